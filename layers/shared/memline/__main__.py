@@ -1,0 +1,3 @@
+from memline.cli import main
+
+main()

@@ -1,0 +1,49 @@
+"""What `import memline` offers."""
+
+from memline.client.clients import AsyncClient, Client
+from memline.domain.errors import (
+    ConfigurationError,
+    ConflictError,
+    ForbiddenError,
+    InvalidInputError,
+    MemlineError,
+    NotFoundError,
+    ThrottledError,
+    TooLargeError,
+    UnauthorizedError,
+    UnavailableError,
+)
+from memline.local.connect import connect, connect_async
+from memline.wire.events import EventStatus
+from memline.wire.memories import Added, AddResult, Failure, Forgotten, Memory, MemoryPage, NewMemory
+from memline.wire.queries import Hit, QueryResult
+from memline.wire.spaces import SpaceInfo, Stats
+
+__all__ = [
+    "AddResult",
+    "Added",
+    "AsyncClient",
+    "Client",
+    "ConfigurationError",
+    "ConflictError",
+    "EventStatus",
+    "Failure",
+    "ForbiddenError",
+    "Forgotten",
+    "Hit",
+    "InvalidInputError",
+    "MemlineError",
+    "Memory",
+    "MemoryPage",
+    "NewMemory",
+    "NotFoundError",
+    "QueryResult",
+    "SpaceInfo",
+    "Stats",
+    "ThrottledError",
+    "TooLargeError",
+    "UnauthorizedError",
+    "UnavailableError",
+    "connect",
+    "connect_async",
+]

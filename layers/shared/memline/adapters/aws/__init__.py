@@ -1,0 +1,1 @@
+"""DynamoDB, S3, OpenSearch and SQS."""

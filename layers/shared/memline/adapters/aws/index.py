@@ -1,0 +1,208 @@
+"""The index, in OpenSearch: k-NN over passages, and keywords."""
+
+import base64
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+from opensearchpy import OpenSearch, OpenSearchException, TransportError, Urllib3AWSV4SignerAuth
+
+from memline.adapters.aws.facts import Query, compile_filter, facts
+from memline.adapters.aws.mapping import FORMAT, index_definition, index_width
+from memline.domain.entry import Entry
+from memline.domain.errors import UnavailableError, newer_format
+from memline.domain.filters import Filter
+from memline.domain.limits import MIB
+from memline.domain.ranking import Probe, Statistics
+from memline.domain.vectors import Vectors
+from memline.ports.index import Change, Nominees, Shelf
+
+_SEARCH_SECONDS = 5
+_WRITE_SECONDS = 60
+_BULK_BYTES = 4 * MIB
+_EXPLORED = 400
+"""Nodes that a graph search keeps in view."""
+
+_MISSING = "index_not_found_exception"
+
+
+def opensearch_client(url: str) -> OpenSearch:
+    """Requests to Amazon's domains are signed with the function's role."""
+    auth = {}
+    if (urlsplit(url).hostname or "").endswith((".amazonaws.com", ".amazonaws.com.cn", ".on.aws")):
+        import boto3
+
+        session = boto3.Session()
+        auth = {"http_auth": Urllib3AWSV4SignerAuth(session.get_credentials(), session.region_name, "es")}
+    return OpenSearch([url], timeout=_WRITE_SECONDS, max_retries=1, pool_maxsize=16, **auth)
+
+
+def _unavailable(cause: object) -> UnavailableError:
+    return UnavailableError(f"OpenSearch failed: {cause}", code="index_unavailable")
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except OpenSearchException as error:
+        answered = isinstance(error, TransportError) and isinstance(error.status_code, int)
+        raise _unavailable(f"status {error.args[0]}" if answered else type(error).__name__) from error
+
+
+def _term(shelf: Shelf, term: int) -> str:
+    return f"{shelf.scope[:16]}{term:016x}"
+
+
+def _padded(vectors: Vectors) -> Any:
+    """The graph only nominates, so five digits are plenty and halve the request."""
+    padding = [(0, 0)] * (vectors.ndim - 1) + [(0, index_width(vectors.shape[-1]) - vectors.shape[-1])]
+    return np.pad(vectors.astype(np.float64).round(5), padding).tolist()
+
+
+class OpenSearchIndex:
+    def __init__(self, client: OpenSearch, prefix: str, *, shards: int = 1, refresh: str = "1s") -> None:
+        self._client, self._prefix, self._shards, self._refresh = client, prefix, shards, refresh
+        self._ready: set[str] = set()
+
+    def _alias(self, shelf: Shelf) -> str:
+        return f"{self._prefix}-{index_width(shelf.width)}"
+
+    def apply(self, changes: Sequence[Change]) -> dict[int, str]:
+        outcomes: list[dict[str, Any]] = []
+        with _translated():
+            for shelf in {change.shelf for change in changes}:
+                self._prepare(shelf)
+            for body in _bulk_bodies([self._lines(change) for change in changes]):
+                answer = self._client.bulk(body=body, refresh="wait_for")
+                outcomes += [outcome for item in answer["items"] for outcome in item.values()]
+        # A conflict means that a later write is there already.
+        failed = {n: o["error"]["type"] for n, o in enumerate(outcomes) if "error" in o and o["status"] != 409}
+        if _MISSING in failed.values():
+            self._ready.clear()
+        return {position: f"OpenSearch refused the entry: {kind}" for position, kind in failed.items()}
+
+    def _prepare(self, shelf: Shelf) -> None:
+        if (alias := self._alias(shelf)) in self._ready:
+            return
+        if not self._client.indices.exists_alias(name=alias):
+            definition = index_definition(index_width(shelf.width), shards=self._shards, refresh=self._refresh)
+            try:
+                self._client.indices.create(index=f"{alias}-v{FORMAT}", body={**definition, "aliases": {alias: {}}})
+            except TransportError as error:
+                if error.error != "resource_already_exists_exception":
+                    raise
+        for name, index in self._client.indices.get_mapping(index=alias).items():
+            if (found := index["mappings"].get("_meta", {}).get("format", 0)) > FORMAT:
+                raise newer_format(f"the index {name}", found, FORMAT)
+        self._ready.add(alias)
+
+    def _lines(self, change: Change) -> bytes:
+        shelf, entry = change.shelf, change.entry
+        target = {"_index": self._alias(shelf), "_id": change.ref, "routing": shelf.scope}
+        target |= {"version": change.serial, "version_type": "external_gte"}  # type: ignore[dict-item]
+        if entry is None:
+            return json.dumps({"delete": target}).encode() + b"\n"
+        document = {
+            "scope": shelf.scope,
+            "entry": base64.b64encode(entry.pack()).decode(),
+            "length": len(entry.terms),
+            "embedded": len(entry.vectors) > 0,
+            "terms": " ".join(_term(shelf, term) for term in entry.terms.tolist()),
+            "facts": facts(shelf.scope, change.fields or {}),
+            "passages": [{"vector": vector} for vector in _padded(entry.vectors)],
+        }
+        # Without require_alias, a deleted index would come back with a guessed mapping.
+        action = {"index": {**target, "require_alias": True}}
+        return f"{json.dumps(action)}\n{json.dumps(document, separators=(',', ':'))}\n".encode()
+
+    def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:
+        eligible: list[Query] = [{"term": {"scope": shelf.scope}}]
+        eligible += [compile_filter(shelf.scope, filter)] if filter else []
+        terms: list[Query] = [{"term": {"terms": _term(shelf, term)}} for term in probe.terms.tolist()]
+        searches = {"statistics": _statistics_search(eligible, terms)}
+        if probe.vector is not None:
+            searches["vector"] = _entries_search(_nearest(probe.vector, eligible, limit), limit)
+        if terms:
+            # Twice as many, because this order only approximates the core's.
+            keywords = {"bool": {"filter": eligible, "should": terms, "minimum_should_match": 1}}
+            searches["keyword"] = _entries_search(keywords, 2 * limit)
+        responses = self._ask(shelf, list(searches.values()))
+        if responses is None:
+            return None
+        answers = dict(zip(searches, responses, strict=True))
+        by_vector, by_keyword = _entries(answers.get("vector")), _entries(answers.get("keyword"))
+        embedded = answers["statistics"]["aggregations"]["embedded"]["doc_count"] if "vector" in answers else 0
+        return Nominees(
+            list({entry.ref: entry for entry in by_vector + by_keyword}.values()),
+            _statistics(answers["statistics"]),
+            exhausted=len(by_vector) < limit and len(by_keyword) < 2 * limit,
+            short=len(by_vector) < min(limit, embedded),
+        )
+
+    def _ask(self, shelf: Shelf, searches: list[Query]) -> list[dict[str, Any]] | None:
+        header = {"index": self._alias(shelf), "routing": shelf.scope}
+        body = "".join(f"{json.dumps(header)}\n{json.dumps(search)}\n" for search in searches)
+        with _translated():
+            responses: list[dict[str, Any]] = self._client.msearch(body=body, request_timeout=_SEARCH_SECONDS)["responses"]
+        for response in responses:
+            if response.get("error", {}).get("type") == _MISSING:
+                return None
+            if "error" in response or response["timed_out"] or response["_shards"]["failed"]:
+                raise _unavailable(response.get("error", {}).get("type", "some shards did not answer"))
+        return responses
+
+    def purge(self, shelf: Shelf) -> None:
+        target = {"index": self._alias(shelf), "ignore_unavailable": True}
+        body = {"query": {"term": {"scope": shelf.scope}}, "max_docs": 10_000}
+        with _translated():
+            while True:
+                self._client.indices.refresh(**target)  # Deleting by query sees only what a search sees.
+                answer = self._client.delete_by_query(**target, body=body, routing=shelf.scope, conflicts="proceed")
+                if answer["failures"] or answer["timed_out"]:
+                    raise _unavailable("some entries could not be deleted")
+                if not answer["total"]:
+                    return
+
+
+def _bulk_bodies(lines: list[bytes]) -> Iterator[bytes]:
+    body = bytearray()
+    for line in lines:
+        if body and len(body) + len(line) > _BULK_BYTES:
+            yield bytes(body)
+            body.clear()
+        body += line
+    yield bytes(body)
+
+
+def _nearest(vector: Vectors, eligible: list[Query], limit: int) -> Query:
+    # The filter is inside the clause. Outside, it would apply after the top k.
+    knn = {"vector": _padded(vector), "k": max(limit, _EXPLORED), "filter": {"bool": {"filter": eligible}}}
+    return {"nested": {"path": "passages", "score_mode": "max", "query": {"knn": {"passages.vector": knn}}}}
+
+
+def _entries_search(query: Query, size: int) -> Query:
+    return {"query": query, "size": size, "stored_fields": ["entry"], "track_total_hits": False}
+
+
+def _entries(answer: dict[str, Any] | None) -> list[Entry]:
+    return [Entry.unpack(base64.b64decode(hit["fields"]["entry"][0])) for hit in answer["hits"]["hits"]] if answer else []
+
+
+def _statistics_search(eligible: list[Query], terms: list[Query]) -> Query:
+    aggregations: Query = {
+        "length": {"sum": {"field": "length"}},
+        "embedded": {"filter": {"bool": {"filter": [*eligible, {"term": {"embedded": True}}]}}},
+    }
+    if terms:
+        aggregations["frequencies"] = {"filters": {"filters": terms}}
+    return {"query": eligible[0], "size": 0, "track_total_hits": True, "aggs": aggregations}
+
+
+def _statistics(answer: dict[str, Any]) -> Statistics:
+    found = answer["aggregations"]
+    frequencies = [bucket["doc_count"] for bucket in found.get("frequencies", {}).get("buckets", [])]
+    return Statistics(answer["hits"]["total"]["value"], int(found["length"]["value"]), np.array(frequencies, np.float64))

@@ -1,0 +1,61 @@
+"""The OpenSearch indexes: one for each of a few vector widths, shared by all tenants."""
+
+from typing import Any
+
+FORMAT = 1
+
+WIDTHS = (128, 384, 768, 1024, 1536, 3072)
+"""A narrower vector is padded with zeros, which keeps its cosines."""
+
+# Built-in BM25 counts every tenant's documents. Terms carry their space, so this depends on that space alone.
+# It only picks candidates: the core scores them with the space's exact statistics.
+_KEYWORD_SCORE = """
+double rarity = Math.log(1.0 + 1000.0 / term.docFreq);
+return query.boost * rarity * doc.freq / (doc.freq + 1.2 * Math.sqrt(doc.length / 60.0));
+"""
+
+
+def index_width(width: int) -> int:
+    return next(fixed for fixed in WIDTHS if fixed >= width)
+
+
+def index_definition(width: int, *, shards: int, refresh: str) -> dict[str, Any]:
+    # Lucene filters inside the graph search and needs no native library.
+    method = {
+        "name": "hnsw",
+        "engine": "lucene",
+        "space_type": "cosinesimil",
+        "parameters": {"m": 16, "ef_construction": 200},
+    }
+    return {
+        "settings": {
+            "index": {
+                "knn": True,
+                "number_of_shards": shards,
+                "auto_expand_replicas": "0-1",
+                # Set explicitly, or an idle shard stops refreshing.
+                "refresh_interval": refresh,
+                # A removal's serial must outlast any indexer that is still holding an older write.
+                "gc_deletes": "1h",
+                "similarity": {"own_space": {"type": "scripted", "script": {"source": _KEYWORD_SCORE}}},
+            }
+        },
+        "mappings": {
+            "_meta": {"format": FORMAT},
+            "dynamic": "strict",
+            "_routing": {"required": True},
+            "_source": {"enabled": False},
+            "properties": {
+                "scope": {"type": "keyword"},
+                "entry": {"type": "binary", "store": True},
+                "length": {"type": "integer", "index": False},
+                "embedded": {"type": "boolean"},
+                "terms": {"type": "text", "analyzer": "whitespace", "index_options": "freqs", "similarity": "own_space"},
+                "facts": {"type": "keyword", "doc_values": False},
+                "passages": {
+                    "type": "nested",
+                    "properties": {"vector": {"type": "knn_vector", "dimension": width, "method": method}},
+                },
+            },
+        },
+    }

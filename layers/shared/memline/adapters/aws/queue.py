@@ -1,0 +1,31 @@
+"""The queues, as SQS FIFO queues."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from memline.adapters.aws.clients import translated
+from memline.domain.limits import EVENT_BYTES
+from memline.ports.queue import Delivery, Lane
+
+_REASON_CHARACTERS = 500
+
+
+class SqsQueue:
+    def __init__(self, client: Any, urls: Mapping[Lane, str], dead_letters: str) -> None:
+        self._client, self._urls, self._dead_letters = client, urls, dead_letters
+
+    def send(self, lane: Lane, body: str, *, group: str, deduplication: str) -> None:
+        self._send(self._urls[lane], body, group, deduplication)
+
+    def reject(self, delivery: Delivery, reason: str) -> None:
+        value = reason.encode("unicode_escape").decode()[:_REASON_CHARACTERS]
+        # Attributes count towards a message's size.
+        fits = len(delivery.body.encode()) + 2 * _REASON_CHARACTERS < EVENT_BYTES
+        extra = {"MessageAttributes": {"reason": {"DataType": "String", "StringValue": value}}} if fits else {}
+        self._send(self._dead_letters, delivery.body, delivery.id, delivery.id, **extra)
+
+    def _send(self, url: str, body: str, group: str, deduplication: str, **extra: Any) -> None:
+        with translated("SQS", "queue_unavailable"):
+            self._client.send_message(
+                QueueUrl=url, MessageBody=body, MessageGroupId=group, MessageDeduplicationId=deduplication, **extra
+            )

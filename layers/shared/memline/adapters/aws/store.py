@@ -1,0 +1,181 @@
+"""The store, as one DynamoDB table with its large bodies in S3."""
+
+import json
+import logging
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from memline.adapters.aws.bodies import S3Bodies
+from memline.adapters.aws.table import (
+    DUE_INDEX,
+    DUE_SHARDS,
+    DynamoTable,
+    Row,
+    due_shard,
+    in_parallel,
+    key_attributes,
+    key_of,
+)
+from memline.domain.errors import UnavailableError, newer_format
+from memline.domain.limits import KIB
+from memline.domain.time import MINUTE, SECOND, Clock
+from memline.ports.store import ABSENT, ANY, ContentionError, Delete, Item, Key, Put, Write
+
+FORMAT = 1
+
+INLINE_BYTES = 32 * KIB
+"""A full transaction of these stays under DynamoDB's 4 MB."""
+
+_LARGE = "L"
+"""Starts the revision of an item whose body is in S3."""
+
+_NOTES = "n|bodies"
+_NOTE_AGE = 20 * MINUTE
+
+logger = logging.getLogger(__name__)
+
+
+class DynamoStore:
+    def __init__(self, table: DynamoTable, bodies: S3Bodies, clock: Clock) -> None:
+        self._table, self._bodies, self._clock = table, bodies, clock
+
+    def get(self, keys: Iterable[Key]) -> dict[Key, Item]:
+        rows = self._table.get(list(dict.fromkeys(keys)))
+        large = [row for row in rows if "body" not in row]
+        items = [*(self._item(row) for row in rows if "body" in row), *in_parallel(self._item, large)]
+        return {item.key: item for item in items if item}
+
+    def _item(self, row: Row) -> Item | None:
+        key, revision = key_of(row), row["rev"]["S"]
+        if (found := int(row["format"]["N"])) > FORMAT:
+            raise newer_format("an item of the table", found, FORMAT)
+        body = row["body"]["B"] if "body" in row else self._bodies.get(key.partition, revision)
+        if body is not None:
+            return Item(key, body, revision, int(row["due"]["N"]) if "due" in row else None)
+        for current in self._table.get([key]):  # A writer has replaced the item and removed its old body.
+            if current["rev"]["S"] == revision:
+                raise UnavailableError("an item's body is missing from the S3 bucket", code="store_unavailable")
+            return self._item(current)
+        return None
+
+    def scan(
+        self,
+        partition: str,
+        *,
+        after: str | None = None,
+        before: str | None = None,
+        descending: bool = False,
+        page: int = 100,
+    ) -> Iterator[Item]:
+        if after and before and after >= before:
+            return
+        for answer in self._table.pages(**_range(partition, after, before), ScanIndexForward=not descending, Limit=page):
+            for row in answer["Items"]:
+                if row["sk"]["S"] not in (after, before) and (item := self._item(row)):
+                    yield item
+
+    def count(self, partition: str, *, not_due_at: int | None = None, at_most: int | None = None) -> int:
+        query = _range(partition)
+        if not_due_at is not None:
+            query["FilterExpression"] = "attribute_not_exists(due) OR due > :now"
+            query["ExpressionAttributeValues"][":now"] = {"N": str(not_due_at)}
+        total = 0
+        for answer in self._table.pages(**query, Select="COUNT"):
+            total += answer["Count"]
+            if at_most is not None and total >= at_most:
+                return at_most
+        return total
+
+    def commit(self, writes: Sequence[Write]) -> dict[Key, str]:
+        puts = [write for write in writes if isinstance(write, Put)]
+        revisions = {put.key: _LARGE * (len(put.body) > INLINE_BYTES) + secrets.token_hex(8) for put in puts}
+        uploads = [put for put in puts if len(put.body) > INLINE_BYTES]
+        assert all(put.expected != ANY and put.keep_until is None for put in uploads), "its body could not be removed"
+        new = [(put.key, revisions[put.key]) for put in uploads]
+        old = [(w.key, w.expected) for w in writes if isinstance(w, Put | Delete) and w.expected.startswith(_LARGE)]
+        note = self._note(new + old) if new or old else None
+        in_parallel(lambda put: self._bodies.put(put.key.partition, revisions[put.key], put.body), uploads)
+        try:
+            self._table.transact([self._action(write, revisions.get(write.key, "")) for write in writes])
+        except ContentionError:
+            self._release(note, new)
+            raise
+        self._release(note, old)
+        return revisions
+
+    def _note(self, bodies: list[tuple[Key, str]]) -> Key:
+        """Write down the bodies that a crash could orphan, for `tidy` to look at."""
+        key = Key(_NOTES, f"{self._clock.now():020d}:{secrets.token_hex(8)}")
+        self._table.transact([self._action(Put(key, json.dumps(bodies).encode()), "-")])
+        return key
+
+    def _release(self, note: Key | None, bodies: list[tuple[Key, str]]) -> None:
+        if note is None:
+            return
+        try:
+            in_parallel(lambda body: self._bodies.delete(body[0].partition, body[1]), bodies)
+            self._table.delete([note])
+        except UnavailableError as error:
+            logger.warning("Unused bodies wait for the sweeper: %s", error)
+
+    def _action(self, write: Write, revision: str) -> Row:
+        action: Row = {"TableName": self._table.name}
+        if write.expected == ABSENT:
+            action["ConditionExpression"] = "attribute_not_exists(pk)"
+        elif write.expected != ANY:
+            action |= {"ConditionExpression": "rev = :rev", "ExpressionAttributeValues": {":rev": {"S": write.expected}}}
+        if isinstance(write, Put):
+            return {"Put": {**action, "Item": _row(write, revision)}}
+        return {"Delete" if isinstance(write, Delete) else "ConditionCheck": {**action, "Key": key_attributes(write.key)}}
+
+    def due(self, now: int, limit: int) -> list[Key]:
+        def first_page(shard: int) -> Any:
+            values = {":lane": {"N": str(shard)}, ":now": {"N": str(now)}}
+            query = {"KeyConditionExpression": "lane = :lane AND due <= :now", "ExpressionAttributeValues": values}
+            return next(self._table.pages(**query, IndexName=DUE_INDEX, Limit=limit))["Items"]
+
+        rows = [row for rows in in_parallel(first_page, range(DUE_SHARDS)) for row in rows]
+        return [key_of(row) for row in sorted(rows, key=lambda row: int(row["due"]["N"]))[:limit]]
+
+    def purge(self, partition: str, limit: int) -> int:
+        pages = self._table.pages(**_range(partition), ProjectionExpression="pk, sk", Limit=limit)
+        keys = list(islice((key_of(row) for page in pages for row in page["Items"]), limit))
+        self._table.delete(keys)
+        if len(keys) < limit:
+            self._bodies.purge(partition)
+        return len(keys)
+
+    def tidy(self, now: int, *, thorough: bool = False) -> None:
+        """DynamoDB drops old items by itself, which leaves the bodies that a crash has orphaned."""
+        for note in self.scan(_NOTES, before=f"{now - _NOTE_AGE:020d}"):
+            bodies = [(Key(*key), revision) for key, revision in json.loads(note.body)]
+            in_use = {(key_of(row), row["rev"]["S"]) for row in self._table.get(list({key for key, _ in bodies}))}
+            self._release(note.key, [body for body in bodies if body not in in_use])
+
+
+def _row(put: Put, revision: str) -> Row:
+    row = {**key_attributes(put.key), "format": {"N": str(FORMAT)}, "rev": {"S": revision}}
+    if not revision.startswith(_LARGE):
+        row["body"] = {"B": put.body}
+    if put.due is not None:
+        row |= {"due": {"N": str(put.due)}, "lane": {"N": str(due_shard(put.key))}}
+    if put.keep_until is not None:
+        row["expires"] = {"N": str(put.keep_until // SECOND)}
+    return row
+
+
+def _range(partition: str, after: str | None = None, before: str | None = None) -> Row:
+    bounds = {name: {"S": value} for name, value in ((":after", after), (":before", before)) if value}
+    condition = {
+        (): "",
+        (":after",): " AND sk > :after",
+        (":before",): " AND sk < :before",
+        (":after", ":before"): " AND sk BETWEEN :after AND :before",
+    }[tuple(bounds)]
+    return {
+        "KeyConditionExpression": f"pk = :pk{condition}",
+        "ExpressionAttributeValues": {":pk": {"S": partition}, **bounds},
+        "ConsistentRead": True,
+    }

@@ -1,0 +1,92 @@
+"""DynamoDB's requests, drained: every page, every unprocessed key, and cancellations told apart."""
+
+import random
+import time
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from botocore.exceptions import ClientError
+
+from memline.adapters.aws.clients import error_code, translated
+from memline.domain.errors import UnavailableError
+from memline.ports.store import ContentionError, Key
+
+T = TypeVar("T")
+R = TypeVar("R")
+Row = dict[str, Any]
+
+DUE_INDEX = "due"
+DUE_SHARDS = 8
+
+_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+_pool = ThreadPoolExecutor(8, "memline-aws")
+
+
+def in_parallel(function: Callable[[T], R], inputs: Sequence[T]) -> list[R]:
+    return list(_pool.map(function, inputs) if len(inputs) > 1 else map(function, inputs))
+
+
+def key_attributes(key: Key) -> Row:
+    return {"pk": {"S": key.partition}, "sk": {"S": key.sort}}
+
+
+def key_of(row: Row) -> Key:
+    return Key(row["pk"]["S"], row["sk"]["S"])
+
+
+def due_shard(key: Key) -> int:
+    return zlib.crc32(f"{key.partition}{key.sort}".encode()) % DUE_SHARDS
+
+
+class DynamoTable:
+    def __init__(self, client: Any, name: str) -> None:
+        self._client, self.name = client, name
+
+    def get(self, keys: Sequence[Key]) -> list[Row]:
+        batches = [keys[start : start + 100] for start in range(0, len(keys), 100)]
+        return [row for rows in in_parallel(self._get_batch, batches) for row in rows]
+
+    def _get_batch(self, keys: Sequence[Key]) -> list[Row]:
+        request = {"Keys": [key_attributes(key) for key in keys], "ConsistentRead": True}
+        answers = self._until_processed(self._client.batch_get_item, request, "UnprocessedKeys")
+        return [row for answer in answers for row in answer["Responses"].get(self.name, [])]
+
+    def delete(self, keys: Sequence[Key]) -> None:
+        requests = [{"DeleteRequest": {"Key": key_attributes(key)}} for key in keys]
+        batches = [requests[start : start + 25] for start in range(0, len(requests), 25)]
+        in_parallel(lambda batch: self._until_processed(self._client.batch_write_item, batch, "UnprocessedItems"), batches)
+
+    def _until_processed(self, call: Callable[..., Row], request: Any, unprocessed: str) -> list[Row]:
+        answers, remaining = [], {self.name: request}
+        with translated("DynamoDB", "store_unavailable"):
+            for pause in _PAUSES:
+                answers.append(call(RequestItems=remaining))
+                if not (remaining := answers[-1].get(unprocessed, {})):
+                    return answers
+                time.sleep(random.uniform(pause / 2, pause))
+        raise UnavailableError("DynamoDB keeps leaving part of a batch unprocessed", code="store_unavailable")
+
+    def pages(self, **query: Any) -> Iterator[Row]:
+        while True:
+            with translated("DynamoDB", "store_unavailable"):
+                page = self._client.query(TableName=self.name, **query)
+            yield page
+            if "LastEvaluatedKey" not in page:
+                return
+            query["ExclusiveStartKey"] = page["LastEvaluatedKey"]
+
+    def transact(self, actions: Sequence[Row]) -> None:
+        """Even one write is a transaction: only that has a token, so a resend after a timeout cannot fail on itself."""
+        with translated("DynamoDB", "store_unavailable"):
+            try:
+                self._client.transact_write_items(TransactItems=actions)
+            except ClientError as error:
+                if error_code(error) != "TransactionCanceledException":
+                    raise
+                reasons = {reason.get("Code", "None") for reason in error.response.get("CancellationReasons", [])}
+                if reasons & {"ConditionalCheckFailed", "TransactionConflict"}:
+                    raise ContentionError from None
+                cause = ", ".join(sorted(reasons - {"None"}))
+                raise UnavailableError(f"DynamoDB cancelled a transaction: {cause}", code="store_unavailable") from error

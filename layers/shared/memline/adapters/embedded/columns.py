@@ -1,0 +1,83 @@
+"""Filters over a whole space at once. Each distinct value of a field is judged once, by the reference evaluator."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memline.domain.filters import MISSING, AllOf, AnyOf, Condition, Fields, Filter, Not, Path, lookup
+from memline.domain.values import canonical
+
+Mask = NDArray[np.bool_]
+FieldReader = Callable[[int], Iterator[tuple[str, Fields]]]
+"""Yields the ref and fields of every memory written after a sequence number."""
+
+_COLUMNS_KEPT = 64
+
+
+class _Column:
+    def __init__(self) -> None:
+        self.seq = 0
+        self.codes = np.zeros(0, np.int32)
+        self._values: list[Any] = [MISSING]
+        self._code_of: dict[str, int] = {}
+
+    def set(self, slot: int, value: Any) -> None:
+        if value is not MISSING:
+            self.codes[slot] = code = self._code_of.setdefault(canonical(value), len(self._values))
+            if code == len(self._values):
+                self._values.append(value)
+
+    def mask(self, condition: Condition) -> Mask:
+        if condition.operator == "$in":
+            verdicts = np.zeros(len(self._values), np.bool_)
+            verdicts[[self._code_of[choice] for choice in condition.choices if choice in self._code_of]] = True
+        else:
+            verdicts = np.fromiter(map(condition.accepts, self._values), np.bool_, len(self._values))
+        return verdicts[self.codes]
+
+
+class Columns:
+    """The fields that recent filters have named, read when first needed."""
+
+    def __init__(self) -> None:
+        self._columns: OrderedDict[Path, _Column] = OrderedDict()
+
+    def mask(self, filter: Filter, slots: Mapping[str, int], length: int, seq: int, read: FieldReader) -> Mask:
+        paths = set(_paths(filter))
+        for path in paths:
+            self._columns[path] = self._columns.pop(path, None) or _Column()
+        while len(self._columns) > _COLUMNS_KEPT:
+            self._columns.popitem(last=False)
+        if behind := {path: column for path in paths if (column := self._columns[path]).seq < seq}:
+            for column in behind.values():
+                column.codes = np.pad(column.codes, (0, length - len(column.codes)))
+            for ref, fields in read(min(column.seq for column in behind.values())):
+                for path, column in behind.items():
+                    column.set(slots[ref], lookup(fields, path))
+            for column in behind.values():
+                column.seq = seq
+        return self._evaluate(filter)
+
+    def _evaluate(self, filter: Filter) -> Mask:
+        mask: Mask
+        match filter:
+            case Condition():
+                mask = self._columns[filter.path].mask(filter)
+            case AllOf(parts):
+                mask = np.logical_and.reduce([self._evaluate(part) for part in parts])
+            case AnyOf(parts):
+                mask = np.logical_or.reduce([self._evaluate(part) for part in parts])
+            case Not(part):
+                mask = ~self._evaluate(part)
+        return mask
+
+
+def _paths(filter: Filter) -> Iterator[Path]:
+    if isinstance(filter, Condition):
+        yield filter.path
+    else:
+        for part in (filter.part,) if isinstance(filter, Not) else filter.parts:
+            yield from _paths(part)

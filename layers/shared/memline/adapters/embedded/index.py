@@ -1,0 +1,84 @@
+"""The index: rows in SQLite, and a copy of each space in use that follows them."""
+
+import json
+import sqlite3
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from memline.adapters.embedded.database import Database
+from memline.adapters.embedded.table import Table
+from memline.domain.entry import Entry
+from memline.domain.filters import Fields, Filter
+from memline.domain.limits import MIB
+from memline.domain.ranking import Probe
+from memline.domain.values import dump_json
+from memline.ports.index import Change, Nominees, Shelf
+
+_RESIDENT_BYTES = 512 * MIB
+
+# A removal keeps its row, so that other processes learn of it and an older write cannot undo it.
+_APPLY = """
+REPLACE INTO entries (scope, ref, serial, entry, fields) SELECT :scope, :ref, :serial, :entry, :fields
+WHERE NOT EXISTS (SELECT 1 FROM entries WHERE scope = :scope AND ref = :ref AND serial > :serial)
+"""
+
+
+class SqliteIndex:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._tables: OrderedDict[Shelf, Table] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def apply(self, changes: Sequence[Change]) -> dict[int, str]:
+        rows = [
+            {
+                "scope": change.shelf.scope,
+                "ref": change.ref,
+                "serial": change.serial,
+                "entry": change.entry and change.entry.pack(),
+                "fields": change.entry and dump_json(change.fields),
+            }
+            for change in changes
+        ]
+        with self._database.transaction() as connection:
+            connection.executemany(_APPLY, rows)
+            if any(change.entry is None for change in changes):
+                connection.execute("UPDATE upkeep SET scrub_wanted = scrub_wanted + 1")
+        return {}
+
+    def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees:
+        table = self._table(shelf)
+        with table.lock, self._database.snapshot() as connection:
+            size = table.size
+            query = "SELECT seq, ref, entry FROM entries WHERE scope = ? AND seq > ? ORDER BY seq"
+            for seq, ref, entry in connection.execute(query, (shelf.scope, table.seq)):
+                table.put(seq, ref, entry and Entry.unpack(entry))
+            nominees = table.search(probe, filter, limit, partial(_fields, connection, shelf))
+        if table.size != size:
+            self._evict()
+        return nominees
+
+    def purge(self, shelf: Shelf) -> None:
+        with self._database.transaction() as connection:
+            connection.execute("DELETE FROM entries WHERE scope = ?", (shelf.scope,))
+        with self._lock:
+            self._tables.pop(shelf, None)
+
+    def _table(self, shelf: Shelf) -> Table:
+        with self._lock:
+            table = self._tables.pop(shelf, None)
+            self._tables[shelf] = table = Table(shelf.width) if table is None or table.mostly_dead else table
+            return table
+
+    def _evict(self) -> None:
+        with self._lock:
+            resident = sum(table.size for table in self._tables.values())
+            while resident > _RESIDENT_BYTES and len(self._tables) > 1:
+                resident -= self._tables.popitem(last=False)[1].size
+
+
+def _fields(connection: sqlite3.Connection, shelf: Shelf, after: int) -> Iterator[tuple[str, Fields]]:
+    query = "SELECT ref, fields FROM entries WHERE scope = ? AND seq > ? AND entry IS NOT NULL"
+    return ((ref, json.loads(fields)) for ref, fields in connection.execute(query, (shelf.scope, after)))

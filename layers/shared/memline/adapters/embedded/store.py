@@ -1,0 +1,128 @@
+"""The store, as one SQLite table."""
+
+import secrets
+import sqlite3
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from memline.adapters.embedded.database import Database
+from memline.domain.limits import MIB
+from memline.domain.time import MINUTE, SECOND
+from memline.ports.store import ABSENT, ANY, MAX_WRITES, ContentionError, Delete, Item, Key, Put, Write
+
+_KEYS_PER_STATEMENT = 500
+_PAGE_BYTES = 4 * MIB
+_SCRUB_SHARE = 1000
+"""Scrubbing after a forget holds writers up for at most one part in this many of the time."""
+
+
+class SqliteStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.work_waiting = threading.Event()
+
+    def get(self, keys: Iterable[Key]) -> dict[Key, Item]:
+        wanted: dict[str, list[str]] = defaultdict(list)
+        for key in keys:
+            wanted[key.partition].append(key.sort)
+        found: dict[Key, Item] = {}
+        with self._database.connection() as connection:
+            for partition, sorts in wanted.items():
+                for start in range(0, len(sorts), _KEYS_PER_STATEMENT):
+                    some = sorts[start : start + _KEYS_PER_STATEMENT]
+                    query = f"{_SELECT} AND sort IN ({','.join('?' * len(some))})"
+                    for sort, body, revision, due in connection.execute(query, (partition, *some)).fetchall():
+                        key = Key(partition, sort)
+                        found[key] = Item(key, body, revision, due)
+        return found
+
+    def scan(
+        self,
+        partition: str,
+        *,
+        after: str | None = None,
+        before: str | None = None,
+        descending: bool = False,
+        page: int = 100,
+    ) -> Iterator[Item]:
+        more = True
+        while more:
+            items, more = self._page(partition, after, before, descending, page)
+            yield from items
+            if more:
+                after, before = (after, items[-1].key.sort) if descending else (items[-1].key.sort, before)
+
+    def _page(
+        self, partition: str, after: str | None, before: str | None, descending: bool, page: int
+    ) -> tuple[list[Item], bool]:
+        bounds = {sql: value for sql, value in ((" AND sort > ?", after), (" AND sort < ?", before)) if value}
+        query = f"{_SELECT}{''.join(bounds)} ORDER BY sort {'DESC' if descending else 'ASC'} LIMIT ?"
+        items: list[Item] = []
+        size = 0
+        with self._database.connection() as connection:
+            rows = connection.execute(query, (partition, *bounds.values(), page))
+            for sort, body, revision, due in rows:
+                items.append(Item(Key(partition, sort), body, revision, due))
+                if (size := size + len(body)) > _PAGE_BYTES:
+                    rows.close()
+                    return items, True
+        return items, len(items) == page
+
+    def count(self, partition: str, *, not_due_at: int | None = None, at_most: int | None = None) -> int:
+        with self._database.snapshot() as connection:
+            total: int = connection.execute("SELECT count(*) FROM items WHERE partition = ?", (partition,)).fetchone()[0]
+            if not_due_at is not None:
+                query = "SELECT count(*) FROM items INDEXED BY items_due WHERE due <= ? AND partition = ?"
+                total -= connection.execute(query, (not_due_at, partition)).fetchone()[0]
+        return total if at_most is None else min(total, at_most)
+
+    def commit(self, writes: Sequence[Write]) -> dict[Key, str]:
+        assert len({write.key for write in writes}) == len(writes) <= MAX_WRITES, "DynamoDB would refuse this"
+        revision = secrets.token_hex(8)
+        puts = [write for write in writes if isinstance(write, Put)]
+        with self._database.transaction() as connection:
+            for write in writes:
+                if write.expected != ANY and _revision(connection, write.key) != write.expected:
+                    raise ContentionError
+            connection.executemany(_DELETE, [write.key for write in writes if isinstance(write, Delete)])
+            connection.executemany(_PUT, [(*put.key, revision, put.due, put.keep_until, put.body) for put in puts])
+        if any(put.due is not None for put in puts):
+            self.work_waiting.set()
+        return dict.fromkeys((put.key for put in puts), revision)
+
+    def due(self, now: int, limit: int) -> list[Key]:
+        with self._database.connection() as connection:
+            rows = connection.execute("SELECT partition, sort FROM items WHERE due <= ? ORDER BY due LIMIT ?", (now, limit))
+            return [Key(*row) for row in rows]
+
+    def purge(self, partition: str, limit: int) -> int:
+        with self._database.transaction() as connection:
+            query = "DELETE FROM items WHERE rowid IN (SELECT rowid FROM items WHERE partition = ? LIMIT ?)"
+            return connection.execute(query, (partition, limit)).rowcount
+
+    def tidy(self, now: int, *, thorough: bool = False) -> None:
+        with self._database.transaction() as connection:
+            connection.execute("DELETE FROM items WHERE keep_until <= ?", (now,))
+            wanted, not_before = connection.execute("SELECT scrub_wanted, next_scrub FROM upkeep").fetchone()
+        if thorough or (wanted and now >= not_before):
+            started = time.monotonic()
+            self._database.scrub()
+            pause = max(MINUTE, int((time.monotonic() - started) * SECOND) * _SCRUB_SHARE)
+            with self._database.transaction() as connection:
+                query = "UPDATE upkeep SET scrub_wanted = max(scrub_wanted - ?, 0), next_scrub = ?"
+                connection.execute(query, (wanted, now + pause))
+
+
+_SELECT = "SELECT sort, body, revision, due FROM items WHERE partition = ?"
+_DELETE = "DELETE FROM items WHERE partition = ? AND sort = ?"
+_PUT = """
+INSERT INTO items VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (partition, sort) DO UPDATE
+SET revision = excluded.revision, due = excluded.due, keep_until = excluded.keep_until, body = excluded.body
+"""
+
+
+def _revision(connection: sqlite3.Connection, key: Key) -> str:
+    row = connection.execute("SELECT revision FROM items WHERE partition = ? AND sort = ?", key).fetchone()
+    return row[0] if row else ABSENT

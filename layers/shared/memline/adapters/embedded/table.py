@@ -1,0 +1,107 @@
+"""One space in memory, searched exactly: a matrix of passages, and a list of memories for each term."""
+
+import threading
+from array import array
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memline.adapters.embedded.columns import Columns, FieldReader, Mask
+from memline.domain.entry import Entry
+from memline.domain.filters import Filter
+from memline.domain.ranking import Probe, Scores, Statistics
+from memline.domain.vectors import Vectors
+from memline.ports.index import Nominees
+
+_BYTES_PER_ENTRY = 700
+
+
+def _with_room(values: NDArray[Any], length: int) -> NDArray[Any]:
+    if length <= len(values):
+        return values
+    grown = np.zeros((max(length, 2 * len(values)), *values.shape[1:]), values.dtype)
+    grown[: len(values)] = values
+    return grown
+
+
+def _best(scores: NDArray[Any], eligible: Mask, limit: int) -> list[int]:
+    slots = np.flatnonzero(eligible)
+    if len(slots) > limit:
+        slots = slots[np.argpartition(scores[slots], -limit)[-limit:]]
+    return slots.tolist()  # type: ignore[no-any-return]
+
+
+class Table:
+    """Only grows: a replaced memory gets a new slot, and its old one is marked dead."""
+
+    def __init__(self, width: int) -> None:
+        self.lock = threading.Lock()
+        self.seq = 0
+        self.size = 0
+        """Bytes, roughly."""
+        self._entries: list[Entry | None] = []
+        self._slots: dict[str, int] = {}
+        self._alive = np.zeros(0, np.bool_)
+        self._lengths = np.zeros(0, np.float64)
+        self._length = 0
+        self._matrix = np.zeros((0, width), np.float32)
+        self._rows = 0
+        self._row_slots = np.zeros(0, np.intp)
+        self._postings: dict[int, array[int]] = {}
+        """For each term, a slot and a count, in turns."""
+        self._columns = Columns()
+
+    @property
+    def mostly_dead(self) -> bool:
+        return len(self._entries) > 2 * len(self._slots) + 1000
+
+    def put(self, seq: int, ref: str, entry: Entry | None) -> None:
+        if (slot := self._slots.pop(ref, None)) is not None:
+            self._entries[slot], self._alive[slot] = None, False
+            self._length -= int(self._lengths[slot])
+        if entry:
+            self._append(entry)
+        self.seq = seq
+
+    def _append(self, entry: Entry) -> None:
+        slot = self._slots[entry.ref] = len(self._entries)
+        self._entries.append(entry)
+        self._alive, self._lengths = _with_room(self._alive, slot + 1), _with_room(self._lengths, slot + 1)
+        self._alive[slot], self._lengths[slot] = True, len(entry.terms)
+        self._length += len(entry.terms)
+        first, self._rows = self._rows, self._rows + len(entry.vectors)
+        self._matrix, self._row_slots = _with_room(self._matrix, self._rows), _with_room(self._row_slots, self._rows)
+        self._matrix[first : self._rows], self._row_slots[first : self._rows] = entry.vectors, slot
+        for term, count in Counter(entry.terms.tolist()).items():
+            if (postings := self._postings.get(term)) is None:
+                postings = self._postings[term] = array("I")
+            postings.extend((slot, count))
+        self.size += 2 * (entry.vectors.nbytes + entry.terms.nbytes) + _BYTES_PER_ENTRY
+
+    def search(self, probe: Probe, filter: Filter | None, limit: int, read: FieldReader) -> Nominees:
+        eligible = self._alive[: len(self._entries)]
+        if filter and self._entries:
+            eligible = eligible & self._columns.mask(filter, self._slots, len(self._entries), self.seq, read)
+        statistics, keyword = self._keyword_scores(probe)
+        by_keyword = _best(keyword, eligible & (keyword > 0), limit) if len(probe.terms) else []
+        by_vector = []
+        if probe.vector is not None:
+            similarity = self._similarities(probe.vector)
+            by_vector = _best(similarity, eligible & (similarity > -np.inf), limit)
+        entries = [entry for slot in sorted({*by_keyword, *by_vector}) if (entry := self._entries[slot])]
+        return Nominees(entries, statistics, exhausted=max(len(by_keyword), len(by_vector)) < limit)
+
+    def _similarities(self, vector: Vectors) -> Vectors:
+        best = np.full(len(self._entries), -np.inf, np.float32)
+        np.maximum.at(best, self._row_slots[: self._rows], self._matrix[: self._rows] @ vector)
+        return best
+
+    def _keyword_scores(self, probe: Probe) -> tuple[Statistics, Scores]:
+        lists = [np.array(self._postings.get(term, ()), np.intp).reshape(-1, 2) for term in probe.terms.tolist()]
+        slots, counts = np.concatenate([np.zeros((0, 2), np.intp), *lists]).T
+        terms = np.repeat(np.arange(len(lists)), [len(postings) for postings in lists])
+        statistics = Statistics(len(self._slots), self._length, np.bincount(terms, self._alive[slots], len(lists)))
+        weights = statistics.rarity()[terms] * statistics.saturation(counts, self._lengths[slots])
+        return statistics, np.bincount(slots, weights, len(self._entries)).astype(np.float64, copy=False)

@@ -1,0 +1,48 @@
+"""Finds a model's files: in a folder, in the Hugging Face cache, or on the hub."""
+
+import hashlib
+import logging
+from pathlib import Path
+
+from memline.adapters.embedders.dependable import EmbedderSetupError
+
+logger = logging.getLogger(__name__)
+
+
+def model_file(source: str, name: str, sha256: str | None = None) -> Path:
+    """Return a file of a folder or a hub repository. It is downloaded once, and from then on needs no network."""
+    path = _in_folder(Path(source).expanduser(), name) if _is_folder(source) else _from_hub(source, name)
+    if sha256 and file_hash(path) != sha256:
+        raise EmbedderSetupError(f"{path} is not the expected file: its SHA-256 should be {sha256}")
+    return path
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _is_folder(source: str) -> bool:
+    return source.count("/") != 1 or source.startswith((".", "/", "~")) or Path(source).is_dir()
+
+
+def _in_folder(folder: Path, name: str) -> Path:
+    for path in (folder / name, folder / Path(name).name):
+        if path.is_file():
+            return path
+    raise EmbedderSetupError(f"the model folder {folder} has no {name}")
+
+
+def _from_hub(repository: str, name: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        if isinstance(cached := try_to_load_from_cache(repository, name), str):
+            return Path(cached)
+        logger.info("Downloading %s of %s, once", name, repository)
+        return Path(hf_hub_download(repository, name))
+    except Exception as error:  # The hub's client raises its HTTP library's errors too, and that library varies.
+        raise EmbedderSetupError(
+            f"could not download {name} of {repository} from Hugging Face ({type(error).__name__}); "
+            "without a network, name a folder in MEMLINE_MODEL_DIR or use the embedder `hashing`"
+        ) from error

@@ -1,0 +1,134 @@
+"""Sentence models in ONNX, run in this process."""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memline.adapters.embedders.dependable import EmbedderSetupError
+from memline.adapters.embedders.model_files import file_hash, model_file
+from memline.domain.digest import digest
+from memline.domain.passages import split_passages
+from memline.domain.vectors import Vectors, unit
+from memline.ports.embedder import Purpose
+
+DEFAULT_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_FILES = {
+    "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+}
+
+_SPARE_TOKENS = 8
+"""A passage that starts inside a word can need a few more tokens than it had in the whole text."""
+
+_SECONDS_BETWEEN_LOADS = 30
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a model wants its text."""
+
+    tokens: int = 256
+    pooling: str = "mean"
+    query_prefix: str = ""
+    passage_prefix: str = ""
+
+
+def load_onnx(model: Path, tokenizer_file: Path, threads: int) -> tuple[Any, Any]:
+    """Return a session, and a tokenizer that neither pads nor cuts."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reports usage to its makers unless told not to.
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    try:
+        session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+        tokenizer = Tokenizer.from_file(str(tokenizer_file))
+    except Exception as error:  # Neither library has a base class for its errors.
+        raise EmbedderSetupError(f"could not load the model {model}: {error}") from error
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True  # "[SEP]" in a caller's text is text.
+    return session, tokenizer
+
+
+class OnnxEmbedder:
+    """Loads its model on first use, so that writes and keyword queries never wait for it."""
+
+    batch = 1
+    """A quantized model scales a batch as a whole, so a vector would depend on its neighbours."""
+    on_the_spot = 128
+
+    def __init__(
+        self, name: str, width: int, files: Callable[[], Sequence[Path]], reading: Reading, threads: int
+    ) -> None:
+        self.name, self.width = name, width
+        self._files, self._reading, self._threads = files, reading, threads
+        self._loaded: tuple[Any, Any] | None = None
+        self._failure: tuple[float, str] | None = None
+        self._inputs: list[str] = []
+        self._lock = threading.Lock()
+
+    def _model(self) -> tuple[Any, Any]:
+        with self._lock:
+            if self._loaded is None:
+                if self._failure and time.monotonic() < self._failure[0]:
+                    raise EmbedderSetupError(self._failure[1])
+                try:
+                    model, tokenizer = self._files()
+                    self._loaded = load_onnx(model, tokenizer, self._threads)
+                except EmbedderSetupError as error:
+                    self._failure = time.monotonic() + _SECONDS_BETWEEN_LOADS, error.message
+                    raise
+                self._inputs = [node.name for node in self._loaded[0].get_inputs()]
+            return self._loaded
+
+    def split(self, text: str) -> list[str]:
+        reading = self._reading
+        room = reading.tokens - _SPARE_TOKENS - max(len(reading.query_prefix), len(reading.passage_prefix)) // 2
+        if text.isascii() and len(text) <= room:
+            return [text]
+        return split_passages(text, self._model()[1].encode(text, add_special_tokens=False).offsets, room)
+
+    def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
+        prefix = self._reading.query_prefix if purpose == "query" else self._reading.passage_prefix
+        return np.array([self._vector(prefix + passage) for passage in passages], np.float32)
+
+    def _vector(self, text: str) -> Vectors:
+        session, tokenizer = self._model()
+        tokens = tokenizer.encode(text).ids
+        ids = np.array([tokens[:-1][: self._reading.tokens - 1] + tokens[-1:]], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        try:
+            output = session.run(None, {name: inputs[name] for name in self._inputs})[0][0]
+        except Exception as error:
+            raise EmbedderSetupError(f"{self.name} did not run ({type(error).__name__}); check its `tokens`") from error
+        if output.ndim == 2:
+            output = output[0] if self._reading.pooling == "cls" else output.mean(axis=0)
+        return unit(output)
+
+
+def default_embedder(folder: str | None, threads: int) -> OnnxEmbedder:
+    def files() -> list[Path]:
+        source = str(Path(folder).expanduser().absolute()) if folder else DEFAULT_REPOSITORY
+        return [model_file(source, name, sha256) for name, sha256 in DEFAULT_FILES.items()]
+
+    return OnnxEmbedder("all-MiniLM-L6-v2-int8", 384, files, Reading(), threads)
+
+
+def other_embedder(source: str, file: str, width: int | None, reading: Reading, threads: int) -> OnnxEmbedder:
+    """The name holds the file's hash, so the folder can move, and a changed model is noticed."""
+    model, tokenizer = model_file(source, file), model_file(source, "tokenizer.json")
+    width = width or json.loads(model_file(source, "config.json").read_bytes()).get("hidden_size")
+    if not isinstance(width, int):
+        raise EmbedderSetupError(f"the config.json of {source} has no hidden_size; add ?width=N to the embedder")
+    identity = digest(file_hash(model), reading.pooling, reading.query_prefix, reading.passage_prefix)
+    return OnnxEmbedder(f"onnx-{identity[:12]}", width, lambda: (model, tokenizer), reading, threads)

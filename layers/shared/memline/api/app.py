@@ -1,0 +1,109 @@
+"""The API as one function from an API Gateway event to its response, on Lambda and on a laptop alike."""
+
+import json
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NoReturn
+
+from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
+from aws_lambda_powertools.event_handler.openapi.models import HTTPBearer
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from memline._version import __version__
+from memline.api.request import StrictRequest
+from memline.api.resolver import IsolatedResolver
+from memline.api.routes import events, memories, spaces
+from memline.api.routing import Call
+from memline.domain.errors import MemlineError, NotFoundError, UnauthorizedError
+from memline.ports import Ports
+from memline.service.access import Access, authenticate
+from memline.service.logs import log_failure
+from memline.wire.problems import from_validation, to_problem
+
+App = Callable[[dict[str, Any], LambdaContext | None], dict[str, Any]]
+
+logger = logging.getLogger(__name__)
+
+
+def create_app(ports: Ports, *, trusted: Access | None = None) -> App:
+    """Return the API. With `trusted`, it asks for no key: that is for callers who can open the store themselves."""
+    resolver = _resolver()
+
+    def app(event: dict[str, Any], context: LambdaContext | None) -> dict[str, Any]:
+        try:
+            request = StrictRequest(event)
+            if request.http_method == "GET" and request.path in _PUBLIC:
+                return _response(200, "application/json", _PUBLIC[request.path]())
+            access = trusted or _authenticate(ports, request)
+            return resolver.serve(request, context, call=Call(ports, access, request))
+        except Exception as error:  # noqa: BLE001 - the edge, where every failure becomes a status
+            return problem_response(error)
+
+    return app
+
+
+def problem_response(error: Exception) -> dict[str, Any]:
+    known = error if isinstance(error, MemlineError) else MemlineError("an unexpected error; the service's log has it")
+    problem = to_problem(known)
+    response = _response(problem["status"], "application/problem+json", json.dumps(problem))
+    if problem["status"] >= 500:
+        log_failure(logger, "A request failed", error)
+    if problem["status"] in (429, 503):
+        response["headers"]["Retry-After"] = "1"
+    if problem["status"] == 401:
+        response["headers"]["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+@cache
+def openapi() -> str:
+    schema = _resolver().get_openapi_schema(
+        title="Memline",
+        version=__version__,
+        summary="Long-term memory for AI agents.",
+        security_schemes={"key": HTTPBearer()},
+        security=[{"key": []}],
+    )
+    return json.dumps(schema.model_dump(mode="json", by_alias=True, exclude_none=True), indent=1, sort_keys=True) + "\n"
+
+
+_PUBLIC: dict[str, Callable[[], str]] = {
+    "/health": lambda: json.dumps({"status": "ok", "version": __version__}),
+    "/openapi.json": openapi,
+}
+
+
+def _response(status: int, content_type: str, body: str) -> dict[str, Any]:
+    return {"statusCode": status, "headers": {"Content-Type": content_type}, "body": body, "isBase64Encoded": False}
+
+
+def _authenticate(ports: Ports, request: StrictRequest) -> Access:
+    scheme, _, key = (request.header("authorization") or "").partition(" ")
+    if scheme.lower() != "bearer" or not key.strip():
+        raise UnauthorizedError("send an API key, as in Authorization: Bearer KEY")
+    return authenticate(ports.store, key.strip())
+
+
+@cache
+def _resolver() -> IsolatedResolver:
+    resolver = IsolatedResolver()
+    for module in (memories, spaces, events):
+        module.routes.register(resolver)
+
+    def refuse_input(error: RequestValidationError) -> NoReturn:
+        # Powertools starts each location with "body", "query" or "path".
+        raise from_validation([{**issue, "loc": issue["loc"][1:]} for issue in error.errors()]) from None
+
+    def refuse_route(_: Exception) -> NoReturn:
+        raise NotFoundError("there is no such route and method; see /openapi.json", code="no_such_route")
+
+    resolver.exception_handler(RequestValidationError)(refuse_input)
+    resolver.not_found(refuse_route)
+    # Without a handler, Powertools would log the error with its message before passing it on.
+    resolver.exception_handler(Exception)(_pass_on)
+    return resolver
+
+
+def _pass_on(error: Exception) -> NoReturn:
+    raise error

@@ -1,0 +1,30 @@
+"""Queued events."""
+
+from typing import Annotated
+
+from aws_lambda_powertools.event_handler.openapi.params import Body
+
+from memline.api.routing import Call, PathName, Routes
+from memline.service import events
+from memline.wire.events import Accepted, AnyEvent, EventStatus
+
+routes = Routes("events")
+
+
+@routes("POST", "/v1/events", status=202, writes=True)
+def submit_event(call: Call, body: Annotated[AnyEvent, Body(discriminator="type")]) -> Accepted:
+    """Queue an add, a query or a forget"""
+    call.access.check(body.space, writing=body.type != "query")
+    return events.submit_event(call.ports, call.access.tenant, body, call.idempotency_key)
+
+
+@routes("GET", "/v1/events/<event_id>")
+def event_status(call: Call, event_id: PathName) -> EventStatus:
+    """Read an event's status and result"""
+    return events.event_status(call.ports, call.access, event_id)
+
+
+@routes("POST", "/v1/events/<event_id>/retry", status=202)
+def retry_event(call: Call, event_id: PathName) -> Accepted:
+    """Queue a failed event again, with its original time"""
+    return events.retry_event(call.ports, call.access, event_id)

@@ -1,0 +1,93 @@
+"""Memories."""
+
+from typing import Annotated
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
+
+from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
+from memline.domain.values import load_json
+from memline.service import add, failures, forget, query, read, update
+from memline.wire.memories import (
+    Added,
+    AddRequest,
+    FailurePage,
+    ForgetRequest,
+    Forgotten,
+    Found,
+    GetRequest,
+    ListRequest,
+    Memory,
+    MemoryPage,
+    Order,
+    Retried,
+    RetryRequest,
+    UpdateRequest,
+)
+from memline.wire.problems import validate
+from memline.wire.queries import QueryRequest, QueryResult
+
+routes = Routes("memories")
+
+
+@routes("POST", f"{SPACE}/memories", status=202, writes=True)
+def add_memories(call: Call, space: PathName, body: AddRequest) -> Added:
+    """Add or replace memories"""
+    return add.add_memories(call.ports, call.space(space), body, call.ledger(body))
+
+
+@routes("GET", f"{SPACE}/memories")
+def list_memories(
+    call: Call,
+    space: PathName,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+    filter: Annotated[str | None, Query(description="A filter, as JSON.")] = None,
+    order: Annotated[Order, Query()] = "created_at",
+    include_vectors: Annotated[bool, Query()] = False,
+) -> MemoryPage:
+    """List memories
+
+    Under a filter a page can be short or empty. Only a null `next` is the end.
+    """
+    selection = None if filter is None else load_json(filter, field="filter")
+    options = {"limit": limit, "cursor": cursor, "filter": selection, "order": order, "include_vectors": include_vectors}
+    return read.list_memories(call.ports, call.space(space), validate(ListRequest, options))
+
+
+@routes("POST", f"{SPACE}/memories/get")
+def get_memories(call: Call, space: PathName, body: GetRequest) -> Found:
+    """Get memories by id"""
+    return read.get_memories(call.ports, call.space(space), body)
+
+
+@routes("POST", f"{SPACE}/memories/update", writes=True)
+def update_memory(call: Call, space: PathName, body: UpdateRequest) -> Memory:
+    """Change part of a memory"""
+    return update.update_memory(call.ports, call.space(space), body, call.ledger(body))
+
+
+@routes("GET", f"{SPACE}/memories/failed")
+def list_failures(call: Call, space: PathName, cursor: Cursor = None) -> FailurePage:
+    """List the memories that could not be embedded"""
+    return failures.list_failures(call.ports, call.space(space), cursor)
+
+
+@routes("POST", f"{SPACE}/memories/retry", writes=True)
+def retry_failures(call: Call, space: PathName, body: RetryRequest) -> Retried:
+    """Embed failed memories again"""
+    return failures.retry_failures(call.ports, call.space(space), body)
+
+
+@routes("POST", f"{SPACE}/query")
+def query_memories(call: Call, space: PathName, body: QueryRequest) -> QueryResult:
+    """Find the memories that best match a text or a vector"""
+    return query.query_memories(call.ports, call.space(space), body)
+
+
+@routes("POST", f"{SPACE}/forget", writes=True)
+def forget_memories(call: Call, space: PathName, body: ForgetRequest) -> Forgotten:
+    """Forget memories by id, filter or similarity
+
+    Send the request again with `cursor` until `next` is null.
+    """
+    return forget.forget_memories(call.ports, call.space(space), body, call.ledger(body), drain=False)

@@ -1,0 +1,29 @@
+"""Spaces."""
+
+from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
+from memline.service import erase, spaces
+from memline.wire.events import Accepted
+from memline.wire.spaces import SpacePage, Stats
+
+routes = Routes("spaces")
+
+
+@routes("GET", "/v1/spaces")
+def list_spaces(call: Call, limit: Limit = 100, cursor: Cursor = None) -> SpacePage:
+    """List the spaces that the key covers"""
+    return spaces.list_spaces(call.ports.store, call.access, limit, cursor)
+
+
+@routes("GET", SPACE)
+def space_stats(call: Call, space: PathName) -> Stats:
+    """Count a space's memories"""
+    return spaces.space_stats(call.ports, call.space(space))
+
+
+@routes("DELETE", SPACE, status=202, writes=True)
+def erase_space(call: Call, space: PathName) -> Accepted:
+    """Erase a space
+
+    Its data is out of reach at once. The finished event is the receipt for its removal.
+    """
+    return erase.erase_space(call.ports, call.access.tenant, space, call.ledger())

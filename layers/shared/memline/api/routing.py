@@ -1,0 +1,129 @@
+"""Declares routes as plain functions from a call and its input to an answer."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, Any, TypeVar
+
+from aws_lambda_powertools.event_handler import Response
+from aws_lambda_powertools.event_handler.openapi.params import Header, Path, Query
+from pydantic import BaseModel
+
+from memline.api.request import StrictRequest
+from memline.api.resolver import IsolatedResolver
+from memline.domain import limits
+from memline.domain.digest import digest
+from memline.domain.errors import InvalidInputError
+from memline.domain.values import check_text
+from memline.ports import Ports
+from memline.service.access import Access
+from memline.service.ledger import Ledger, request_key
+from memline.service.spaces import Space, find_space
+from memline.wire.fields import check_name
+from memline.wire.problems import Problem
+
+F = TypeVar("F", bound=Callable[..., BaseModel])
+
+SPACE = "/v1/spaces/<space>"
+
+PathName = Annotated[str, Path(description="1 to 128 characters of A-Z a-z 0-9 . _ : @ + = ~ -")]
+Limit = Annotated[int, Query(ge=1, le=limits.PAGE)]
+Cursor = Annotated[str | None, Query(description="The previous page's `next`.")]
+
+_IDEMPOTENCY_KEY = inspect.Parameter(
+    "idempotency_key",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=None,
+    annotation=Annotated[Any, Header(alias="Idempotency-Key", description="A retry with the same key acts once.")],
+)
+
+
+@dataclass(frozen=True)
+class Call:
+    """Who is asking, and what they have to work with."""
+
+    ports: Ports
+    access: Access
+    request: StrictRequest
+
+    @property
+    def idempotency_key(self) -> str | None:
+        key = self.request.header("idempotency-key")
+        return check_text(key, limits.ID_BYTES, field="Idempotency-Key") if key else None
+
+    def space(self, name: str) -> Space:
+        return find_space(self.ports.store, self.access.tenant, name)
+
+    def ledger(self, body: BaseModel | None = None) -> Ledger:
+        if (key := self.idempotency_key) is None:
+            return Ledger(self.ports)
+        content = body.model_dump_json(exclude={"wait"}, exclude_defaults=True) if body else ""
+        fingerprint = digest(self.request.http_method, self.request.path, self.request.raw_query_string, content)
+        return Ledger(self.ports, request_key(self.access.tenant, key), fingerprint)
+
+
+@dataclass(frozen=True)
+class _Route:
+    method: str
+    rule: str
+    function: Callable[..., BaseModel]
+    status: int
+    writes: bool
+
+
+@dataclass
+class Routes:
+    tag: str
+    declared: list[_Route] = field(default_factory=list)
+
+    def __call__(self, method: str, rule: str, *, status: int = 200, writes: bool = False) -> Callable[[F], F]:
+        def declare(function: F) -> F:
+            self.declared.append(_Route(method, rule, function, status, writes))
+            return function
+
+        return declare
+
+    def register(self, resolver: IsolatedResolver) -> None:
+        for route in self.declared:
+            summary, _, description = inspect.cleandoc(route.function.__doc__ or "").partition("\n\n")
+            answer = inspect.signature(route.function).return_annotation
+            responses: dict[Any, Any] = {
+                route.status: {"description": "Success", "content": {"application/json": {"model": answer}}},
+                **{
+                    status: {"description": "A problem", "content": {"application/problem+json": {"model": Problem}}}
+                    for status in (422, "default")
+                },
+            }
+            resolver.route(
+                route.rule,
+                route.method,
+                summary=summary,
+                description=description or None,
+                operation_id=route.function.__name__,
+                tags=[self.tag],
+                status_code=route.status,
+                responses=responses,
+            )(_endpoint(route, resolver))
+
+
+def _endpoint(route: _Route, resolver: IsolatedResolver) -> Callable[..., Response[str]]:
+    """Wrap a route in the checks that all of them need. Powertools validates by the signature that this gives."""
+    parameters = list(inspect.signature(route.function).parameters.values())[1:]
+    in_path = [parameter.name for parameter in parameters if f"<{parameter.name}>" in route.rule]
+    in_query = {parameter.name for parameter in parameters} - {"body", *in_path}
+
+    def endpoint(**arguments: Any) -> Response[str]:
+        call: Call = resolver.context["call"]
+        arguments.pop(_IDEMPOTENCY_KEY.name, None)
+        for name in in_path:
+            check_name(arguments[name], name)
+        for name in call.request.resolved_query_string_parameters.keys() - in_query:
+            raise InvalidInputError("unknown parameter", code="unknown_field", field=name)
+        if "space" in in_path:
+            call.access.check(arguments["space"], writing=route.writes)
+        return Response(route.status, "application/json", route.function(call, **arguments).model_dump_json())
+
+    endpoint.__name__ = route.function.__name__
+    endpoint.__annotations__ = {}
+    endpoint.__signature__ = inspect.Signature(parameters + [_IDEMPOTENCY_KEY] * route.writes)  # type: ignore[attr-defined]
+    return endpoint

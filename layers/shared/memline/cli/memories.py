@@ -1,0 +1,132 @@
+"""add, query, forget and list."""
+
+import sys
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memline.cli.options import JsonObject, filter_option, space_option, with_client
+from memline.cli.output import counted, note, one_line, print_json, print_table
+
+if TYPE_CHECKING:
+    from memline.client.clients import Client
+    from memline.wire.memories import Memory
+
+_GAPS = {
+    "embedder": "the embedder did not answer, so meaning was not compared everywhere",
+    "index": "the index did not answer, so only the newest memories were searched",
+    "backlog": "some recent memories are not embedded yet",
+    "partial": "only part of the space was searched",
+    "answer_size": "the last hits did not fit the answer",
+}
+
+
+def said(memory: "Memory") -> str:
+    return f"{memory.author}: {memory.content}" if memory.author else memory.content
+
+
+def _standard_input() -> str:
+    data = sys.stdin.buffer.read()
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise click.ClickException(f"standard input is not UTF-8 at byte {error.start}; convert it first") from None
+    return text.replace("\r\n", "\n").rstrip("\n")
+
+
+@click.command()
+@click.argument("texts", metavar="TEXT...", nargs=-1, required=True)
+@space_option
+@click.option("--id", help="The memory's id. A known one is replaced.")
+@click.option("--metadata", type=JsonObject(), help="A JSON object to keep with it.")
+@click.option("--author", help="Who said it.")
+@click.option("--role", help="Their role, such as user or assistant.")
+@click.option("--thread", "thread_id", help="The conversation that it belongs to.")
+@click.option("--agent", "agent_id", help="The agent that it belongs to.")
+@click.option("--occurred-at", metavar="TIME", help="When it happened, in ISO 8601.")
+@click.option("--expires-at", metavar="TIME", help="When to forget it, in ISO 8601.")
+@click.option("--importance", type=float, help="From 0 to 1.  [default: 0.5]")
+@click.option("--skip-similar", type=float, metavar="COSINE", help="Skip it if a memory is at least this similar.")
+@click.option("--wait", is_flag=True, help="Return only once it is indexed.")
+@with_client(creates=True)
+def add(
+    client: "Client",
+    texts: tuple[str, ...],
+    space: str,
+    skip_similar: float | None,
+    wait: bool,
+    as_json: bool,
+    **fields: Any,
+) -> None:
+    """Add each TEXT as a memory, and print its id. A dash reads one from standard input."""
+    if fields["id"] is not None and len(texts) > 1:
+        raise click.UsageError("--id names one memory, and there are several texts; put a text with spaces in quotes")
+    memories = [{"content": _standard_input() if text == "-" else text, **fields} for text in texts]
+    added = client.add(space, memories, wait=wait, skip_similar=skip_similar)
+    if wait and not added.indexed:
+        note("Stored, but not indexed yet.")
+    if as_json:
+        return print_json(added)
+    for result in added.results:
+        click.echo(one_line(result.id))
+        if result.skipped:
+            note(f"Skipped as a {result.skipped}.")
+    return None
+
+
+@click.command()
+@click.argument("text")
+@space_option
+@click.option("-k", "--k", "k", type=int, default=10, show_default=True, help="How many hits.")
+@filter_option
+@click.option("--mode", type=click.Choice(["hybrid", "vector", "keyword"]), default="hybrid", show_default=True)
+@click.option("--min-similarity", type=float, metavar="COSINE", help="Leave out hits that are less similar.")
+@with_client()
+def query(client: "Client", text: str, space: str, as_json: bool, **options: Any) -> None:
+    """Find the memories that best match TEXT."""
+    result = client.query(space, text, **options)
+    if as_json:
+        return print_json(result)
+    for gap in result.degraded:
+        note(f"Incomplete: {_GAPS.get(gap, gap)}.")
+    if not result.hits:
+        return note(f"Nothing found in the space {space}.")
+    return print_table(("score", "id", "content"), [(f"{hit.score:.3f}", hit.id, said(hit)) for hit in result.hits])
+
+
+@click.command()
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@space_option
+@filter_option
+@click.option("--similar-to", metavar="TEXT", help="Forget what is like this text. Needs --min-similarity.")
+@click.option("--min-similarity", type=float, metavar="COSINE", help="How similar, at least.")
+@click.option("--dry-run", is_flag=True, help="Only show what would go.")
+@with_client()
+def forget(client: "Client", ids: tuple[str, ...], space: str, as_json: bool, **options: Any) -> None:
+    """Forget memories by ID, by filter or by similarity."""
+    result = client.forget(space, ids or None, **options)
+    count = counted(result.forgotten, "memory", "memories")
+    if as_json:
+        print_json(result)
+    elif result.ids:
+        print_table(("id", "content"), [(memory.id, said(memory)) for memory in client.get(space, result.ids)])
+    if not as_json:
+        click.echo(f"Would forget {count}." if options["dry_run"] else f"Forgot {count}.")
+
+
+@click.command("list")
+@space_option
+@filter_option
+@click.option("--order", type=click.Choice(["created_at", "-created_at", "id", "-id"]), default="created_at", show_default=True)
+@click.option("--limit", type=click.IntRange(1, 10**9), help="At most this many.  [default: all]")
+@with_client()
+def list_(client: "Client", space: str, limit: int | None, as_json: bool, **options: Any) -> None:
+    """List a space's memories."""
+    memories = list(islice(client.list(space, **options), limit))
+    if as_json:
+        print_json({"memories": memories})
+    elif memories:
+        print_table(("created", "id", "content"), [(f"{m.created_at:%Y-%m-%d %H:%M}", m.id, said(m)) for m in memories])
+    else:
+        note(f"Nothing found in the space {space}.")

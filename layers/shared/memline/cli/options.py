@@ -1,0 +1,66 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memline.domain.errors import ConfigurationError, InvalidInputError
+from memline.domain.values import load_json
+
+Command = Callable[..., None]
+
+
+class JsonObject(click.ParamType):  # type: ignore[type-arg]
+    name = "json"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            parsed = load_json(value)
+        except InvalidInputError as error:
+            self.fail(error.message, param, ctx)
+        if not isinstance(parsed, dict):
+            self.fail("must be a JSON object", param, ctx)
+        return parsed
+
+
+data_option = click.option("--data", type=click.Path(path_type=Path), metavar="DIR", help="The data folder.")
+embedder_option = click.option("--embedder", metavar="SETTING", help="The embedder of a new folder, such as hashing.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+space_option = click.option("--space", "-s", default="default", show_default=True, help="The space.")
+filter_option = click.option("--filter", type=JsonObject(), help='A filter, such as \'{"metadata.topic": "food"}\'.')
+
+
+def existing_folder(path: Path) -> Path:
+    """A mistyped folder must not pass for an empty one."""
+    if not path.expanduser().is_dir():
+        raise ConfigurationError(f"there is no data folder at {path}")
+    return path
+
+
+def with_client(*, creates: bool = False) -> Callable[[Command], Command]:
+    """Add the options that say where the data is, and pass the command a client for it."""
+
+    def decorate(command: Command) -> Command:
+        @data_option
+        @click.option("--url", metavar="URL", help="A server. The key comes from MEMLINE_API_KEY.")
+        @click.option("--tenant", metavar="NAME", help="Whose data in the folder.  [default: default]")
+        @embedder_option
+        @json_option
+        @wraps(command)
+        def run(data: Path | None, url: str | None, tenant: str | None, embedder: str | None, **options: Any) -> None:
+            from memline.local.connect import connect
+
+            if data and url:
+                raise click.UsageError("give --data or --url, not both")
+            if url is not None and "://" not in url:
+                raise click.UsageError("--url must start with http:// or https://")
+            folder = data if data is None or creates else existing_folder(data)
+            with connect(folder or url, tenant=tenant, embedder=embedder) as client:
+                command(client, **options)
+
+        return run
+
+    return decorate

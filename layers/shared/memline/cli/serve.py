@@ -1,0 +1,44 @@
+"""serve."""
+
+import logging
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from memline.cli.options import data_option, embedder_option
+
+
+@click.command()
+@data_option
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8420, show_default=True, help="0 picks a free port.")
+@embedder_option
+def serve(data: Path | None, host: str, port: int, embedder: str | None) -> None:
+    """Serve a data folder over HTTP. The first start makes an API key and shows it."""
+    from memline.api.app import create_app
+    from memline.local.connect import default_folder
+    from memline.local.server import Bridge, http_server, listen, url_of
+    from memline.local.workers import Workers
+    from memline.service.access import DEFAULT_TENANT, create_key, list_keys
+    from memline.wiring.embedded import open_folder
+
+    logging.getLogger("memline.api").setLevel(logging.INFO)
+    listener = listen(host, port)
+    path = (data or default_folder()).expanduser()
+    folder = open_folder(path, embedder)
+    ports, workers = folder.ports, Workers(folder)
+    if not list_keys(ports.store):
+        key = create_key(ports.store, ports.clock.now(), DEFAULT_TENANT)
+        click.echo(f"Your API key, shown only this once:\n\n  export MEMLINE_API_KEY={key}\n")
+    click.echo(f"Serving {path} at {url_of(listener)}")
+    # uvicorn finishes its requests and then raises the signal again, which must not skip the cleaning up.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
+    workers.start()
+    try:
+        http_server(Bridge(create_app(ports))).run([listener])
+    finally:
+        workers.stop()
+        folder.database.close()

@@ -1,0 +1,100 @@
+"""A request described once, for both clients, with the rule for sending it again."""
+
+import random
+import secrets
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from memline.domain.errors import MemlineError, UnavailableError
+from memline.wire.fields import check_name
+from memline.wire.problems import from_problem
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+_LONGEST_PAUSE = 8.0
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    path: str
+    body: bytes = b""
+    parameters: dict[str, Any] = field(default_factory=dict)
+    idempotency_key: str | None = None
+
+
+@dataclass(frozen=True)
+class Pause:
+    seconds: float
+
+
+Plan = Generator[Call | Pause, Any, T]
+"""An operation with no I/O of its own: it yields what it needs done, and is sent the response."""
+
+
+def space_path(space: str, rest: str = "") -> str:
+    return f"/v1/spaces/{check_name(space, 'space')}{rest}"
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def ask(
+    answer: type[M], method: str, path: str, body: BaseModel | None = None, *, once: str | None = None, **parameters: Any
+) -> Plan[M]:
+    """Make one request. A write passes `once`, its idempotency key, so that sending it again is safe."""
+    content = body.model_dump_json(exclude_unset=True).encode() if body else b""
+    response: httpx.Response = yield Call(method, path, content, given(**parameters), once)
+    try:
+        return answer.model_validate_json(response.content)
+    except ValidationError:
+        raise MemlineError(f"the answer to {method} {path} is not Memline's; check the URL", code="bad_answer") from None
+
+
+def write_key(idempotency_key: str | None, *part: int) -> str:
+    """Return the key of one of an operation's requests. The first has the caller's key as it is."""
+    key = idempotency_key or secrets.token_hex(16)
+    return ":".join([key, *(str(number) for number in part if number)])
+
+
+def with_retries(plan: Plan[T], retries: int) -> Plan[T]:
+    """Give the plan only successful responses. Its driver sends back a response, or the transport's error."""
+    outcome = None
+    while True:
+        try:
+            step = plan.send(outcome)
+        except StopIteration as finished:
+            return finished.value  # type: ignore[no-any-return]
+        outcome = (yield from _until_answered(step, retries)) if isinstance(step, Call) else (yield step)
+
+
+def _until_answered(call: Call, retries: int) -> Plan[httpx.Response]:
+    attempt = 0
+    while True:
+        outcome: httpx.Response | httpx.RequestError = yield call
+        if isinstance(outcome, httpx.Response) and outcome.is_success:
+            return outcome
+        error, asked = _failure(outcome)
+        if attempt == retries or not isinstance(error, UnavailableError):
+            raise error
+        yield Pause(min(max(asked, 0.2 * 2**attempt * random.uniform(0.5, 1)), _LONGEST_PAUSE))
+        attempt += 1
+
+
+def _failure(outcome: httpx.Response | httpx.RequestError) -> tuple[MemlineError, int]:
+    """Return the error, and the seconds that the server asked us to wait."""
+    if isinstance(outcome, httpx.RequestError):
+        server = outcome.request.url.netloc.decode()
+        return UnavailableError(f"no answer from {server}: {outcome or type(outcome).__name__}", code="unreachable"), 0
+    try:
+        problem = outcome.json()
+    except ValueError:
+        problem = {}
+    wait = outcome.headers.get("Retry-After", "")
+    return from_problem(outcome.status_code, problem if isinstance(problem, dict) else {}), int(wait) if wait.isdecimal() else 0

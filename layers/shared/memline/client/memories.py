@@ -1,0 +1,206 @@
+"""Operations on memories."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from memline.client.calls import Plan, ask, given, space_path, write_key
+from memline.domain import limits
+from memline.domain.errors import InvalidInputError
+from memline.domain.ranking import Mode
+from memline.wire.memories import (
+    Added,
+    AddRequest,
+    Failure,
+    FailurePage,
+    ForgetRequest,
+    Forgotten,
+    Found,
+    GetRequest,
+    ListRequest,
+    Memory,
+    MemoryPage,
+    NewMemory,
+    Order,
+    Retried,
+    RetryRequest,
+    UpdateRequest,
+    check_distinct_ids,
+)
+from memline.wire.problems import validate
+from memline.wire.queries import QueryRequest, QueryResult
+
+Addable = str | Mapping[str, Any] | NewMemory
+Numbers = Sequence[float] | Any
+"""A list of floats, or a numpy array."""
+
+_BODY_BYTES = limits.REQUEST_BYTES // 2
+"""API Gateway escapes a body once more, and Lambda takes 6 MB."""
+
+
+def add(
+    space: str,
+    memories: Addable | Iterable[Addable],
+    *,
+    wait: bool = False,
+    skip_similar: float | None = None,
+    embedder: str | None = None,
+    idempotency_key: str | None = None,
+) -> Plan[Added]:
+    """Store one memory or any number: each a text, a dict or a `NewMemory`. All are checked before any is sent.
+
+    They are durable on return, and the next query finds them. With `wait`, they are also indexed.
+    """
+    path, key = space_path(space, "/memories"), write_key(idempotency_key)
+    single = isinstance(memories, str | Mapping | NewMemory) or not isinstance(memories, Iterable)
+    listed: list[Any] = [memories] if single else list(memories)  # type: ignore[arg-type]
+    checked = [_new_memory(memory, position) for position, memory in enumerate(listed)]
+    check_distinct_ids(checked)
+    options = given(wait=wait or None, skip_similar=skip_similar, embedder=embedder)
+    added = Added(results=[], indexed=wait)
+    for number, batch in enumerate(_batches(checked, _BODY_BYTES if skip_similar is None else limits.SKIP_SIMILAR_BYTES)):
+        request = validate(AddRequest, {"memories": batch, **options})
+        part = yield from ask(Added, "POST", path, request, once=write_key(key, number))
+        added.results += part.results
+        added.indexed &= part.indexed
+    return added
+
+
+def _new_memory(memory: Any, position: int) -> NewMemory:
+    value = {"content": memory} if isinstance(memory, str) else dict(memory) if isinstance(memory, Mapping) else memory
+    return validate(NewMemory, value, within=("memories", position))
+
+
+def _batches(memories: list[NewMemory], room: int) -> Iterator[list[NewMemory]]:
+    batch: list[NewMemory] = []
+    size = 0
+    for memory in memories:
+        weight = len(memory.model_dump_json(exclude_unset=True).encode())
+        if len(batch) == limits.BATCH or (batch and size + weight > room):
+            yield batch
+            batch, size = [], 0
+        batch.append(memory)
+        size += weight
+    if batch:
+        yield batch
+
+
+def _id_batches(ids: str | Iterable[str]) -> list[list[str]]:
+    listed = [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else list(ids)
+    return [listed[start : start + limits.BATCH] for start in range(0, len(listed), limits.BATCH)]
+
+
+def get(space: str, ids: str | Iterable[str], *, include_vectors: bool = False) -> Plan[list[Memory]]:
+    """Return the memories with these ids, in that order. Missing ones are left out."""
+    memories: list[Memory] = []
+    for batch in _id_batches(ids):
+        while batch:
+            request = validate(GetRequest, {"ids": batch, "include_vectors": include_vectors})
+            found = yield from ask(Found, "POST", space_path(space, "/memories/get"), request)
+            memories += found.memories
+            batch = found.remaining or []
+    return memories
+
+
+def page(
+    space: str,
+    *,
+    filter: dict[str, Any] | None = None,
+    order: Order = "created_at",
+    include_vectors: bool = False,
+    limit: int = 100,
+    cursor: str | None = None,
+) -> Plan[MemoryPage]:
+    """Return one page of memories. Pass its `next` as `cursor` until that is None."""
+    options = given(filter=filter, order=order, include_vectors=include_vectors, limit=limit, cursor=cursor)
+    validate(ListRequest, options)
+    options["filter"] = json.dumps(filter, separators=(",", ":")) if filter else None
+    return (yield from ask(MemoryPage, "GET", space_path(space, "/memories"), **options))
+
+
+def update(
+    space: str,
+    id: str,
+    *,
+    content: str | None = None,
+    metadata: dict[str, Any] | None = None,
+    unset: Sequence[str] = (),
+    importance: float | None = None,
+    vector: Numbers | None = None,
+    expected_version: int | None = None,
+    idempotency_key: str | None = None,
+) -> Plan[Memory]:
+    """Change part of a memory. `metadata` is merged in, and `unset` removes keys from it."""
+    changes = given(content=content, metadata=metadata, importance=importance, vector=vector)
+    keys = [unset] if isinstance(unset, str) else list(unset)
+    request = validate(UpdateRequest, given(id=id, **changes, unset=keys, expected_version=expected_version))
+    path = space_path(space, "/memories/update")
+    return (yield from ask(Memory, "POST", path, request, once=write_key(idempotency_key)))
+
+
+def query(
+    space: str,
+    text: str | None = None,
+    *,
+    vector: Numbers | None = None,
+    k: int = 10,
+    filter: dict[str, Any] | None = None,
+    mode: Mode = "hybrid",
+    min_similarity: float | None = None,
+    mmr: Mapping[str, float] | None = None,
+    include_vectors: bool = False,
+) -> Plan[QueryResult]:
+    """Return the `k` memories that best match. `mmr`, as in {"fetch_k": 20, "lambda": 0.5}, makes them more varied."""
+    options = given(text=text, vector=vector, k=k, filter=filter, mode=mode, min_similarity=min_similarity, mmr=mmr)
+    request = validate(QueryRequest, {**options, "include_vectors": include_vectors})
+    return (yield from ask(QueryResult, "POST", space_path(space, "/query"), request))
+
+
+def forget(
+    space: str,
+    ids: str | Iterable[str] | None = None,
+    *,
+    filter: dict[str, Any] | None = None,
+    similar_to: str | Numbers | None = None,
+    min_similarity: float | None = None,
+    dry_run: bool = False,
+    idempotency_key: str | None = None,
+) -> Plan[Forgotten]:
+    """Forget memories by their ids, by a filter, or by being at least `min_similarity` like a text or vector."""
+    if (similar_to is None) != (min_similarity is None):
+        raise InvalidInputError("goes with similar_to, and has no default", field="min_similarity")
+    example = {"text" if isinstance(similar_to, str) else "vector": similar_to, "min_similarity": min_similarity}
+    selector = given(filter=filter, similar_to=None if similar_to is None else example, dry_run=dry_run)
+    parts = [{}] if ids is None else [{"ids": batch} for batch in _id_batches(ids) or [[]]]
+    requests = [validate(ForgetRequest, selector | part) for part in parts]
+    path, key = space_path(space, "/forget"), write_key(idempotency_key)
+    total = Forgotten(forgotten=0, ids=[] if dry_run else None)
+    for number, request in enumerate(requests):  # Grows by a request for each further page.
+        answer = yield from ask(Forgotten, "POST", path, request, once=write_key(key, number))
+        total.forgotten += answer.forgotten
+        if total.ids is not None:
+            total.ids += answer.ids or []
+        if answer.next:
+            requests.append(request.model_copy(update={"cursor": answer.next}))
+    return total
+
+
+def failures(space: str) -> Plan[list[Failure]]:
+    """Return the memories that could not be embedded, each with its reason."""
+    found: list[Failure] = []
+    cursor = None
+    while True:
+        answer = yield from ask(FailurePage, "GET", space_path(space, "/memories/failed"), cursor=cursor)
+        found += answer.failures
+        if (cursor := answer.next) is None:
+            return found
+
+
+def retry_failures(space: str, ids: str | Iterable[str] | None = None) -> Plan[int]:
+    """Embed these failed memories again, or all of them. Return how many are pending again."""
+    chosen = [failure.id for failure in (yield from failures(space))] if ids is None else ids
+    retried = 0
+    for batch in _id_batches(chosen):
+        request = validate(RetryRequest, {"ids": batch})
+        retried += (yield from ask(Retried, "POST", space_path(space, "/memories/retry"), request)).retried
+    return retried

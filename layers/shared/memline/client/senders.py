@@ -1,0 +1,165 @@
+"""Carries out plans over HTTP: once blocking, once with asyncio."""
+
+import asyncio
+import threading
+import time
+import weakref
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import suppress
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+
+from memline._version import __version__
+from memline.client.calls import Call, Pause, Plan, with_retries
+from memline.domain.errors import ConfigurationError
+from memline.settings import Settings
+
+T = TypeVar("T")
+
+_HEADER_SAFE = "".join(map(chr, range(0x21, 0x7F)))
+
+
+def _run_all(closers: Sequence[Callable[[], None]]) -> None:
+    for close in closers:
+        close()
+
+
+class _Sender:
+    def __init__(
+        self, url: str, api_key: str | None = None, *, timeout: float = 35, retries: int = 4, transport: Any = None
+    ) -> None:
+        """`api_key` defaults to `MEMLINE_API_KEY`. `retries` bounds the resends after a 429, a 503 or a lost connection."""
+        api_key = (api_key or Settings().optional("MEMLINE_API_KEY") or "").strip()
+        if not api_key or not (api_key.isascii() and api_key.isprintable()):
+            raise ConfigurationError("a server needs an API key: set MEMLINE_API_KEY, or pass api_key")
+        self._url = _checked_url(url)
+        self._headers = {
+            "Authorization": f"Bearer {api_key}",
+            "Content-Type": "application/json",
+            "User-Agent": f"memline/{__version__}",
+        }
+        self._timeout, self._retries, self._transport = httpx.Timeout(timeout, connect=5).as_dict(), retries, transport
+        self._closed = False
+        self._release: Callable[[], object] = lambda: None
+        self._start()
+
+    def _start(self) -> None:
+        raise NotImplementedError
+
+    def _on_close(self, closers: Sequence[Callable[[], None]]) -> None:
+        """They also run if the client is dropped, or the program ends, without a close."""
+        self._release = weakref.finalize(self, _run_all, closers)
+
+    def _request(self, call: Call) -> httpx.Request:
+        if self._closed:
+            raise ConfigurationError("the client has been closed", code="closed")
+        once = {"Idempotency-Key": quote(call.idempotency_key, _HEADER_SAFE)} if call.idempotency_key else {}
+        return httpx.Request(
+            call.method,
+            self._url + call.path,
+            params=call.parameters or None,
+            headers=self._headers | once,
+            content=call.body,
+            extensions={"timeout": self._timeout},
+        )
+
+
+def _checked_url(url: str) -> str:
+    with suppress(httpx.InvalidURL):
+        parts = httpx.URL(url)
+        if parts.scheme in ("http", "https") and parts.host and (parts.port or 0) < 65536:
+            return url.rstrip("/")
+    raise ConfigurationError(f"{url!r} is not an http:// or https:// URL")
+
+
+class BlockingSender(_Sender):
+    def _start(self) -> None:
+        self._http = httpx.Client(transport=self._transport)
+
+    def _run(self, plan: Plan[T]) -> T:
+        steps, outcome = with_retries(plan, self._retries), None
+        while True:
+            try:
+                step = steps.send(outcome)
+            except StopIteration as finished:
+                return finished.value  # type: ignore[no-any-return]
+            outcome = self._carry_out(step)
+
+    def _carry_out(self, step: Call | Pause) -> Any:
+        if isinstance(step, Pause):
+            return time.sleep(step.seconds)
+        try:
+            return self._http.send(self._request(step))
+        except httpx.RequestError as error:
+            return error
+
+    def close(self) -> None:
+        self._closed = True
+        self._http.close()
+        self._release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncSender(_Sender):
+    """Not bound to an event loop: each loop that uses it gets its own connections."""
+
+    def _start(self) -> None:
+        self._tls = self._transport is None and httpx.create_ssl_context()  # Slow, so it is made once, and not in a loop.
+        self._pools: dict[asyncio.AbstractEventLoop, tuple[httpx.AsyncClient, AsyncGenerator[None, None]]] = {}
+        self._lock = threading.Lock()
+
+    async def _http(self) -> httpx.AsyncClient:
+        loop = asyncio.get_running_loop()
+        if loop not in self._pools:
+            http = httpx.AsyncClient(transport=self._transport, verify=self._tls or True)
+            keeper = _keep_open(http)
+            with self._lock:
+                self._pools = {old: pool for old, pool in self._pools.items() if not old.is_closed()}
+                self._pools[loop] = http, keeper
+            await anext(keeper)
+        return self._pools[loop][0]
+
+    async def _run(self, plan: Plan[T]) -> T:
+        steps, outcome = with_retries(plan, self._retries), None
+        while True:
+            try:
+                step = steps.send(outcome)
+            except StopIteration as finished:
+                return finished.value  # type: ignore[no-any-return]
+            outcome = await self._carry_out(step)
+
+    async def _carry_out(self, step: Call | Pause) -> Any:
+        if isinstance(step, Pause):
+            return await asyncio.sleep(step.seconds)
+        request = self._request(step)
+        try:
+            return await (await self._http()).send(request)
+        except httpx.RequestError as error:
+            return error
+
+    async def close(self) -> None:
+        self._closed = True
+        if pool := self._pools.pop(asyncio.get_running_loop(), None):
+            await pool[1].aclose()
+        await asyncio.to_thread(self._release)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+async def _keep_open(http: httpx.AsyncClient) -> AsyncGenerator[None, None]:
+    """A loop finishes its generators before it closes, which is the last chance to close its connections."""
+    try:
+        yield
+    finally:
+        await http.aclose()

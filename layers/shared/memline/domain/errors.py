@@ -1,0 +1,92 @@
+"""Every error that Memline raises, in the service and in the client."""
+
+from typing import Any, ClassVar
+
+
+class MemlineError(Exception):
+    """The root of the tree.
+
+    `code` is stable and meant for programs. `field` names the input at fault, and `details` holds facts such as
+    `limit` or `current_version`.
+    """
+
+    default_code: ClassVar[str] = "internal"
+
+    def __init__(self, message: str, *, code: str | None = None, field: str | None = None, **details: Any) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.default_code
+        self.field = field
+        self.details = details
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.message}" if self.field else self.message
+
+
+class InvalidInputError(MemlineError, ValueError):
+    """The request is wrong, and sending it again will not help."""
+
+    default_code = "invalid_input"
+
+
+class MalformedError(InvalidInputError):
+    """The body is not JSON."""
+
+    default_code = "malformed_json"
+
+
+class TooLargeError(InvalidInputError):
+    """The request or event as a whole is past its limit."""
+
+    default_code = "too_large"
+
+
+class UnauthorizedError(MemlineError):
+    """The API key is missing, unknown or revoked."""
+
+    default_code = "unauthorized"
+
+
+class ForbiddenError(MemlineError):
+    """The API key may not do this."""
+
+    default_code = "forbidden"
+
+
+class NotFoundError(MemlineError):
+    """There is no such thing."""
+
+    default_code = "not_found"
+
+
+class ConflictError(MemlineError):
+    """The request disagrees with what is stored."""
+
+    default_code = "conflict"
+
+
+class ConfigurationError(MemlineError):
+    """A setting is wrong, or the data was written with another embedder or by a newer Memline."""
+
+    default_code = "misconfigured"
+
+
+class UnavailableError(MemlineError):
+    """A part of the service did not answer. The same request may succeed later."""
+
+    default_code = "unavailable"
+
+
+class ThrottledError(UnavailableError):
+    """The service is past its capacity."""
+
+    default_code = "throttled"
+
+
+def over_limit(what: str, limit: int, unit: str, *, field: str | None = None) -> InvalidInputError:
+    return InvalidInputError(f"{what} the limit of {limit:,} {unit}", code="limit_exceeded", field=field, limit=limit)
+
+
+def newer_format(what: str, found: int, known: int) -> ConfigurationError:
+    message = f"{what} has format {found}, and this Memline reads up to {known}; upgrade Memline"
+    return ConfigurationError(message, code="newer_format")

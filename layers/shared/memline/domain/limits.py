@@ -1,0 +1,26 @@
+"""What a caller may send. The same on both back ends; sizes are UTF-8 bytes."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+REQUEST_BYTES = 4 * MIB
+EVENT_BYTES = MIB
+# Lambda returns at most 6 MB, after it has escaped our JSON a second time.
+ANSWER_BYTES = 5 * MIB
+
+BATCH = 100
+K = 100
+FETCH_K = 500
+PAGE = 1000
+
+CONTENT_BYTES = 512 * KIB
+METADATA_BYTES = 64 * KIB
+METADATA_LEVELS = 16
+ID_BYTES = 512
+SKIP_SIMILAR_BYTES = 128 * KIB
+NAME_CHARACTERS = 128
+VECTOR_WIDTH = 3072
+
+FILTER_CONDITIONS = 64
+FILTER_LEVELS = 8
+FILTER_VALUES = 1000

@@ -1,0 +1,50 @@
+"""Instants, which the core keeps as microseconds since 1970."""
+
+import re
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+from memline.domain.errors import InvalidInputError
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+DAY = 24 * 60 * MINUTE
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def to_micros(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(microseconds=1)
+
+
+def from_micros(micros: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=micros)
+
+
+def parse_time(value: object) -> datetime:
+    """Return an ISO 8601 text or a datetime in UTC. A time with no zone is taken as UTC."""
+    try:
+        if isinstance(value, str) and _ISO_DATE.match(value):
+            value = datetime.fromisoformat(value.upper())
+        if isinstance(value, datetime):
+            return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        pass
+    raise InvalidInputError("must be an ISO 8601 time, such as 2026-03-14T09:30:00Z")
+
+
+class Clock:
+    """Tells the time, and never the same one twice, so that a process's writes have an order."""
+
+    def __init__(self, source: Callable[[], int] = lambda: time.time_ns() // 1000) -> None:
+        self._source = source
+        self._last = 0
+        self._lock = threading.Lock()
+
+    def now(self) -> int:
+        with self._lock:
+            self._last = max(self._source(), self._last + 1)
+            return self._last

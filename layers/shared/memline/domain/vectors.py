@@ -1,0 +1,52 @@
+"""Vectors: checking, scaling and packing them."""
+
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memline.domain.errors import InvalidInputError
+
+Vectors = NDArray[np.float32]
+"""One vector, or one row for each passage of a text."""
+
+_WIDTH = struct.Struct("<I")
+
+
+def check_vector(values: Sequence[float] | Vectors) -> Vectors:
+    """Return the vector as float32, refusing one that has no direction."""
+    with np.errstate(over="ignore"):
+        vector = np.asarray(values, dtype=np.float32)
+    if not np.isfinite(vector).all():
+        raise InvalidInputError("must hold finite numbers that fit 32 bits", code="invalid_vector")
+    if not vector.any():
+        raise InvalidInputError("must not be empty or all zeros", code="invalid_vector")
+    return vector
+
+
+def unit(vectors: Sequence[float] | Vectors) -> Vectors:
+    wide = np.asarray(vectors, dtype=np.float64)  # The square of a large float32 overflows.
+    scaled: Vectors = (wide / np.linalg.norm(wide, axis=-1, keepdims=True)).astype(np.float32)
+    return scaled
+
+
+def cosines(rows: Vectors, vector: Vectors) -> NDArray[np.float64]:
+    """Compare unit vectors. Rounding makes a vector's cosine with itself exactly 1, whatever else is in `rows`."""
+    exact: NDArray[np.float64] = np.round(rows.astype(np.float64) @ vector.astype(np.float64), 6)
+    return exact
+
+
+def as_numbers(passages: Vectors) -> list[float]:
+    """Return a text's one vector, or the direction of its passages' mean, with the shortest digits that float32 needs."""
+    vector = passages[0] if len(passages) == 1 else unit(passages.mean(axis=0))
+    return [float(digits) for digits in vector.astype(str)]
+
+
+def pack(passages: Vectors) -> bytes:
+    return _WIDTH.pack(passages.shape[1]) + passages.astype("<f4").tobytes()
+
+
+def unpack(data: bytes, offset: int = 0) -> Vectors:
+    (width,) = _WIDTH.unpack_from(data, offset)
+    return np.frombuffer(data, dtype="<f4", offset=offset + _WIDTH.size).reshape(-1, width)

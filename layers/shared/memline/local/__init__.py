@@ -1,0 +1,1 @@
+"""Runs the API and the workers without AWS."""

@@ -1,0 +1,69 @@
+"""Opens a client on a folder or a URL."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from platformdirs import user_data_path
+
+from memline.client.clients import AsyncClient, Client
+from memline.domain.errors import ConfigurationError
+from memline.settings import Settings
+from memline.wire.fields import check_name
+
+C = TypeVar("C", Client, AsyncClient)
+Location = str | os.PathLike[str] | None
+
+
+def connect(
+    location: Location = None, *, api_key: str | None = None, tenant: str | None = None, embedder: str | None = None
+) -> Client:
+    """Return a client for a data folder, or for the URL of a server.
+
+    With no location it uses `MEMLINE_URL`, else `MEMLINE_DATA`, else the user's data folder. A URL needs `api_key` or
+    `MEMLINE_API_KEY`. A folder is created if need be, and is indexed in the background while the client is open;
+    `tenant` and `embedder` apply to folders only.
+    """
+    return _open(Client, location, api_key, tenant, embedder)
+
+
+def connect_async(
+    location: Location = None, *, api_key: str | None = None, tenant: str | None = None, embedder: str | None = None
+) -> AsyncClient:
+    """Like `connect`, for asyncio."""
+    return _open(AsyncClient, location, api_key, tenant, embedder)
+
+
+def default_folder() -> Path:
+    return Path(Settings().optional("MEMLINE_DATA") or user_data_path("memline", appauthor=False)).expanduser()
+
+
+def _open(kind: type[C], location: Location, api_key: str | None, tenant: str | None, embedder: str | None) -> C:
+    if location == "":
+        raise ConfigurationError("the location is empty; give a folder or a URL")
+    location = location or Settings().optional("MEMLINE_URL") or default_folder()
+    if isinstance(location, str) and "://" in location:
+        if tenant or embedder:
+            raise ConfigurationError("a server takes the tenant from the API key, and has its own embedder")
+        return kind(location, api_key)
+    return _on_folder(kind, Path(location).expanduser(), tenant, embedder)
+
+
+def _on_folder(kind: type[C], path: Path, tenant: str | None, embedder: str | None) -> C:
+    # Imported here, so that a client of a server loads none of the service.
+    from memline.api.app import create_app
+    from memline.local.transport import InProcessTransport
+    from memline.local.workers import Workers
+    from memline.service.access import DEFAULT_TENANT, Access
+    from memline.wiring.embedded import open_folder
+
+    access = Access(check_name(DEFAULT_TENANT if tenant is None else tenant, "tenant"))
+    folder = open_folder(path, embedder)
+    workers = Workers(folder)
+    workers.start()
+    transport = InProcessTransport(create_app(folder.ports, trusted=access))
+    client = kind("http://memline.invalid", "unused", transport=transport, retries=0)
+    closers: list[Callable[[], None]] = [workers.stop, folder.database.close]
+    client._on_close(closers)
+    return client

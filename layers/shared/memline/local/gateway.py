@@ -1,0 +1,35 @@
+"""Plays API Gateway: an HTTP request becomes the event that the routes get on Lambda."""
+
+import base64
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from memline.api.app import App
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: list[tuple[str, str]]
+    body: bytes
+
+
+def call(app: App, method: str, path: str, query: str, headers: Iterable[tuple[str, str]], body: bytes) -> Reply:
+    joined: dict[str, str] = {}
+    for name, value in headers:
+        joined[name.lower()] = f"{joined[name.lower()]},{value}" if name.lower() in joined else value
+    event = {
+        "version": "2.0",
+        "routeKey": "$default",
+        "rawPath": path,
+        "rawQueryString": query,
+        "headers": joined,
+        "requestContext": {"stage": "$default", "http": {"method": method, "path": path}},
+        "body": base64.b64encode(body).decode(),
+        "isBase64Encoded": True,
+    }
+    return reply(app(event, None))
+
+
+def reply(response: dict[str, Any]) -> Reply:
+    body = base64.b64decode(response["body"]) if response.get("isBase64Encoded") else response["body"].encode()
+    return Reply(response["statusCode"], list(response["headers"].items()), body)

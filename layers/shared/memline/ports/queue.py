@@ -1,0 +1,26 @@
+"""Messages for the workers."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+Lane = Literal["events", "jobs"]
+
+MAX_DELIVERIES = 5
+"""How often an event is tried before it shows as failed. The redrive policies allow a few more, for crashes."""
+
+
+@dataclass(frozen=True)
+class Delivery:
+    id: str
+    body: str
+    arrived_at: int
+    """When the broker first received it."""
+    attempt: int
+
+
+class Queue(Protocol):
+    def send(self, lane: Lane, body: str, *, group: str, deduplication: str) -> None:
+        """Deliver the message at least once, after earlier ones of its group."""
+
+    def reject(self, delivery: Delivery, reason: str) -> None:
+        """Put a message that can never succeed with the dead letters."""

@@ -1,0 +1,98 @@
+"""The truth: ordered keys, opaque bodies and conditional transactions. Every resource is built on this."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Final, NamedTuple, Protocol
+
+MAX_WRITES = 100
+"""In one transaction, on both back ends."""
+
+ABSENT: Final = ""
+"""The revision of an item that does not exist."""
+
+ANY: Final = "*"
+"""No condition. Only for items that are always small: a large body is removed through its revision."""
+
+
+class Key(NamedTuple):
+    partition: str
+    sort: str
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    key: Key
+    body: bytes
+    revision: str
+    due: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Put:
+    key: Key
+    body: bytes
+    expected: str = ANY
+    due: int | None = None
+    """When the item next needs the sweeper's attention."""
+    keep_until: int | None = None
+    """When the store may drop the item, which must be a small one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Delete:
+    key: Key
+    expected: str = ANY
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    key: Key
+    expected: str
+
+
+Write = Put | Delete | Check
+
+
+class ContentionError(Exception):
+    """An item was not as expected, and nothing was written. Read again and decide again."""
+
+
+def revision_of(item: Item | None) -> str:
+    return item.revision if item else ABSENT
+
+
+class Store(Protocol):
+    """Every read but `due` sees every commit that has returned."""
+
+    def get(self, keys: Iterable[Key]) -> dict[Key, Item]:
+        """Return those of the items that exist."""
+
+    def scan(
+        self,
+        partition: str,
+        *,
+        after: str | None = None,
+        before: str | None = None,
+        descending: bool = False,
+        page: int = 100,
+    ) -> Iterator[Item]:
+        """Yield every item strictly between the bounds in code point order, fetching `page` at a time."""
+
+    def count(self, partition: str, *, not_due_at: int | None = None, at_most: int | None = None) -> int:
+        """Count the items, leaving out those that are due at the given time."""
+
+    def commit(self, writes: Sequence[Write]) -> dict[Key, str]:
+        """Apply all of the writes durably and return the new revisions, or apply none and raise."""
+
+    def due(self, now: int, limit: int) -> list[Key]:
+        """Return up to `limit` items whose time has come. The answer may lag."""
+
+    def purge(self, partition: str, limit: int) -> int:
+        """Delete up to `limit` items and return how many. Fewer than `limit` means that nothing is left."""
+
+    def tidy(self, now: int, *, thorough: bool = False) -> None:
+        """Drop what has been kept long enough. When thorough, also leave no trace of deleted items in any file."""
+
+
+def get_one(store: Store, key: Key) -> Item | None:
+    return store.get([key]).get(key)

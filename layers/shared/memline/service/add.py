@@ -1,0 +1,168 @@
+"""Adding and replacing memories."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memline.domain.digest import digest
+from memline.domain.time import from_micros
+from memline.domain.vectors import check_vector
+from memline.ports import Ports
+from memline.ports.store import Item, Write
+from memline.service.duplicates import find_duplicates
+from memline.service.layout import Kind
+from memline.service.ledger import STEP_WRITES, Ledger, Progress, Step
+from memline.service.marks import mark_key
+from memline.service.records import Record, load_records, put_vectors, rewrite
+from memline.service.spaces import Space, find_space
+from memline.service.transactions import uncontended
+from memline.wire.memories import DEFAULT_IMPORTANCE, Added, AddRequest, AddResult, Memory, NewMemory
+
+WAIT_SECONDS = 20
+SUPPLIED = "supplied"
+
+_FEWEST_WRITES = 2
+_MOST_WRITES = 6
+
+
+class _Outcome(NamedTuple):
+    version: int
+    serial: int | None = None
+    """Set when the memory was written."""
+    duplicate_of: str | None = None
+
+
+def add_memories(ports: Ports, space: Space, request: AddRequest, ledger: Ledger) -> Added:
+    """Store the memories durably, in as many transactions as they need. Embedding follows in the background."""
+    ids = [memory.id or ledger.derived_id(position) for position, memory in enumerate(request.memories)]
+    if len(ledger.line.progress.get("added", ())) < len(ids):
+        space = _open(ports, space, request, ledger)
+        ledger.run(_Adder(ports, space, request, ledger, ids).step)
+    outcomes = [_Outcome(*outcome) for outcome in ledger.line.progress.get("added", ())]
+    indexed = request.wait and _await_index(ports, space, ids, outcomes)
+    return Added(results=_results(ports, space, ids, outcomes), indexed=indexed)
+
+
+def _open(ports: Ports, space: Space, request: AddRequest, ledger: Ledger) -> Space:
+    """Check the request against the space's vectors, which its first memory decides."""
+    found = [space]
+
+    def attempt() -> Space:
+        current = found.pop() if found else find_space(ports.store, space.tenant, space.name)
+        if ledger.late and current.erased_since(ledger.at):
+            return current
+        bound = current if current.width else _bind(ports, current, request, ledger.at)
+        if request.embedder is not None:
+            bound.check_embedder(request.embedder)
+        for position, memory in enumerate(request.memories):
+            if memory.vector is None:
+                bound.check_embeds(ports.embedder, f"memories[{position}].vector")
+            else:
+                bound.check_width(len(memory.vector), f"memories[{position}].vector")
+        if bound is not current:
+            ports.store.commit([bound.put()])
+        return bound
+
+    return uncontended(attempt)
+
+
+def _bind(ports: Ports, space: Space, request: AddRequest, at: int) -> Space:
+    vectors = [memory.vector or [] for memory in request.memories]
+    supplied = all(vectors) and request.embedder != ports.embedder.name
+    return space.model_copy(
+        update={
+            "created_at": space.created_at or at,
+            "supplied": supplied,
+            "embedder": (request.embedder or SUPPLIED) if supplied else ports.embedder.name,
+            "width": len(vectors[0]) if supplied else ports.embedder.width,
+        }
+    )
+
+
+def supply_vector(space: Space, record: Record, vector: Sequence[float], over: Item | None) -> Write:
+    """Make the caller's vector the record's own, and return the write that saves it."""
+    rows = check_vector(vector)[None]
+    record.supplied = digest(rows.tobytes())
+    return put_vectors(space.scope, record, rows, over)
+
+
+class _Adder:
+    def __init__(self, ports: Ports, space: Space, request: AddRequest, ledger: Ledger, ids: list[str]) -> None:
+        self._ports, self._space, self._memories, self._ledger, self._ids = ports, space, request.memories, ledger, ids
+        self._refs = [space.scope.ref(memory_id) for memory_id in ids]
+        self._duplicates: dict[int, str] = {}
+        if request.skip_similar is not None and space.width:
+            self._duplicates = find_duplicates(ports, space, request.memories, self._refs, request.skip_similar)
+
+    def step(self, progress: Progress) -> Step | None:
+        outcomes = [_Outcome(*outcome) for outcome in progress.get("added", ())]
+        if len(outcomes) == len(self._ids):
+            return None
+        if self._ledger.late and self._space.erased_since(self._ledger.at):
+            return [], {"added": outcomes + [_Outcome(0)] * (len(self._ids) - len(outcomes))}
+        store, scope = self._ports.store, self._space.scope
+        positions = range(len(outcomes), len(self._ids))[: STEP_WRITES // _FEWEST_WRITES]
+        records = load_records(store, scope, [self._refs[n] for n in positions])
+        saved = store.get(scope.key(Kind.VECTORS, self._refs[n]) for n in positions if self._memories[n].vector)
+        writes: list[Write] = []
+        for position, old in zip(positions, records, strict=True):
+            if len(writes) + _MOST_WRITES > STEP_WRITES:
+                break
+            if self._ledger.overtaken_by(old.at):
+                outcomes.append(_Outcome(old.version))
+            elif position in self._duplicates:
+                outcomes.append(_Outcome(0, duplicate_of=self._duplicates[position]))
+            else:
+                new = self._write(position, old, saved.get(scope.key(Kind.VECTORS, old.ref)), writes)
+                outcomes.append(_Outcome(new.version, new.serial))
+        return writes, {"added": outcomes}
+
+    def _write(self, position: int, old: Record, saved: Item | None, writes: list[Write]) -> Record:
+        given, now, at = self._memories[position], self._ports.clock.now(), max(self._ledger.at, old.at)
+        replaced = old.alive(now)
+        memory = _memory(given, self._ids[position], old.version + 1, at, replaced)
+        new = old.succeeded_by(memory, at, now, arrival=old.arrival if replaced else now, supplied=None)
+        if given.vector:
+            writes.append(supply_vector(self._space, new, given.vector, saved))
+        writes += rewrite(self._space, old, new, now)
+        return new
+
+
+def _memory(given: NewMemory, memory_id: str, version: int, at: int, replaced: Memory | None) -> Memory:
+    return Memory.model_validate(
+        {
+            **vars(given),
+            "id": memory_id,
+            "metadata": given.metadata or {},
+            "importance": DEFAULT_IMPORTANCE if given.importance is None else given.importance,
+            "vector": None,
+            "version": version,
+            "created_at": replaced.created_at if replaced else from_micros(at),
+            "updated_at": from_micros(at),
+        }
+    )
+
+
+def _results(ports: Ports, space: Space, ids: list[str], outcomes: list[_Outcome]) -> list[AddResult]:
+    twins = load_records(ports.store, space.scope, {o.duplicate_of for o in outcomes if o.duplicate_of})
+    stored = {twin.ref: twin.memory for twin in twins}
+    results = []
+    for memory_id, outcome in zip(ids, outcomes, strict=True):
+        if twin := stored.get(outcome.duplicate_of or ""):
+            results.append(AddResult(id=twin.id, version=twin.version, skipped="duplicate"))
+        else:
+            results.append(AddResult(id=memory_id, version=outcome.version, skipped=None if outcome.serial else "stale"))
+    return results
+
+
+def _await_index(ports: Ports, space: Space, ids: list[str], outcomes: list[_Outcome]) -> bool:
+    scope = space.scope
+    written = {scope.ref(memory_id): o.serial for memory_id, o in zip(ids, outcomes, strict=True) if o.serial}
+    waiting = [mark_key(scope, ref, serial) for ref, serial in written.items()]
+    started = time.monotonic()
+    while waiting := list(ports.store.get(waiting)):
+        waited = time.monotonic() - started
+        if waited > WAIT_SECONDS:
+            return False
+        time.sleep(min(max(waited / 10, 0.003), 0.25))
+    return not ports.store.get(scope.key(Kind.FAILURE, ref) for ref in written)

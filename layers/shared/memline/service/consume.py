@@ -1,0 +1,138 @@
+"""Acting on a message from a queue."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from memline.domain.errors import ConflictError, InvalidInputError, MemlineError
+from memline.domain.values import dump_json, load_json
+from memline.ports import Ports
+from memline.ports.queue import MAX_DELIVERIES, Delivery
+from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, Write, get_one, revision_of
+from memline.service.add import add_memories
+from memline.service.erase import run_erasure
+from memline.service.events import open_event, without_memories
+from memline.service.forget import forget_memories
+from memline.service.layout import Kind
+from memline.service.ledger import KEPT, EventState, Ledger, LedgerLine, event_key, put_line
+from memline.service.messages import send_job
+from memline.service.query import query_memories
+from memline.service.spaces import Space, find_space
+from memline.service.transactions import uncontended
+from memline.wire.events import AddEvent, AnyEvent, Event, QueryEvent
+from memline.wire.fields import check_name
+from memline.wire.problems import to_problem, validate
+
+_EVENT: TypeAdapter[AnyEvent] = TypeAdapter(Event)
+
+logger = logging.getLogger(__name__)
+
+
+def consume_event(ports: Ports, delivery: Delivery) -> None:
+    """Act on an event once. Raising asks for another delivery, so a message that can never work does not raise."""
+    message: Any = None
+    try:
+        message = load_json(delivery.body)
+        if job := _job(message):
+            return send_job(ports.queue, "jobs", job, job.partition)
+        if not isinstance(message, dict):
+            raise InvalidInputError("must be an object", field="body")
+        tenant = check_name(message.get("tenant"), "tenant")
+        event = validate(_EVENT, {name: value for name, value in message.items() if name != "tenant"})
+        event_id = event.event_id or delivery.id
+        ledger = open_event(ports, tenant, event_id, event, delivery.arrived_at)
+    except (InvalidInputError, ConflictError) as error:
+        return _refuse(ports, delivery, message, error)
+    if ledger.line.event and ledger.line.event.status == "queued":
+        _act(ports, find_space(ports.store, tenant, event.space), event_id, event, ledger, delivery)
+    return None
+
+
+def consume_job(ports: Ports, delivery: Delivery, should_stop: Callable[[], bool]) -> None:
+    job = _job(load_json(delivery.body))
+    if job is None:
+        ports.queue.reject(delivery, "not a job")
+    elif not run_erasure(ports, job, should_stop):
+        send_job(ports.queue, "jobs", job, job.partition)
+
+
+def _job(message: Any) -> Key | None:
+    match message:
+        case {"job": [str(partition), "-"]} if partition.startswith(f"{Kind.ERASURE}|") and len(partition) < 64:
+            return Key(partition, "-")
+    return None
+
+
+def _act(ports: Ports, space: Space, event_id: str, event: AnyEvent, ledger: Ledger, delivery: Delivery) -> None:
+    try:
+        result = _result(ports, space, event, ledger)
+    except (InvalidInputError, ConflictError) as error:
+        _finish(ports, space, event_id, ledger, error)
+    except Exception as error:
+        if delivery.attempt < MAX_DELIVERIES:
+            raise
+        # Parked in its space rather than with the dead letters, where an erase could not reach it.
+        cause = error if isinstance(error, MemlineError) else MemlineError(f"unexpected {type(error).__name__}")
+        _finish(ports, space, event_id, ledger, cause, (Kind.PARKED, delivery.body.encode()))
+    else:
+        _finish(ports, space, event_id, ledger, None, (Kind.RESULT, dump_json(result)))
+
+
+def _result(ports: Ports, space: Space, event: AnyEvent, ledger: Ledger) -> dict[str, Any]:
+    if isinstance(event, AddEvent):
+        return add_memories(ports, space, event.model_copy(update={"wait": False}), ledger).model_dump(mode="json")
+    if isinstance(event, QueryEvent):
+        return without_memories(space, query_memories(ports, space, event), event.include_vectors)
+    return forget_memories(ports, space, event, ledger, drain=True).model_dump(mode="json")
+
+
+def _finish(
+    ports: Ports,
+    space: Space,
+    event_id: str,
+    ledger: Ledger,
+    error: MemlineError | None,
+    attachment: tuple[Kind, bytes] | None = None,
+) -> None:
+    if error:
+        logger.warning("An event failed: %s", error.code)
+
+    def attempt() -> None:
+        state = ledger.line.event
+        if state is None or state.status != "queued":
+            return
+        parked_key = space.scope.key(Kind.PARKED, event_id)
+        parked = get_one(ports.store, parked_key) if state.generation == space.generation else None
+        writes: dict[Key, Write] = {parked_key: Delete(parked_key, parked.revision)} if parked else {}
+        if attachment:
+            key = space.scope.key(attachment[0], event_id)
+            # The id may have been used before, longer ago than the ledger remembers.
+            writes[key] = Put(key, attachment[1], revision_of(get_one(ports.store, key)), due=ports.clock.now() + KEPT)
+        outcome = {"status": "failed", "error": to_problem(error)} if error else {"status": "done"}
+        ledger.commit(list(writes.values()), event=state.model_copy(update={**outcome, "generation": space.generation}))
+
+    uncontended(attempt)
+
+
+def _refuse(ports: Ports, delivery: Delivery, message: Any, error: MemlineError) -> None:
+    """Keep the message with the dead letters, and give it a status if it says whose it is."""
+    problem = to_problem(error)
+    logger.warning("A message was refused: %s", error.code)
+    ports.queue.reject(delivery, problem["detail"])
+    if not isinstance(message, dict) or not (tenant := _name(message.get("tenant"))):
+        return
+    state = EventState(type=_name(message.get("type")), space=_name(message.get("space")), status="failed", error=problem)
+    key = event_key(tenant, _name(message.get("event_id")) or delivery.id)
+    with suppress(ContentionError):  # The id belongs to an earlier event, whose status stands.
+        line = LedgerLine(fingerprint="", at=delivery.arrived_at, event=state)
+        ports.store.commit([put_line(key, line, ABSENT, ports.clock.now())])
+
+
+def _name(value: Any) -> str | None:
+    try:
+        return check_name(value)
+    except InvalidInputError:
+        return None

@@ -1,0 +1,41 @@
+"""Page cursors, and answers that fit a Lambda response."""
+
+import base64
+import json
+
+from pydantic import BaseModel
+
+from memline.domain import limits
+from memline.domain.errors import InvalidInputError
+
+_LONGEST_POSITION = 1024
+
+
+def to_cursor(listing: str, position: str | None) -> str | None:
+    if position is None:
+        return None
+    return base64.urlsafe_b64encode(f"{listing}:{position}".encode()).decode().rstrip("=")
+
+
+def from_cursor(listing: str, cursor: str | None) -> str | None:
+    if cursor is None:
+        return None
+    try:
+        name, _, position = base64.b64decode(cursor + "=" * (-len(cursor) % 4), b"-_", True).decode().partition(":")
+    except ValueError:
+        name = position = ""
+    if name != listing or not 0 < len(position.encode()) <= _LONGEST_POSITION:
+        raise InvalidInputError("is not a cursor of this listing and order", code="invalid_cursor", field="cursor")
+    return position
+
+
+class AnswerBudget:
+    """Counts an answer's bytes as Lambda will. The first item always fits."""
+
+    def __init__(self) -> None:
+        self._spent = 0
+
+    def admits(self, item: BaseModel) -> bool:
+        first = self._spent == 0
+        self._spent += len(json.dumps(item.model_dump_json()))
+        return first or self._spent <= limits.ANSWER_BYTES

@@ -1,0 +1,41 @@
+"""Ties a data folder or a table to the embedder that it was created with."""
+
+from pydantic import BaseModel
+
+from memline.domain.errors import ConfigurationError
+from memline.ports.embedder import Embedder
+from memline.ports.store import ABSENT, Key, Put, Store, get_one
+from memline.service.layout import Kind, partition
+from memline.service.transactions import uncontended
+
+_KEY = Key(partition(Kind.DEPLOYMENT), "embedder")
+
+
+class Pin(BaseModel):
+    setting: str
+    name: str
+    width: int
+
+
+def pinned_embedder(store: Store) -> Pin | None:
+    item = get_one(store, _KEY)
+    return Pin.model_validate_json(item.body) if item else None
+
+
+def pin_embedder(store: Store, embedder: Embedder, setting: str) -> None:
+    """Remember the embedder on first use, and refuse any other from then on."""
+
+    def attempt() -> Pin:
+        pin = pinned_embedder(store)
+        if pin is None:
+            pin = Pin(setting=setting, name=embedder.name, width=embedder.width)
+            store.commit([Put(_KEY, pin.model_dump_json().encode(), ABSENT)])
+        return pin
+
+    pin = uncontended(attempt)
+    if (pin.name, pin.width) != (embedder.name, embedder.width):
+        raise ConfigurationError(
+            f"this data was created with the embedder {pin.name} ({pin.width} wide), "
+            f"and cannot be opened with {embedder.name} ({embedder.width} wide)",
+            code="embedder_mismatch",
+        )

@@ -1,0 +1,121 @@
+"""Events as their senders see them: submitting one, reading its status, and retrying it."""
+
+import json
+import secrets
+from typing import Any
+
+from memline.domain import limits
+from memline.domain.digest import digest
+from memline.domain.errors import ConflictError, NotFoundError, TooLargeError
+from memline.domain.time import to_micros
+from memline.domain.values import dump_json
+from memline.ports import Ports
+from memline.ports.store import Item, get_one
+from memline.service.access import Access
+from memline.service.embedding import OnTheSpot
+from memline.service.layout import Kind
+from memline.service.ledger import EventState, Ledger, LedgerLine, event_key, put_line
+from memline.service.messages import deduplication_id, group_id
+from memline.service.query import fitted
+from memline.service.read import attach_vectors
+from memline.service.records import load_records
+from memline.service.spaces import Space, find_space
+from memline.service.transactions import uncontended
+from memline.wire.events import Accepted, AnyEvent, EventStatus
+from memline.wire.queries import Hit, QueryResult
+
+
+def open_event(ports: Ports, tenant: str, event_id: str, event: AnyEvent, arrived_at: int) -> Ledger:
+    """Return the event's ledger. The first sight of an event fixes its time."""
+    at = min(arrived_at, to_micros(event.sent_at)) if event.sent_at else arrived_at
+    fingerprint = digest(event.model_dump_json(exclude={"event_id", "sent_at"}, exclude_defaults=True))
+    ledger = Ledger(ports, event_key(tenant, event_id), fingerprint, at=at)
+
+    def record() -> None:
+        if ledger.line.event is None:
+            ledger.commit(event=EventState(type=event.type, space=event.space))
+
+    uncontended(record)
+    return ledger
+
+
+def submit_event(ports: Ports, tenant: str, event: AnyEvent, idempotency_key: str | None) -> Accepted:
+    event_id = event.event_id or (digest(tenant, idempotency_key) if idempotency_key else secrets.token_hex(16))
+    message = {**event.model_dump(mode="json", exclude_defaults=True), "tenant": tenant, "event_id": event_id}
+    # SQS takes only the characters that XML does, and JSON has escaped all the others but these.
+    body = dump_json(message).decode().replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")
+    if len(body.encode()) > limits.EVENT_BYTES:
+        raise TooLargeError(f"an event takes at most {limits.EVENT_BYTES:,} bytes", field="body", limit=limits.EVENT_BYTES)
+    state = open_event(ports, tenant, event_id, event, ports.clock.now()).line.event
+    if state and state.status == "queued":
+        deduplication = deduplication_id(tenant, event_id, body)
+        ports.queue.send("events", body, group=group_id(tenant, event.space), deduplication=deduplication)
+    return Accepted(event_id=event_id)
+
+
+def _find(ports: Ports, access: Access, event_id: str) -> tuple[Item, LedgerLine, EventState]:
+    item = get_one(ports.store, event_key(access.tenant, event_id))
+    line = LedgerLine.model_validate_json(item.body) if item else None
+    if not (item and line and line.event and access.covers(line.event.space)):
+        raise NotFoundError("there is no such event; events are kept for 15 days")
+    return item, line, line.event
+
+
+def _attachment(ports: Ports, tenant: str, event_id: str, state: EventState, kind: Kind) -> tuple[Space, bytes] | None:
+    """Results and parked messages are kept in their space, so that they go when it is erased."""
+    if state.space is None or state.generation is None:
+        return None
+    space = find_space(ports.store, tenant, state.space)
+    item = get_one(ports.store, space.scope.key(kind, event_id)) if space.generation == state.generation else None
+    return (space, item.body) if item else None
+
+
+def event_status(ports: Ports, access: Access, event_id: str) -> EventStatus:
+    _, _, state = _find(ports, access, event_id)
+    result = state.receipt
+    if state.status == "done" and (kept := _attachment(ports, access.tenant, event_id, state, Kind.RESULT)):
+        result = json.loads(kept[1])
+        if state.type == "query":
+            result = _with_memories(ports, kept[0], result).model_dump(mode="json")
+    return EventStatus(
+        event_id=event_id, type=state.type, space=state.space, status=state.status, result=result, error=state.error
+    )
+
+
+def without_memories(space: Space, result: QueryResult, include_vectors: bool) -> dict[str, Any]:
+    """Return a query's result with no text, so that it cannot outlive a forget."""
+    hits = [(space.scope.ref(hit.id), to_micros(hit.created_at), hit.score, hit.similarity) for hit in result.hits]
+    return {"hits": hits, "pending": result.pending, "degraded": result.degraded, "include_vectors": include_vectors}
+
+
+def _with_memories(ports: Ports, space: Space, kept: dict[str, Any]) -> QueryResult:
+    records, now = load_records(ports.store, space.scope, [hit[0] for hit in kept["hits"]]), ports.clock.now()
+    hits = [
+        Hit(**vars(memory), score=score, similarity=similarity)
+        for record, (_, created_at, score, similarity) in zip(records, kept["hits"], strict=True)
+        if (memory := record.alive(now)) and to_micros(memory.created_at) == created_at
+    ]
+    if kept["include_vectors"]:
+        attach_vectors(ports, space, hits, OnTheSpot(ports.embedder))
+    return fitted(QueryResult(hits=hits, pending=kept["pending"], degraded=kept["degraded"]))
+
+
+def retry_event(ports: Ports, access: Access, event_id: str) -> Accepted:
+    """Queue a failed event again. It keeps its time, so it cannot undo what has happened since."""
+
+    def requeue() -> tuple[Space, bytes] | None:
+        item, line, state = _find(ports, access, event_id)
+        access.check(state.space, writing=state.type != "query")
+        parked = _attachment(ports, access.tenant, event_id, state, Kind.PARKED)
+        if state.status == "failed":
+            if parked is None:
+                raise ConflictError("this event cannot succeed as it is; send a corrected one", code="not_retryable")
+            line.event = state.model_copy(update={"status": "queued", "error": None})
+            ports.store.commit([put_line(item.key, line, item.revision, ports.clock.now())])
+        return parked
+
+    if parked := uncontended(requeue):
+        space, body = parked
+        group = group_id(access.tenant, space.name)
+        ports.queue.send("events", body.decode(), group=group, deduplication=secrets.token_hex(16))
+    return Accepted(event_id=event_id)

@@ -1,0 +1,44 @@
+"""Memories that could not be embedded: listing them and trying again."""
+
+from functools import partial
+from itertools import islice
+
+from memline.ports import Ports
+from memline.ports.store import MAX_WRITES, Delete, Write
+from memline.service.cursors import from_cursor, to_cursor
+from memline.service.layout import Kind
+from memline.service.marks import put_mark
+from memline.service.records import load_records
+from memline.service.spaces import Space
+from memline.service.transactions import chunks, uncontended
+from memline.wire.memories import Failure, FailurePage, Retried, RetryRequest
+
+_PAGE = 100
+
+
+def list_failures(ports: Ports, space: Space, cursor: str | None) -> FailurePage:
+    scan = ports.store.scan(space.scope.partition(Kind.FAILURE), after=from_cursor("failures", cursor), page=_PAGE + 1)
+    items, now = list(islice(scan, _PAGE + 1)), ports.clock.now()
+    records = load_records(ports.store, space.scope, [item.key.sort for item in items[:_PAGE]])
+    failures = [
+        Failure(id=memory.id, reason=item.body.decode())
+        for item, record in zip(items, records, strict=False)
+        if (memory := record.alive(now))
+    ]
+    return FailurePage(failures=failures, next=to_cursor("failures", items[-2].key.sort if len(items) > _PAGE else None))
+
+
+def retry_failures(ports: Ports, space: Space, request: RetryRequest) -> Retried:
+    """Make the failed ones among these memories pending again."""
+    scope = space.scope
+
+    def attempt(ids: list[str]) -> int:
+        failed = ports.store.get(scope.key(Kind.FAILURE, scope.ref(memory_id)) for memory_id in ids)
+        now = ports.clock.now()
+        writes: list[Write] = [Delete(key, item.revision) for key, item in failed.items()]
+        if writes:
+            ports.store.commit([*writes, *(put_mark(space, key.sort, now, now) for key in failed)])
+        return len(failed)
+
+    batches = chunks(dict.fromkeys(request.ids), MAX_WRITES // 2)
+    return Retried(retried=sum(uncontended(partial(attempt, ids)) for ids in batches))

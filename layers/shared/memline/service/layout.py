@@ -1,0 +1,67 @@
+"""Where everything lives in the store. A partition is a kind's letter, a bar, and a hash of its owner."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from memline.domain.digest import digest
+from memline.ports.store import Key
+
+
+class Kind(StrEnum):
+    # Of the deployment or a tenant.
+    DEPLOYMENT = "x"
+    API_KEY = "k"
+    SPACE = "s"
+    REQUEST = "y"
+    EVENT = "e"
+    ERASURE = "j"
+    # Of one generation of a space.
+    RECORD = "m"
+    BY_TIME = "o"
+    BY_ID = "i"
+    VECTORS = "v"
+    MARK = "p"
+    FAILURE = "f"
+    RESULT = "r"
+    PARKED = "d"
+
+
+_OUTLIVE_ERASE = (Kind.DEPLOYMENT, Kind.API_KEY, Kind.SPACE, Kind.REQUEST, Kind.EVENT, Kind.ERASURE)
+ERASED_KINDS = tuple(kind for kind in Kind if kind not in _OUTLIVE_ERASE)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One generation of one tenant's space. An erase starts the next generation."""
+
+    tenant: str
+    space: str
+    generation: int
+
+    @cached_property
+    def id(self) -> str:
+        return digest(self.tenant, self.space, self.generation)
+
+    def partition(self, kind: Kind) -> str:
+        return f"{kind}|{self.id}"
+
+    def key(self, kind: Kind, sort: str) -> Key:
+        return Key(self.partition(kind), sort)
+
+    def ref(self, memory_id: str) -> str:
+        """Return what stands for a memory's id in keys, tombstones and the index."""
+        return digest(self.id, memory_id)
+
+
+def partition(kind: Kind, *owner: str) -> str:
+    return f"{kind}|{digest(*owner)}"
+
+
+def kind_of(key: Key) -> Kind:
+    return Kind(key.partition.partition("|")[0])
+
+
+def sortable(micros: int) -> str:
+    """Return digits that sort as the times do, from the year 1 on."""
+    return f"{micros + 10**17:018d}"

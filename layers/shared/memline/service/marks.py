@@ -1,0 +1,32 @@
+"""A mark says that the index does not show a write yet. It commits with the write, and the indexer clears it."""
+
+from pydantic import BaseModel
+
+from memline.ports.index import Shelf
+from memline.ports.store import Key, Put
+from memline.service.layout import Kind, Scope, sortable
+from memline.service.spaces import Space
+
+
+class Mark(BaseModel):
+    scope: Scope
+    width: int
+    attempts: int = 0
+
+    @property
+    def shelf(self) -> Shelf:
+        return Shelf(self.scope.id, self.width)
+
+
+def mark_key(scope: Scope, ref: str, serial: int) -> Key:
+    """Every write has its own mark, so clearing one can never hide a later write."""
+    return scope.key(Kind.MARK, f"{sortable(serial)}:{ref}")
+
+
+def marked_ref(key: Key) -> str:
+    return key.sort.partition(":")[2]
+
+
+def put_mark(space: Space, ref: str, serial: int, now: int) -> Put:
+    scope = space.scope
+    return Put(mark_key(scope, ref, serial), Mark(scope=scope, width=space.width).model_dump_json().encode(), due=now)

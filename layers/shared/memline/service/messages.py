@@ -1,0 +1,22 @@
+"""How messages are addressed on the queues."""
+
+import secrets
+
+from memline.domain.digest import full_digest
+from memline.domain.values import dump_json
+from memline.ports.queue import Lane, Queue
+from memline.ports.store import Key
+
+
+def group_id(tenant: str, space: str) -> str:
+    """Names hold no line break, so this is unambiguous, and easy for a producer to repeat."""
+    return full_digest(f"{tenant}\n{space}")
+
+
+def deduplication_id(tenant: str, event_id: str, body: str) -> str:
+    return full_digest(f"{tenant}\n{event_id}\n{body}")
+
+
+def send_job(queue: Queue, lane: Lane, job: Key, group: str) -> None:
+    """Ask a worker to look at a job. The job itself is in the store, so a lost message only delays it."""
+    queue.send(lane, dump_json({"job": job}).decode(), group=group, deduplication=secrets.token_hex(16))

@@ -1,0 +1,168 @@
+"""A memory as it is stored, and the writes that keep its items consistent."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field, TypeAdapter
+
+from memline.domain import vectors as packing
+from memline.domain.digest import digest
+from memline.domain.entry import Entry
+from memline.domain.filters import FIELDS, TIME_FIELDS, Fields, Filter, matches
+from memline.domain.terms import text_terms
+from memline.domain.time import to_micros
+from memline.domain.vectors import Vectors
+from memline.ports.store import ABSENT, Delete, Item, Key, Put, Store, Write, revision_of
+from memline.service.layout import Kind, Scope, sortable
+from memline.service.marks import put_mark
+from memline.service.spaces import Space
+from memline.wire.memories import Memory, Order
+
+_TAG_BYTES = 32
+SCOPE_JSON = TypeAdapter(Scope)
+
+
+class Record(BaseModel):
+    """A memory, or the tombstone of one. It is stored under the hash of its id."""
+
+    memory: Memory | None = None
+    version: int = 0
+    at: int = -(2**63)
+    """The time of the last write, by which late events are judged."""
+    serial: int = 0
+    """Grows with every write, and unlike the version never starts again."""
+    arrival: int = 0
+    """Orders memories that were created at the same time."""
+    supplied: str | None = None
+    """The hash of the caller's vector."""
+    ref: str = Field("", exclude=True)
+    revision: str = Field(ABSENT, exclude=True)
+
+    def alive(self, now: int) -> Memory | None:
+        memory = self.memory
+        return memory if memory and not (memory.expires_at and to_micros(memory.expires_at) <= now) else None
+
+    def matching(self, filter: Filter | None, now: int) -> Memory | None:
+        memory = self.alive(now)
+        return memory if memory and (filter is None or matches(filter, fields_of(memory))) else None
+
+    @property
+    def vector_tag(self) -> str:
+        """Tells whether saved vectors belong to this write. A change of metadata keeps them."""
+        return self.supplied or digest(searchable_text(self.memory) if self.memory else "")
+
+    def succeeded_by(self, memory: Memory | None, at: int, now: int, **changes: Any) -> "Record":
+        return self.model_copy(
+            update={
+                "memory": memory,
+                "version": memory.version if memory else self.version,
+                "at": max(at, self.at),
+                "serial": max(now, self.serial + 1),
+                **changes,
+            }
+        )
+
+    def tombstone(self, at: int, now: int) -> "Record":
+        return self.succeeded_by(None, at, now, supplied=None)
+
+
+@dataclass
+class Embedded:
+    """A record with its vectors, if it has them yet."""
+
+    record: Record
+    vectors: Vectors | None
+    saved: Item | None
+    """The item of vectors in the store, which may be an earlier write's."""
+
+    def entry(self, width: int) -> Entry:
+        assert self.record.memory
+        terms = np.array(text_terms(searchable_text(self.record.memory)), dtype=np.uint64)
+        vectors = np.empty((0, width), np.float32) if self.vectors is None else packing.unit(self.vectors)
+        return Entry(self.record.ref, self.record.serial, terms, vectors)
+
+
+def searchable_text(memory: Memory) -> str:
+    return with_author(memory.content, memory.author)
+
+
+def with_author(content: str, author: str | None) -> str:
+    """People ask about "Ana" where Ana wrote "I"."""
+    return f"{author}: {content}" if author else content
+
+
+def fields_of(memory: Memory) -> Fields:
+    values = ((name, getattr(memory, name)) for name in (*FIELDS, "metadata"))
+    return {name: to_micros(value) if name in TIME_FIELDS else value for name, value in values if value is not None}
+
+
+def _record(ref: str, item: Item | None) -> Record:
+    record = Record.model_validate_json(item.body) if item else Record()
+    record.ref, record.revision = ref, revision_of(item)
+    return record
+
+
+def load_records(store: Store, scope: Scope, refs: Iterable[str]) -> list[Record]:
+    """Return a record for every ref, in order; an empty one where nothing is stored."""
+    keys = [scope.key(Kind.RECORD, ref) for ref in refs]
+    items = store.get(keys)
+    return [_record(key.sort, items.get(key)) for key in keys]
+
+
+def load_embedded(store: Store, scope: Scope, refs: Iterable[str]) -> list[Embedded]:
+    pairs = [(scope.key(Kind.RECORD, ref), scope.key(Kind.VECTORS, ref)) for ref in refs]
+    items = store.get(key for pair in pairs for key in pair)
+    loaded = []
+    for record_key, vectors_key in pairs:
+        record, saved = _record(record_key.sort, items.get(record_key)), items.get(vectors_key)
+        current = saved and record.memory and saved.body[:_TAG_BYTES] == record.vector_tag.encode()
+        loaded.append(Embedded(record, packing.unpack(saved.body, _TAG_BYTES) if saved and current else None, saved))
+    return loaded
+
+
+def put_vectors(scope: Scope, record: Record, vectors: Vectors, over: Item | None) -> Put:
+    body = record.vector_tag.encode() + packing.pack(vectors)
+    return Put(scope.key(Kind.VECTORS, record.ref), body, revision_of(over))
+
+
+def rewrite(space: Space, old: Record, new: Record, now: int, *, keep_until: int | None = None) -> list[Write]:
+    """Return at most five writes that turn one record into the other, provided that `old` is still current."""
+    scope = space.scope
+    body = new.model_dump_json().encode()
+    writes: list[Write] = [Put(scope.key(Kind.RECORD, old.ref), body, old.revision, keep_until=keep_until)]
+    before, after = _listings(scope, old), _listings(scope, new)
+    writes += [Delete(key) for key in before if key not in after]
+    writes += [put for key, put in after.items() if before.get(key) != put]
+    if old.memory or new.memory:
+        writes.append(put_mark(space, old.ref, new.serial, now))
+    return writes
+
+
+def _listings(scope: Scope, record: Record) -> dict[Key, Put]:
+    if record.memory is None:
+        return {}
+    position = f"{sortable(to_micros(record.memory.created_at))}{sortable(record.arrival)}:{record.ref}"
+    by_time, by_id = scope.key(Kind.BY_TIME, position), scope.key(Kind.BY_ID, record.memory.id)
+    # The listing falls due when the memory expires, and then tells the sweeper whose it is.
+    expires = to_micros(record.memory.expires_at) if record.memory.expires_at else None
+    owner = b"" if expires is None else SCOPE_JSON.dump_json(scope)
+    return {by_time: Put(by_time, owner, due=expires), by_id: Put(by_id, b"")}
+
+
+def listed_ref(by_time: Key) -> str:
+    return by_time.sort.partition(":")[2]
+
+
+def walk(store: Store, scope: Scope, order: Order, after: str | None, page: int) -> Iterator[tuple[str, str]]:
+    """Yield the position and ref of every memory that follows a position."""
+    by_id, descending = order.endswith("id"), order.startswith("-")
+    for item in store.scan(
+        scope.partition(Kind.BY_ID if by_id else Kind.BY_TIME),
+        after=None if descending else after,
+        before=after if descending else None,
+        descending=descending,
+        page=page,
+    ):
+        yield item.key.sort, scope.ref(item.key.sort) if by_id else listed_ref(item.key)

@@ -1,0 +1,105 @@
+"""A space's own item: its generation, and which vectors it holds."""
+
+from itertools import islice
+
+from pydantic import BaseModel, Field
+
+from memline.domain.errors import ConflictError, InvalidInputError
+from memline.domain.time import from_micros
+from memline.ports import Ports
+from memline.ports.embedder import Embedder
+from memline.ports.index import Shelf
+from memline.ports.store import ABSENT, Item, Key, Put, Store, get_one
+from memline.service.access import Access
+from memline.service.cursors import from_cursor, to_cursor
+from memline.service.layout import Kind, Scope, partition
+from memline.wire.spaces import SpaceInfo, SpacePage, Stats
+
+
+class Space(BaseModel):
+    """A space that was never written to is generation 0 with nothing in it, so every name can be read."""
+
+    tenant: str
+    name: str
+    generation: int = 0
+    created_at: int | None = None
+    erased_at: int | None = None
+    embedder: str | None = None
+    width: int = 0
+    """0 until the first memory."""
+    supplied: bool = False
+    """Whether callers bring the vectors."""
+    revision: str = Field(ABSENT, exclude=True)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant, self.name, self.generation)
+
+    @property
+    def shelf(self) -> Shelf:
+        return Shelf(self.scope.id, self.width)
+
+    def put(self) -> Put:
+        return Put(_key(self.tenant, self.name), self.model_dump_json().encode(), self.revision)
+
+    def erased_since(self, at: int) -> bool:
+        return self.erased_at is not None and self.erased_at >= at
+
+    def check_width(self, width: int, field: str) -> None:
+        if width != self.width:
+            message = f"has {width} numbers, and this space's vectors ({self.embedder}) have {self.width}"
+            raise InvalidInputError(message, code="wrong_width", field=field, limit=self.width)
+
+    def check_embeds(self, embedder: Embedder, vector_field: str) -> None:
+        """Refuse to make a vector that could not be compared with the space's own."""
+        if self.supplied:
+            message = f"is required: this space holds vectors that its callers supply, not those of {embedder.name}"
+            raise InvalidInputError(message, code="vector_required", field=vector_field)
+        self.check_embedder(embedder.name)
+
+    def check_embedder(self, name: str) -> None:
+        if name != self.embedder:
+            raise ConflictError(f"this space holds vectors of {self.embedder}, not of {name}", code="embedder_mismatch")
+
+
+def _key(tenant: str, name: str) -> Key:
+    return Key(partition(Kind.SPACE, tenant), name)
+
+
+def _read(item: Item) -> Space:
+    space = Space.model_validate_json(item.body)
+    space.revision = item.revision
+    return space
+
+
+def find_space(store: Store, tenant: str, name: str) -> Space:
+    item = get_one(store, _key(tenant, name))
+    return _read(item) if item else Space(tenant=tenant, name=name)
+
+
+def current_spaces(store: Store, scopes: set[Scope]) -> dict[Scope, Space]:
+    """Return the space of each scope that has not been erased."""
+    spaces = map(_read, store.get({_key(scope.tenant, scope.space) for scope in scopes}).values())
+    return {space.scope: space for space in spaces if space.scope in scopes}
+
+
+def list_spaces(store: Store, access: Access, limit: int, cursor: str | None) -> SpacePage:
+    items = store.scan(partition(Kind.SPACE, access.tenant), after=from_cursor("spaces", cursor), page=limit + 1)
+    visible = (
+        SpaceInfo(name=s.name, created_at=from_micros(s.created_at), embedder=s.embedder, width=s.width or None)
+        for s in map(_read, items)
+        if s.created_at is not None and access.covers(s.name)
+    )
+    found = list(islice(visible, limit + 1))
+    return SpacePage(spaces=found[:limit], next=to_cursor("spaces", found[-2].name if len(found) > limit else None))
+
+
+def space_stats(ports: Ports, space: Space) -> Stats:
+    scope, store = space.scope, ports.store
+    # Marks first: a memory stops being pending only after it is known to have failed.
+    pending = store.count(scope.partition(Kind.MARK))
+    return Stats(
+        memories=store.count(scope.partition(Kind.BY_TIME), not_due_at=ports.clock.now()),
+        pending=pending,
+        failed=store.count(scope.partition(Kind.FAILURE)),
+    )

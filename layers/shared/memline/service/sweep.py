@@ -1,0 +1,61 @@
+"""Does whatever has fallen due: marks that the stream missed, expiry, unfinished jobs, old results."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+
+from memline.domain.time import DAY
+from memline.ports import Ports
+from memline.ports.store import ContentionError, Delete, Item, Key, Put
+from memline.service.erase import RETRY_AFTER
+from memline.service.indexing import index_marks
+from memline.service.layout import Kind, kind_of
+from memline.service.messages import send_job
+from memline.service.records import SCOPE_JSON, listed_ref, load_records, rewrite
+from memline.service.spaces import current_spaces
+
+_BATCH = 100
+_EXPIRED_TOMBSTONES_KEPT = 30 * DAY
+"""Longer than any queue keeps a message. The tombstone of a forget is kept until its space is erased."""
+
+
+def sweep(ports: Ports, *, grace: int = 0, should_stop: Callable[[], bool] = lambda: False) -> Counter[Kind]:
+    """Handle what has been due for `grace` microseconds, and count it by kind."""
+    handled: Counter[Kind] = Counter()
+    previous: list[Key] = []
+    cutoff = ports.clock.now() - grace
+    while not should_stop() and (keys := ports.store.due(cutoff, _BATCH)) and keys != previous:
+        by_kind: dict[Kind, list[Key]] = defaultdict(list)
+        for key in keys:
+            by_kind[kind_of(key)].append(key)
+        handled.update(map(kind_of, keys))
+        index_marks(ports, by_kind.pop(Kind.MARK, []), should_stop)
+        for item in ports.store.get(key for others in by_kind.values() for key in others).values():
+            if item.due is not None and item.due <= cutoff:
+                with suppress(ContentionError):  # Someone else has just dealt with it, or the next sweep will.
+                    _HANDLERS.get(kind_of(item.key), _discard)(ports, item)
+        previous = keys
+    return handled
+
+
+def _discard(ports: Ports, item: Item) -> None:
+    ports.store.commit([Delete(item.key, item.revision)])
+
+
+def _remind(ports: Ports, job: Item) -> None:
+    send_job(ports.queue, "jobs", job.key, job.key.partition)
+    ports.store.commit([Put(job.key, job.body, job.revision, due=ports.clock.now() + RETRY_AFTER)])
+
+
+def _expire(ports: Ports, listing: Item) -> None:
+    scope, now = SCOPE_JSON.validate_json(listing.body), ports.clock.now()
+    space = current_spaces(ports.store, {scope}).get(scope)
+    (old,) = load_records(ports.store, scope, [listed_ref(listing.key)])
+    if space is None:
+        _discard(ports, listing)
+    elif old.memory and not old.alive(now):
+        keep_until = now + _EXPIRED_TOMBSTONES_KEPT
+        ports.store.commit(rewrite(space, old, old.tombstone(old.at, now), now, keep_until=keep_until))
+
+
+_HANDLERS = {Kind.ERASURE: _remind, Kind.BY_TIME: _expire}

@@ -1,0 +1,1 @@
+"""The request and response models that the API, the queue and the client share."""

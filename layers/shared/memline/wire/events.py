@@ -1,0 +1,44 @@
+"""Queued work and its status."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from memline.wire.fields import Answer, Name, Request, Time
+from memline.wire.memories import AddRequest, ForgetRequest
+from memline.wire.queries import QueryRequest
+
+
+class Envelope(Request):
+    space: Name
+    event_id: Name | None = Field(None, description="The same id acts once, however often it is sent.")
+    sent_at: Time | None = Field(None, description="When it happened, if that was before it was sent.")
+
+
+class AddEvent(AddRequest, Envelope):
+    type: Literal["add"]
+
+
+class QueryEvent(QueryRequest, Envelope):
+    type: Literal["query"]
+
+
+class ForgetEvent(ForgetRequest, Envelope):
+    type: Literal["forget"]
+
+
+AnyEvent = AddEvent | QueryEvent | ForgetEvent
+Event = Annotated[AnyEvent, Field(discriminator="type")]
+
+
+class Accepted(Answer):
+    event_id: str
+
+
+class EventStatus(Answer):
+    event_id: str
+    type: str | None
+    space: str | None
+    status: Literal["queued", "done", "failed"]
+    result: dict[str, Any] | None = Field(description="What the same call would answer over HTTP.")
+    error: dict[str, Any] | None = Field(description="A problem document.")

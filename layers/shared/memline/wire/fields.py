@@ -1,0 +1,94 @@
+"""Field types that check their limits, and the two base models."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
+
+from memline.domain import limits
+from memline.domain.errors import InvalidInputError
+from memline.domain.filter_syntax import parse_filter
+from memline.domain.time import parse_time
+from memline.domain.values import check_json, check_text
+from memline.domain.vectors import check_vector
+
+_NAME = re.compile(rf"[A-Za-z0-9._:@+=~-]{{1,{limits.NAME_CHARACTERS}}}")
+
+
+class Request(BaseModel):
+    """Refuses unknown fields and converts no types."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, serialize_by_alias=True)
+
+
+class Answer(BaseModel):
+    """Ignores unknown fields, so that a client can read a newer service's answers."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=False)
+
+
+def when_set(description: str | None = None) -> Any:
+    """Declare an optional field that is left out of JSON while it is None."""
+    return Field(default=None, description=description, exclude_if=lambda value: value is None)
+
+
+def check_name(name: object, field: str | None = None) -> str:
+    if isinstance(name, str) and _NAME.fullmatch(name) and name.strip("."):
+        return name
+    rule = f"must be 1 to {limits.NAME_CHARACTERS} characters of A-Z a-z 0-9 . _ : @ + = ~ - and not only dots"
+    raise InvalidInputError(rule, code="invalid_name", field=field, limit=limits.NAME_CHARACTERS)
+
+
+def _text(limit: int, *, blank: bool) -> Callable[[Any], Any]:
+    def check(value: Any) -> Any:
+        if isinstance(value, str) and not (check_text(value, limit) if blank else check_text(value, limit).strip()):
+            raise InvalidInputError("must not be empty")
+        return value
+
+    return check
+
+
+def json_object(size: int, levels: int) -> PlainValidator:
+    """Check an object and keep it exactly as it came."""
+
+    def check(value: Any) -> Any:
+        if not isinstance(value, dict):
+            raise InvalidInputError("must be an object")
+        check_json(value, levels=levels, size=size)
+        return value
+
+    return PlainValidator(check, json_schema_input_type=dict[str, Any])
+
+
+def _filter(value: Any) -> Any:
+    if not isinstance(value, dict):
+        raise InvalidInputError("must be an object", code="invalid_filter")
+    parse_filter(value)
+    return value
+
+
+def _listed(value: Any) -> Any:
+    """Let Python callers pass numpy arrays and tuples."""
+    return value.tolist() if hasattr(value, "tolist") else list(value) if isinstance(value, tuple) else value
+
+
+def _vector(values: list[float]) -> list[float]:
+    check_vector(values)
+    return values
+
+
+Name = Annotated[str, BeforeValidator(check_name), WithJsonSchema({"type": "string", "pattern": f"^{_NAME.pattern}$"})]
+Id = Annotated[str, BeforeValidator(_text(limits.ID_BYTES, blank=True))]
+Content = Annotated[str, BeforeValidator(_text(limits.CONTENT_BYTES, blank=False))]
+Metadata = Annotated[dict[str, Any], json_object(limits.METADATA_BYTES, limits.METADATA_LEVELS)]
+FilterSource = Annotated[dict[str, Any], PlainValidator(_filter, json_schema_input_type=dict[str, Any])]
+Time = Annotated[datetime, BeforeValidator(parse_time)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Cosine = Annotated[float, Field(ge=-1, le=1)]
+Version = Annotated[int, Field(ge=0)]
+Ids = Annotated[list[Id], Field(max_length=limits.BATCH)]
+Vector = Annotated[
+    list[float], Field(max_length=limits.VECTOR_WIDTH), BeforeValidator(_listed), AfterValidator(_vector)
+]

@@ -1,0 +1,33 @@
+"""Spaces."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from memline.wire.fields import Answer
+
+
+class Stats(Answer):
+    memories: int
+    pending: int = Field(description="Writes that the index does not show yet.")
+    failed: int = Field(description="Memories that could not be embedded.")
+
+
+class SpaceInfo(Answer):
+    name: str
+    created_at: datetime
+    embedder: str | None = Field(description="The model behind its vectors; `supplied` if the caller did not name it.")
+    width: int | None
+
+
+class SpacePage(Answer):
+    spaces: list[SpaceInfo]
+    next: str | None
+
+
+class Receipt(Answer):
+    """What an erase removed."""
+
+    space: str
+    erased_at: datetime
+    memories: int

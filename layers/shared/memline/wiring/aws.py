@@ -1,0 +1,85 @@
+"""The ports over the resources that template.yaml creates."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from memline.adapters.aws.bodies import S3Bodies
+from memline.adapters.aws.clients import aws_client, error_code, translated
+from memline.adapters.aws.queue import SqsQueue
+from memline.adapters.aws.store import DynamoStore
+from memline.adapters.aws.table import DynamoTable
+from memline.domain.errors import ConfigurationError
+from memline.domain.filters import Filter
+from memline.domain.ranking import Probe
+from memline.domain.time import Clock
+from memline.ports import Ports
+from memline.ports.embedder import Embedder
+from memline.ports.index import Change, Index, Nominees, Shelf
+from memline.service.deployment import pin_embedder
+from memline.settings import Settings
+from memline.wiring.embedders import DEFAULT, build_embedder
+
+_OUTPUTS = {"TableName": "MEMLINE_TABLE", "BucketName": "MEMLINE_BUCKET"}
+
+
+def stack_settings(stack: str) -> Settings:
+    """Return the settings that a deployed stack gives its functions, from its outputs."""
+    client = aws_client("cloudformation")
+    with translated("CloudFormation", "store_unavailable"):
+        try:
+            (described,) = client.describe_stacks(StackName=stack)["Stacks"]
+        except client.exceptions.ClientError as error:
+            if error_code(error) == "ValidationError":
+                raise ConfigurationError(f"there is no stack {stack} in {client.meta.region_name}") from error
+            raise
+    outputs = {output["OutputKey"]: output["OutputValue"] for output in described.get("Outputs", [])}
+    if not outputs.keys() >= _OUTPUTS.keys():
+        raise ConfigurationError(f"the stack {stack} is not a finished Memline stack")
+    return Settings({variable: outputs[output] for output, variable in _OUTPUTS.items()})
+
+
+def aws_store(settings: Settings, clock: Clock) -> DynamoStore:
+    table = DynamoTable(aws_client("dynamodb"), settings.required("MEMLINE_TABLE"))
+    return DynamoStore(table, S3Bodies(aws_client("s3"), settings.required("MEMLINE_BUCKET")), clock)
+
+
+def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Clock | None = None) -> Ports:
+    clock = clock or Clock()
+    store = aws_store(settings, clock)
+    queue = SqsQueue(
+        aws_client("sqs"),
+        {"events": settings.required("MEMLINE_EVENTS_QUEUE"), "jobs": settings.required("MEMLINE_JOBS_QUEUE")},
+        settings.required("MEMLINE_DEAD_LETTERS"),
+    )
+    setting = settings.optional("MEMLINE_EMBEDDER") or DEFAULT
+    embedder = embedder or build_embedder(setting, settings)
+    pin_embedder(store, embedder, setting)
+    return Ports(store, _IndexOnDemand(settings), queue, embedder, clock)
+
+
+class _IndexOnDemand:
+    """opensearch-py is slow to import, and a write never needs it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._url = settings.required("MEMLINE_OPENSEARCH_URL")
+
+    @cached_property
+    def _index(self) -> Index:
+        from memline.adapters.aws.index import OpenSearchIndex, opensearch_client
+
+        return OpenSearchIndex(
+            opensearch_client(self._url),
+            (self._settings.optional("MEMLINE_INDEX_PREFIX") or "memline").lower(),
+            shards=self._settings.count("MEMLINE_INDEX_SHARDS", 1),
+            refresh=self._settings.optional("MEMLINE_INDEX_REFRESH") or "1s",
+        )
+
+    def apply(self, changes: Sequence[Change]) -> dict[int, str]:
+        return self._index.apply(changes)
+
+    def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:
+        return self._index.search(shelf, probe, filter, limit)
+
+    def purge(self, shelf: Shelf) -> None:
+        self._index.purge(shelf)

@@ -1,0 +1,49 @@
+"""The ports over one folder."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from memline.adapters.embedded.database import Database
+from memline.adapters.embedded.index import SqliteIndex
+from memline.adapters.embedded.queue import SqliteQueue
+from memline.adapters.embedded.store import SqliteStore
+from memline.domain.time import Clock
+from memline.ports import Ports
+from memline.ports.embedder import Embedder
+from memline.service.deployment import pin_embedder, pinned_embedder
+from memline.settings import Settings
+from memline.wiring.embedders import DEFAULT, build_embedder
+
+
+@dataclass(frozen=True)
+class Folder:
+    ports: Ports
+    database: Database
+    store: SqliteStore
+    queue: SqliteQueue
+
+
+@contextmanager
+def open_store(path: Path) -> Iterator[SqliteStore]:
+    """Open a folder's store alone, which leaves the choice of its embedder open."""
+    with closing(Database(path.expanduser())) as database:
+        yield SqliteStore(database)
+
+
+def open_folder(path: Path, embedder: str | Embedder | None = None, *, clock: Clock | None = None) -> Folder:
+    """Open or create a data folder. Unless an embedder is named, it is the one that the folder was created with."""
+    database, settings, clock = Database(path), Settings(), clock or Clock()
+    store, queue = SqliteStore(database), SqliteQueue(database, clock)
+    try:
+        embedder = embedder or settings.optional("MEMLINE_EMBEDDER")
+        if embedder is None:
+            pin = pinned_embedder(store)
+            embedder = pin.setting if pin else DEFAULT
+        model = build_embedder(embedder, settings) if isinstance(embedder, str) else embedder
+        pin_embedder(store, model, embedder if isinstance(embedder, str) else model.name)
+    except BaseException:
+        database.close()
+        raise
+    return Folder(Ports(store, SqliteIndex(database), queue, model, clock), database, store, queue)

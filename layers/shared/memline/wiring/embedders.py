@@ -1,0 +1,72 @@
+"""Turns a setting such as `bedrock:amazon.titan-embed-text-v2:0?width=512` into an embedder."""
+
+import os
+from urllib.parse import parse_qsl
+
+from memline.adapters.embedders.dependable import DependableEmbedder
+from memline.domain import limits
+from memline.domain.errors import ConfigurationError
+from memline.ports.embedder import Embedder
+from memline.settings import Settings, positive
+
+DEFAULT = "default"
+
+_OPTIONS = {
+    DEFAULT: (),
+    "hashing": ("width",),
+    "onnx": ("width", "file", "tokens", "pooling", "query_prefix", "passage_prefix"),
+    "bedrock": ("width",),
+    "openai": ("width", "url"),
+}
+
+
+def build_embedder(setting: str, settings: Settings) -> Embedder:
+    head, _, query = setting.partition("?")
+    kind, _, model = head.partition(":")
+    options = dict(parse_qsl(query, keep_blank_values=True))
+    if kind not in _OPTIONS or bool(model) == (kind in (DEFAULT, "hashing")):
+        choices = "default, hashing, onnx:FOLDER_OR_REPOSITORY, bedrock:MODEL or openai:MODEL"
+        raise ConfigurationError(f"the embedder must be {choices}, not {head!r}")
+    for name in options.keys() - _OPTIONS[kind]:
+        raise ConfigurationError(f"the embedder {kind} has no option {name!r}; it has: {', '.join(_OPTIONS[kind]) or 'none'}")
+    width = positive(options["width"], "the embedder's width") if "width" in options else None
+    embedder = _model(kind, model, width, options, settings)
+    if embedder.width > limits.VECTOR_WIDTH:
+        raise ConfigurationError(f"vectors can be at most {limits.VECTOR_WIDTH} wide, not {embedder.width}")
+    return DependableEmbedder(embedder)
+
+
+def model_threads(settings: Settings) -> int:
+    return settings.count("MEMLINE_THREADS", min(os.cpu_count() or 1, 4))
+
+
+def _model(kind: str, model: str, width: int | None, options: dict[str, str], settings: Settings) -> Embedder:
+    """Each branch imports its own libraries, so that a start pays only for the model in use."""
+    if kind == "hashing":
+        from memline.adapters.embedders.hashing import HashingEmbedder
+
+        return HashingEmbedder(width) if width else HashingEmbedder()
+    if kind == "bedrock":
+        from memline.adapters.aws.clients import aws_client
+        from memline.adapters.embedders.bedrock import BedrockEmbedder
+
+        return BedrockEmbedder(aws_client("bedrock-runtime", read_timeout=8, attempts=1), model, width)
+    if kind == "openai":
+        from memline.adapters.embedders.openai import OPENAI_URL, OpenAiEmbedder
+
+        url = options.get("url", OPENAI_URL)
+        if not url.startswith(("http://", "https://")):
+            raise ConfigurationError("the embedder's url must start with http:// or https://")
+        # OpenAI's key goes to OpenAI only.
+        fallback = settings.optional("OPENAI_API_KEY") if url == OPENAI_URL else None
+        return OpenAiEmbedder(model, url, settings.optional("MEMLINE_EMBEDDER_API_KEY") or fallback, width)
+
+    from memline.adapters.embedders import onnx
+
+    if kind == DEFAULT:
+        return onnx.default_embedder(settings.optional("MEMLINE_MODEL_DIR"), model_threads(settings))
+    tokens, pooling = positive(options.get("tokens", "256"), "the embedder's tokens"), options.get("pooling", "mean")
+    if pooling not in ("mean", "cls") or tokens < 32:
+        raise ConfigurationError("the embedder's pooling must be mean or cls, and its tokens at least 32")
+    reading = onnx.Reading(tokens, pooling, options.get("query_prefix", ""), options.get("passage_prefix", ""))
+    return onnx.other_embedder(model, options.get("file", "onnx/model.onnx"), width, reading, model_threads(settings))

@@ -1,0 +1,1 @@
+"""What Lambda's event sources call: batches in, partial batch responses out."""

@@ -1,0 +1,61 @@
+"""SQS and DynamoDB stream batches. Only the records that failed are delivered again."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from aws_lambda_powertools.utilities.batch import (
+    BatchProcessor,
+    EventType,
+    SqsFifoPartialProcessor,
+    process_partial_response,
+)
+from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
+from aws_lambda_powertools.utilities.data_classes.dynamo_db_stream_event import DynamoDBRecord
+from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
+
+from memline.domain.errors import UnavailableError
+from memline.ports import Ports
+from memline.ports.queue import Delivery
+from memline.ports.store import Key
+from memline.service.indexing import index_marks
+from memline.service.layout import Kind
+from memline.service.logs import log_failure
+
+logger = logging.getLogger(__name__)
+
+
+def consume_queue(event: dict[str, Any], consume: Callable[[Delivery], None]) -> PartialItemFailureResponse:
+    """Hand each message over in order. A failure holds back the rest of its own group, and no other."""
+
+    def handle(record: SQSRecord) -> None:
+        attributes = record.attributes
+        # A message that was moved between queues has a new SentTimestamp.
+        millis = min(int(attributes.sent_timestamp), int(attributes.approximate_first_receive_timestamp))
+        try:
+            consume(Delivery(record.message_id, record.body, millis * 1000, int(attributes.approximate_receive_count)))
+        except Exception as error:
+            log_failure(logger, "A message will be delivered again", error)
+            raise
+
+    processor = SqsFifoPartialProcessor(skip_group_on_error=True)
+    processor.raise_on_entire_batch_failure = False
+    return process_partial_response(event, handle, processor)
+
+
+def consume_stream(ports: Ports, event: dict[str, Any], should_stop: Callable[[], bool]) -> PartialItemFailureResponse:
+    """Index the whole batch's marks together, then report those that remain."""
+
+    def key_of(record: DynamoDBRecord) -> Key:
+        assert record.dynamodb
+        return Key(record.dynamodb.keys["pk"], record.dynamodb.keys["sk"])
+
+    keys = {key_of(DynamoDBRecord(record)) for record in event["Records"]}
+    remaining = index_marks(ports, [key for key in keys if key.partition.startswith(f"{Kind.MARK}|")], should_stop)
+
+    def handle(record: DynamoDBRecord) -> None:
+        if key_of(record) in remaining:
+            raise UnavailableError("the memory is still pending")
+
+    processor = BatchProcessor(EventType.DynamoDBStreams, raise_on_entire_batch_failure=False)
+    return process_partial_response(event, handle, processor)

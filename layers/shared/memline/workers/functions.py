@@ -1,0 +1,70 @@
+"""What each Lambda function does, with its logs and metrics."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from aws_lambda_powertools import Logger
+from aws_lambda_powertools.logging.utils import copy_config_to_registered_loggers
+from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
+from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from memline.domain.time import MINUTE
+from memline.ports import Ports
+from memline.service.consume import consume_event, consume_job
+from memline.service.layout import Kind
+from memline.service.sweep import sweep
+from memline.workers.batches import consume_queue, consume_stream
+
+STREAM_GRACE = 2 * MINUTE
+"""The sweeper leaves younger marks to the stream."""
+
+_RESERVE_MILLISECONDS = 120_000
+"""Enough to finish embedding the longest memory."""
+
+
+def function_logger() -> Logger:
+    """Return the function's logger, and give the package's loggers its JSON format."""
+    logger = Logger()
+    logging.getLogger("memline")
+    copy_config_to_registered_loggers(logger, include={"memline"})
+    return logger
+
+
+def _running_out(context: LambdaContext) -> Callable[[], bool]:
+    return lambda: context.get_remaining_time_in_millis() < _RESERVE_MILLISECONDS
+
+
+def _publish(**counts: int) -> None:
+    metrics = EphemeralMetrics(namespace="Memline")
+    for name, value in counts.items():
+        metrics.add_metric(name, MetricUnit.Count, value)
+    metrics.flush_metrics()
+
+
+def _counted(event: dict[str, Any], response: PartialItemFailureResponse) -> PartialItemFailureResponse:
+    _publish(Records=len(event["Records"]), RecordsRetried=len(response["batchItemFailures"]))
+    return response
+
+
+def ingest(ports: Ports, event: dict[str, Any]) -> PartialItemFailureResponse:
+    return _counted(event, consume_queue(event, partial(consume_event, ports)))
+
+
+def jobs(ports: Ports, event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
+    return _counted(event, consume_queue(event, partial(consume_job, ports, should_stop=_running_out(context))))
+
+
+def indexer(ports: Ports, event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
+    return _counted(event, consume_stream(ports, event, _running_out(context)))
+
+
+def sweeper(ports: Ports, context: LambdaContext) -> dict[str, int]:
+    handled: Counter[Kind] = sweep(ports, grace=STREAM_GRACE, should_stop=_running_out(context))
+    ports.store.tidy(ports.clock.now())
+    counts = {"OverdueMarks": handled[Kind.MARK], "Expired": handled[Kind.BY_TIME], "Reminders": handled[Kind.ERASURE]}
+    _publish(**counts)
+    return counts
