@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
+from aws_lambda_powertools.utilities.data_classes.common import CaseInsensitiveDict
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, MalformedError, TooLargeError
@@ -18,7 +19,7 @@ def too_large() -> TooLargeError:
 
 
 class StrictRequest(APIGatewayProxyEventV2):
-    """Every body is JSON whatever its Content-Type says, and a comma in a parameter is only a comma."""
+    """Every body is JSON whatever its Content-Type says, and a comma in a parameter or header is only a comma."""
 
     def __init__(self, event: dict[str, Any]) -> None:
         headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
@@ -44,14 +45,20 @@ class StrictRequest(APIGatewayProxyEventV2):
 
     @cached_property
     def path(self) -> str:
-        """The path with each segment decoded. What no name may hold becomes "*", so that the name is refused as such."""
+        """The decoded path. What no name may hold becomes "*", so that it is refused as a name, not as a route."""
         segments = map(unquote, super().path.split("/"))
         return "/".join("".join(c if c.isalnum() or c in "._:@+=~-" else "*" for c in part) for part in segments)
+
+    @property
+    def resolved_headers_field(self) -> dict[str, Any]:
+        return CaseInsensitiveDict(self["headers"])
 
     @cached_property
     def resolved_query_string_parameters(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for name, value in parse_qsl(self.get("rawQueryString") or "", keep_blank_values=True, errors="surrogateescape"):
+        for name, value in parse_qsl(
+            self.get("rawQueryString") or "", keep_blank_values=True, errors="surrogateescape"
+        ):
             if name in found:
                 raise InvalidInputError("is given twice", field=name)
             found[name] = [value]

@@ -11,31 +11,32 @@ from memline.api.request import StrictRequest
 
 
 class _PerThread(threading.local):
-    request: StrictRequest
-
     def __init__(self) -> None:
+        self.request: StrictRequest | None = None
         self.context: dict[str, Any] = {}
         self.frames: list[str] = []
 
 
 class IsolatedResolver(APIGatewayHttpResolver):
-    """Powertools keeps the current request on its class and its context on the resolver. Here each thread has its own."""
+    """Powertools shares the current request and its context between threads. Here each has its own."""
 
     def __init__(self) -> None:
         self._mine = _PerThread()
         super().__init__(enable_validation=True, debug=False)
 
     def serve(self, request: StrictRequest, context: LambdaContext | None, **shared: Any) -> dict[str, Any]:
+        outer = self._mine.request, self._mine.context
         self._mine.request, self._mine.context = request, shared
         try:
             # Powertools puts this copy on its class, where it would outlive the request: leave out what is private.
             public: Mapping[str, Any] = {"rawPath": request.raw_path}
             return self.resolve(public, cast(LambdaContext, context))
         finally:
-            del self._mine.request
+            self._mine.request, self._mine.context = outer
 
     @property
     def current_event(self) -> StrictRequest:  # type: ignore[override]
+        assert self._mine.request is not None
         return self._mine.request
 
     @property

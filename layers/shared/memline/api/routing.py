@@ -26,6 +26,8 @@ F = TypeVar("F", bound=Callable[..., BaseModel])
 
 SPACE = "/v1/spaces/<space>"
 
+_PROBLEMS = (400, 401, 403, 404, 409, 413, 422, 429, 503)
+
 PathName = Annotated[str, Path(description="1 to 128 characters of A-Z a-z 0-9 . _ : @ + = ~ -")]
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE)]
 Cursor = Annotated[str | None, Query(description="The previous page's `next`.")]
@@ -34,7 +36,9 @@ _IDEMPOTENCY_KEY = inspect.Parameter(
     "idempotency_key",
     inspect.Parameter.KEYWORD_ONLY,
     default=None,
-    annotation=Annotated[Any, Header(alias="Idempotency-Key", description="A retry with the same key acts once.")],
+    annotation=Annotated[
+        str | None, Header(alias="Idempotency-Key", description="A retry with the same key acts once.")
+    ],
 )
 
 
@@ -91,7 +95,7 @@ class Routes:
                 route.status: {"description": "Success", "content": {"application/json": {"model": answer}}},
                 **{
                     status: {"description": "A problem", "content": {"application/problem+json": {"model": Problem}}}
-                    for status in (422, "default")
+                    for status in _PROBLEMS
                 },
             }
             resolver.route(

@@ -118,7 +118,9 @@ def forget(client: "Client", ids: tuple[str, ...], space: str, as_json: bool, **
 @click.command("list")
 @space_option
 @filter_option
-@click.option("--order", type=click.Choice(["created_at", "-created_at", "id", "-id"]), default="created_at", show_default=True)
+@click.option(
+    "--order", type=click.Choice(["created_at", "-created_at", "id", "-id"]), default="created_at", show_default=True
+)
 @click.option("--limit", type=click.IntRange(1, 10**9), help="At most this many.  [default: all]")
 @with_client()
 def list_(client: "Client", space: str, limit: int | None, as_json: bool, **options: Any) -> None:

@@ -23,7 +23,10 @@ def stats(client: "Client", space: str | None, as_json: bool) -> None:
     if as_json:
         print_json(counts[space] if space else {"spaces": [{"name": n, **vars(c)} for n, c in counts.items()]})
     elif counts:
-        print_table(("space", "memories", "pending", "failed"), [(n, c.memories, c.pending, c.failed) for n, c in counts.items()])
+        print_table(
+            ("space", "memories", "pending", "failed"),
+            [(n, c.memories, c.pending, c.failed) for n, c in counts.items()],
+        )
     else:
         note("There are no spaces yet.")
 

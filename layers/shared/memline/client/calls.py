@@ -46,7 +46,13 @@ def given(**options: Any) -> dict[str, Any]:
 
 
 def ask(
-    answer: type[M], method: str, path: str, body: BaseModel | None = None, *, once: str | None = None, **parameters: Any
+    answer: type[M],
+    method: str,
+    path: str,
+    body: BaseModel | None = None,
+    *,
+    once: str | None = None,
+    **parameters: Any,
 ) -> Plan[M]:
     """Make one request. A write passes `once`, its idempotency key, so that sending it again is safe."""
     content = body.model_dump_json(exclude_unset=True).encode() if body else b""
@@ -54,7 +60,9 @@ def ask(
     try:
         return answer.model_validate_json(response.content)
     except ValidationError:
-        raise MemlineError(f"the answer to {method} {path} is not Memline's; check the URL", code="bad_answer") from None
+        raise MemlineError(
+            f"the answer to {method} {path} is not Memline's; check the URL", code="bad_answer"
+        ) from None
 
 
 def write_key(idempotency_key: str | None, *part: int) -> str:
@@ -97,4 +105,6 @@ def _failure(outcome: httpx.Response | httpx.RequestError) -> tuple[MemlineError
     except ValueError:
         problem = {}
     wait = outcome.headers.get("Retry-After", "")
-    return from_problem(outcome.status_code, problem if isinstance(problem, dict) else {}), int(wait) if wait.isdecimal() else 0
+    return from_problem(outcome.status_code, problem if isinstance(problem, dict) else {}), int(
+        wait
+    ) if wait.isdecimal() else 0

@@ -19,7 +19,9 @@ def _as_method(method: Any, plan: Callable[..., Any]) -> Any:
     signature = inspect.signature(plan)
     parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY), *signature.parameters.values()]
     method = wraps(plan)(method)
-    method.__signature__ = signature.replace(parameters=parameters, return_annotation=get_args(signature.return_annotation)[-1])
+    method.__signature__ = signature.replace(
+        parameters=parameters, return_annotation=get_args(signature.return_annotation)[-1]
+    )
     return method
 
 
@@ -56,7 +58,12 @@ class Client(BlockingSender):
     spaces = _blocking(spaces.spaces)
 
     def list(
-        self, space: str, *, filter: dict[str, Any] | None = None, order: Order = "created_at", include_vectors: bool = False
+        self,
+        space: str,
+        *,
+        filter: dict[str, Any] | None = None,
+        order: Order = "created_at",
+        include_vectors: bool = False,
     ) -> Iterator[Memory]:
         """Yield every memory that matches, fetching pages as they are needed."""
         cursor = None
@@ -86,7 +93,12 @@ class AsyncClient(AsyncSender):
     spaces = _awaited(spaces.spaces)
 
     async def list(
-        self, space: str, *, filter: dict[str, Any] | None = None, order: Order = "created_at", include_vectors: bool = False
+        self,
+        space: str,
+        *,
+        filter: dict[str, Any] | None = None,
+        order: Order = "created_at",
+        include_vectors: bool = False,
     ) -> AsyncIterator[Memory]:
         """Yield every memory that matches, fetching pages as they are needed."""
         cursor = None

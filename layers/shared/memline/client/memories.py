@@ -53,12 +53,14 @@ def add(
     """
     path, key = space_path(space, "/memories"), write_key(idempotency_key)
     single = isinstance(memories, str | Mapping | NewMemory) or not isinstance(memories, Iterable)
-    listed: list[Any] = [memories] if single else list(memories)  # type: ignore[arg-type]
+    listed: list[Any] = [memories] if single else list(memories)
     checked = [_new_memory(memory, position) for position, memory in enumerate(listed)]
     check_distinct_ids(checked)
     options = given(wait=wait or None, skip_similar=skip_similar, embedder=embedder)
     added = Added(results=[], indexed=wait)
-    for number, batch in enumerate(_batches(checked, _BODY_BYTES if skip_similar is None else limits.SKIP_SIMILAR_BYTES)):
+    for number, batch in enumerate(
+        _batches(checked, _BODY_BYTES if skip_similar is None else limits.SKIP_SIMILAR_BYTES)
+    ):
         request = validate(AddRequest, {"memories": batch, **options})
         part = yield from ask(Added, "POST", path, request, once=write_key(key, number))
         added.results += part.results

@@ -30,7 +30,7 @@ class _Sender:
     def __init__(
         self, url: str, api_key: str | None = None, *, timeout: float = 35, retries: int = 4, transport: Any = None
     ) -> None:
-        """`api_key` defaults to `MEMLINE_API_KEY`. `retries` bounds the resends after a 429, a 503 or a lost connection."""
+        """`api_key` defaults to `MEMLINE_API_KEY`. A 429, a 503 or a lost connection is retried `retries` times."""
         api_key = (api_key or Settings().optional("MEMLINE_API_KEY") or "").strip()
         if not api_key or not (api_key.isascii() and api_key.isprintable()):
             raise ConfigurationError("a server needs an API key: set MEMLINE_API_KEY, or pass api_key")
@@ -111,7 +111,9 @@ class AsyncSender(_Sender):
     """Not bound to an event loop: each loop that uses it gets its own connections."""
 
     def _start(self) -> None:
-        self._tls = self._transport is None and httpx.create_ssl_context()  # Slow, so it is made once, and not in a loop.
+        self._tls = (
+            self._transport is None and httpx.create_ssl_context()
+        )  # Slow, so it is made once, and not in a loop.
         self._pools: dict[asyncio.AbstractEventLoop, tuple[httpx.AsyncClient, AsyncGenerator[None, None]]] = {}
         self._lock = threading.Lock()
 

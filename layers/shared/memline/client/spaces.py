@@ -55,7 +55,7 @@ def submit(
 
 
 def event(event_id: str, *, wait: float = 0) -> Plan[EventStatus]:
-    """Return an event's status. With `wait`, wait that many seconds for it to be done or failed, and raise if it is not."""
+    """Return an event's status. With `wait`, raise unless it is done or failed within that many seconds."""
     path, started = f"/v1/events/{check_name(event_id, 'event_id')}", time.monotonic()
     while (status := (yield from ask(EventStatus, "GET", path))).status == "queued" and wait:
         if (waited := time.monotonic() - started) > wait:

@@ -108,7 +108,7 @@ def rank(entries: Sequence[Entry], probe: Probe, statistics: Statistics, mode: M
         scores = np.where(embedded, similarity, typical) + KEYWORD_WEIGHT * keyword
         answers = embedded | (keyword > 0)
     scores = np.round(scores, 6)
-    order = np.lexsort(([-entry.serial for entry in entries], -scores))
+    order = np.lexsort((np.array([-entry.serial for entry in entries]), -scores))
     return [
         Ranked(entries[n], float(scores[n]), float(similarity[n]) if embedded[n] else None)
         for n in order[answers[order]].tolist()

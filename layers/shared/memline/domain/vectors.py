@@ -38,7 +38,7 @@ def cosines(rows: Vectors, vector: Vectors) -> NDArray[np.float64]:
 
 
 def as_numbers(passages: Vectors) -> list[float]:
-    """Return a text's one vector, or the direction of its passages' mean, with the shortest digits that float32 needs."""
+    """Return a text's one vector, or the direction of its passages' mean, in the few digits that float32 needs."""
     vector = passages[0] if len(passages) == 1 else unit(passages.mean(axis=0))
     return [float(digits) for digits in vector.astype(str)]
 

@@ -66,7 +66,9 @@ class Bridge:
 def listen(host: str, port: int) -> socket.socket:
     """Take the port before anything else starts. Port 0 picks a free one."""
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
+        )
     except OSError as error:
         raise ConfigurationError(f"cannot listen on {host} port {port}: {error.strerror or error}") from error
     # Accepted connections inherit this. Without it, each answer waits 40 ms between its headers and its body.

@@ -151,7 +151,9 @@ def _results(ports: Ports, space: Space, ids: list[str], outcomes: list[_Outcome
         if twin := stored.get(outcome.duplicate_of or ""):
             results.append(AddResult(id=twin.id, version=twin.version, skipped="duplicate"))
         else:
-            results.append(AddResult(id=memory_id, version=outcome.version, skipped=None if outcome.serial else "stale"))
+            results.append(
+                AddResult(id=memory_id, version=outcome.version, skipped=None if outcome.serial else "stale")
+            )
     return results
 
 

@@ -124,7 +124,9 @@ def _refuse(ports: Ports, delivery: Delivery, message: Any, error: MemlineError)
     ports.queue.reject(delivery, problem["detail"])
     if not isinstance(message, dict) or not (tenant := _name(message.get("tenant"))):
         return
-    state = EventState(type=_name(message.get("type")), space=_name(message.get("space")), status="failed", error=problem)
+    state = EventState(
+        type=_name(message.get("type")), space=_name(message.get("space")), status="failed", error=problem
+    )
     key = event_key(tenant, _name(message.get("event_id")) or delivery.id)
     with suppress(ContentionError):  # The id belongs to an earlier event, whose status stands.
         line = LedgerLine(fingerprint="", at=delivery.arrived_at, event=state)

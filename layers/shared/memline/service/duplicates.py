@@ -34,7 +34,9 @@ def find_duplicates(
         twin = None
         if refs[position] not in replaced:
             wanted = Wanted(Probe(np.empty(0, np.uint64), vectors[0]), "vector", _CLOSEST, min_similarity=threshold)
-            stored = [(hit.entry.ref, hit.entry.vectors) for hit in search.find(wanted) if hit.entry.ref not in replaced]
+            stored = [
+                (hit.entry.ref, hit.entry.vectors) for hit in search.find(wanted) if hit.entry.ref not in replaced
+            ]
             twin = next((ref for ref, other in stored + kept if _covers(other, vectors, threshold)), None)
         if twin:
             duplicates[position] = twin
@@ -53,9 +55,13 @@ def _covers(stored: Vectors, new: Vectors, threshold: float) -> bool:
 def _vectors(ports: Ports, memories: Sequence[NewMemory]) -> dict[int, Vectors]:
     texts = {n: with_author(memory.content, memory.author) for n, memory in enumerate(memories) if not memory.vector}
     if sum(len(text.encode()) for text in texts.values()) > limits.SKIP_SIMILAR_BYTES:
-        raise over_limit("embeds while you wait, and the text is past", limits.SKIP_SIMILAR_BYTES, "bytes", field="skip_similar")
+        raise over_limit(
+            "embeds while you wait, and the text is past", limits.SKIP_SIMILAR_BYTES, "bytes", field="skip_similar"
+        )
     found = {n: unit(memory.vector)[None] for n, memory in enumerate(memories) if memory.vector}
-    for n, outcome in zip(texts, embed_each(ports.embedder, list(map(ports.embedder.split, texts.values()))), strict=True):
+    for n, outcome in zip(
+        texts, embed_each(ports.embedder, list(map(ports.embedder.split, texts.values()))), strict=True
+    ):
         if isinstance(outcome, UnavailableError):
             raise outcome
         if isinstance(outcome, np.ndarray):  # A refused text is stored, and then shows as failed.

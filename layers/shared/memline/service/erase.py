@@ -9,6 +9,7 @@ from memline.domain.errors import UnavailableError
 from memline.domain.time import MINUTE, from_micros
 from memline.ports import Ports
 from memline.ports.index import Shelf
+from memline.ports.queue import Lane
 from memline.ports.store import ABSENT, Delete, Key, Put, Write, get_one, revision_of
 from memline.service.layout import ERASED_KINDS, Kind, Scope
 from memline.service.ledger import EventState, Ledger, LedgerLine, Progress, Step, event_key, put_line
@@ -59,13 +60,16 @@ def erase_space(ports: Ports, tenant: str, name: str, ledger: Ledger) -> Accepte
         writes = [new.put(), job.put(ABSENT, now + RETRY_AFTER), put_line(key, event, _revision(ports, key), now)]
         return writes, {"generation": old.generation}
 
-    job = _key(Scope(tenant, name, ledger.run(step)["generation"]))
+    # By way of the space's own queue, so that no earlier event still holds its text when the receipt is written.
+    _announce(ports, Scope(tenant, name, ledger.run(step)["generation"]), "events")
+    return Accepted(event_id=event_id)
+
+
+def _announce(ports: Ports, scope: Scope, lane: Lane) -> None:
     try:
-        # By way of the space's own queue, so that no earlier event still holds its text when the receipt is written.
-        send_job(ports.queue, "events", job, group_id(tenant, name))
+        send_job(ports.queue, lane, _key(scope), group_id(scope.tenant, scope.space))
     except UnavailableError as error:
         logger.warning("An erasure waits for the sweeper: %s", error)
-    return Accepted(event_id=event_id)
 
 
 def _revision(ports: Ports, key: Key) -> str:
@@ -75,12 +79,16 @@ def _revision(ports: Ports, key: Key) -> str:
 def erase_again(ports: Ports, scope: Scope, width: int) -> None:
     """Have an erased scope cleaned once more, because a write that was under way has landed in it."""
 
-    def attempt() -> None:
+    def attempt() -> Erasure:
         item, now = get_one(ports.store, _key(scope)), ports.clock.now()
         job = Erasure.model_validate_json(item.body) if item else Erasure(scope=scope, width=width, erased_at=now)
-        ports.store.commit([job.put(revision_of(item), now)])
+        # The new revision also makes a run that is under way start over.
+        due = min(item.due or now, now + RETRY_AFTER) if item else now + RETRY_AFTER
+        ports.store.commit([job.put(revision_of(item), due)])
+        return job
 
-    uncontended(attempt)
+    if uncontended(attempt).event_id is None:
+        _announce(ports, scope, "jobs")
 
 
 def run_erasure(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:

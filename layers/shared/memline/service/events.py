@@ -45,7 +45,9 @@ def submit_event(ports: Ports, tenant: str, event: AnyEvent, idempotency_key: st
     # SQS takes only the characters that XML does, and JSON has escaped all the others but these.
     body = dump_json(message).decode().replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")
     if len(body.encode()) > limits.EVENT_BYTES:
-        raise TooLargeError(f"an event takes at most {limits.EVENT_BYTES:,} bytes", field="body", limit=limits.EVENT_BYTES)
+        raise TooLargeError(
+            f"an event takes at most {limits.EVENT_BYTES:,} bytes", field="body", limit=limits.EVENT_BYTES
+        )
     state = open_event(ports, tenant, event_id, event, ports.clock.now()).line.event
     if state and state.status == "queued":
         deduplication = deduplication_id(tenant, event_id, body)

@@ -25,7 +25,9 @@ def list_failures(ports: Ports, space: Space, cursor: str | None) -> FailurePage
         for item, record in zip(items, records, strict=False)
         if (memory := record.alive(now))
     ]
-    return FailurePage(failures=failures, next=to_cursor("failures", items[-2].key.sort if len(items) > _PAGE else None))
+    return FailurePage(
+        failures=failures, next=to_cursor("failures", items[-2].key.sort if len(items) > _PAGE else None)
+    )
 
 
 def retry_failures(ports: Ports, space: Space, request: RetryRequest) -> Retried:

@@ -94,7 +94,9 @@ class _Forgetter:
             self.spared += alive
             return [], len(alive)
         at = self._ledger.at
-        return [write for old in records for write in rewrite(self._space, old, old.tombstone(at, now), now)], len(alive)
+        return [write for old in records for write in rewrite(self._space, old, old.tombstone(at, now), now)], len(
+            alive
+        )
 
 
 def _similarity_judge(ports: Ports, space: Space, example: SimilarTo) -> Judge:
@@ -114,7 +116,10 @@ def _similarity_judge(ports: Ports, space: Space, example: SimilarTo) -> Judge:
             raise UnavailableError("a long memory cannot be compared until it is embedded", code="backlog")
         known = items[: next((n for n, ref in enumerate(refs) if ref in waiting), len(refs))]
         return [
-            (item.record, item.vectors is not None and cosines(unit(item.vectors), vector).max() >= example.min_similarity)
+            (
+                item.record,
+                item.vectors is not None and cosines(unit(item.vectors), vector).max() >= example.min_similarity,
+            )
             for item in known
         ]
 

@@ -62,7 +62,9 @@ def _tasks(ports: Ports, marks: Iterable[Item]) -> Iterator[_Task]:
     for scope, by_ref in grouped.items():
         failed = {key.sort for key in ports.store.get(scope.key(Kind.FAILURE, ref) for ref in by_ref)}
         for found, loaded in zip(by_ref.values(), load_embedded(ports.store, scope, by_ref), strict=True):
-            yield _Task(found[-1][0], [item for _, item in found][:_MARKS_PER_MEMORY], loaded, loaded.record.ref in failed)
+            yield _Task(
+                found[-1][0], [item for _, item in found][:_MARKS_PER_MEMORY], loaded, loaded.record.ref in failed
+            )
 
 
 def _slices(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:

@@ -98,7 +98,7 @@ def from_validation(issues: Sequence[Mapping[str, Any]], *, within: Sequence[str
     if isinstance(cause := context.get("error"), InvalidInputError):
         inner = cause.field or ""
         field += inner if inner[:1] in ".[" else f".{inner}"
-        return InvalidInputError(cause.message, code=cause.code, field=field.lstrip(".") or None, **cause.details)
+        return InvalidInputError(cause.message, code=cause.code, field=field.lstrip(".") or "body", **cause.details)
     field = field.lstrip(".") or "body"
     if kind == "extra_forbidden":
         return InvalidInputError("unknown field", code="unknown_field", field=field)

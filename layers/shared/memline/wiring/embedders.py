@@ -28,7 +28,9 @@ def build_embedder(setting: str, settings: Settings) -> Embedder:
         choices = "default, hashing, onnx:FOLDER_OR_REPOSITORY, bedrock:MODEL or openai:MODEL"
         raise ConfigurationError(f"the embedder must be {choices}, not {head!r}")
     for name in options.keys() - _OPTIONS[kind]:
-        raise ConfigurationError(f"the embedder {kind} has no option {name!r}; it has: {', '.join(_OPTIONS[kind]) or 'none'}")
+        raise ConfigurationError(
+            f"the embedder {kind} has no option {name!r}; it has: {', '.join(_OPTIONS[kind]) or 'none'}"
+        )
     width = positive(options["width"], "the embedder's width") if "width" in options else None
     embedder = _model(kind, model, width, options, settings)
     if embedder.width > limits.VECTOR_WIDTH:

@@ -25,7 +25,9 @@ class S3Bodies:
     def get(self, partition: str, revision: str) -> bytes | None:
         with translated("S3", "store_unavailable"):
             try:
-                return bytes(self._client.get_object(Bucket=self._bucket, Key=_prefix(partition) + revision)["Body"].read())
+                return bytes(
+                    self._client.get_object(Bucket=self._bucket, Key=_prefix(partition) + revision)["Body"].read()
+                )
             except ClientError as error:
                 if error_code(error) == "NoSuchKey":
                     return None
@@ -39,5 +41,7 @@ class S3Bodies:
         with translated("S3", "store_unavailable"):
             while found := self._client.list_objects_v2(Bucket=self._bucket, Prefix=_prefix(partition)).get("Contents"):
                 objects = [{"Key": entry["Key"]} for entry in found]
-                if errors := self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": objects}).get("Errors"):
+                if errors := self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": objects}).get(
+                    "Errors"
+                ):
                     raise UnavailableError(f"S3 answered {errors[0].get('Code')}", code="store_unavailable")

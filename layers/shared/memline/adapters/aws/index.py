@@ -147,7 +147,9 @@ class OpenSearchIndex:
         header = {"index": self._alias(shelf), "routing": shelf.scope}
         body = "".join(f"{json.dumps(header)}\n{json.dumps(search)}\n" for search in searches)
         with _translated():
-            responses: list[dict[str, Any]] = self._client.msearch(body=body, request_timeout=_SEARCH_SECONDS)["responses"]
+            responses: list[dict[str, Any]] = self._client.msearch(body=body, request_timeout=_SEARCH_SECONDS)[
+                "responses"
+            ]
         for response in responses:
             if response.get("error", {}).get("type") == _MISSING:
                 return None
@@ -189,7 +191,9 @@ def _entries_search(query: Query, size: int) -> Query:
 
 
 def _entries(answer: dict[str, Any] | None) -> list[Entry]:
-    return [Entry.unpack(base64.b64decode(hit["fields"]["entry"][0])) for hit in answer["hits"]["hits"]] if answer else []
+    return (
+        [Entry.unpack(base64.b64decode(hit["fields"]["entry"][0])) for hit in answer["hits"]["hits"]] if answer else []
+    )
 
 
 def _statistics_search(eligible: list[Query], terms: list[Query]) -> Query:
@@ -205,4 +209,6 @@ def _statistics_search(eligible: list[Query], terms: list[Query]) -> Query:
 def _statistics(answer: dict[str, Any]) -> Statistics:
     found = answer["aggregations"]
     frequencies = [bucket["doc_count"] for bucket in found.get("frequencies", {}).get("buckets", [])]
-    return Statistics(answer["hits"]["total"]["value"], int(found["length"]["value"]), np.array(frequencies, np.float64))
+    return Statistics(
+        answer["hits"]["total"]["value"], int(found["length"]["value"]), np.array(frequencies, np.float64)
+    )

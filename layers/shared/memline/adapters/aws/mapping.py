@@ -50,7 +50,12 @@ def index_definition(width: int, *, shards: int, refresh: str) -> dict[str, Any]
                 "entry": {"type": "binary", "store": True},
                 "length": {"type": "integer", "index": False},
                 "embedded": {"type": "boolean"},
-                "terms": {"type": "text", "analyzer": "whitespace", "index_options": "freqs", "similarity": "own_space"},
+                "terms": {
+                    "type": "text",
+                    "analyzer": "whitespace",
+                    "index_options": "freqs",
+                    "similarity": "own_space",
+                },
                 "facts": {"type": "keyword", "doc_values": False},
                 "passages": {
                     "type": "nested",

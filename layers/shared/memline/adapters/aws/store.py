@@ -71,7 +71,9 @@ class DynamoStore:
     ) -> Iterator[Item]:
         if after and before and after >= before:
             return
-        for answer in self._table.pages(**_range(partition, after, before), ScanIndexForward=not descending, Limit=page):
+        for answer in self._table.pages(
+            **_range(partition, after, before), ScanIndexForward=not descending, Limit=page
+        ):
             for row in answer["Items"]:
                 if row["sk"]["S"] not in (after, before) and (item := self._item(row)):
                     yield item
@@ -125,10 +127,15 @@ class DynamoStore:
         if write.expected == ABSENT:
             action["ConditionExpression"] = "attribute_not_exists(pk)"
         elif write.expected != ANY:
-            action |= {"ConditionExpression": "rev = :rev", "ExpressionAttributeValues": {":rev": {"S": write.expected}}}
+            action |= {
+                "ConditionExpression": "rev = :rev",
+                "ExpressionAttributeValues": {":rev": {"S": write.expected}},
+            }
         if isinstance(write, Put):
             return {"Put": {**action, "Item": _row(write, revision)}}
-        return {"Delete" if isinstance(write, Delete) else "ConditionCheck": {**action, "Key": key_attributes(write.key)}}
+        return {
+            "Delete" if isinstance(write, Delete) else "ConditionCheck": {**action, "Key": key_attributes(write.key)}
+        }
 
     def due(self, now: int, limit: int) -> list[Key]:
         def first_page(shard: int) -> Any:

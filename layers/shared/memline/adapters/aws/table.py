@@ -56,7 +56,9 @@ class DynamoTable:
     def delete(self, keys: Sequence[Key]) -> None:
         requests = [{"DeleteRequest": {"Key": key_attributes(key)}} for key in keys]
         batches = [requests[start : start + 25] for start in range(0, len(requests), 25)]
-        in_parallel(lambda batch: self._until_processed(self._client.batch_write_item, batch, "UnprocessedItems"), batches)
+        in_parallel(
+            lambda batch: self._until_processed(self._client.batch_write_item, batch, "UnprocessedItems"), batches
+        )
 
     def _until_processed(self, call: Callable[..., Row], request: Any, unprocessed: str) -> list[Row]:
         answers, remaining = [], {self.name: request}
@@ -89,4 +91,6 @@ class DynamoTable:
                 if reasons & {"ConditionalCheckFailed", "TransactionConflict"}:
                     raise ContentionError from None
                 cause = ", ".join(sorted(reasons - {"None"}))
-                raise UnavailableError(f"DynamoDB cancelled a transaction: {cause}", code="store_unavailable") from error
+                raise UnavailableError(
+                    f"DynamoDB cancelled a transaction: {cause}", code="store_unavailable"
+                ) from error

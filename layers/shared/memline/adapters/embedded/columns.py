@@ -48,7 +48,8 @@ class Columns:
     def mask(self, filter: Filter, slots: Mapping[str, int], length: int, seq: int, read: FieldReader) -> Mask:
         paths = set(_paths(filter))
         for path in paths:
-            self._columns[path] = self._columns.pop(path, None) or _Column()
+            self._columns.setdefault(path, _Column())
+            self._columns.move_to_end(path)
         while len(self._columns) > _COLUMNS_KEPT:
             self._columns.popitem(last=False)
         if behind := {path: column for path in paths if (column := self._columns[path]).seq < seq}:

@@ -72,7 +72,9 @@ class SqliteStore:
 
     def count(self, partition: str, *, not_due_at: int | None = None, at_most: int | None = None) -> int:
         with self._database.snapshot() as connection:
-            total: int = connection.execute("SELECT count(*) FROM items WHERE partition = ?", (partition,)).fetchone()[0]
+            total: int = connection.execute("SELECT count(*) FROM items WHERE partition = ?", (partition,)).fetchone()[
+                0
+            ]
             if not_due_at is not None:
                 query = "SELECT count(*) FROM items INDEXED BY items_due WHERE due <= ? AND partition = ?"
                 total -= connection.execute(query, (not_due_at, partition)).fetchone()[0]
@@ -94,7 +96,9 @@ class SqliteStore:
 
     def due(self, now: int, limit: int) -> list[Key]:
         with self._database.connection() as connection:
-            rows = connection.execute("SELECT partition, sort FROM items WHERE due <= ? ORDER BY due LIMIT ?", (now, limit))
+            rows = connection.execute(
+                "SELECT partition, sort FROM items WHERE due <= ? ORDER BY due LIMIT ?", (now, limit)
+            )
             return [Key(*row) for row in rows]
 
     def purge(self, partition: str, limit: int) -> int:

@@ -30,7 +30,7 @@ def _best(scores: NDArray[Any], eligible: Mask, limit: int) -> list[int]:
     slots = np.flatnonzero(eligible)
     if len(slots) > limit:
         slots = slots[np.argpartition(scores[slots], -limit)[-limit:]]
-    return slots.tolist()  # type: ignore[no-any-return]
+    return slots.tolist()
 
 
 class Table:
@@ -102,6 +102,7 @@ class Table:
         lists = [np.array(self._postings.get(term, ()), np.intp).reshape(-1, 2) for term in probe.terms.tolist()]
         slots, counts = np.concatenate([np.zeros((0, 2), np.intp), *lists]).T
         terms = np.repeat(np.arange(len(lists)), [len(postings) for postings in lists])
-        statistics = Statistics(len(self._slots), self._length, np.bincount(terms, self._alive[slots], len(lists)))
+        frequencies = np.bincount(terms, self._alive[slots], len(lists)).astype(np.float64)
+        statistics = Statistics(len(self._slots), self._length, frequencies)
         weights = statistics.rarity()[terms] * statistics.saturation(counts, self._lengths[slots])
         return statistics, np.bincount(slots, weights, len(self._entries)).astype(np.float64, copy=False)

@@ -43,7 +43,9 @@ class BedrockEmbedder:
         with translated("Bedrock", "embedder_unavailable"):
             try:
                 body = json.dumps(self._request(passages, purpose))
-                data = self._client.invoke_model(modelId=self._model, body=body, contentType="application/json")["body"].read()
+                data = self._client.invoke_model(modelId=self._model, body=body, contentType="application/json")[
+                    "body"
+                ].read()
             except ClientError as error:
                 if error_code(error) == "ValidationException":
                     raise EmbeddingRefusedError(f"Bedrock refused the text or the model id {self._model}") from error

@@ -40,7 +40,9 @@ class OpenAiEmbedder:
         try:
             response = self._http.post("embeddings", json={**self._request, "input": list(passages)})
         except httpx.HTTPError as error:
-            raise UnavailableError(f"{server} did not answer ({type(error).__name__})", code="embedder_unavailable") from error
+            raise UnavailableError(
+                f"{server} did not answer ({type(error).__name__})", code="embedder_unavailable"
+            ) from error
         answered = f"{server} answered {response.status_code}"
         if response.status_code in (400, 413, 422):
             raise EmbeddingRefusedError(f"{answered} for this text")

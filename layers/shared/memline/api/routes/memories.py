@@ -50,7 +50,13 @@ def list_memories(
     Under a filter a page can be short or empty. Only a null `next` is the end.
     """
     selection = None if filter is None else load_json(filter, field="filter")
-    options = {"limit": limit, "cursor": cursor, "filter": selection, "order": order, "include_vectors": include_vectors}
+    options = {
+        "limit": limit,
+        "cursor": cursor,
+        "filter": selection,
+        "order": order,
+        "include_vectors": include_vectors,
+    }
     return read.list_memories(call.ports, call.space(space), validate(ListRequest, options))
 
 

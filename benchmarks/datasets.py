@@ -1,0 +1,60 @@
+"""Reads the public benchmark conversations as memories and questions."""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+_LOCOMO_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    category: str
+    evidence: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Conversation:
+    name: str
+    memories: list[dict[str, Any]]
+    questions: list[Question]
+
+
+def read_locomo(path: Path) -> list[Conversation]:
+    """Read locomo10.json, or the folder that holds it. Its summaries give the answers away, and are left out."""
+    samples = json.loads((path / "locomo10.json" if path.is_dir() else path).read_bytes())
+    return [_locomo_conversation(sample) for sample in samples]
+
+
+def _locomo_evidence(labels: list[str]) -> frozenset[str]:
+    """A few labels hold several ids, and one has a leading zero."""
+    return frozenset(f"D{thread}:{int(turn)}" for thread, turn in re.findall(r"D(\d+):(\d+)", " ".join(labels)))
+
+
+def _locomo_conversation(sample: dict[str, Any]) -> Conversation:
+    dialogue = sample["conversation"]
+    memories = [
+        {
+            "id": turn["dia_id"],
+            "content": turn["text"] + (f" [photo: {turn['blip_caption']}]" if turn.get("blip_caption") else ""),
+            "author": turn["speaker"],
+            "thread_id": thread,
+            "occurred_at": datetime.strptime(dialogue[f"{thread}_date_time"], "%I:%M %p on %d %B, %Y").replace(
+                tzinfo=UTC
+            ),
+        }
+        for thread, turns in dialogue.items()
+        if isinstance(turns, list)
+        for turn in turns
+    ]
+    ids = {memory["id"] for memory in memories}
+    questions = [
+        Question(qa["question"], _LOCOMO_CATEGORIES[qa["category"]], evidence)
+        for qa in sample["qa"]
+        if qa["category"] in _LOCOMO_CATEGORIES and (evidence := _locomo_evidence(qa["evidence"]) & ids)
+    ]
+    return Conversation(f"locomo-{sample['sample_id']}", memories, questions)

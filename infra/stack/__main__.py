@@ -1,0 +1,32 @@
+"""`make stack`."""
+
+import signal
+import sys
+import threading
+
+import click
+
+from infra.stack.processes import CannotStartError
+from infra.stack.running import running_stack
+from memline.domain.errors import MemlineError
+
+
+@click.command()
+@click.option("--port", default=8421, show_default=True)
+@click.option("--embedder", default="default", show_default=True)
+def main(port: int, embedder: str) -> None:
+    """Run the Lambda handlers against emulated AWS and a real OpenSearch. The data goes when it stops."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
+    click.echo("Starting the emulator and OpenSearch. The first start also downloads OpenSearch.", err=True)
+    try:
+        with running_stack(port, embedder=embedder) as stack:
+            values = stack.deployment.values
+            click.echo(f"export MEMLINE_URL={stack.url}\nexport MEMLINE_API_KEY={stack.key}")
+            click.echo(f"# Events queue: {values['EventsQueue']}\n# Ready. Ctrl-C stops it.")
+            threading.Event().wait()
+    except (CannotStartError, MemlineError) as error:
+        raise click.ClickException(str(error)) from error
+
+
+main()

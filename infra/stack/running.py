@@ -1,0 +1,96 @@
+"""The whole stack: the handlers of functions/, behind a gateway and fed by pumps."""
+
+import logging
+import os
+import runpy
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from infra.stack.emulator import ministack
+from infra.stack.opensearch import opensearch
+from infra.stack.processes import OFFLINE, ROOT
+from infra.stack.pump import Context, Handler, QueuePump, StreamPump
+from infra.stack.template import Deployment, Function
+from memline.domain.time import Clock
+from memline.local.server import Bridge, http_server, listen, url_of
+from memline.service.access import DEFAULT_TENANT, create_key
+from memline.settings import Settings
+from memline.wiring.aws import aws_store
+
+_IDLE_SECONDS = 0.1
+_SCHEDULE_SECONDS = 60
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Stack:
+    url: str
+    key: str
+    deployment: Deployment
+
+
+@contextmanager
+def running_stack(port: int = 0, *, embedder: str = "default") -> Iterator[Stack]:
+    """Start everything that AWS_ENDPOINT_URL and OPENSEARCH_URL do not name. This sets the process's environment."""
+    with ExitStack() as stack:
+        listener = stack.enter_context(listen("127.0.0.1", port))
+        os.environ.update(OFFLINE, POWERTOOLS_METRICS_DISABLED="true")
+        os.environ["AWS_ENDPOINT_URL"] = os.environ.get("AWS_ENDPOINT_URL") or stack.enter_context(ministack())
+        deployment = Deployment(f"memline-{secrets.token_hex(4)}", stack.enter_context(opensearch()), Embedder=embedder)
+        os.environ.update(deployment.environment)
+        for function in deployment.functions():
+            handler = runpy.run_path(str(ROOT / "functions" / function.name / "handler.py"))["lambda_handler"]
+            if function.source is None:
+                server = http_server(Bridge(partial(_invoke, function, handler)))
+                thread = threading.Thread(target=server.run, args=([listener],))
+                thread.start()
+                stack.callback(thread.join)
+                stack.callback(setattr, server, "should_exit", True)
+            else:
+                stack.enter_context(_repeating(*_source(deployment, function, handler)))
+        clock = Clock()
+        yield Stack(url_of(listener), create_key(aws_store(Settings(), clock), clock.now(), DEFAULT_TENANT), deployment)
+
+
+def _invoke(function: Function, handler: Handler, event: dict[str, object], _: object = None) -> dict[str, object]:
+    return dict(handler(event, Context(function)))
+
+
+def _source(deployment: Deployment, function: Function, handler: Handler) -> tuple[Callable[[], bool], float]:
+    if function.source == "SQS":
+        return QueuePump(deployment, function, handler).step, _IDLE_SECONDS
+    if function.source == "DynamoDB":
+        return StreamPump(deployment, function, handler).step, _IDLE_SECONDS
+
+    def tick() -> bool:
+        _invoke(function, handler, {})
+        return False
+
+    return tick, _SCHEDULE_SECONDS
+
+
+@contextmanager
+def _repeating(step: Callable[[], bool], idle_seconds: float) -> Iterator[None]:
+    stopping = threading.Event()
+
+    def loop() -> None:
+        busy = True
+        while not stopping.wait(0 if busy else idle_seconds):
+            try:
+                busy = step()
+            except Exception:
+                logger.exception("An event source failed, and will try again")
+                busy = False
+
+    thread = threading.Thread(target=loop)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()

@@ -1,0 +1,91 @@
+"""Creates template.yaml's table, bucket and queues on an emulator, and reads how its functions are wired."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from cfnlint.decode import cfn_yaml
+
+from infra.stack.processes import ROOT
+from memline.adapters.aws.clients import aws_client
+
+
+@cache
+def template() -> Any:
+    return json.loads(json.dumps(cfn_yaml.load(str(ROOT / "template.yaml"))))
+
+
+def resources_of(kind: str) -> dict[str, Any]:
+    return {name: found["Properties"] for name, found in template()["Resources"].items() if found["Type"] == kind}
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    """Its folder under functions/."""
+    timeout: int
+    source: str | None
+    """SQS, DynamoDB or Schedule."""
+    mapping: dict[str, Any]
+
+
+class Deployment:
+    def __init__(self, name: str, opensearch_url: str, **parameters: str) -> None:
+        self.dynamodb, self.s3, self.sqs = aws_client("dynamodb"), aws_client("s3"), aws_client("sqs")
+        defaults = {key: str(parameter["Default"]) for key, parameter in template()["Parameters"].items()}
+        self.values: dict[str, str] = {**defaults, **parameters, "AWS::StackName": name}
+        """What `Ref` and `GetAtt` give."""
+        self._create_table(name)
+        self.values["Bucket"] = name
+        self.s3.create_bucket(Bucket=name)
+        for logical, queue in sorted(resources_of("AWS::SQS::Queue").items(), key=lambda q: "RedrivePolicy" in q[1]):
+            self._create_queue(logical, f"{name}-{logical}", self.resolve(queue))
+        variables = dict(template()["Globals"]["Function"]["Environment"]["Variables"])
+        variables["MEMLINE_OPENSEARCH_URL"] = opensearch_url
+        del variables["MEMLINE_MODEL_DIR"]  # The layer's copy. Here the model comes from the user's cache.
+        self.environment: dict[str, str] = self.resolve(variables)
+
+    def functions(self) -> list[Function]:
+        found = []
+        for function in resources_of("AWS::Serverless::Function").values():
+            event: dict[str, Any] = next(iter(function.get("Events", {}).values()), {})
+            mapping = self.resolve(event.get("Properties", {}))
+            found.append(Function(function["CodeUri"].split("/")[-1], function["Timeout"], event.get("Type"), mapping))
+        return found
+
+    def queue_url(self, arn: str) -> str:
+        return next(self.values[name.removesuffix(".Arn")] for name, value in self.values.items() if value == arn)
+
+    def resolve(self, value: Any) -> Any:
+        match value:
+            case {"Ref": str(name)}:
+                return self.values[name]
+            case {"Fn::GetAtt": name}:
+                return self.values[name if isinstance(name, str) else ".".join(name)]
+            case {"Fn::Sub": str(text)}:
+                return re.sub(r"\$\{(.+?)\}", lambda found: self.values[found[1]], text)
+            case dict():
+                return {key: self.resolve(child) for key, child in value.items()}
+            case list():
+                return [self.resolve(child) for child in value]
+        return value
+
+    def _create_table(self, name: str) -> None:
+        table = resources_of("AWS::DynamoDB::Table")["Table"]
+        shape = {
+            key: table[key] for key in ("BillingMode", "AttributeDefinitions", "KeySchema", "GlobalSecondaryIndexes")
+        }
+        stream = {"StreamEnabled": True, **table["StreamSpecification"]}
+        created = self.dynamodb.create_table(TableName=name, StreamSpecification=stream, **shape)["TableDescription"]
+        self.dynamodb.update_time_to_live(TableName=name, TimeToLiveSpecification=table["TimeToLiveSpecification"])
+        self.values |= {"Table": name, "Table.StreamArn": created["LatestStreamArn"]}
+
+    def _create_queue(self, logical: str, name: str, properties: dict[str, Any]) -> None:
+        attributes = {key: value if isinstance(value, str) else json.dumps(value) for key, value in properties.items()}
+        url = self.sqs.create_queue(QueueName=name + ".fifo" * ("FifoQueue" in properties), Attributes=attributes)[
+            "QueueUrl"
+        ]
+        arn = self.sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
+        self.values |= {logical: url, f"{logical}.Arn": arn}

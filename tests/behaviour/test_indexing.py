@@ -1,0 +1,97 @@
+from memline.ports.store import Put
+from memline.service.indexing import MAX_ATTEMPTS, index_marks
+from memline.service.layout import Kind
+from memline.service.marks import Mark
+from tests.support.shorthand import ids, notes
+
+
+def marks(backend):
+    return list(backend.store.scan(backend.scope("s").partition(Kind.MARK)))
+
+
+def test_a_text_that_cannot_be_embedded_fails_alone_and_can_be_retried(backend, client):
+    backend.embedder.refuses = "third"
+    client.add("s", notes("first", "second", "third", "fourth"))
+    backend.settle()
+
+    assert vars(client.stats("s")) == {"memories": 4, "pending": 0, "failed": 1}
+    assert [(f.id, f.reason) for f in client.failures("s")] == [("third", "the model does not like this text")]
+    assert sorted(ids(client.query("s", "note", mode="vector"))) == ["first", "fourth", "second"]
+    assert ids(client.query("s", "third", mode="keyword")) == ["third"]
+
+    backend.embedder.refuses = None
+    assert client.retry_failures("s") == 1
+    backend.settle()
+    assert (client.stats("s").failed, ids(client.query("s", "third", mode="vector"))[0]) == (0, "third")
+
+
+def test_forgetting_a_failed_memory_clears_its_failure(backend, client):
+    backend.embedder.refuses = "m1"
+    client.add("s", notes("m1"))
+    backend.settle()
+
+    client.forget("s", "m1")
+    backend.settle()
+
+    assert vars(client.stats("s")) == {"memories": 0, "pending": 0, "failed": 0}
+
+
+def test_memories_outlast_an_outage_of_the_embedder(backend, client):
+    backend.embedder.down = True
+    client.add("s", notes("a", "b", "c"))
+    backend.settle()
+    assert vars(client.stats("s")) == {"memories": 3, "pending": 3, "failed": 0}
+
+    backend.embedder.down = False
+    backend.sweep_after(300)
+
+    assert (client.stats("s").pending, backend.indexed(backend.scope("s"))) == (0, 3)
+
+
+def test_an_outage_of_the_index_costs_no_second_embedding(backend, client):
+    backend.index.down = True
+    client.add("s", notes("a"))
+    backend.settle()
+    assert client.stats("s").pending == 1
+
+    backend.index.down = False
+    backend.sweep_after(300)
+
+    assert (backend.indexed(backend.scope("s")), backend.embedder.embedded) == (1, ["a note about a"])
+
+
+def test_a_text_that_always_crashes_the_model_blocks_nothing_and_fails_in_the_end(backend, client):
+    backend.embedder.chokes_on = "poison"
+    client.add("s", notes("poison", "a", "b"))
+    backend.settle()
+    assert (client.stats("s").pending, backend.indexed(backend.scope("s"))) == (1, 2)
+
+    (mark,) = marks(backend)
+    weary = Mark.model_validate_json(mark.body).model_copy(update={"attempts": MAX_ATTEMPTS})
+    backend.store.commit([Put(mark.key, weary.model_dump_json().encode(), due=0)])
+    backend.sweep_after(1)
+
+    assert vars(client.stats("s")) == {"memories": 3, "pending": 0, "failed": 1}
+
+
+def test_a_write_during_embedding_is_not_lost_to_the_index(backend, client):
+    client.add("s", {"id": "m1", "content": "old words"})
+
+    def replace_meanwhile(_):
+        backend.embedder.before_embed = None
+        client.add("s", {"id": "m1", "content": "quite different"})
+
+    backend.embedder.before_embed = replace_meanwhile
+    backend.settle()
+
+    result = client.query("s", "quite different", mode="vector")
+    assert (result.hits[0].similarity, result.pending) == (1.0, 0)
+
+
+def test_indexing_twice_changes_nothing(backend, client):
+    client.add("s", notes("m1"))
+    keys = [mark.key for mark in marks(backend)]
+
+    assert index_marks(backend.ports, keys, should_stop=lambda: True) == set(keys)
+    assert index_marks(backend.ports, keys) == index_marks(backend.ports, keys) == set()
+    assert (backend.indexed(backend.scope("s")), len(backend.embedder.embedded)) == (1, 1)

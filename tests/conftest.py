@@ -1,0 +1,94 @@
+import os
+import secrets
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from infra.stack.emulator import ministack
+from infra.stack.opensearch import opensearch
+from infra.stack.processes import OFFLINE, CannotStartError
+from infra.stack.template import Deployment
+from tests.support.backends import AwsBackend, EmbeddedBackend
+
+for name in [name for name in os.environ if name.startswith(("MEMLINE_", "AWS_PROFILE", "OPENAI_"))]:
+    del os.environ[name]
+os.environ.update(OFFLINE, HF_HUB_OFFLINE="1", POWERTOOLS_METRICS_DISABLED="true")
+GIVEN_ENDPOINT = os.environ.get("AWS_ENDPOINT_URL")
+# Until an emulator is up, a stray AWS call goes nowhere.
+os.environ["AWS_ENDPOINT_URL"] = "http://127.0.0.1:1"
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+BACKENDS = ["embedded", pytest.param("aws", marks=pytest.mark.aws)]
+
+
+def pytest_generate_tests(metafunc):
+    if "backend_name" in metafunc.fixturenames:
+        metafunc.parametrize("backend_name", BACKENDS)
+
+
+def started(stack, server):
+    try:
+        return stack.enter_context(server())
+    except CannotStartError as error:
+        if os.environ.get("CI") == "true":
+            pytest.fail(f"CI must not skip: {error}", pytrace=False)
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def aws_endpoint():
+    with ExitStack() as stack:
+        os.environ["AWS_ENDPOINT_URL"] = GIVEN_ENDPOINT or started(stack, ministack)
+        yield os.environ["AWS_ENDPOINT_URL"]
+
+
+@pytest.fixture(scope="session")
+def opensearch_url():
+    with ExitStack() as stack:
+        yield started(stack, opensearch)
+
+
+@pytest.fixture(scope="session")
+def index_prefix():
+    return f"memline-test-{secrets.token_hex(4)}"
+
+
+@pytest.fixture
+def deployment(aws_endpoint, opensearch_url, index_prefix):
+    """A table, bucket and queues of the test's own. The indexes are shared, as they are between tenants."""
+    deployment = Deployment(f"memline-{secrets.token_hex(6)}", opensearch_url, Embedder="hashing")
+    deployment.environment |= {"MEMLINE_INDEX_PREFIX": index_prefix, "MEMLINE_INDEX_REFRESH": "50ms"}
+    return deployment
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    with EmbeddedBackend(tmp_path / "data") as backend:
+        yield backend
+
+
+@pytest.fixture
+def aws(deployment):
+    with AwsBackend(deployment) as backend:
+        yield backend
+
+
+@pytest.fixture
+def backend(request, backend_name):
+    """Either back end, with its workers stopped until the test runs them."""
+    return request.getfixturevalue(backend_name)
+
+
+@pytest.fixture
+def client(backend):
+    return backend.client()
+
+
+@pytest.fixture
+def http(backend):
+    return backend.http()

@@ -1,0 +1,46 @@
+"""The template agrees with the code."""
+
+import json
+
+from openapi_spec_validator import validate
+
+from infra.stack.processes import ROOT
+from infra.stack.template import resources_of
+from memline.api.app import openapi
+from memline.domain import limits
+from memline.domain.time import SECOND
+from memline.ports.queue import MAX_DELIVERIES
+from memline.service.erase import LONGEST_REQUEST
+from memline.service.ledger import KEPT
+
+FUNCTIONS = resources_of("AWS::Serverless::Function")
+QUEUES = resources_of("AWS::SQS::Queue")
+
+
+def test_every_handler_is_deployed_and_none_outlasts_an_erase():
+    handlers = {str(path.parent.relative_to(ROOT)) for path in ROOT.glob("functions/*/handler.py")}
+
+    assert {function["CodeUri"] for function in FUNCTIONS.values()} == handlers
+    assert max(function["Timeout"] for function in FUNCTIONS.values()) * SECOND < LONGEST_REQUEST
+
+
+def test_queues_give_their_functions_time_and_are_outlived_by_the_ledger():
+    for name in ("Ingest", "Jobs"):
+        function = FUNCTIONS[f"{name}Function"]
+        queue = QUEUES[function["Events"]["Queue"]["Properties"]["Queue"]["Fn::GetAtt"][0]]
+        assert queue["VisibilityTimeout"] >= 6 * function["Timeout"]
+        assert queue["RedrivePolicy"]["maxReceiveCount"] > MAX_DELIVERIES
+    assert QUEUES["EventsQueue"]["MaximumMessageSize"] == limits.EVENT_BYTES
+    assert max(queue.get("MessageRetentionPeriod", 0) for queue in QUEUES.values()) * SECOND < KEPT
+
+
+def test_the_stream_carries_no_text():
+    assert resources_of("AWS::DynamoDB::Table")["Table"]["StreamSpecification"] == {"StreamViewType": "KEYS_ONLY"}
+
+
+def test_the_openapi_document_is_valid_and_describes_bodies():
+    document = json.loads(openapi())
+
+    validate(document)
+    assert "QueryRequest" in json.dumps(document["paths"]["/v1/spaces/{space}/query"]["post"]["requestBody"])
+    assert "similarity" in document["components"]["schemas"]["Hit"]["properties"]

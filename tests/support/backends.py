@@ -1,0 +1,170 @@
+"""Both back ends behind one face, so that a behaviour is tested once."""
+
+import json
+import secrets
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+import httpx
+
+from infra.stack.pump import QueuePump, StreamPump
+from memline import Client
+from memline.adapters.aws.index import opensearch_client
+from memline.api.app import create_app
+from memline.local.transport import InProcessTransport
+from memline.local.workers import Workers
+from memline.service.access import create_key
+from memline.service.layout import Scope
+from memline.service.messages import group_id
+from memline.service.sweep import sweep
+from memline.settings import Settings
+from memline.wiring.aws import aws_ports
+from memline.wiring.embedded import open_folder
+from memline.workers import functions
+from tests.support.faults import FaultyEmbedder, FaultyIndex, FaultyQueue, FaultyStore, MovableClock
+
+
+class Backend:
+    def _wrap(self, ports):
+        self.store, self.index, self.queue = (
+            FaultyStore(ports.store),
+            FaultyIndex(ports.index),
+            FaultyQueue(ports.queue),
+        )
+        self.embedder, self.clock = ports.embedder, ports.clock
+        self.ports = replace(ports, store=self.store, index=self.index, queue=self.queue)
+        self.app = create_app(self.ports)
+        self.tenant = f"acme-{secrets.token_hex(6)}"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        pass
+
+    def key(self, tenant="", **options):
+        return create_key(self.store.real, self.clock.now(), self.tenant + tenant, **options)
+
+    def client(self, tenant="", **options):
+        return Client("http://test", self.key(tenant, **options), transport=InProcessTransport(self.app), retries=0)
+
+    def http(self, tenant="", **options):
+        headers = {"Authorization": f"Bearer {self.key(tenant, **options)}"}
+        return httpx.Client(base_url="http://test", headers=headers, transport=InProcessTransport(self.app))
+
+    def scope(self, space, generation=0):
+        return Scope(self.tenant, space, generation)
+
+    def send(self, message, space="s"):
+        """Put a message on the queue, as a producer that bypasses the API would."""
+        body = message if isinstance(message, str) else json.dumps({"tenant": self.tenant, "space": space, **message})
+        self.queue.send("events", body, group=group_id(self.tenant, space), deduplication=secrets.token_hex(8))
+
+    def run_events(self):
+        while self.step_events():
+            pass
+
+    def settle(self):
+        """Run every worker until none has anything to do."""
+        while self.step_events() | self.step_upkeep():
+            pass
+
+    def sweep_after(self, seconds):
+        self.clock.advance(seconds)
+        sweep(self.ports)
+        self.settle()
+
+    @contextmanager
+    def workers_running(self):
+        stopping = threading.Event()
+
+        def loop():
+            while not stopping.wait(0.01):
+                self.settle()
+
+        thread = threading.Thread(target=loop)
+        thread.start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            thread.join()
+
+
+class EmbeddedBackend(Backend):
+    def __init__(self, path):
+        self.path, self.folder = path, open_folder(path, FaultyEmbedder(), clock=MovableClock())
+        self._wrap(self.folder.ports)
+        self._workers = Workers(replace(self.folder, ports=self.ports))
+        self.step_upkeep = self._workers.handle_upkeep
+
+    def __exit__(self, *_):
+        self.folder.database.close()
+
+    def step_events(self):
+        """Deliver messages, without the pause before a retry."""
+        with self.folder.database.transaction() as connection:
+            connection.execute("UPDATE messages SET visible_at = 0")
+        return self._workers.handle_events()
+
+    def everything_stored(self):
+        return b"".join(path.read_bytes() for path in self.path.rglob("*") if path.is_file())
+
+    def indexed(self, scope):
+        with self.folder.database.connection() as connection:
+            query = "SELECT count(*) FROM entries WHERE scope = ? AND entry IS NOT NULL"
+            return connection.execute(query, (scope.id,)).fetchone()[0]
+
+    def dead_letters(self):
+        with self.folder.database.connection() as connection:
+            return connection.execute("SELECT body, reason FROM messages WHERE lane = 'dead' ORDER BY id").fetchall()
+
+
+class AwsBackend(Backend):
+    def __init__(self, deployment):
+        self.deployment = deployment
+        self._wrap(aws_ports(Settings(deployment.environment), FaultyEmbedder(), clock=MovableClock()))
+        self.opensearch = opensearch_client(deployment.environment["MEMLINE_OPENSEARCH_URL"])
+        self._indexes = deployment.environment["MEMLINE_INDEX_PREFIX"] + "-*"
+        declared = {function.name: function for function in deployment.functions()}
+        ingest = QueuePump(
+            deployment, declared["ingest"], lambda e, _: functions.ingest(self.ports, e), retry_seconds=0
+        )
+        self._jobs = QueuePump(deployment, declared["jobs"], partial(functions.jobs, self.ports), retry_seconds=0)
+        self.stream = StreamPump(deployment, declared["indexer"], partial(functions.indexer, self.ports))
+        self.step_events = ingest.step
+
+    def step_upkeep(self):
+        return self._jobs.step() | self.stream.step()
+
+    def rows(self):
+        pages = self.deployment.dynamodb.get_paginator("scan").paginate(TableName=self.deployment.values["Table"])
+        return [row for page in pages for row in page["Items"]]
+
+    def objects(self):
+        s3, bucket = self.deployment.s3, self.deployment.values["Bucket"]
+        keys = [entry["Key"] for entry in s3.list_objects_v2(Bucket=bucket).get("Contents", [])]
+        return {key: s3.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys}
+
+    def everything_stored(self):
+        return repr((self.rows(), self.objects())).encode()
+
+    def _count(self, query):
+        self.opensearch.indices.refresh(index=self._indexes)
+        return self.opensearch.count(index=self._indexes, body={"query": query})["count"]
+
+    def indexed(self, scope):
+        return self._count({"term": {"scope": scope.id}})
+
+    def documents_holding(self, text):
+        """Facts are the only place where a document holds text."""
+        return self._count({"wildcard": {"facts": f"*{text}*"}})
+
+    def dead_letters(self):
+        answer = self.deployment.sqs.receive_message(
+            QueueUrl=self.deployment.values["DeadLetters"], MaxNumberOfMessages=10, MessageAttributeNames=["All"]
+        )
+        reason = lambda message: message.get("MessageAttributes", {}).get("reason", {}).get("StringValue")  # noqa: E731
+        return [(message["Body"], reason(message)) for message in answer.get("Messages", [])]
