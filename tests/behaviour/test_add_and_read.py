@@ -87,7 +87,7 @@ def test_answers_are_paged_to_fit_lambda(client, http):
     got = http.post("/v1/spaces/s/memories/get", json={"ids": ["0", "1", "2"]})
     found = http.post("/v1/spaces/s/query", json={"text": "needle", "mode": "keyword"})
 
-    assert all(len(json.dumps(answer.text)) < 6_000_000 for answer in (listed, got, found))
+    assert all(len(answer.content) * 4 / 3 < 6_000_000 for answer in (listed, got, found))
     assert (got.json()["remaining"], found.json()["degraded"]) == (["1", "2"], ["answer_size"])
     assert ids(client.list("s")) == ids(client.get("s", ["0", "1", "2"])) == ["0", "1", "2"]
 

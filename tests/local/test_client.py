@@ -93,9 +93,13 @@ def test_batches_are_split_by_size_and_take_python_values(embedded):
 
 def test_the_two_clients_have_the_same_methods():
     def methods(kind):
-        return {name: inspect.signature(getattr(kind, name)).parameters for name in dir(kind) if name[0] != "_"}
+        found = inspect.getmembers(kind, inspect.ismethod)
+        return {name: inspect.signature(method).parameters for name, method in found if name[0] != "_"}
 
-    assert methods(memline.Client) == methods(memline.AsyncClient)
+    blocking, awaited = memline.Client("http://test", "key"), memline.AsyncClient("http://test", "key")
+
+    for one, other in ((blocking, awaited), (blocking.threads, awaited.threads), (blocking.files, awaited.files)):
+        assert methods(one) == methods(other) != {}
     assert all(hasattr(memline, name) for name in memline.__all__)
 
 

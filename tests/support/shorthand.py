@@ -15,3 +15,11 @@ def numbered(count, **fields):
 
 def moment(backend, seconds=0):
     return from_micros(backend.clock.now() + int(seconds * SECOND)).isoformat()
+
+
+def said(*contents):
+    return [{"role": "user", "content": str(content)} for content in contents]
+
+
+def texts(messages):
+    return [message.message["content"] for message in messages]

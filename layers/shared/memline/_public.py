@@ -15,19 +15,23 @@ from memline.domain.errors import (
 )
 from memline.local.connect import connect, connect_async
 from memline.wire.events import EventStatus
+from memline.wire.files import FileInfo
 from memline.wire.memories import Added, AddResult, Failure, Forgotten, Memory, MemoryPage, NewMemory
 from memline.wire.queries import Hit, QueryResult
 from memline.wire.spaces import SpaceInfo, Stats
+from memline.wire.threads import Appended, ThreadInfo, ThreadMessage, ThreadState
 
 __all__ = [
     "AddResult",
     "Added",
+    "Appended",
     "AsyncClient",
     "Client",
     "ConfigurationError",
     "ConflictError",
     "EventStatus",
     "Failure",
+    "FileInfo",
     "ForbiddenError",
     "Forgotten",
     "Hit",
@@ -40,6 +44,9 @@ __all__ = [
     "QueryResult",
     "SpaceInfo",
     "Stats",
+    "ThreadInfo",
+    "ThreadMessage",
+    "ThreadState",
     "ThrottledError",
     "TooLargeError",
     "UnauthorizedError",

@@ -6,7 +6,6 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
-from aws_lambda_powertools.utilities.data_classes.common import CaseInsensitiveDict
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, MalformedError, TooLargeError
@@ -51,7 +50,7 @@ class StrictRequest(APIGatewayProxyEventV2):
 
     @property
     def resolved_headers_field(self) -> dict[str, Any]:
-        return CaseInsensitiveDict(self["headers"])
+        return self.headers
 
     @cached_property
     def resolved_query_string_parameters(self) -> dict[str, list[str]]:

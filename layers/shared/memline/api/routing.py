@@ -27,6 +27,7 @@ F = TypeVar("F", bound=Callable[..., BaseModel])
 SPACE = "/v1/spaces/<space>"
 
 _PROBLEMS = (400, 401, 403, 404, 409, 413, 422, 429, 503)
+_SMALL_ANSWER = 400_000
 
 PathName = Annotated[str, Path(description="1 to 128 characters of A-Z a-z 0-9 . _ : @ + = ~ -")]
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE)]
@@ -110,13 +111,13 @@ class Routes:
             )(_endpoint(route, resolver))
 
 
-def _endpoint(route: _Route, resolver: IsolatedResolver) -> Callable[..., Response[str]]:
+def _endpoint(route: _Route, resolver: IsolatedResolver) -> Callable[..., Response[Any]]:
     """Wrap a route in the checks that all of them need. Powertools validates by the signature that this gives."""
     parameters = list(inspect.signature(route.function).parameters.values())[1:]
     in_path = [parameter.name for parameter in parameters if f"<{parameter.name}>" in route.rule]
     in_query = {parameter.name for parameter in parameters} - {"body", *in_path}
 
-    def endpoint(**arguments: Any) -> Response[str]:
+    def endpoint(**arguments: Any) -> Response[Any]:
         call: Call = resolver.context["call"]
         arguments.pop(_IDEMPOTENCY_KEY.name, None)
         for name in in_path:
@@ -125,7 +126,9 @@ def _endpoint(route: _Route, resolver: IsolatedResolver) -> Callable[..., Respon
             raise InvalidInputError("unknown parameter", code="unknown_field", field=name)
         if "space" in in_path:
             call.access.check(arguments["space"], writing=route.writes)
-        return Response(route.status, "application/json", route.function(call, **arguments).model_dump_json())
+        answer = route.function(call, **arguments).model_dump_json()
+        # Lambda escapes text once more, which can triple it. Bytes travel as base64, which adds only a third.
+        return Response(route.status, "application/json", answer if len(answer) < _SMALL_ANSWER else answer.encode())
 
     endpoint.__name__ = route.function.__name__
     endpoint.__annotations__ = {}

@@ -7,7 +7,7 @@ import sys
 import click
 
 from memline._version import __version__
-from memline.cli import demo, keys, memories, serve, spaces
+from memline.cli import demo, keys, memories, serve, spaces, threads
 from memline.cli.output import one_line
 from memline.domain.errors import MemlineError
 
@@ -28,6 +28,7 @@ for _command in (
     memories.list_,
     spaces.stats,
     spaces.erase,
+    threads.threads,
 ):
     memline.add_command(_command)
 

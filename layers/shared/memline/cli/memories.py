@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memline.cli.options import JsonObject, filter_option, space_option, with_client
+from memline.cli.options import JsonObject, filter_option, read_text, space_option, with_client
 from memline.cli.output import counted, note, one_line, print_json, print_table
 
 if TYPE_CHECKING:
@@ -27,12 +27,7 @@ def said(memory: "Memory") -> str:
 
 
 def _standard_input() -> str:
-    data = sys.stdin.buffer.read()
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise click.ClickException(f"standard input is not UTF-8 at byte {error.start}; convert it first") from None
-    return text.replace("\r\n", "\n").rstrip("\n")
+    return read_text(sys.stdin.buffer).replace("\r\n", "\n").rstrip("\n")
 
 
 @click.command()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -31,6 +31,19 @@ embedder_option = click.option("--embedder", metavar="SETTING", help="The embedd
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 space_option = click.option("--space", "-s", default="default", show_default=True, help="The space.")
 filter_option = click.option("--filter", type=JsonObject(), help='A filter, such as \'{"metadata.topic": "food"}\'.')
+
+
+def read_text(file: BinaryIO) -> str:
+    """Read UTF-8, or the UTF-16 that Windows tools write."""
+    data = file.read()
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise click.ClickException(f"{file.name} is not UTF-8 at byte {error.start}; convert it first") from None
+
+
+def read_json(file: BinaryIO) -> Any:
+    return load_json(read_text(file), field=file.name)
 
 
 def existing_folder(path: Path) -> Path:

@@ -2,21 +2,27 @@
 
 import random
 import secrets
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
+from memline.domain import limits
+from memline.domain.digest import digest
 from memline.domain.errors import MemlineError, UnavailableError
 from memline.wire.fields import check_name
 from memline.wire.problems import from_problem
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
+S = TypeVar("S", bound=Sized)
 
 _LONGEST_PAUSE = 8.0
+_BODY_BYTES = limits.REQUEST_BYTES // 2
+"""API Gateway escapes a body once more, and Lambda takes 6 MB."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,41 @@ def ask(
         ) from None
 
 
+def drain(answer: type[M], path: str, **parameters: Any) -> Plan[list[M]]:
+    """Get every page of a listing."""
+    pages = [(yield from ask(answer, "GET", path, **parameters))]
+    while (cursor := getattr(pages[-1], "next", None)) is not None:
+        pages.append((yield from ask(answer, "GET", path, **parameters, cursor=cursor)))
+    return pages
+
+
+def batches(items: Iterable[T], most: int, room: int = _BODY_BYTES) -> list[list[T]]:
+    """Split items by their number and by the size of their JSON."""
+    found: list[list[T]] = []
+    size = 0
+    for item in items:
+        weight = len(to_json(item))
+        if not found or len(found[-1]) == most or size + weight > room:
+            found.append([])
+            size = 0
+        found[-1].append(item)
+        size += weight
+    return found
+
+
+def upload_id(key: str) -> str:
+    return digest("upload", key)
+
+
+def uploads(parts: Sequence[S], key: str) -> Iterator[tuple[S, dict[str, Any]]]:
+    """Yield each part of one write with the field that ties it to the others, which a lone part does not need."""
+    offset = 0
+    for number, part in enumerate(parts, 1):
+        upload = {"id": upload_id(key), "offset": offset, "last": number == len(parts)}
+        yield part, {"upload": upload} if len(parts) > 1 else {}
+        offset += len(part)
+
+
 def write_key(idempotency_key: str | None, *part: int) -> str:
     """Return the key of one of an operation's requests. The first has the caller's key as it is."""
     key = idempotency_key or secrets.token_hex(16)
@@ -72,17 +113,17 @@ def write_key(idempotency_key: str | None, *part: int) -> str:
 
 
 def with_retries(plan: Plan[T], retries: int) -> Plan[T]:
-    """Give the plan only successful responses. Its driver sends back a response, or the transport's error."""
-    outcome = None
+    """Give the plan a successful response, or raise in it. Its driver sends back a response, or the transport's error."""
+    outcome: Any = None
     while True:
         try:
-            step = plan.send(outcome)
+            step = plan.throw(outcome) if isinstance(outcome, MemlineError) else plan.send(outcome)
         except StopIteration as finished:
             return finished.value  # type: ignore[no-any-return]
         outcome = (yield from _until_answered(step, retries)) if isinstance(step, Call) else (yield step)
 
 
-def _until_answered(call: Call, retries: int) -> Plan[httpx.Response]:
+def _until_answered(call: Call, retries: int) -> Plan[httpx.Response | MemlineError]:
     attempt = 0
     while True:
         outcome: httpx.Response | httpx.RequestError = yield call
@@ -90,7 +131,7 @@ def _until_answered(call: Call, retries: int) -> Plan[httpx.Response]:
             return outcome
         error, asked = _failure(outcome)
         if attempt == retries or not isinstance(error, UnavailableError):
-            raise error
+            return error
         yield Pause(min(max(asked, 0.2 * 2**attempt * random.uniform(0.5, 1)), _LONGEST_PAUSE))
         attempt += 1
 

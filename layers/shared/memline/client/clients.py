@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, get_args
 
-from memline.client import memories, spaces
+from memline.client import files, memories, spaces, threads
 from memline.client.calls import Plan
 from memline.client.senders import AsyncSender, BlockingSender
 from memline.wire.memories import Memory, Order
@@ -25,18 +25,86 @@ def _as_method(method: Any, plan: Callable[..., Any]) -> Any:
     return method
 
 
-def _blocking(plan: Callable[P, Plan[T]]) -> Callable[Concatenate[BlockingSender, P], T]:
+def _blocking(plan: Callable[P, Plan[T]]) -> Callable[Concatenate[Any, P], T]:
     def method(self: BlockingSender, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self._run(plan(*args, **kwargs))
 
     return _as_method(method, plan)  # type: ignore[no-any-return]
 
 
-def _awaited(plan: Callable[P, Plan[T]]) -> Callable[Concatenate[AsyncSender, P], Coroutine[Any, Any, T]]:
+def _awaited(plan: Callable[P, Plan[T]]) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
     async def method(self: AsyncSender, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._run(plan(*args, **kwargs))
 
     return _as_method(method, plan)  # type: ignore[no-any-return]
+
+
+class _Blocking:
+    def __init__(self, client: BlockingSender) -> None:
+        self._run = client._run
+
+
+class _Awaited:
+    def __init__(self, client: AsyncSender) -> None:
+        self._run = client._run
+
+
+class Threads(_Blocking):
+    """Ordered logs of JSON messages, each with a state document."""
+
+    append = _blocking(threads.append)
+    replace = _blocking(threads.replace)
+    read = _blocking(threads.read)
+    pop = _blocking(threads.pop)
+    get_state = _blocking(threads.get_state)
+    put_state = _blocking(threads.put_state)
+    snapshot = _blocking(threads.snapshot)
+    restore = _blocking(threads.restore)
+    info = _blocking(threads.info)
+    set_expiry = _blocking(threads.set_expiry)
+    delete = _blocking(threads.delete)
+    list = _blocking(threads.list_threads)
+
+
+class AsyncThreads(_Awaited):
+    """`Threads` for asyncio."""
+
+    append = _awaited(threads.append)
+    replace = _awaited(threads.replace)
+    read = _awaited(threads.read)
+    pop = _awaited(threads.pop)
+    get_state = _awaited(threads.get_state)
+    put_state = _awaited(threads.put_state)
+    snapshot = _awaited(threads.snapshot)
+    restore = _awaited(threads.restore)
+    info = _awaited(threads.info)
+    set_expiry = _awaited(threads.set_expiry)
+    delete = _awaited(threads.delete)
+    list = _awaited(threads.list_threads)
+
+
+class Files(_Blocking):
+    """Bytes under keys."""
+
+    put = _blocking(files.put)
+    append = _blocking(files.append)
+    get = _blocking(files.get)
+    children = _blocking(files.children)
+    delete = _blocking(files.delete)
+    delete_prefix = _blocking(files.delete_prefix)
+    list = _blocking(files.list_files)
+
+
+class AsyncFiles(_Awaited):
+    """`Files` for asyncio."""
+
+    put = _awaited(files.put)
+    append = _awaited(files.append)
+    get = _awaited(files.get)
+    children = _awaited(files.children)
+    delete = _awaited(files.delete)
+    delete_prefix = _awaited(files.delete_prefix)
+    list = _awaited(files.list_files)
 
 
 class Client(BlockingSender):
@@ -56,6 +124,16 @@ class Client(BlockingSender):
     event = _blocking(spaces.event)
     retry_event = _blocking(spaces.retry_event)
     spaces = _blocking(spaces.spaces)
+    counter = _blocking(files.counter)
+    increment = _blocking(files.increment)
+
+    @property
+    def threads(self) -> Threads:
+        return Threads(self)
+
+    @property
+    def files(self) -> Files:
+        return Files(self)
 
     def list(
         self,
@@ -91,6 +169,16 @@ class AsyncClient(AsyncSender):
     event = _awaited(spaces.event)
     retry_event = _awaited(spaces.retry_event)
     spaces = _awaited(spaces.spaces)
+    counter = _awaited(files.counter)
+    increment = _awaited(files.increment)
+
+    @property
+    def threads(self) -> AsyncThreads:
+        return AsyncThreads(self)
+
+    @property
+    def files(self) -> AsyncFiles:
+        return AsyncFiles(self)
 
     async def list(
         self,

@@ -1,10 +1,10 @@
 """Operations on memories."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from memline.client.calls import Plan, ask, given, space_path, write_key
+from memline.client.calls import Plan, ask, batches, drain, given, space_path, write_key
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
 from memline.domain.ranking import Mode
@@ -34,9 +34,6 @@ Addable = str | Mapping[str, Any] | NewMemory
 Numbers = Sequence[float] | Any
 """A list of floats, or a numpy array."""
 
-_BODY_BYTES = limits.REQUEST_BYTES // 2
-"""API Gateway escapes a body once more, and Lambda takes 6 MB."""
-
 
 def add(
     space: str,
@@ -58,9 +55,8 @@ def add(
     check_distinct_ids(checked)
     options = given(wait=wait or None, skip_similar=skip_similar, embedder=embedder)
     added = Added(results=[], indexed=wait)
-    for number, batch in enumerate(
-        _batches(checked, _BODY_BYTES if skip_similar is None else limits.SKIP_SIMILAR_BYTES)
-    ):
+    room = {} if skip_similar is None else {"room": limits.SKIP_SIMILAR_BYTES}
+    for number, batch in enumerate(batches(checked, limits.BATCH, **room)):
         request = validate(AddRequest, {"memories": batch, **options})
         part = yield from ask(Added, "POST", path, request, once=write_key(key, number))
         added.results += part.results
@@ -71,20 +67,6 @@ def add(
 def _new_memory(memory: Any, position: int) -> NewMemory:
     value = {"content": memory} if isinstance(memory, str) else dict(memory) if isinstance(memory, Mapping) else memory
     return validate(NewMemory, value, within=("memories", position))
-
-
-def _batches(memories: list[NewMemory], room: int) -> Iterator[list[NewMemory]]:
-    batch: list[NewMemory] = []
-    size = 0
-    for memory in memories:
-        weight = len(memory.model_dump_json(exclude_unset=True).encode())
-        if len(batch) == limits.BATCH or (batch and size + weight > room):
-            yield batch
-            batch, size = [], 0
-        batch.append(memory)
-        size += weight
-    if batch:
-        yield batch
 
 
 def _id_batches(ids: str | Iterable[str]) -> list[list[str]]:
@@ -189,13 +171,8 @@ def forget(
 
 def failures(space: str) -> Plan[list[Failure]]:
     """Return the memories that could not be embedded, each with its reason."""
-    found: list[Failure] = []
-    cursor = None
-    while True:
-        answer = yield from ask(FailurePage, "GET", space_path(space, "/memories/failed"), cursor=cursor)
-        found += answer.failures
-        if (cursor := answer.next) is None:
-            return found
+    pages = yield from drain(FailurePage, space_path(space, "/memories/failed"))
+    return [failure for page in pages for failure in page.failures]
 
 
 def retry_failures(space: str, ids: str | Iterable[str] | None = None) -> Plan[int]:

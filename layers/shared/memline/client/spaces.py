@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
-from memline.client.calls import Pause, Plan, ask, given, space_path, write_key
+from memline.client.calls import Pause, Plan, ask, drain, given, space_path, write_key
 from memline.domain.errors import UnavailableError
 from memline.wire.events import Accepted, AnyEvent, Event, EventStatus
 from memline.wire.fields import check_name
@@ -18,13 +18,7 @@ _EVENT: TypeAdapter[AnyEvent] = TypeAdapter(Event)
 
 def spaces() -> Plan[list[SpaceInfo]]:
     """Return every space that the key covers, by name."""
-    found: list[SpaceInfo] = []
-    cursor = None
-    while True:
-        answer = yield from ask(SpacePage, "GET", "/v1/spaces", limit=1000, cursor=cursor)
-        found += answer.spaces
-        if (cursor := answer.next) is None:
-            return found
+    return [space for page in (yield from drain(SpacePage, "/v1/spaces", limit=1000)) for space in page.spaces]
 
 
 def stats(space: str) -> Plan[Stats]:

@@ -87,6 +87,16 @@ def over_limit(what: str, limit: int, unit: str, *, field: str | None = None) ->
     return InvalidInputError(f"{what} the limit of {limit:,} {unit}", code="limit_exceeded", field=field, limit=limit)
 
 
+def check_expected(field: str, expected: int | None, current: int) -> None:
+    """Refuse a write that was meant for another `expected_version` or `expected_seq`, giving the current one."""
+    if expected is not None and expected != current:
+        what = field.removeprefix("expected_")
+        details = {f"current_{what}": current}
+        raise ConflictError(
+            f"is {expected}, and the current one is {current}", code=f"{what}_conflict", field=field, **details
+        )
+
+
 def newer_format(what: str, found: int, known: int) -> ConfigurationError:
     message = f"{what} has format {found}, and this Memline reads up to {known}; upgrade Memline"
     return ConfigurationError(message, code="newer_format")

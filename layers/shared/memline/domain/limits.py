@@ -5,8 +5,8 @@ MIB = 1024 * KIB
 
 REQUEST_BYTES = 4 * MIB
 EVENT_BYTES = MIB
-# Lambda returns at most 6 MB, after it has escaped our JSON a second time.
-ANSWER_BYTES = 5 * MIB
+# Lambda returns at most 6 MB, and a large answer travels through it as base64.
+ANSWER_BYTES = 4 * MIB
 
 BATCH = 100
 K = 100
@@ -20,6 +20,11 @@ ID_BYTES = 512
 SKIP_SIMILAR_BYTES = 128 * KIB
 NAME_CHARACTERS = 128
 VECTOR_WIDTH = 3072
+
+MESSAGE_BYTES = 3 * MIB
+MESSAGE_LEVELS = 64
+MESSAGES = 1000
+FILE_PART_BYTES = 2 * MIB
 
 FILTER_CONDITIONS = 64
 FILTER_LEVELS = 8

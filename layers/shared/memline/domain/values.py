@@ -77,3 +77,8 @@ def canonical(value: Any) -> str:
     if isinstance(value, list):
         return "[" + ",".join(map(canonical, value)) + "]"
     return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def cut(text: str, limit: int) -> str:
+    """Return as much of the text as fits in so many bytes."""
+    return text.encode()[:limit].decode(errors="ignore")

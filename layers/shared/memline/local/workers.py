@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from memline.ports.queue import Delivery, Lane
 from memline.service.consume import consume_event, consume_job
-from memline.service.logs import log_failure
+from memline.service.reporting import log_failure
 from memline.service.sweep import sweep
 from memline.wiring.embedded import Folder
 

@@ -42,6 +42,8 @@ class Put:
 class Delete:
     key: Key
     expected: str = ANY
+    shred: bool = False
+    """Whether it held a caller's data, of which `tidy` should then leave no trace."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,8 +14,7 @@ from memline.service.layout import Kind
 from memline.service.ledger import STEP_WRITES, Ledger, Progress, Step
 from memline.service.marks import mark_key
 from memline.service.records import Record, load_records, put_vectors, rewrite
-from memline.service.spaces import Space, find_space
-from memline.service.transactions import uncontended
+from memline.service.spaces import Space, open_space
 from memline.wire.memories import DEFAULT_IMPORTANCE, Added, AddRequest, AddResult, Memory, NewMemory
 
 WAIT_SECONDS = 20
@@ -45,38 +44,33 @@ def add_memories(ports: Ports, space: Space, request: AddRequest, ledger: Ledger
 
 def _open(ports: Ports, space: Space, request: AddRequest, ledger: Ledger) -> Space:
     """Check the request against the space's vectors, which its first memory decides."""
-    found = [space]
+    vectors = [memory.vector or [] for memory in request.memories]
 
-    def attempt() -> Space:
-        current = found.pop() if found else find_space(ports.store, space.tenant, space.name)
+    def bind(current: Space) -> Space:
         if ledger.late and current.erased_since(ledger.at):
             return current
-        bound = current if current.width else _bind(ports, current, request, ledger.at)
+        if all(vectors) and request.embedder != ports.embedder.name:
+            bound = current.holding(request.embedder or SUPPLIED, len(vectors[0]), ledger.at, supplied=True)
+        else:
+            bound = current.holding(ports.embedder.name, ports.embedder.width, ledger.at)
         if request.embedder is not None:
             bound.check_embedder(request.embedder)
-        for position, memory in enumerate(request.memories):
-            if memory.vector is None:
-                bound.check_embeds(ports.embedder, f"memories[{position}].vector")
+        for position, vector in enumerate(vectors):
+            if vector:
+                bound.check_width(len(vector), f"memories[{position}].vector")
             else:
-                bound.check_width(len(memory.vector), f"memories[{position}].vector")
-        if bound is not current:
-            ports.store.commit([bound.put()])
+                bound.check_embeds(ports.embedder, f"memories[{position}].vector")
         return bound
 
-    return uncontended(attempt)
+    return open_space(ports.store, space, bind)
 
 
-def _bind(ports: Ports, space: Space, request: AddRequest, at: int) -> Space:
-    vectors = [memory.vector or [] for memory in request.memories]
-    supplied = all(vectors) and request.embedder != ports.embedder.name
-    return space.model_copy(
-        update={
-            "created_at": space.created_at or at,
-            "supplied": supplied,
-            "embedder": (request.embedder or SUPPLIED) if supplied else ports.embedder.name,
-            "width": len(vectors[0]) if supplied else ports.embedder.width,
-        }
-    )
+def successor(old: Record, given: NewMemory, memory_id: str, at: int, now: int) -> Record:
+    """Return the record that holds a new memory in the place of whatever was there."""
+    at, replaced = max(at, old.at), old.alive(now)
+    memory = _memory(given, memory_id, old.version + 1, at, replaced)
+    kept = {} if replaced else {"arrival": now, "held": False}
+    return old.succeeded_by(memory, at, now, supplied=None, **kept)
 
 
 def supply_vector(space: Space, record: Record, vector: Sequence[float], over: Item | None) -> Write:
@@ -118,10 +112,8 @@ class _Adder:
         return writes, {"added": outcomes}
 
     def _write(self, position: int, old: Record, saved: Item | None, writes: list[Write]) -> Record:
-        given, now, at = self._memories[position], self._ports.clock.now(), max(self._ledger.at, old.at)
-        replaced = old.alive(now)
-        memory = _memory(given, self._ids[position], old.version + 1, at, replaced)
-        new = old.succeeded_by(memory, at, now, arrival=old.arrival if replaced else now, supplied=None)
+        given, now = self._memories[position], self._ports.clock.now()
+        new = successor(old, given, self._ids[position], self._ledger.at, now)
         if given.vector:
             writes.append(supply_vector(self._space, new, given.vector, saved))
         writes += rewrite(self._space, old, new, now)

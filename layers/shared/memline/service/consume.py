@@ -1,6 +1,7 @@
 """Acting on a message from a queue."""
 
 import logging
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -21,12 +22,18 @@ from memline.service.ledger import KEPT, EventState, Ledger, LedgerLine, event_k
 from memline.service.messages import send_job
 from memline.service.query import query_memories
 from memline.service.spaces import Space, find_space
+from memline.service.strands import clear_strand
 from memline.service.transactions import uncontended
 from memline.wire.events import AddEvent, AnyEvent, Event, QueryEvent
 from memline.wire.fields import check_name
 from memline.wire.problems import to_problem, validate
 
 _EVENT: TypeAdapter[AnyEvent] = TypeAdapter(Event)
+_JOBS: dict[str, Callable[[Ports, Key, Callable[[], bool]], bool]] = {
+    Kind.ERASURE: run_erasure,
+    Kind.STRAND: clear_strand,
+}
+_JOB_KEY = re.compile(rf"[{''.join(_JOBS)}]\|[0-9a-f]{{32}} [0-9a-f-]{{1,32}}")
 
 logger = logging.getLogger(__name__)
 
@@ -55,14 +62,14 @@ def consume_job(ports: Ports, delivery: Delivery, should_stop: Callable[[], bool
     job = _job(load_json(delivery.body))
     if job is None:
         ports.queue.reject(delivery, "not a job")
-    elif not run_erasure(ports, job, should_stop):
+    elif not _JOBS[job.partition[0]](ports, job, should_stop):
         send_job(ports.queue, "jobs", job, job.partition)
 
 
 def _job(message: Any) -> Key | None:
     match message:
-        case {"job": [str(partition), "-"]} if partition.startswith(f"{Kind.ERASURE}|") and len(partition) < 64:
-            return Key(partition, "-")
+        case {"job": [str(partition), str(sort)]} if _JOB_KEY.fullmatch(f"{partition} {sort}"):
+            return Key(partition, sort)
     return None
 
 

@@ -1,9 +1,8 @@
 """Page cursors, and answers that fit a Lambda response."""
 
 import base64
-import json
 
-from pydantic import BaseModel
+from pydantic_core import to_json
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
@@ -30,12 +29,12 @@ def from_cursor(listing: str, cursor: str | None) -> str | None:
 
 
 class AnswerBudget:
-    """Counts an answer's bytes as Lambda will. The first item always fits."""
+    """Counts an answer's bytes. The first item always fits."""
 
-    def __init__(self) -> None:
-        self._spent = 0
+    def __init__(self, room: int = limits.ANSWER_BYTES) -> None:
+        self._room, self._spent = room, 0
 
-    def admits(self, item: BaseModel) -> bool:
+    def admits(self, item: object) -> bool:
         first = self._spent == 0
-        self._spent += len(json.dumps(item.model_dump_json()))
-        return first or self._spent <= limits.ANSWER_BYTES
+        self._spent += len(to_json(item))
+        return first or self._spent <= self._room

@@ -12,7 +12,7 @@ from memline.ports.index import Shelf
 from memline.ports.queue import Lane
 from memline.ports.store import ABSENT, Delete, Key, Put, Write, get_one, revision_of
 from memline.service.layout import ERASED_KINDS, Kind, Scope
-from memline.service.ledger import EventState, Ledger, LedgerLine, Progress, Step, event_key, put_line
+from memline.service.ledger import EventState, Ledger, LedgerLine, Step, event_key, put_line
 from memline.service.messages import group_id, send_job
 from memline.service.spaces import Space, find_space
 from memline.service.transactions import uncontended
@@ -25,6 +25,7 @@ LONGEST_REQUEST = 20 * MINUTE
 RETRY_AFTER = 2 * MINUTE
 
 _PURGED_AT_ONCE = 1000
+_COUNTED = {"memories": Kind.BY_TIME, "threads": Kind.THREAD_NAME, "files": Kind.FILE}
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ class Erasure(BaseModel):
     erased_at: int
     event_id: str | None = None
     """Set until the receipt is written."""
-    memories: int | None = None
+    counts: dict[str, int] | None = None
 
     def put(self, expected: str, due: int) -> Put:
         return Put(_key(self.scope), self.model_dump_json().encode(), expected, due=due)
@@ -48,9 +49,7 @@ def _key(scope: Scope) -> Key:
 def erase_space(ports: Ports, tenant: str, name: str, ledger: Ledger) -> Accepted:
     event_id = ledger.derived_id("erase")
 
-    def step(progress: Progress) -> Step | None:
-        if progress:
-            return None
+    def step() -> Step:
         old, now = find_space(ports.store, tenant, name), ports.clock.now()
         erased_at = max(now, old.erased_at or now)
         new = Space(tenant=tenant, name=name, generation=old.generation + 1, erased_at=erased_at, revision=old.revision)
@@ -61,7 +60,7 @@ def erase_space(ports: Ports, tenant: str, name: str, ledger: Ledger) -> Accepte
         return writes, {"generation": old.generation}
 
     # By way of the space's own queue, so that no earlier event still holds its text when the receipt is written.
-    _announce(ports, Scope(tenant, name, ledger.run(step)["generation"]), "events")
+    _announce(ports, Scope(tenant, name, ledger.once(step)["generation"]), "events")
     return Accepted(event_id=event_id)
 
 
@@ -102,8 +101,10 @@ def _run(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
     if item is None:
         return True
     job, revision = Erasure.model_validate_json(item.body), item.revision
-    if job.memories is None:
-        job.memories = store.count(job.scope.partition(Kind.BY_TIME), not_due_at=job.erased_at)
+    if job.counts is None:
+        job.counts = {
+            name: store.count(job.scope.partition(k), not_due_at=job.erased_at) for name, k in _COUNTED.items()
+        }
         revision = store.commit([job.put(revision, started + RETRY_AFTER)])[key]
     removed = 0
     for kind in ERASED_KINDS:
@@ -125,7 +126,7 @@ def _run(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
 def _receipt(ports: Ports, job: Erasure) -> list[Write]:
     if job.event_id is None:
         return []
-    receipt = Receipt(space=job.scope.space, erased_at=from_micros(job.erased_at), memories=job.memories or 0)
+    receipt = Receipt(space=job.scope.space, erased_at=from_micros(job.erased_at), **job.counts or {})
     event = EventState(type="erase", space=job.scope.space, status="done", receipt=receipt.model_dump(mode="json"))
     key = event_key(job.scope.tenant, job.event_id)
     line = LedgerLine(fingerprint="erase", at=job.erased_at, event=event)

@@ -1,5 +1,6 @@
 """Where everything lives in the store. A partition is a kind's letter, a bar, and a hash of its owner."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -25,6 +26,13 @@ class Kind(StrEnum):
     FAILURE = "f"
     RESULT = "r"
     PARKED = "d"
+    THREAD = "t"
+    THREAD_NAME = "u"
+    STATE = "z"
+    FILE = "h"
+    STRAND = "g"
+    PIECE = "c"
+    COUNTER = "q"
 
 
 _OUTLIVE_ERASE = (Kind.DEPLOYMENT, Kind.API_KEY, Kind.SPACE, Kind.REQUEST, Kind.EVENT, Kind.ERASURE)
@@ -50,8 +58,22 @@ class Scope:
         return Key(self.partition(kind), sort)
 
     def ref(self, memory_id: str) -> str:
-        """Return what stands for a memory's id in keys, tombstones and the index."""
-        return digest(self.id, memory_id)
+        """Return what stands for a memory's id in keys, tombstones and the index.
+
+        That of a message's memory also names its thread and strand, so that one read can fetch all three.
+        """
+        message = _MESSAGE_ID.fullmatch(memory_id)
+        return digest(self.id, memory_id) + (f".{self.thread_ref(message[1])}.{message[2]}" if message else "")
+
+    def thread_ref(self, name: str) -> str:
+        return digest(self.id, "thread", name)
+
+
+_MESSAGE_ID = re.compile(r"thread/([^/]+)/([0-9a-f]{16})/\d+")
+
+
+def message_id(thread: str, strand: str, position: int) -> str:
+    return f"thread/{thread}/{strand}/{position}"
 
 
 def partition(kind: Kind, *owner: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from memline.domain.digest import digest
-from memline.domain.errors import ConflictError
+from memline.domain.errors import ConflictError, NotFoundError
 from memline.domain.time import DAY
 from memline.ports import Ports
 from memline.ports.store import ABSENT, MAX_WRITES, ContentionError, Key, Put, Write, get_one
@@ -70,8 +70,8 @@ class Ledger:
         return self.line.at
 
     @property
-    def stored(self) -> bool:
-        return self._revision != ABSENT
+    def keeps(self) -> bool:
+        return self._key is not None
 
     def derived_id(self, *position: str | int) -> str:
         """Return an id that a retry generates again."""
@@ -85,7 +85,13 @@ class Ledger:
         """Commit steps until one returns None. A step reads what it needs, and is called again after contention."""
 
         def advance() -> bool:
-            planned = step(self.line.progress)
+            try:
+                planned = step(self.line.progress)
+            except (ConflictError, NotFoundError):
+                # What is in the way may be this very request, committed by a concurrent attempt.
+                if self._reload():
+                    return True
+                raise
             if planned is not None:
                 self.commit(planned[0], progress=planned[1])
             return planned is not None
@@ -93,6 +99,10 @@ class Ledger:
         while uncontended(advance):
             pass
         return self.line.progress
+
+    def once(self, step: Callable[[], Step]) -> Progress:
+        """Commit one step, unless an earlier attempt has. Its progress must not be empty."""
+        return self.run(lambda progress: None if progress else step())
 
     def commit(self, writes: Sequence[Write] = (), **changes: Any) -> None:
         line = self.line.model_copy(update=changes)
@@ -109,16 +119,18 @@ class Ledger:
     def _put(self, key: Key, line: LedgerLine) -> Put:
         return put_line(key, line, self._revision, self._ports.clock.now())
 
-    def _reload(self) -> None:
+    def _reload(self) -> bool:
+        """Read the line, and say whether someone else has written it."""
         item = get_one(self._ports.store, self._key) if self._key else None
         if item is None or item.revision == self._revision:
-            return
+            return False
         line = LedgerLine.model_validate_json(item.body)
         if line.fingerprint not in ("", self._fingerprint):
             raise ConflictError("this key or event id was used for a different request", code="idempotency_conflict")
         self._revision = item.revision
         if line.fingerprint == self._fingerprint:
             self.line, self.late = line, True
+        return True
 
 
 def put_line(key: Key, line: LedgerLine, expected: str, now: int) -> Put:

@@ -1,5 +1,6 @@
 """A memory as it is stored, and the writes that keep its items consistent."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from memline.domain.terms import text_terms
 from memline.domain.time import to_micros
 from memline.domain.vectors import Vectors
 from memline.ports.store import ABSENT, Delete, Item, Key, Put, Store, Write, revision_of
+from memline.service.heads import Holders, holder_keys
 from memline.service.layout import Kind, Scope, sortable
 from memline.service.marks import put_mark
 from memline.service.spaces import Space
@@ -37,11 +39,14 @@ class Record(BaseModel):
     """Orders memories that were created at the same time."""
     supplied: str | None = None
     """The hash of the caller's vector."""
+    held: bool = False
+    """Whether it counts only while its message is in a thread."""
+    held_until: float = Field(math.inf, exclude=True)
     ref: str = Field("", exclude=True)
     revision: str = Field(ABSENT, exclude=True)
 
     def alive(self, now: int) -> Memory | None:
-        memory = self.memory
+        memory = self.memory if now < self.held_until else None
         return memory if memory and not (memory.expires_at and to_micros(memory.expires_at) <= now) else None
 
     def matching(self, filter: Filter | None, now: int) -> Memory | None:
@@ -65,7 +70,7 @@ class Record(BaseModel):
         )
 
     def tombstone(self, at: int, now: int) -> "Record":
-        return self.succeeded_by(None, at, now, supplied=None)
+        return self.succeeded_by(None, at, now, supplied=None, held=False)
 
 
 @dataclass
@@ -98,25 +103,28 @@ def fields_of(memory: Memory) -> Fields:
     return {name: to_micros(value) if name in TIME_FIELDS else value for name, value in values if value is not None}
 
 
-def _record(ref: str, item: Item | None) -> Record:
+def _record(ref: str, item: Item | None, holders: Holders) -> Record:
     record = Record.model_validate_json(item.body) if item else Record()
     record.ref, record.revision = ref, revision_of(item)
+    if record.held:
+        record.held_until = holders.until(ref)
     return record
 
 
 def load_records(store: Store, scope: Scope, refs: Iterable[str]) -> list[Record]:
     """Return a record for every ref, in order; an empty one where nothing is stored."""
     keys = [scope.key(Kind.RECORD, ref) for ref in refs]
-    items = store.get(keys)
-    return [_record(key.sort, items.get(key)) for key in keys]
+    items = store.get([*keys, *holder_keys(scope, (key.sort for key in keys))])
+    holders = Holders(scope, items)
+    return [_record(key.sort, items.get(key), holders) for key in keys]
 
 
 def load_embedded(store: Store, scope: Scope, refs: Iterable[str]) -> list[Embedded]:
     pairs = [(scope.key(Kind.RECORD, ref), scope.key(Kind.VECTORS, ref)) for ref in refs]
-    items = store.get(key for pair in pairs for key in pair)
-    loaded = []
+    items = store.get([*(key for pair in pairs for key in pair), *holder_keys(scope, (key.sort for key, _ in pairs))])
+    holders, loaded = Holders(scope, items), []
     for record_key, vectors_key in pairs:
-        record, saved = _record(record_key.sort, items.get(record_key)), items.get(vectors_key)
+        record, saved = _record(record_key.sort, items.get(record_key), holders), items.get(vectors_key)
         current = saved and record.memory and saved.body[:_TAG_BYTES] == record.vector_tag.encode()
         loaded.append(Embedded(record, packing.unpack(saved.body, _TAG_BYTES) if saved and current else None, saved))
     return loaded

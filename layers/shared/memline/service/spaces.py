@@ -1,5 +1,6 @@
 """A space's own item: its generation, and which vectors it holds."""
 
+from collections.abc import Callable
 from itertools import islice
 
 from pydantic import BaseModel, Field
@@ -13,6 +14,7 @@ from memline.ports.store import ABSENT, Item, Key, Put, Store, get_one
 from memline.service.access import Access
 from memline.service.cursors import from_cursor, to_cursor
 from memline.service.layout import Kind, Scope, partition
+from memline.service.transactions import uncontended
 from memline.wire.spaces import SpaceInfo, SpacePage, Stats
 
 
@@ -41,6 +43,14 @@ class Space(BaseModel):
 
     def put(self) -> Put:
         return Put(_key(self.tenant, self.name), self.model_dump_json().encode(), self.revision)
+
+    def created(self, at: int) -> "Space":
+        return self if self.created_at is not None else self.model_copy(update={"created_at": at})
+
+    def holding(self, embedder: str, width: int, at: int, *, supplied: bool = False) -> "Space":
+        """Return the space with these vectors as its own, unless it has some already."""
+        vectors = {"embedder": embedder, "width": width, "supplied": supplied}
+        return self if self.width else self.created(at).model_copy(update=vectors)
 
     def erased_since(self, at: int) -> bool:
         return self.erased_at is not None and self.erased_at >= at
@@ -75,6 +85,19 @@ def _read(item: Item) -> Space:
 def find_space(store: Store, tenant: str, name: str) -> Space:
     item = get_one(store, _key(tenant, name))
     return _read(item) if item else Space(tenant=tenant, name=name)
+
+
+def open_space(store: Store, space: Space, prepare: Callable[[Space], Space]) -> Space:
+    """Return the space as a write needs it. Its item is written only if `prepare` returns a changed one."""
+    known = [space]
+
+    def attempt() -> Space:
+        current = known.pop() if known else find_space(store, space.tenant, space.name)
+        if (prepared := prepare(current)) is not current:
+            store.commit([prepared.put()])
+        return prepared
+
+    return uncontended(attempt)
 
 
 def current_spaces(store: Store, scopes: set[Scope]) -> dict[Scope, Space]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from memline.domain.time import DAY
 from memline.ports import Ports
@@ -13,6 +14,8 @@ from memline.service.layout import Kind, kind_of
 from memline.service.messages import send_job
 from memline.service.records import SCOPE_JSON, listed_ref, load_records, rewrite
 from memline.service.spaces import current_spaces
+from memline.service.strands import doomed
+from memline.service.threads import expire_thread
 
 _BATCH = 100
 _EXPIRED_TOMBSTONES_KEPT = 30 * DAY
@@ -43,8 +46,13 @@ def _discard(ports: Ports, item: Item) -> None:
 
 
 def _remind(ports: Ports, job: Item) -> None:
-    send_job(ports.queue, "jobs", job.key, job.key.partition)
     ports.store.commit([Put(job.key, job.body, job.revision, due=ports.clock.now() + RETRY_AFTER)])
+    send_job(ports.queue, "jobs", job.key, job.key.partition)
+
+
+def _abandon(ports: Ports, note: Item) -> None:
+    """A strand falls due when nothing holds it: it was let go, or its upload was never finished."""
+    _remind(ports, replace(note, body=doomed(note)))
 
 
 def _expire(ports: Ports, listing: Item) -> None:
@@ -58,4 +66,4 @@ def _expire(ports: Ports, listing: Item) -> None:
         ports.store.commit(rewrite(space, old, old.tombstone(old.at, now), now, keep_until=keep_until))
 
 
-_HANDLERS = {Kind.ERASURE: _remind, Kind.BY_TIME: _expire}
+_HANDLERS = {Kind.ERASURE: _remind, Kind.BY_TIME: _expire, Kind.STRAND: _abandon, Kind.THREAD_NAME: expire_thread}

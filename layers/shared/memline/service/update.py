@@ -3,14 +3,14 @@
 from typing import Any
 
 from memline.domain import limits
-from memline.domain.errors import ConflictError, InvalidInputError, NotFoundError
+from memline.domain.errors import InvalidInputError, NotFoundError, check_expected
 from memline.domain.time import from_micros
 from memline.domain.values import check_json
 from memline.ports import Ports
 from memline.ports.store import Write, get_one
 from memline.service.add import supply_vector
 from memline.service.layout import Kind
-from memline.service.ledger import Ledger, Progress, Step
+from memline.service.ledger import Ledger, Step
 from memline.service.records import load_records, rewrite
 from memline.service.spaces import Space
 from memline.wire.memories import Memory, UpdateRequest
@@ -21,9 +21,7 @@ def update_memory(ports: Ports, space: Space, request: UpdateRequest, ledger: Le
     scope, ref = space.scope, space.scope.ref(request.id)
     written: dict[int, Memory] = {}
 
-    def step(progress: Progress) -> Step | None:
-        if progress:
-            return None
+    def step() -> Step:
         now = ports.clock.now()
         (old,) = load_records(ports.store, scope, [ref])
         current = _check_version(old.alive(now), request.expected_version)
@@ -41,16 +39,14 @@ def update_memory(ports: Ports, space: Space, request: UpdateRequest, ledger: Le
         written[new.serial] = memory
         return [*writes, *rewrite(space, old, new, now)], {"serial": new.serial}
 
-    memory = written.get(ledger.run(step)["serial"])
+    memory = written.get(ledger.once(step)["serial"])
     return memory or _check_version(load_records(ports.store, scope, [ref])[0].alive(ports.clock.now()), None)
 
 
 def _check_version(memory: Memory | None, expected: int | None) -> Memory:
     if memory is None:
         raise NotFoundError("there is no memory with this id", field="id")
-    if expected is not None and expected != memory.version:
-        message = f"is {expected}, and the memory is at version {memory.version}"
-        raise ConflictError(message, code="version_conflict", field="expected_version", current_version=memory.version)
+    check_expected("expected_version", expected, memory.version)
     return memory
 
 

@@ -50,16 +50,16 @@ def _text(limit: int, *, blank: bool) -> Callable[[Any], Any]:
     return check
 
 
-def json_object(size: int, levels: int) -> PlainValidator:
-    """Check an object and keep it exactly as it came."""
+def exact_json(size: int, levels: int, *, of: Any = dict[str, Any]) -> PlainValidator:
+    """Check an object, or with `of=Any` any value, and keep it exactly as it came."""
 
     def check(value: Any) -> Any:
-        if not isinstance(value, dict):
+        if of is not Any and not isinstance(value, dict):
             raise InvalidInputError("must be an object")
         check_json(value, levels=levels, size=size)
         return value
 
-    return PlainValidator(check, json_schema_input_type=dict[str, Any])
+    return PlainValidator(check, json_schema_input_type=of)
 
 
 def _filter(value: Any) -> Any:
@@ -82,12 +82,13 @@ def _vector(values: list[float]) -> list[float]:
 Name = Annotated[str, BeforeValidator(check_name), WithJsonSchema({"type": "string", "pattern": f"^{_NAME.pattern}$"})]
 Id = Annotated[str, BeforeValidator(_text(limits.ID_BYTES, blank=True))]
 Content = Annotated[str, BeforeValidator(_text(limits.CONTENT_BYTES, blank=False))]
-Metadata = Annotated[dict[str, Any], json_object(limits.METADATA_BYTES, limits.METADATA_LEVELS)]
+Metadata = Annotated[dict[str, Any], exact_json(limits.METADATA_BYTES, limits.METADATA_LEVELS)]
 FilterSource = Annotated[dict[str, Any], PlainValidator(_filter, json_schema_input_type=dict[str, Any])]
 Time = Annotated[datetime, BeforeValidator(parse_time)]
+Count = Annotated[int, Field(ge=0, le=2**53)]
+Cursor = Annotated[str, Field(max_length=2048)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Cosine = Annotated[float, Field(ge=-1, le=1)]
-Version = Annotated[int, Field(ge=0)]
 Ids = Annotated[list[Id], Field(max_length=limits.BATCH)]
 Vector = Annotated[
     list[float], Field(max_length=limits.VECTOR_WIDTH), BeforeValidator(_listed), AfterValidator(_vector)

@@ -11,6 +11,8 @@ from memline.wire.fields import (
     Answer,
     Content,
     Cosine,
+    Count,
+    Cursor,
     FilterSource,
     Id,
     Ids,
@@ -20,14 +22,12 @@ from memline.wire.fields import (
     Share,
     Time,
     Vector,
-    Version,
     when_set,
 )
 
 DEFAULT_IMPORTANCE = 0.5
 
 Order = Literal["created_at", "-created_at", "id", "-id"]
-Cursor = Annotated[str, Field(max_length=2048)]
 
 
 class NewMemory(Request):
@@ -132,7 +132,7 @@ class UpdateRequest(Request):
     unset: list[str] = Field([], description="Metadata keys to remove.")
     importance: Share | None = None
     vector: Vector | None = None
-    expected_version: Version | None = None
+    expected_version: Count | None = None
 
     @model_validator(mode="after")
     def _unambiguous(self) -> Self:

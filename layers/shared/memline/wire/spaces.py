@@ -31,3 +31,5 @@ class Receipt(Answer):
     space: str
     erased_at: datetime
     memories: int
+    threads: int
+    files: int

@@ -20,7 +20,7 @@ from memline.ports.queue import Delivery
 from memline.ports.store import Key
 from memline.service.indexing import index_marks
 from memline.service.layout import Kind
-from memline.service.logs import log_failure
+from memline.service.reporting import log_failure
 
 logger = logging.getLogger(__name__)
 

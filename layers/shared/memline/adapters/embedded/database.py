@@ -11,6 +11,7 @@ from memline.domain.errors import ConfigurationError, MemlineError, UnavailableE
 
 FILE_NAME = "memline.db"
 FORMAT = 1
+WANT_SCRUB = "UPDATE upkeep SET scrub_wanted = scrub_wanted + 1"
 
 _APPLICATION_ID = 0x4D4C494E
 _BUSY_SECONDS = 60

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from memline.adapters.embedded.database import Database
+from memline.adapters.embedded.database import WANT_SCRUB, Database
 from memline.adapters.embedded.table import Table
 from memline.domain.entry import Entry
 from memline.domain.filters import Fields, Filter
@@ -45,7 +45,7 @@ class SqliteIndex:
         with self._database.transaction() as connection:
             connection.executemany(_APPLY, rows)
             if any(change.entry is None for change in changes):
-                connection.execute("UPDATE upkeep SET scrub_wanted = scrub_wanted + 1")
+                connection.execute(WANT_SCRUB)
         return {}
 
     def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees:

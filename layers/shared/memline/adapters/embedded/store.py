@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from memline.adapters.embedded.database import Database
+from memline.adapters.embedded.database import WANT_SCRUB, Database
 from memline.domain.limits import MIB
 from memline.domain.time import MINUTE, SECOND
 from memline.ports.store import ABSENT, ANY, MAX_WRITES, ContentionError, Delete, Item, Key, Put, Write
@@ -90,6 +90,8 @@ class SqliteStore:
                     raise ContentionError
             connection.executemany(_DELETE, [write.key for write in writes if isinstance(write, Delete)])
             connection.executemany(_PUT, [(*put.key, revision, put.due, put.keep_until, put.body) for put in puts])
+            if any(isinstance(write, Delete) and write.shred for write in writes):
+                connection.execute(WANT_SCRUB)
         if any(put.due is not None for put in puts):
             self.work_waiting.set()
         return dict.fromkeys((put.key for put in puts), revision)

@@ -1,0 +1,86 @@
+"""Files and counters."""
+
+from typing import Annotated
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
+
+from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
+from memline.domain import limits
+from memline.service import counters, files
+from memline.wire.files import (
+    AppendFileRequest,
+    Counter,
+    DeletedFiles,
+    DeleteFilesRequest,
+    FileContent,
+    FilePage,
+    IncrementRequest,
+    KeyOrder,
+    ListFilesRequest,
+    PutFileRequest,
+    ReadFileRequest,
+    Written,
+)
+from memline.wire.problems import validate
+
+routes = Routes("files")
+
+
+@routes("PUT", f"{SPACE}/files", writes=True)
+def put_file(call: Call, space: PathName, body: PutFileRequest) -> Written:
+    """Create or replace a file"""
+    return files.write_file(call.ports, call.space(space), body, call.ledger(body))
+
+
+@routes("POST", f"{SPACE}/files/append", writes=True)
+def append_to_file(call: Call, space: PathName, body: AppendFileRequest) -> Written:
+    """Append to a file, creating it if need be"""
+    return files.write_file(call.ports, call.space(space), body, call.ledger(body))
+
+
+@routes("GET", f"{SPACE}/files/content")
+def read_file(
+    call: Call,
+    space: PathName,
+    key: Annotated[str, Query()],
+    start: Annotated[int, Query()] = 0,
+    end: Annotated[int | None, Query(description="The first byte that is not wanted.")] = None,
+) -> FileContent:
+    """Read a file, or a range of its bytes"""
+    request = validate(ReadFileRequest, {"key": key, "start": start, "end": end})
+    return files.read_file(call.ports, call.space(space), request)
+
+
+@routes("GET", f"{SPACE}/files")
+def list_files(
+    call: Call,
+    space: PathName,
+    prefix: Annotated[str | None, Query()] = None,
+    delimiter: Annotated[str | None, Query(description="With `/`, list only immediate children.")] = None,
+    order: Annotated[KeyOrder, Query()] = "key",
+    after: Annotated[str | None, Query(description="Start past this key, in the listing's order.")] = None,
+    limit: Limit = limits.PAGE,
+    cursor: Cursor = None,
+) -> FilePage:
+    """List files by key"""
+    texts = {"prefix": prefix or None, "delimiter": delimiter, "after": after or None, "cursor": cursor}
+    request = validate(ListFilesRequest, {**texts, "order": order, "limit": limit})
+    return files.list_files(call.ports, call.space(space), request)
+
+
+@routes("POST", f"{SPACE}/files/delete", writes=True)
+def delete_files(call: Call, space: PathName, body: DeleteFilesRequest) -> DeletedFiles:
+    """Delete a file, or those whose keys start with a prefix"""
+    return files.delete_files(call.ports, call.space(space), body, call.ledger(body))
+
+
+@routes("GET", f"{SPACE}/counters/<counter>")
+def read_counter(call: Call, space: PathName, counter: PathName) -> Counter:
+    """Read a counter"""
+    return counters.read_counter(call.ports, call.space(space), counter)
+
+
+@routes("POST", f"{SPACE}/counters/<counter>", writes=True)
+def increment(call: Call, space: PathName, counter: PathName, body: IncrementRequest) -> Counter:
+    """Add to a counter and return its new value"""
+    return counters.increment(call.ports, call.space(space), counter, body, call.ledger(body))

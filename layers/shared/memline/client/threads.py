@@ -1,0 +1,170 @@
+"""Operations on threads."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from memline.client.calls import Plan, ask, batches, drain, given, space_path, upload_id, uploads, write_key
+from memline.domain import limits
+from memline.domain.errors import ConflictError
+from memline.wire.fields import check_name
+from memline.wire.problems import validate
+from memline.wire.snapshots import Snapshot
+from memline.wire.threads import (
+    Appended,
+    Deleted,
+    ExpiryRequest,
+    Message,
+    MessagePage,
+    MessagesRequest,
+    Popped,
+    PopRequest,
+    ReadRequest,
+    StateRequest,
+    ThreadInfo,
+    ThreadMessage,
+    ThreadPage,
+    ThreadState,
+)
+
+T = TypeVar("T")
+Messages = Mapping[str, Any] | Iterable[Mapping[str, Any]]
+
+_MESSAGES: TypeAdapter[list[dict[str, Any]]] = TypeAdapter(list[Message])
+_READ_ATTEMPTS = 5
+
+
+def _path(space: str, thread: str, rest: str = "") -> str:
+    return space_path(space, f"/threads/{check_name(thread, 'thread')}{rest}")
+
+
+def append(
+    space: str,
+    thread: str,
+    messages: Messages,
+    *,
+    format: str = "openai",
+    remember: bool = False,
+    expected_seq: int | None = None,
+    occurred_at: datetime | str | None = None,
+    expires_at: datetime | str | None = None,
+    idempotency_key: str | None = None,
+) -> Plan[Appended]:
+    """Append one message or any number, all or none. With `remember`, each one's text also becomes a memory."""
+    options = given(
+        format=format, remember=remember, expected_seq=expected_seq, occurred_at=occurred_at, expires_at=expires_at
+    )
+    return (yield from _write("POST", _path(space, thread, "/messages"), messages, options, write_key(idempotency_key)))
+
+
+def replace(
+    space: str,
+    thread: str,
+    messages: Messages,
+    *,
+    format: str = "openai",
+    remember: bool = False,
+    expected_seq: int | None = None,
+    idempotency_key: str | None = None,
+) -> Plan[Appended]:
+    """Replace all of a thread's messages at once. Its state stays, and the old messages' memories go."""
+    options = given(format=format, remember=remember, expected_seq=expected_seq)
+    return (yield from _write("PUT", _path(space, thread, "/messages"), messages, options, write_key(idempotency_key)))
+
+
+def _write(method: str, path: str, messages: Messages, options: dict[str, Any], key: str) -> Plan[Appended]:
+    listed = [messages] if isinstance(messages, Mapping | str) or not isinstance(messages, Iterable) else list(messages)
+    parts = batches(validate(_MESSAGES, listed, within=("messages",)), limits.MESSAGES) or [[]]
+    for number, (part, upload) in enumerate(uploads(parts, key)):
+        request = validate(MessagesRequest, {"messages": part, **options, **upload})
+        answer = yield from ask(Appended, method, path, request, once=write_key(key, number))
+    return answer
+
+
+def _from_one_state(read: Callable[[], Plan[T]]) -> Plan[T]:
+    """Start again if the thread is replaced or popped between two pages."""
+    for _ in range(_READ_ATTEMPTS - 1):
+        try:
+            return (yield from read())
+        except ConflictError as error:
+            if error.code != "thread_changed":
+                raise
+    return (yield from read())
+
+
+def read(space: str, thread: str, *, after: int = 0, last: int | None = None) -> Plan[list[ThreadMessage]]:
+    """Return the messages, oldest first: all, those `after` a number, or the `last` few. An unknown thread has none."""
+    path = _path(space, thread, "/messages")
+    validate(ReadRequest, {"after": after, "last": last})
+    pages = yield from _from_one_state(lambda: drain(MessagePage, path, after=after or None, last=last))
+    return [message for page in pages for message in page.messages]
+
+
+def pop(
+    space: str, thread: str, *, expected_seq: int | None = None, idempotency_key: str | None = None
+) -> Plan[ThreadMessage | None]:
+    """Remove the last message and return it, or None if there is none."""
+    request, path = validate(PopRequest, given(expected_seq=expected_seq)), _path(space, thread, "/messages/pop")
+    popped = yield from ask(Popped, "POST", path, request, once=write_key(idempotency_key))
+    return None if popped.seq is None else ThreadMessage(seq=popped.seq, message=popped.message or {})
+
+
+def get_state(space: str, thread: str) -> Plan[ThreadState]:
+    """Return the state document. Version 0 means that there is none."""
+    return (yield from ask(ThreadState, "GET", _path(space, thread, "/state")))
+
+
+def put_state(
+    space: str, thread: str, state: Any, *, expected_version: int | None = None, idempotency_key: str | None = None
+) -> Plan[ThreadState]:
+    """Replace the state document with any JSON value."""
+    request = validate(StateRequest, {"state": state, "expected_version": expected_version})
+    return (
+        yield from ask(ThreadState, "PUT", _path(space, thread, "/state"), request, once=write_key(idempotency_key))
+    )
+
+
+def snapshot(space: str, thread: str) -> Plan[dict[str, Any]]:
+    """Return the whole thread, messages and state, as plain JSON that `restore` takes on any back end."""
+    pages = yield from _from_one_state(lambda: drain(Snapshot, _path(space, thread, "/snapshot")))
+    messages = [message for page in pages for message in page.messages]
+    return pages[-1].sealed(messages=messages, upload=None).model_dump(mode="json")
+
+
+def restore(
+    space: str, thread: str, snapshot: Mapping[str, Any], *, idempotency_key: str | None = None
+) -> Plan[Appended]:
+    """Make a thread what a snapshot holds, all at once. Whatever it held before goes."""
+    whole, key = validate(Snapshot, snapshot), write_key(idempotency_key)
+    pages = [whole]
+    if len(batches([*whole.messages, whole.state], limits.MESSAGES)) > 1:
+        upload = whole.upload or upload_id(key)
+        earlier = {"upload": upload, "has_state": False, "state": None, "next": "more"}
+        pages = [whole.sealed(messages=part, **earlier) for part in batches(whole.messages, limits.MESSAGES)]
+        pages += [whole.sealed(messages=[], upload=upload)] if whole.next is None else []
+    for number, page in enumerate(pages):
+        answer = yield from ask(Appended, "PUT", _path(space, thread, "/snapshot"), page, once=write_key(key, number))
+    return answer
+
+
+def info(space: str, thread: str) -> Plan[ThreadInfo]:
+    """Describe a thread, or raise `NotFoundError`."""
+    return (yield from ask(ThreadInfo, "GET", _path(space, thread)))
+
+
+def list_threads(space: str) -> Plan[list[ThreadInfo]]:
+    """Return a space's threads, by name."""
+    return [thread for page in (yield from drain(ThreadPage, space_path(space, "/threads"))) for thread in page.threads]
+
+
+def set_expiry(space: str, thread: str, expires_at: datetime | str | None) -> Plan[ThreadInfo]:
+    """Have the thread deleted at a time or, with None, kept."""
+    request = validate(ExpiryRequest, {"expires_at": expires_at})
+    return (yield from ask(ThreadInfo, "PUT", _path(space, thread, "/expiry"), request, once=write_key(None)))
+
+
+def delete(space: str, thread: str, *, idempotency_key: str | None = None) -> Plan[bool]:
+    """Delete a thread with its state and its messages' memories, and return whether it existed."""
+    return (yield from ask(Deleted, "DELETE", _path(space, thread), once=write_key(idempotency_key))).deleted

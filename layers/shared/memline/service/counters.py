@@ -1,0 +1,23 @@
+"""Atomic counters. One that was never incremented is 0."""
+
+from memline.ports import Ports
+from memline.ports.store import Put, get_one, revision_of
+from memline.service.layout import Kind
+from memline.service.ledger import Ledger, Step
+from memline.service.spaces import Space, open_space
+from memline.wire.files import Counter, IncrementRequest
+
+
+def read_counter(ports: Ports, space: Space, name: str) -> Counter:
+    item = get_one(ports.store, space.scope.key(Kind.COUNTER, name))
+    return Counter(value=int(item.body) if item else 0)
+
+
+def increment(ports: Ports, space: Space, name: str, request: IncrementRequest, ledger: Ledger) -> Counter:
+    def step() -> Step:
+        key = open_space(ports.store, space, lambda current: current.created(ledger.at)).scope.key(Kind.COUNTER, name)
+        item = get_one(ports.store, key)
+        value = (int(item.body) if item else 0) + request.by
+        return [Put(key, str(value).encode(), revision_of(item))], {"value": value}
+
+    return Counter(**ledger.once(step))

@@ -1,0 +1,105 @@
+"""Files and counters."""
+
+import base64
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
+
+from memline.domain import limits
+from memline.domain.errors import InvalidInputError, over_limit
+from memline.wire.fields import Answer, Count, Cursor, Id, Request, when_set
+from memline.wire.uploads import Upload
+
+KeyOrder = Literal["key", "-key"]
+
+
+def _decoded(value: Any) -> bytes:
+    try:
+        data = value if isinstance(value, bytes) else base64.b64decode(value, validate=True)
+    except (TypeError, ValueError):
+        raise InvalidInputError("must be base64") from None
+    if len(data) > limits.FILE_PART_BYTES:
+        raise over_limit("needs several parts, being larger than", limits.FILE_PART_BYTES, "bytes")
+    return data
+
+
+Base64 = Annotated[
+    bytes,
+    PlainValidator(_decoded, json_schema_input_type=str),
+    PlainSerializer(lambda data: base64.b64encode(data).decode(), return_type=str),
+]
+
+
+class AppendFileRequest(Request):
+    key: Id
+    content_base64: Base64
+    upload: Upload | None = None
+
+
+class PutFileRequest(AppendFileRequest):
+    if_absent: bool = Field(False, description="Leave a file that exists as it is, and answer 409.")
+
+
+class Written(Answer):
+    offset: int = Field(description="Where in the file the content starts.")
+    size: int
+    staged: bool | None = when_set("True for a part that is not the last. The numbers then count within the upload.")
+
+
+class ReadFileRequest(Request):
+    key: Id
+    start: Count = 0
+    end: Count | None = None
+
+
+class FileContent(Answer):
+    content_base64: Base64
+    size: int = Field(description="Of the whole file.")
+    etag: str = Field(description="Changes when the file is replaced, and not when it is appended to.")
+    next: int | None = Field(description="The `start` of the rest of the range, if it did not fit.")
+
+
+class ListFilesRequest(Request):
+    prefix: Id | None = None
+    delimiter: Id | None = None
+    order: KeyOrder = "key"
+    after: Id | None = None
+    limit: Annotated[int, Field(ge=1, le=limits.PAGE)] = limits.PAGE
+    cursor: Cursor | None = None
+
+
+class FileInfo(Answer):
+    key: str
+    size: int
+    updated_at: datetime
+
+
+class FilePage(Answer):
+    files: list[FileInfo]
+    prefixes: list[str] = Field(description="With a delimiter, what stands for the keys that go on past it.")
+    next: str | None
+
+
+class DeleteFilesRequest(Request):
+    key: Id | None = None
+    prefix: Id | None = None
+
+    @model_validator(mode="after")
+    def _one_selector(self) -> Self:
+        if (self.key is None) == (self.prefix is None):
+            raise InvalidInputError("give one of key and prefix")
+        return self
+
+
+class DeletedFiles(Answer):
+    deleted: int
+    more: bool = Field(description="Whether the prefix has more files; if so, ask again.")
+
+
+class IncrementRequest(Request):
+    by: Annotated[int, Field(ge=-(2**53), le=2**53)] = 1
+
+
+class Counter(Answer):
+    value: int

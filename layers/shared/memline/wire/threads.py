@@ -1,0 +1,86 @@
+"""Threads: their messages and their state."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from memline.domain import limits
+from memline.wire.fields import Answer, Count, Cursor, Name, Request, Time, exact_json, when_set
+from memline.wire.uploads import Upload
+
+Message = Annotated[dict[str, Any], exact_json(limits.MESSAGE_BYTES, limits.MESSAGE_LEVELS)]
+State = Annotated[Any, exact_json(limits.MESSAGE_BYTES, limits.MESSAGE_LEVELS, of=Any)]
+
+
+class MessagesRequest(Request):
+    messages: Annotated[list[Message], Field(max_length=limits.MESSAGES)]
+    format: Name = Field("openai", description="`openai`, `agent-framework` and `autogen` can be read for `remember`.")
+    remember: bool = Field(False, description="Also make each message's text a memory.")
+    expected_seq: Count | None = Field(None, description="The thread's current last number; 0 for an empty one.")
+    occurred_at: Time | None = Field(None, description="When they were said, if not now.")
+    expires_at: Time | None = Field(None, description="Sets when the whole thread expires.")
+    upload: Upload | None = None
+
+
+class Appended(Answer):
+    first_seq: int
+    last_seq: int
+    staged: bool | None = when_set("True for a part that is not the last. The numbers then count within the upload.")
+
+
+class ReadRequest(Request):
+    after: Count = 0
+    last: Count | None = None
+    limit: Annotated[int, Field(ge=1, le=limits.PAGE)] = limits.PAGE
+    cursor: Cursor | None = None
+
+
+class ThreadMessage(Answer):
+    seq: int
+    message: dict[str, Any]
+
+
+class MessagePage(Answer):
+    messages: list[ThreadMessage]
+    next: str | None
+
+
+class PopRequest(Request):
+    expected_seq: Count | None = None
+
+
+class Popped(Answer):
+    seq: int | None = Field(description="Null if the thread was empty.")
+    message: dict[str, Any] | None
+
+
+class StateRequest(Request):
+    state: State
+    expected_version: Count | None = Field(None, description="0 means that there is no state yet.")
+
+
+class ThreadState(Answer):
+    state: Any
+    version: int
+
+
+class ExpiryRequest(Request):
+    expires_at: Time | None
+
+
+class ThreadInfo(Answer):
+    name: str
+    last_seq: int
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+
+
+class ThreadPage(Answer):
+    threads: list[ThreadInfo]
+    next: str | None
+
+
+class Deleted(Answer):
+    deleted: bool

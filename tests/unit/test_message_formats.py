@@ -1,0 +1,65 @@
+import pytest
+
+from memline.domain.message_formats import Reading, ToolCall, read_message
+
+CALL = (ToolCall("c1", "weather", "{}"),)
+FUNCTION = {"name": "weather", "arguments": "{}"}
+IMAGE = {"type": "image_url", "image_url": {"url": "data:,"}}
+
+
+@pytest.mark.parametrize(
+    ("format", "message", "reading"),
+    [
+        ("openai", {"role": "user", "name": "Ana", "content": "Hi"}, Reading("Hi", "user", "Ana")),
+        (
+            "openai",
+            {"role": "user", "content": [{"type": "text", "text": "a"}, IMAGE, {"type": "input_text", "text": "b"}]},
+            Reading("a\nb", "user"),
+        ),
+        (
+            "openai",
+            {"role": "assistant", "tool_calls": [{"id": "c1", "function": FUNCTION}]},
+            Reading("", "assistant", None, CALL),
+        ),
+        ("openai", {"role": "tool", "tool_call_id": "c1", "content": "Rain"}, Reading("Rain", "tool", answers=("c1",))),
+        ("openai", {"type": "function_call", "call_id": "c1", **FUNCTION}, Reading("", "assistant", None, CALL)),
+        (
+            "openai",
+            {"type": "function_call_output", "call_id": "c1", "output": "Rain"},
+            Reading("Rain", "tool", answers=("c1",)),
+        ),
+        ("openai", {"role": 5, "content": {"x": 1}, "tool_calls": "many"}, Reading()),
+        (
+            "agent-framework",
+            {
+                "role": {"value": "assistant"},
+                "author_name": "Bot",
+                "contents": [{"type": "text", "text": "Hm"}, {"type": "function_call", "call_id": "c1", **FUNCTION}],
+            },
+            Reading("Hm", "assistant", "Bot", CALL),
+        ),
+        (
+            "agent-framework",
+            {"role": "tool", "contents": [{"type": "function_result", "call_id": "c1", "result": "Rain"}]},
+            Reading("Rain", "tool", answers=("c1",)),
+        ),
+        (
+            "autogen",
+            {"type": "UserMessage", "source": "Ana", "content": ["Look", {"data": "AAAA"}]},
+            Reading("Look", "user", "Ana"),
+        ),
+        (
+            "autogen",
+            {"type": "AssistantMessage", "source": "Bot", "content": [{"id": "c1", **FUNCTION}]},
+            Reading("", "assistant", "Bot", CALL),
+        ),
+        (
+            "autogen",
+            {"type": "FunctionExecutionResultMessage", "content": [{"call_id": "c1", "content": "Rain"}]},
+            Reading("Rain", "tool", answers=("c1",)),
+        ),
+        ("unknown", {"role": "user", "content": "Hi"}, Reading()),
+    ],
+)
+def test_each_format_has_its_reader(format, message, reading):
+    assert read_message(format, message) == reading
