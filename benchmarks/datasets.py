@@ -58,3 +58,34 @@ def _locomo_conversation(sample: dict[str, Any]) -> Conversation:
         if qa["category"] in _LOCOMO_CATEGORIES and (evidence := _locomo_evidence(qa["evidence"]) & ids)
     ]
     return Conversation(f"locomo-{sample['sample_id']}", memories, questions)
+
+
+def read_beam(path: Path) -> list[Conversation]:
+    """Read the numbered folders of one BEAM size, each with chat.json and probing_questions.json."""
+    folders = sorted((folder for folder in path.iterdir() if folder.name.isdigit()), key=lambda f: int(f.name))
+    return [_beam_conversation(folder) for folder in folders]
+
+
+def _numbers(value: Any) -> list[int]:
+    """Evidence is a list of ids, or lists of them under names."""
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [value] if isinstance(value, int) else [number for child in children for number in _numbers(child)]
+
+
+def _beam_conversation(folder: Path) -> Conversation:
+    memories, when = [], None
+    for batch in json.loads((folder / "chat.json").read_bytes()):
+        for message in (message for turn in batch["turns"] for message in turn):
+            if anchor := message.get("time_anchor"):
+                when = datetime.strptime(anchor, "%B-%d-%Y").replace(tzinfo=UTC)
+            memory = {"id": str(message["id"]), "content": message["content"].partition("->->")[0].strip()}
+            thread = f"batch-{batch['batch_number']}"
+            memories.append({**memory, "role": message["role"], "thread_id": thread, "occurred_at": when})
+    ids = {memory["id"] for memory in memories}
+    questions = [
+        Question(qa["question"], category.replace("_", " "), evidence)
+        for category, listed in json.loads((folder / "probing_questions.json").read_bytes()).items()
+        for qa in listed
+        if (evidence := frozenset(map(str, _numbers(qa.get("source_chat_ids")))) & ids)
+    ]
+    return Conversation(f"beam-{folder.name}", memories, questions)

@@ -15,4 +15,4 @@ ports = aws_ports(Settings())
 
 @logger.inject_lambda_context
 def lambda_handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
-    return functions.ingest(ports, event)
+    return functions.ingest(ports, event, context)

@@ -258,3 +258,9 @@ def test_the_duplicate_check_does_not_guess_during_an_outage(backend, client):
         client.add("s", "text", skip_similar=0.9)
 
     assert client.stats("s").memories == 1
+
+
+def test_a_memory_is_no_duplicate_of_one_that_expires_sooner(backend, client):
+    client.add("s", {"content": "green tea", "expires_at": moment(backend, 60)})
+
+    assert client.add("s", "green tea", skip_similar=0.9).results[0].skipped is None

@@ -99,6 +99,10 @@ CASES = [
     (("POST", "/v1/events", {"space": "s"}), 422, "type", None),
     (("POST", "/v1/events", {"type": ["add"], "space": "s"}), 422, "type", None),
     (("POST", "/v1/events", {"type": "add", "space": "s", "memories": [{}]}), 422, "memories[0].content", None),
+    (("DELETE", S, {"ids": ["a"]}), 422, "body", None),
+    (("POST", f"{S}/memories/update", {"id": "a"}), 422, "body", None),
+    (("POST", f"{S}/memories/update", {"id": "a", "unset": ["\ud800"]}), 422, "unset[0]", None),
+    (("POST", f"{S}/forget", {"filter": {"id": "a"}, "cursor": "\ud800"}), 422, "cursor", None),
     (("GET", "/v2/spaces", b""), 404, None, None),
     (("PATCH", S, b""), 404, None, None),
 ]

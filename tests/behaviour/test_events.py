@@ -4,6 +4,8 @@ import time
 import pytest
 
 from memline import ConflictError, NotFoundError, TooLargeError, UnavailableError
+from memline.ports.queue import MAX_DELIVERIES, Delivery
+from memline.service.consume import consume_event
 from tests.support.shorthand import ids, moment, notes, numbered
 
 
@@ -239,3 +241,25 @@ def test_old_results_are_swept_away(backend, client):
     backend.sweep_after(16 * 24 * 3600)
 
     assert backend.store.count(backend.scope("s").partition("r")) == 0
+
+
+def test_a_retried_message_with_no_id_of_its_own_acts_once_and_keeps_its_time(backend, client):
+    body = json.dumps(
+        {
+            "tenant": backend.tenant,
+            "space": "s",
+            "type": "add",
+            "memories": [*notes("m1"), {"content": "tea"}],
+            "skip_similar": 1,
+        }
+    )
+    backend.embedder.down = True
+    consume_event(backend.ports, Delivery("broker-id", body, backend.clock.now(), MAX_DELIVERIES))
+    backend.embedder.down = False
+    client.forget("s", "m1")
+
+    for _ in range(2):
+        client.retry_event("broker-id")
+    backend.run_events()
+
+    assert ([memory.content for memory in client.list("s")], client.event("broker-id").status) == (["tea"], "done")

@@ -5,6 +5,7 @@ import pytest
 from memline import InvalidInputError, UnavailableError
 from memline.service.indexing import index_marks
 from memline.service.layout import ERASED_KINDS, Kind
+from memline.service.sweep import sweep
 from tests.support.shorthand import ids, moment, notes, numbered
 
 MARKER = "quartz5531"
@@ -18,7 +19,7 @@ def test_a_forgotten_memory_is_in_no_read_and_its_id_is_free(backend, client):
     client.add("s", notes("a", "b"))
     backend.settle()
 
-    assert vars(client.forget("s", ["a", "a", "unknown"])) == {"forgotten": 1, "next": None, "ids": None}
+    assert client.forget("s", ["a", "a", "unknown"]).model_dump() == {"forgotten": 1, "next": None}
 
     assert ids(client.list("s")) == ids(client.query("s", "note")) == ids(client.get("s", ["a", "b"])) == ["b"]
     assert client.stats("s").memories == 1
@@ -220,3 +221,25 @@ def test_an_erase_job_ends_after_its_last_look(backend, client):
     backend.sweep_after(21 * 60)
 
     assert backend.store.count(jobs) == 0
+
+
+def test_no_receipt_is_written_while_an_earlier_event_holds_the_text(backend, client):
+    client.submit("add", "s", memories=[{"content": MARKER}])
+    erasure = client.erase("s")
+    backend.clock.advance(121)
+
+    sweep(backend.ports)
+    while backend.step_upkeep():
+        pass
+
+    assert client.event(erasure.event_id).status == "queued"
+
+
+def test_a_forget_says_what_it_could_not_compare(backend, client):
+    backend.embedder.refuses, backend.embedder.on_the_spot = "refused", 2
+    client.add("s", ["refused " * 3000, "refused", "green tea"])
+    backend.settle()
+
+    result = client.forget("s", similar_to="green tea", min_similarity=0.9)
+
+    assert (result.forgotten, result.skipped) == (1, 2)

@@ -95,3 +95,33 @@ def test_indexing_twice_changes_nothing(backend, client):
     assert index_marks(backend.ports, keys, should_stop=lambda: True) == set(keys)
     assert index_marks(backend.ports, keys) == index_marks(backend.ports, keys) == set()
     assert (backend.indexed(backend.scope("s")), len(backend.embedder.embedded)) == (1, 1)
+
+
+def test_however_long_an_outage_lasts_no_memory_is_given_up(backend, client):
+    backend.embedder.down = True
+    client.add("s", notes("a"))
+
+    for _ in range(MAX_ATTEMPTS + 2):
+        backend.sweep_after(301)
+
+    assert vars(client.stats("s")) == {"memories": 1, "pending": 1, "failed": 0}
+
+
+def test_an_unexpected_error_over_one_memory_holds_up_no_other(backend, client):
+    def crash(passages):
+        if "a note about poison" in passages:
+            raise RuntimeError
+
+    backend.embedder.before_embed = crash
+    client.add("s", notes("poison", "a", "b"))
+    backend.settle()
+
+    assert (client.stats("s").pending, backend.indexed(backend.scope("s"))) == (1, 2)
+
+
+def test_the_longest_memory_is_indexed_and_found_by_its_end(backend, client):
+    client.add("s", {"id": "long", "content": "1,2;" * 125_000 + " Zebras migrate in July." * 400})
+    backend.settle()
+
+    result = client.query("s", "Zebras migrate in July.", mode="vector")
+    assert (result.pending, client.stats("s").failed, result.hits[0].similarity > 0.9) == (0, 0, True)

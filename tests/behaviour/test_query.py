@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from memline import ConflictError, InvalidInputError, UnavailableError
+from memline.ports.index import Shelf
 from tests.support.shorthand import ids, notes, numbered
 
 FACTS = [
@@ -306,3 +307,13 @@ def test_without_the_index_the_store_answers_and_no_hits_is_an_error(backend, cl
     assert (result.hits, result.degraded) == (whole.hits, ["index"])
     with pytest.raises(UnavailableError, match="index"):
         client.query("s", "groundnut", mode="keyword")
+
+
+def test_an_index_that_has_lost_a_space_is_not_taken_for_an_empty_one(backend, client):
+    client.add("s", FACTS)
+    backend.settle()
+
+    backend.index.purge(Shelf(backend.scope("s").id, 384))
+
+    result = client.query("s", "peanuts")
+    assert (ids(result)[0], result.degraded) == ("nuts", ["index"])

@@ -30,10 +30,10 @@ def test_the_queue_reports_a_failure_and_the_rest_of_its_group(embedded):
     ]
     embedded.store.fail_commit(1, touching=embedded.scope("g1").partition(Kind.RECORD))
 
-    response = functions.ingest(embedded.ports, {"Records": records})
+    response = functions.ingest(embedded.ports, {"Records": records}, Context(CONTEXT))
 
     assert response == {"batchItemFailures": [{"itemIdentifier": "first"}, {"itemIdentifier": "second"}]}
-    assert functions.ingest(embedded.ports, {"Records": records[:2]}) == {"batchItemFailures": []}
+    assert functions.ingest(embedded.ports, {"Records": records[:2]}, Context(CONTEXT)) == {"batchItemFailures": []}
     assert [embedded.client().stats(space).memories for space in ("g1", "g2")] == [0, 1]
 
 
@@ -61,3 +61,14 @@ def test_the_sweeper_leaves_young_marks_to_the_stream(embedded):
         == embedded.indexed(embedded.scope("s"))
         == 1
     )
+
+
+def test_an_event_is_not_started_without_time_and_its_last_delivery_records_the_failure(embedded):
+    record = message(embedded, "e1", "s", type="add", memories=notes("m1"))
+    hurried = Context(Function("test", 5, None, {}))
+    assert functions.ingest(embedded.ports, {"Records": [record]}, hurried)["batchItemFailures"]
+
+    record["attributes"]["ApproximateReceiveCount"] = "8"
+
+    assert not functions.ingest(embedded.ports, {"Records": [record]}, Context(CONTEXT))["batchItemFailures"]
+    assert "timed out" in embedded.client().event("e1").error["detail"]

@@ -9,7 +9,7 @@ from infra.stack.template import resources_of
 from memline.api.app import openapi
 from memline.domain import limits
 from memline.domain.time import SECOND
-from memline.ports.queue import MAX_DELIVERIES
+from memline.ports.queue import LAST_DELIVERY, MAX_DELIVERIES
 from memline.service.erase import LONGEST_REQUEST
 from memline.service.ledger import KEPT
 
@@ -29,7 +29,7 @@ def test_queues_give_their_functions_time_and_are_outlived_by_the_ledger():
         function = FUNCTIONS[f"{name}Function"]
         queue = QUEUES[function["Events"]["Queue"]["Properties"]["Queue"]["Fn::GetAtt"][0]]
         assert queue["VisibilityTimeout"] >= 6 * function["Timeout"]
-        assert queue["RedrivePolicy"]["maxReceiveCount"] > MAX_DELIVERIES
+        assert queue["RedrivePolicy"]["maxReceiveCount"] == LAST_DELIVERY > MAX_DELIVERIES
     assert QUEUES["EventsQueue"]["MaximumMessageSize"] == limits.EVENT_BYTES
     assert max(queue.get("MessageRetentionPeriod", 0) for queue in QUEUES.values()) * SECOND < KEPT
 

@@ -56,7 +56,7 @@ def test_stored_text_cannot_drive_the_terminal(run):
         (["query", "x", "--data", "mistyped"], "no data folder"),
         (["query", "x", "--url", "http://127.0.0.1:1"], "MEMLINE_API_KEY"),
         (["query"], "Missing argument"),
-        (["forget"], "one of ids, filter and similar_to"),
+        (["forget"], "--filter or --similar-to"),
         (["keys", "revoke", "nonsense"], "no such key"),
         (["nonsense"], "No such command"),
     ],

@@ -148,3 +148,22 @@ def test_a_server_turns_away_what_is_too_large_or_too_much(embedded):
 
         release.set()
         assert slow.result().hits
+
+
+def test_likely_slips_are_refused_and_a_filter_takes_a_datetime(embedded, tmp_path):
+    client = embedded.client()
+    client.add("s", notes("m1"))
+
+    with pytest.raises(memline.InvalidInputError, match="filter="):
+        client.forget("s", {"metadata.private": True})
+    with pytest.raises(memline.ConfigurationError, match="http://"):
+        memline.connect(tmp_path / "127.0.0.1:8420", api_key="key")
+
+    assert ids(client.list("s", filter={"created_at": {"$lt": datetime.now(UTC)}})) == ["m1"]
+
+
+def test_a_later_batch_that_fails_names_its_memory_and_what_was_stored(embedded):
+    with pytest.raises(memline.InvalidInputError) as raised:
+        embedded.client().add("s", [*numbered(149), {"content": "x", "vector": [1, 2]}])
+
+    assert (raised.value.field, raised.value.details["stored"]) == ("memories[149].vector", 100)

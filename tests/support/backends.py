@@ -98,7 +98,10 @@ class EmbeddedBackend(Backend):
         self.path, self.folder = path, open_folder(path, FaultyEmbedder(), clock=MovableClock())
         self._wrap(self.folder.ports)
         self._workers = Workers(replace(self.folder, ports=self.ports))
-        self.step_upkeep = self._workers.handle_upkeep
+
+    def step_upkeep(self):
+        self.folder.store.work_waiting.clear()
+        return self._workers.handle_upkeep() or self.folder.store.work_waiting.is_set()
 
     def __exit__(self, *_):
         self.folder.database.close()
@@ -129,9 +132,7 @@ class AwsBackend(Backend):
         self.opensearch = opensearch_client(deployment.environment["MEMLINE_OPENSEARCH_URL"])
         self._indexes = deployment.environment["MEMLINE_INDEX_PREFIX"] + "-*"
         declared = {function.name: function for function in deployment.functions()}
-        ingest = QueuePump(
-            deployment, declared["ingest"], lambda e, _: functions.ingest(self.ports, e), retry_seconds=0
-        )
+        ingest = QueuePump(deployment, declared["ingest"], partial(functions.ingest, self.ports), retry_seconds=0)
         self._jobs = QueuePump(deployment, declared["jobs"], partial(functions.jobs, self.ports), retry_seconds=0)
         self.stream = StreamPump(deployment, declared["indexer"], partial(functions.indexer, self.ports))
         self.step_events = ingest.step

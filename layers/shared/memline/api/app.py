@@ -33,7 +33,7 @@ def create_app(ports: Ports, *, trusted: Access | None = None) -> App:
     def app(event: dict[str, Any], context: LambdaContext | None) -> dict[str, Any]:
         try:
             request = StrictRequest(event)
-            if request.http_method == "GET" and request.path in _PUBLIC:
+            if request.http_method in ("GET", "HEAD") and request.path in _PUBLIC:
                 return _response(200, "application/json", _PUBLIC[request.path]())
             access = trusted or _authenticate(ports, request)
             return resolver.serve(request, context, call=Call(ports, access, request))

@@ -124,6 +124,8 @@ def _endpoint(route: _Route, resolver: IsolatedResolver) -> Callable[..., Respon
             check_name(arguments[name], name)
         for name in call.request.resolved_query_string_parameters.keys() - in_query:
             raise InvalidInputError("unknown parameter", code="unknown_field", field=name)
+        if "body" not in arguments and call.request.raw_body.strip() not in (b"", b"{}"):
+            raise InvalidInputError("this route takes none", code="unknown_field", field="body")
         if "space" in in_path:
             call.access.check(arguments["space"], writing=route.writes)
         answer = route.function(call, **arguments).model_dump_json()

@@ -1,6 +1,9 @@
 """demo."""
 
 import json
+import os
+import shutil
+import sys
 import tempfile
 import time
 from importlib.resources import files
@@ -47,7 +50,8 @@ def demo(embedder: str | None) -> None:
 
         _heading("4. Ask again")
         _ask(client, _QUESTIONS[-1])
-    click.echo('\nNow with your own:  memline add "I take my coffee black"  and  memline query "what do I drink?"')
+    command = "memline" if shutil.which("memline") else os.path.relpath(sys.argv[0])
+    click.echo(f'\nNow with your own:\n  {command} add "I take my coffee black"\n  {command} query "What do I drink?"')
 
 
 def sample_conversation() -> list[dict[str, Any]]:

@@ -59,6 +59,8 @@ def add(
         raise click.UsageError("--id names one memory, and there are several texts; put a text with spaces in quotes")
     memories = [{"content": _standard_input() if text == "-" else text, **fields} for text in texts]
     added = client.add(space, memories, wait=wait, skip_similar=skip_similar)
+    if len(texts) > 1 and not any(" " in text for text in texts):
+        note(f"Added {len(texts)} memories of one word each. For a single memory, put its text in quotes.")
     if wait and not added.indexed:
         note("Stored, but not indexed yet.")
     if as_json:
@@ -100,8 +102,12 @@ def query(client: "Client", text: str, space: str, as_json: bool, **options: Any
 @with_client()
 def forget(client: "Client", ids: tuple[str, ...], space: str, as_json: bool, **options: Any) -> None:
     """Forget memories by ID, by filter or by similarity."""
+    if sum(bool(given) for given in (ids, options["filter"] is not None, options["similar_to"])) != 1:
+        raise click.UsageError("give ids, --filter or --similar-to, and only one of them")
     result = client.forget(space, ids or None, **options)
     count = counted(result.forgotten, "memory", "memories")
+    if result.skipped:
+        note(f"{counted(result.skipped, 'memory', 'memories')} could not be embedded, and so not compared.")
     if as_json:
         print_json(result)
     elif result.ids:

@@ -12,7 +12,8 @@ from pydantic_core import to_json
 
 from memline.domain import limits
 from memline.domain.digest import digest
-from memline.domain.errors import MemlineError, UnavailableError
+from memline.domain.errors import InvalidInputError, MemlineError, UnavailableError
+from memline.domain.values import check_text
 from memline.wire.fields import check_name
 from memline.wire.problems import from_problem
 
@@ -106,14 +107,16 @@ def uploads(parts: Sequence[S], key: str) -> Iterator[tuple[S, dict[str, Any]]]:
         offset += len(part)
 
 
-def write_key(idempotency_key: str | None, *part: int) -> str:
+def write_key(idempotency_key: str | None, part: int = 0) -> str:
     """Return the key of one of an operation's requests. The first has the caller's key as it is."""
-    key = idempotency_key or secrets.token_hex(16)
-    return ":".join([key, *(str(number) for number in part if number)])
+    if not isinstance(idempotency_key, str | None):
+        raise InvalidInputError("must be text", field="idempotency_key")
+    key = check_text(idempotency_key or secrets.token_hex(16), limits.ID_BYTES, field="idempotency_key")
+    return digest(key, part) if part else key
 
 
 def with_retries(plan: Plan[T], retries: int) -> Plan[T]:
-    """Give the plan a successful response, or raise in it. Its driver sends back a response, or the transport's error."""
+    """Give the plan a successful response, or raise in it. The driver sends back a response or an error."""
     outcome: Any = None
     while True:
         try:

@@ -1,13 +1,14 @@
 """Operations on memories."""
 
-import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from memline.client.calls import Plan, ask, batches, drain, given, space_path, write_key
 from memline.domain import limits
-from memline.domain.errors import InvalidInputError
+from memline.domain.errors import InvalidInputError, MemlineError
 from memline.domain.ranking import Mode
+from memline.domain.values import dump_json
 from memline.wire.memories import (
     Added,
     AddRequest,
@@ -46,22 +47,42 @@ def add(
 ) -> Plan[Added]:
     """Store one memory or any number: each a text, a dict or a `NewMemory`. All are checked before any is sent.
 
-    They are durable on return, and the next query finds them. With `wait`, they are also indexed.
+    They are durable on return, and the next query finds them. With `wait`, they are also indexed. If a later batch
+    fails, `details["stored"]` of the error says how many were stored before it.
     """
     path, key = space_path(space, "/memories"), write_key(idempotency_key)
     single = isinstance(memories, str | Mapping | NewMemory) or not isinstance(memories, Iterable)
     listed: list[Any] = [memories] if single else list(memories)
     checked = [_new_memory(memory, position) for position, memory in enumerate(listed)]
     check_distinct_ids(checked)
+    widths = {len(memory.vector): position for position, memory in reversed(list(enumerate(checked))) if memory.vector}
+    if len(widths) > 1:
+        field = f"memories[{sorted(widths.values())[1]}].vector"
+        raise InvalidInputError("is not as wide as the vectors before it", code="wrong_width", field=field)
     options = given(wait=wait or None, skip_similar=skip_similar, embedder=embedder)
     added = Added(results=[], indexed=wait)
     room = {} if skip_similar is None else {"room": limits.SKIP_SIMILAR_BYTES}
     for number, batch in enumerate(batches(checked, limits.BATCH, **room)):
-        request = validate(AddRequest, {"memories": batch, **options})
-        part = yield from ask(Added, "POST", path, request, once=write_key(key, number))
+        try:
+            part = yield from ask(
+                Added, "POST", path, validate(AddRequest, {"memories": batch, **options}), once=write_key(key, number)
+            )
+        except MemlineError as error:
+            raise _after(error, len(added.results)) from None
         added.results += part.results
         added.indexed &= part.indexed
     return added
+
+
+def _after(error: MemlineError, stored: int) -> MemlineError:
+    """Make the error of a later batch speak of the caller's whole list."""
+    if stored:
+        error.field = error.field and re.sub(
+            r"^memories\[(\d+)", lambda at: f"memories[{int(at[1]) + stored}", error.field
+        )
+        error.message += f" (the first {stored} memories were stored)"
+        error.details["stored"] = stored
+    return error
 
 
 def _new_memory(memory: Any, position: int) -> NewMemory:
@@ -70,6 +91,8 @@ def _new_memory(memory: Any, position: int) -> NewMemory:
 
 
 def _id_batches(ids: str | Iterable[str]) -> list[list[str]]:
+    if isinstance(ids, Mapping):
+        raise InvalidInputError("must be an id or a list of them; pass a filter as filter=", field="ids")
     listed = [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else list(ids)
     return [listed[start : start + limits.BATCH] for start in range(0, len(listed), limits.BATCH)]
 
@@ -97,8 +120,8 @@ def page(
 ) -> Plan[MemoryPage]:
     """Return one page of memories. Pass its `next` as `cursor` until that is None."""
     options = given(filter=filter, order=order, include_vectors=include_vectors, limit=limit, cursor=cursor)
-    validate(ListRequest, options)
-    options["filter"] = json.dumps(filter, separators=(",", ":")) if filter else None
+    selection = validate(ListRequest, options).filter
+    options["filter"] = dump_json(selection).decode() if selection else None
     return (yield from ask(MemoryPage, "GET", space_path(space, "/memories"), **options))
 
 
@@ -116,7 +139,7 @@ def update(
 ) -> Plan[Memory]:
     """Change part of a memory. `metadata` is merged in, and `unset` removes keys from it."""
     changes = given(content=content, metadata=metadata, importance=importance, vector=vector)
-    keys = [unset] if isinstance(unset, str) else list(unset)
+    keys = [unset] if isinstance(unset, str) else list(unset or ())
     request = validate(UpdateRequest, given(id=id, **changes, unset=keys, expected_version=expected_version))
     path = space_path(space, "/memories/update")
     return (yield from ask(Memory, "POST", path, request, once=write_key(idempotency_key)))
@@ -162,6 +185,7 @@ def forget(
     for number, request in enumerate(requests):  # Grows by a request for each further page.
         answer = yield from ask(Forgotten, "POST", path, request, once=write_key(key, number))
         total.forgotten += answer.forgotten
+        total.skipped = (total.skipped or 0) + (answer.skipped or 0) or None
         if total.ids is not None:
             total.ids += answer.ids or []
         if answer.next:

@@ -11,6 +11,7 @@ from memline.domain.errors import InvalidInputError
 Vectors = NDArray[np.float32]
 """One vector, or one row for each passage of a text."""
 
+_MOST_NUMBERS = 250_000
 _WIDTH = struct.Struct("<I")
 
 
@@ -29,6 +30,12 @@ def unit(vectors: Sequence[float] | Vectors) -> Vectors:
     wide = np.asarray(vectors, dtype=np.float64)  # The square of a large float32 overflows.
     scaled: Vectors = (wide / np.linalg.norm(wide, axis=-1, keepdims=True)).astype(np.float32)
     return scaled
+
+
+def pooled(passages: Vectors) -> Vectors:
+    """Merge neighbouring passages of a very long text until they fit one request to an index."""
+    step = -(-passages.size // _MOST_NUMBERS)
+    return passages if step == 1 else np.add.reduceat(passages, np.arange(0, len(passages), step))
 
 
 def cosines(rows: Vectors, vector: Vectors) -> NDArray[np.float64]:

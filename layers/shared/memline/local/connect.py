@@ -47,6 +47,8 @@ def _open(kind: type[C], location: Location, api_key: str | None, tenant: str | 
         if tenant or embedder:
             raise ConfigurationError("a server takes the tenant from the API key, and has its own embedder")
         return kind(location, api_key)
+    if api_key is not None:
+        raise ConfigurationError(f"a folder needs no API key; if {location} is a server, start it with http://")
     return _on_folder(kind, Path(location).expanduser(), tenant, embedder)
 
 

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from memline.ports.queue import Delivery, Lane
 from memline.service.consume import consume_event, consume_job
+from memline.service.layout import Kind
 from memline.service.reporting import log_failure
 from memline.service.sweep import sweep
 from memline.wiring.embedded import Folder
@@ -61,7 +62,8 @@ class Workers:
         """Indexing and erasing share a thread, so nothing is indexed into a space after its receipt."""
         ports, give_way = self._folder.ports, time.monotonic() + _SWEEP_SECONDS
         worked = self._deliver("jobs", partial(consume_job, ports, should_stop=self._stopping.is_set))
-        worked |= bool(sweep(ports, should_stop=lambda: self._stopping.is_set() or time.monotonic() > give_way))
+        swept = sweep(ports, should_stop=lambda: self._stopping.is_set() or time.monotonic() > give_way)
+        worked |= Kind.MARK in swept  # Other work wakes this thread by itself, and what keeps failing must not spin it.
         if not self._stopping.is_set() and time.monotonic() >= self._next_tidy:
             self._next_tidy = time.monotonic() + _TIDY_SECONDS
             ports.store.tidy(ports.clock.now())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from memline.domain.entry import Entry
+from memline.domain.errors import MemlineError
 from memline.domain.filters import Fields, Filter
 from memline.domain.ranking import Probe, Statistics
 
@@ -37,10 +38,10 @@ class Nominees:
 
 
 class Index(Protocol):
-    def apply(self, changes: Sequence[Change]) -> dict[int, str]:
+    def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
         """Return once searches show the changes. One with a lower serial than the index has seen is ignored.
 
-        The answer gives the reason for each position that was not applied.
+        The answer has an error for each position that was not applied: `UnavailableError` if a retry may help.
         """
 
     def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:

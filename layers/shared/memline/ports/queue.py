@@ -6,7 +6,10 @@ from typing import Literal, Protocol
 Lane = Literal["events", "jobs"]
 
 MAX_DELIVERIES = 5
-"""How often an event is tried before it shows as failed. The redrive policies allow a few more, for crashes."""
+"""How often an event is tried before it shows as failed."""
+
+LAST_DELIVERY = 8
+"""The redrive policies allow a few more, for timeouts and crashes. The last is used to record the failure."""
 
 
 @dataclass(frozen=True)

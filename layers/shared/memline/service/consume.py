@@ -4,18 +4,19 @@ import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from memline.domain.errors import ConflictError, InvalidInputError, MemlineError
+from memline.domain.errors import ConflictError, InvalidInputError, MemlineError, UnavailableError
 from memline.domain.values import dump_json, load_json
 from memline.ports import Ports
-from memline.ports.queue import MAX_DELIVERIES, Delivery
+from memline.ports.queue import LAST_DELIVERY, MAX_DELIVERIES, Delivery
 from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, Write, get_one, revision_of
 from memline.service.add import add_memories
 from memline.service.erase import run_erasure
-from memline.service.events import open_event, without_memories
+from memline.service.events import open_event, parked_message, without_memories
 from memline.service.forget import forget_memories
 from memline.service.layout import Kind
 from memline.service.ledger import KEPT, EventState, Ledger, LedgerLine, event_key, put_line
@@ -45,6 +46,10 @@ def consume_event(ports: Ports, delivery: Delivery) -> None:
         message = load_json(delivery.body)
         if job := _job(message):
             return send_job(ports.queue, "jobs", job, job.partition)
+        match message:
+            case {"retry": [tenant, event_id]}:
+                body = parked_message(ports, check_name(tenant, "tenant"), check_name(event_id, "event_id"))
+                return consume_event(ports, replace(delivery, id=event_id, body=body)) if body else None
         if not isinstance(message, dict):
             raise InvalidInputError("must be an object", field="body")
         tenant = check_name(message.get("tenant"), "tenant")
@@ -75,6 +80,8 @@ def _job(message: Any) -> Key | None:
 
 def _act(ports: Ports, space: Space, event_id: str, event: AnyEvent, ledger: Ledger, delivery: Delivery) -> None:
     try:
+        if delivery.attempt >= LAST_DELIVERY:
+            raise UnavailableError("its worker timed out or stopped on every try")
         result = _result(ports, space, event, ledger)
     except (InvalidInputError, ConflictError) as error:
         _finish(ports, space, event_id, ledger, error)

@@ -36,6 +36,7 @@ def pin_embedder(store: Store, embedder: Embedder, setting: str) -> None:
     if (pin.name, pin.width) != (embedder.name, embedder.width):
         raise ConfigurationError(
             f"this data was created with the embedder {pin.name} ({pin.width} wide), "
-            f"and cannot be opened with {embedder.name} ({embedder.width} wide)",
+            f"and cannot be opened with {embedder.name} ({embedder.width} wide); "
+            "another embedder needs a new folder or stack",
             code="embedder_mismatch",
         )

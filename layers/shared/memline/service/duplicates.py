@@ -1,6 +1,7 @@
 """Finds new memories that a space nearly has already. Two concurrent adds can both pass."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 import numpy as np
 
@@ -23,25 +24,25 @@ def find_duplicates(
 ) -> dict[int, str]:
     """Map each duplicate's position to the ref of its twin, stored or earlier in the batch.
 
-    A memory whose id is known replaces the stored one, and is never a duplicate.
+    A memory whose id is known replaces the stored one, and is never a duplicate. Nor is one that outlasts its twin.
     """
     now = ports.clock.now()
     replaced = {record.ref for record in load_records(ports.store, space.scope, refs) if record.alive(now)}
     search = Search(ports, space, with_vectors=True)
     duplicates: dict[int, str] = {}
-    kept: list[tuple[str, Vectors]] = []
+    kept: list[tuple[str, Vectors, datetime | None]] = []
     for position, vectors in _vectors(ports, memories).items():
-        twin = None
+        twin, expiry = None, memories[position].expires_at
         if refs[position] not in replaced:
             wanted = Wanted(Probe(np.empty(0, np.uint64), vectors[0]), "vector", _CLOSEST, min_similarity=threshold)
-            stored = [
-                (hit.entry.ref, hit.entry.vectors) for hit in search.find(wanted) if hit.entry.ref not in replaced
-            ]
-            twin = next((ref for ref, other in stored + kept if _covers(other, vectors, threshold)), None)
+            stored = [(hit.entry.ref, hit.entry.vectors, search.memory(hit).expires_at) for hit in search.find(wanted)]
+            others = [other for other in stored if other[0] not in replaced] + kept
+            lasting = [(ref, other) for ref, other, end in others if end is None or (expiry and end >= expiry)]
+            twin = next((ref for ref, other in lasting if _covers(other, vectors, threshold)), None)
         if twin:
             duplicates[position] = twin
         else:
-            kept.append((refs[position], vectors))
+            kept.append((refs[position], vectors, expiry))
     if search.outages:
         raise UnavailableError(f"cannot look for duplicates without the {search.outages[0]}; nothing was added")
     return duplicates

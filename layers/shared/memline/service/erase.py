@@ -10,7 +10,7 @@ from memline.domain.time import MINUTE, from_micros
 from memline.ports import Ports
 from memline.ports.index import Shelf
 from memline.ports.queue import Lane
-from memline.ports.store import ABSENT, Delete, Key, Put, Write, get_one, revision_of
+from memline.ports.store import ABSENT, Delete, Item, Key, Put, Write, get_one, revision_of
 from memline.service.layout import ERASED_KINDS, Kind, Scope
 from memline.service.ledger import EventState, Ledger, LedgerLine, Step, event_key, put_line
 from memline.service.messages import group_id, send_job
@@ -69,6 +69,11 @@ def _announce(ports: Ports, scope: Scope, lane: Lane) -> None:
         send_job(ports.queue, lane, _key(scope), group_id(scope.tenant, scope.space))
     except UnavailableError as error:
         logger.warning("An erasure waits for the sweeper: %s", error)
+
+
+def announce_erasure(ports: Ports, job: Item) -> None:
+    erasure = Erasure.model_validate_json(job.body)
+    _announce(ports, erasure.scope, "events" if erasure.event_id else "jobs")
 
 
 def _revision(ports: Ports, key: Key) -> str:

@@ -105,19 +105,30 @@ def _with_memories(ports: Ports, space: Space, kept: dict[str, Any]) -> QueryRes
 def retry_event(ports: Ports, access: Access, event_id: str) -> Accepted:
     """Queue a failed event again. It keeps its time, so it cannot undo what has happened since."""
 
-    def requeue() -> tuple[Space, bytes] | None:
+    def requeue() -> EventState:
         item, line, state = _find(ports, access, event_id)
         access.check(state.space, writing=state.type != "query")
-        parked = _attachment(ports, access.tenant, event_id, state, Kind.PARKED)
+        if state.status != "done" and not _attachment(ports, access.tenant, event_id, state, Kind.PARKED):
+            raise ConflictError("this event is not kept for a retry; send it, or a corrected one", code="not_retryable")
         if state.status == "failed":
-            if parked is None:
-                raise ConflictError("this event cannot succeed as it is; send a corrected one", code="not_retryable")
             line.event = state.model_copy(update={"status": "queued", "error": None})
             ports.store.commit([put_line(item.key, line, item.revision, ports.clock.now())])
-        return parked
+        return state
 
-    if parked := uncontended(requeue):
-        space, body = parked
-        group = group_id(access.tenant, space.name)
-        ports.queue.send("events", body.decode(), group=group, deduplication=secrets.token_hex(16))
+    if (state := uncontended(requeue)).status != "done":
+        body, group = (
+            dump_json({"retry": [access.tenant, event_id]}).decode(),
+            group_id(access.tenant, state.space or ""),
+        )
+        ports.queue.send("events", body, group=group, deduplication=secrets.token_hex(16))
     return Accepted(event_id=event_id)
+
+
+def parked_message(ports: Ports, tenant: str, event_id: str) -> str | None:
+    """Return the message that a retry stands for, unless it has succeeded or been erased since."""
+    try:
+        _, _, state = _find(ports, Access(tenant), event_id)
+    except NotFoundError:
+        return None
+    parked = _attachment(ports, tenant, event_id, state, Kind.PARKED)
+    return parked[1].decode() if parked else None

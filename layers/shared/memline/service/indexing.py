@@ -3,22 +3,24 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from memline.domain.errors import MemlineError, UnavailableError
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
-from memline.ports.index import Change
+from memline.ports.index import Change, Shelf
 from memline.ports.store import MAX_WRITES, Check, ContentionError, Delete, Item, Key, Put, Write
 from memline.service.embedding import embed_each, lacks_vectors
 from memline.service.erase import erase_again
 from memline.service.layout import Kind, Scope
 from memline.service.marks import Mark, marked_ref
 from memline.service.records import Embedded, fields_of, load_embedded, put_vectors, searchable_text
+from memline.service.reporting import log_failure
 from memline.service.spaces import current_spaces
 
-MAX_ATTEMPTS = 100
-"""With the pauses below, a memory waits about eight hours for the embedder before it counts as failed."""
+MAX_ATTEMPTS = 10
+"""After so many, a text that a working model still cannot embed counts as failed. An outage is waited out."""
 
 _LONGEST_PAUSE = 5 * MINUTE
 _CHARACTERS_PER_SLICE = 200_000
@@ -44,6 +46,19 @@ class _Task:
 def index_marks(ports: Ports, keys: Iterable[Key], should_stop: Callable[[], bool] = lambda: False) -> set[Key]:
     """Work on the marks, and return those that remain."""
     marks = ports.store.get(keys)
+    try:
+        return _index(ports, marks, should_stop)
+    except Exception as error:  # noqa: BLE001 - one memory's fault must not hold up the others
+        log_failure(logger, "Indexing failed", error)
+    if len(marks) > 1:
+        return {left for key in marks for left in index_marks(ports, [key], should_stop)}
+    for item in marks.values():
+        with suppress(ContentionError):
+            ports.store.commit([_postponed(Mark.model_validate_json(item.body), item, ports.clock.now())])
+    return set(marks)
+
+
+def _index(ports: Ports, marks: dict[Key, Item], should_stop: Callable[[], bool]) -> set[Key]:
     remaining = set(marks)
     for tasks in _slices(_tasks(ports, marks.values())):
         if should_stop():
@@ -94,7 +109,7 @@ def _embed(ports: Ports, tasks: Sequence[_Task]) -> None:
     except UnavailableError as error:
         outcomes = [error] * len(todo)
     for task, outcome in zip(todo, outcomes, strict=True):
-        if isinstance(outcome, UnavailableError) and task.mark.attempts < MAX_ATTEMPTS:
+        if isinstance(outcome, UnavailableError) and (task.mark.attempts < MAX_ATTEMPTS or not _embedder_works(ports)):
             task.setback = str(outcome)
         elif isinstance(outcome, MemlineError):
             task.refusal = str(outcome)
@@ -102,24 +117,33 @@ def _embed(ports: Ports, tasks: Sequence[_Task]) -> None:
             task.item.vectors, task.embedded_now = outcome, True
 
 
+def _embedder_works(ports: Ports) -> bool:
+    (outcome,) = embed_each(ports.embedder, [[f"a text that no cache holds, {ports.clock.now()}"]])
+    return not isinstance(outcome, UnavailableError)
+
+
 def _update_index(ports: Ports, tasks: Sequence[_Task]) -> None:
     scopes = {task.mark.scope for task in tasks}
     current = current_spaces(ports.store, scopes)
     ready = [task for task in tasks if not task.setback and task.mark.scope in current]
     try:
-        rejected = ports.index.apply([_change(task) for task in ready]) if ready else {}
+        changes = [_change(task, current[task.mark.scope].shelf) for task in ready]
+        rejected = ports.index.apply(changes) if ready else {}
     except UnavailableError as error:
-        rejected = dict.fromkeys(range(len(ready)), str(error))
-    for position, reason in rejected.items():
-        ready[position].setback = reason
+        rejected = dict.fromkeys(range(len(ready)), error)
+    for position, cause in rejected.items():
+        if isinstance(cause, UnavailableError):
+            ready[position].setback = str(cause)
+        else:
+            ready[position].refusal = str(cause)
     # An erase may have finished meanwhile, and then it has not seen these writes.
     current = current_spaces(ports.store, scopes)
     for mark in {task.mark.scope: task.mark for task in tasks if task.mark.scope not in current}.values():
         erase_again(ports, mark.scope, mark.width)
 
 
-def _change(task: _Task) -> Change:
-    record, shelf = task.item.record, task.mark.shelf
+def _change(task: _Task, shelf: Shelf) -> Change:
+    record = task.item.record
     if record.memory is None:
         return Change(shelf, record.ref, record.serial)
     return Change(shelf, record.ref, record.serial, task.item.entry(shelf.width), fields_of(record.memory))
@@ -140,15 +164,18 @@ def _plan(task: _Task, now: int) -> list[Write]:
         derived.append(Check(scope.key(Kind.RECORD, ref), item.record.revision))
     if not task.setback:
         return [*derived, *(Delete(mark.key) for mark in task.marks)]
-    body = task.mark.model_copy(update={"attempts": task.mark.attempts + 1}).model_dump_json().encode()
-    due = now + min(SECOND << min(task.mark.attempts, 10), _LONGEST_PAUSE)
-    return [*derived, *(Put(mark.key, body, mark.revision, due=due) for mark in task.marks)]
+    return [*derived, *(_postponed(task.mark, item, now) for item in task.marks)]
+
+
+def _postponed(mark: Mark, item: Item, now: int) -> Put:
+    body = mark.model_copy(update={"attempts": mark.attempts + 1}).model_dump_json().encode()
+    return Put(item.key, body, item.revision, due=now + min(SECOND << min(mark.attempts, 10), _LONGEST_PAUSE))
 
 
 def _commit(ports: Ports, tasks: Sequence[_Task]) -> list[_Task]:
     """Commit in as few transactions as fit, and return the tasks that nobody overtook."""
     if setbacks := [task.setback for task in tasks if task.setback]:
-        logger.warning("%d memories stay pending: %s", len(setbacks), setbacks[0])
+        logger.warning("Indexing is postponed for %d: %s", len(setbacks), setbacks[0])
     groups: list[list[_Task]] = []
     room = 0
     for task in tasks:

@@ -2,7 +2,6 @@
 
 from pydantic import BaseModel
 
-from memline.ports.index import Shelf
 from memline.ports.store import Key, Put
 from memline.service.layout import Kind, Scope, sortable
 from memline.service.spaces import Space
@@ -12,10 +11,6 @@ class Mark(BaseModel):
     scope: Scope
     width: int
     attempts: int = 0
-
-    @property
-    def shelf(self) -> Shelf:
-        return Shelf(self.scope.id, self.width)
 
 
 def mark_key(scope: Scope, ref: str, serial: int) -> Key:

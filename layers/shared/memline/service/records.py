@@ -85,7 +85,9 @@ class Embedded:
     def entry(self, width: int) -> Entry:
         assert self.record.memory
         terms = np.array(text_terms(searchable_text(self.record.memory)), dtype=np.uint64)
-        vectors = np.empty((0, width), np.float32) if self.vectors is None else packing.unit(self.vectors)
+        vectors = (
+            np.empty((0, width), np.float32) if self.vectors is None else packing.unit(packing.pooled(self.vectors))
+        )
         return Entry(self.record.ref, self.record.serial, terms, vectors)
 
 

@@ -12,7 +12,7 @@ from memline.ports import Ports
 from memline.ports.index import Nominees
 from memline.service.embedding import OnTheSpot
 from memline.service.layout import Kind
-from memline.service.marks import marked_ref
+from memline.service.marks import mark_key, marked_ref
 from memline.service.records import Embedded, Record, load_embedded, load_records, walk
 from memline.service.spaces import Space
 from memline.service.transactions import chunks
@@ -65,7 +65,7 @@ class Search:
     def find(self, wanted: Wanted) -> list[Ranked]:
         """Return the best hits, or as many as there are. Where that is uncertain, `gaps` or `outages` say so."""
         limit = max(POOL, 2 * wanted.count) + len(self._fresh)
-        while nominees := self._nominate(wanted, limit):
+        while (nominees := self._nominate(wanted, limit)) and nominees.statistics.memories:
             hits, lost = self._choose(wanted, nominees)
             if not nominees.short and (nominees.exhausted or lost <= limit - wanted.count):
                 return hits
@@ -118,17 +118,24 @@ class Search:
         """Do the index's work on the newest memories in the store."""
         listed = walk(self._ports.store, self._scope, "-created_at", None, 5 * _LOADED_AT_ONCE)
         items, whole = self._load(ref for _, ref in listed if ref not in self._fresh)
-        if not whole:
+        if not whole and "backlog" not in self.gaps:
             self.gaps.add("partial")
         items = [item for item in items if item.record.alive(self._now)]
         self._records |= {item.record.ref: item.record for item in items}
         entries = {item.record.ref: item.entry(self._space.width) for item in items}
-        if nominees:
+        if nominees and nominees.statistics.memories:
             known = {entry.ref: entry for entry in nominees.entries}
             return Nominees(list((known | entries).values()), nominees.statistics, whole)
-        # An index that was never written to is no outage, unless the store says that it should have been.
-        self._index_failed |= bool(items)
+        if items and not self._index_failed:
+            self._index_failed = self._index_has_lost(items[-1].record, wanted)
         return Nominees(list(entries.values()), Statistics.of(list(entries.values()), wanted.probe.terms), whole)
+
+    def _index_has_lost(self, record: Record, wanted: Wanted) -> bool:
+        """An index that knows nothing of a space is at fault if a memory's mark was cleared before it was asked."""
+        if self._ports.store.get([mark_key(self._scope, record.ref, record.serial)]):
+            return False
+        nominees = self._nominate(wanted, 1)
+        return not (nominees and nominees.statistics.memories)
 
     def _choose(self, wanted: Wanted, nominees: Nominees) -> tuple[list[Ranked], int]:
         """Return the hits, and how many nominees turned out not to count."""

@@ -1,18 +1,18 @@
 """Does whatever has fallen due: marks that the stream missed, expiry, unfinished jobs, old results."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
 
 from memline.domain.time import DAY
 from memline.ports import Ports
-from memline.ports.store import ContentionError, Delete, Item, Key, Put
-from memline.service.erase import RETRY_AFTER
+from memline.ports.store import ContentionError, Delete, Item, Key, Put, get_one
+from memline.service.erase import RETRY_AFTER, announce_erasure
 from memline.service.indexing import index_marks
 from memline.service.layout import Kind, kind_of
 from memline.service.messages import send_job
 from memline.service.records import SCOPE_JSON, listed_ref, load_records, rewrite
+from memline.service.reporting import log_failure
 from memline.service.spaces import current_spaces
 from memline.service.strands import doomed
 from memline.service.threads import expire_thread
@@ -20,6 +20,8 @@ from memline.service.threads import expire_thread
 _BATCH = 100
 _EXPIRED_TOMBSTONES_KEPT = 30 * DAY
 """Longer than any queue keeps a message. The tombstone of a forget is kept until its space is erased."""
+
+logger = logging.getLogger(__name__)
 
 
 def sweep(ports: Ports, *, grace: int = 0, should_stop: Callable[[], bool] = lambda: False) -> Counter[Kind]:
@@ -33,26 +35,40 @@ def sweep(ports: Ports, *, grace: int = 0, should_stop: Callable[[], bool] = lam
             by_kind[kind_of(key)].append(key)
         handled.update(map(kind_of, keys))
         index_marks(ports, by_kind.pop(Kind.MARK, []), should_stop)
-        for item in ports.store.get(key for others in by_kind.values() for key in others).values():
-            if item.due is not None and item.due <= cutoff:
-                with suppress(ContentionError):  # Someone else has just dealt with it, or the next sweep will.
-                    _HANDLERS.get(kind_of(item.key), _discard)(ports, item)
+        for key in (key for others in by_kind.values() for key in others):
+            _handle(ports, key, cutoff)
         previous = keys
     return handled
+
+
+def _handle(ports: Ports, key: Key, cutoff: int) -> None:
+    try:
+        item = get_one(ports.store, key)
+        if item and item.due is not None and item.due <= cutoff:
+            _HANDLERS.get(kind_of(key), _discard)(ports, item)
+    except ContentionError:
+        pass  # Someone else has just dealt with it, or the next sweep will.
+    except Exception as error:  # noqa: BLE001 - it stays due, and must not hold up the others
+        log_failure(logger, "An item could not be swept", error)
 
 
 def _discard(ports: Ports, item: Item) -> None:
     ports.store.commit([Delete(item.key, item.revision)])
 
 
+def _postpone(ports: Ports, job: Item, body: bytes) -> None:
+    ports.store.commit([Put(job.key, body, job.revision, due=ports.clock.now() + RETRY_AFTER)])
+
+
 def _remind(ports: Ports, job: Item) -> None:
-    ports.store.commit([Put(job.key, job.body, job.revision, due=ports.clock.now() + RETRY_AFTER)])
-    send_job(ports.queue, "jobs", job.key, job.key.partition)
+    _postpone(ports, job, job.body)
+    announce_erasure(ports, job)
 
 
 def _abandon(ports: Ports, note: Item) -> None:
     """A strand falls due when nothing holds it: it was let go, or its upload was never finished."""
-    _remind(ports, replace(note, body=doomed(note)))
+    _postpone(ports, note, doomed(note))
+    send_job(ports.queue, "jobs", note.key, note.key.partition)
 
 
 def _expire(ports: Ports, listing: Item) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
@@ -65,8 +65,18 @@ def exact_json(size: int, levels: int, *, of: Any = dict[str, Any]) -> PlainVali
 def _filter(value: Any) -> Any:
     if not isinstance(value, dict):
         raise InvalidInputError("must be an object", code="invalid_filter")
+    value = _with_times_as_text(value, limits.FILTER_LEVELS * 3)
     parse_filter(value)
     return value
+
+
+def _with_times_as_text(value: Any, room: int) -> Any:
+    """Let Python callers compare with a datetime."""
+    if isinstance(value, dict) and room:
+        return {key: _with_times_as_text(child, room - 1) for key, child in value.items()}
+    if isinstance(value, list) and room:
+        return [_with_times_as_text(child, room - 1) for child in value]
+    return value.isoformat() if isinstance(value, date) else value
 
 
 def _listed(value: Any) -> Any:
@@ -81,6 +91,9 @@ def _vector(values: list[float]) -> list[float]:
 
 Name = Annotated[str, BeforeValidator(check_name), WithJsonSchema({"type": "string", "pattern": f"^{_NAME.pattern}$"})]
 Id = Annotated[str, BeforeValidator(_text(limits.ID_BYTES, blank=True))]
+MetadataKey = Annotated[
+    str, BeforeValidator(lambda key: check_text(key, limits.METADATA_BYTES) if isinstance(key, str) else key)
+]
 Content = Annotated[str, BeforeValidator(_text(limits.CONTENT_BYTES, blank=False))]
 Metadata = Annotated[dict[str, Any], exact_json(limits.METADATA_BYTES, limits.METADATA_LEVELS)]
 FilterSource = Annotated[dict[str, Any], PlainValidator(_filter, json_schema_input_type=dict[str, Any])]

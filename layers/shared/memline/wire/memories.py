@@ -17,6 +17,7 @@ from memline.wire.fields import (
     Id,
     Ids,
     Metadata,
+    MetadataKey,
     Name,
     Request,
     Share,
@@ -129,13 +130,17 @@ class UpdateRequest(Request):
     id: Id
     content: Content | None = None
     metadata: Metadata | None = Field(None, description="Merged shallowly; a null is stored as a null.")
-    unset: list[str] = Field([], description="Metadata keys to remove.")
+    unset: list[MetadataKey] = Field([], description="Metadata keys to remove.")
     importance: Share | None = None
     vector: Vector | None = None
     expected_version: Count | None = None
 
     @model_validator(mode="after")
     def _unambiguous(self) -> Self:
+        if not self.unset and all(
+            change is None for change in (self.content, self.metadata, self.importance, self.vector)
+        ):
+            raise InvalidInputError("changes nothing; give content, metadata, unset, importance or vector")
         if not set(self.unset).isdisjoint(self.metadata or ()):
             raise InvalidInputError("names a key that metadata also sets", field="unset")
         return self
@@ -174,6 +179,7 @@ class ForgetRequest(Request):
 class Forgotten(Answer):
     forgotten: int
     next: str | None = None
+    skipped: int | None = when_set("Memories left alone: newer than a queued forget, or with no vector to compare.")
     ids: list[str] | None = when_set("On a dry run, the memories that would go.")
 
 

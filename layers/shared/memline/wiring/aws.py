@@ -8,7 +8,7 @@ from memline.adapters.aws.clients import aws_client, error_code, translated
 from memline.adapters.aws.queue import SqsQueue
 from memline.adapters.aws.store import DynamoStore
 from memline.adapters.aws.table import DynamoTable
-from memline.domain.errors import ConfigurationError
+from memline.domain.errors import ConfigurationError, MemlineError
 from memline.domain.filters import Filter
 from memline.domain.ranking import Probe
 from memline.domain.time import Clock
@@ -75,7 +75,7 @@ class _IndexOnDemand:
             refresh=self._settings.optional("MEMLINE_INDEX_REFRESH") or "1s",
         )
 
-    def apply(self, changes: Sequence[Change]) -> dict[int, str]:
+    def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
         return self._index.apply(changes)
 
     def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:

@@ -12,8 +12,10 @@ from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from memline.domain.errors import UnavailableError
 from memline.domain.time import MINUTE
 from memline.ports import Ports
+from memline.ports.queue import Delivery
 from memline.service.consume import consume_event, consume_job
 from memline.service.layout import Kind
 from memline.service.sweep import sweep
@@ -22,6 +24,7 @@ from memline.workers.batches import consume_queue, consume_stream
 STREAM_GRACE = 2 * MINUTE
 """The sweeper leaves younger marks to the stream."""
 
+_EVENT_MILLISECONDS = 20_000
 _RESERVE_MILLISECONDS = 120_000
 """Enough to finish embedding the longest memory."""
 
@@ -50,8 +53,14 @@ def _counted(event: dict[str, Any], response: PartialItemFailureResponse) -> Par
     return response
 
 
-def ingest(ports: Ports, event: dict[str, Any]) -> PartialItemFailureResponse:
-    return _counted(event, consume_queue(event, partial(consume_event, ports)))
+def ingest(ports: Ports, event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
+    def consume(delivery: Delivery) -> None:
+        # A timeout would fail the whole batch, and with it the events of other spaces.
+        if context.get_remaining_time_in_millis() < _EVENT_MILLISECONDS:
+            raise UnavailableError("too little time is left to start this event")
+        consume_event(ports, delivery)
+
+    return _counted(event, consume_queue(event, consume))
 
 
 def jobs(ports: Ports, event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +13,7 @@ from opensearchpy import OpenSearch, OpenSearchException, TransportError, Urllib
 from memline.adapters.aws.facts import Query, compile_filter, facts
 from memline.adapters.aws.mapping import FORMAT, index_definition, index_width
 from memline.domain.entry import Entry
-from memline.domain.errors import UnavailableError, newer_format
+from memline.domain.errors import InvalidInputError, MemlineError, TooLargeError, UnavailableError, newer_format
 from memline.domain.filters import Filter
 from memline.domain.limits import MIB
 from memline.domain.ranking import Probe, Statistics
@@ -54,7 +54,8 @@ def _translated() -> Iterator[None]:
 
 
 def _term(shelf: Shelf, term: int) -> str:
-    return f"{shelf.scope[:16]}{term:016x}"
+    """Mixed with the space's own hash, so that no two spaces share a term or its statistics."""
+    return f"{int(shelf.scope[:16], 16) ^ term:x}"
 
 
 def _padded(vectors: Vectors) -> Any:
@@ -71,19 +72,34 @@ class OpenSearchIndex:
     def _alias(self, shelf: Shelf) -> str:
         return f"{self._prefix}-{index_width(shelf.width)}"
 
-    def apply(self, changes: Sequence[Change]) -> dict[int, str]:
-        outcomes: list[dict[str, Any]] = []
+    def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
+        if any(change.entry is None for change in changes):
+            self._ready.clear()  # A removal cannot require an alias, and would create a missing index under its name.
         with _translated():
             for shelf in {change.shelf for change in changes}:
                 self._prepare(shelf)
-            for body in _bulk_bodies([self._lines(change) for change in changes]):
-                answer = self._client.bulk(body=body, refresh="wait_for")
-                outcomes += [outcome for item in answer["items"] for outcome in item.values()]
-        # A conflict means that a later write is there already.
-        failed = {n: o["error"]["type"] for n, o in enumerate(outcomes) if "error" in o and o["status"] != 409}
-        if _MISSING in failed.values():
-            self._ready.clear()
-        return {position: f"OpenSearch refused the entry: {kind}" for position, kind in failed.items()}
+            outcomes = [outcome for lines in _bulks(map(self._lines, changes)) for outcome in self._bulk(lines)]
+        return {position: error for position, error in enumerate(outcomes) if error}
+
+    def _bulk(self, lines: list[bytes]) -> list[MemlineError | None]:
+        try:
+            answer = self._client.bulk(body=b"".join(lines), refresh="wait_for")
+        except TransportError as error:
+            if error.status_code != 413 or len(lines) > 1:
+                raise
+            return [TooLargeError("its entry is larger than this OpenSearch takes in a request")]
+        return [self._error(outcome) for item in answer["items"] for outcome in item.values()]
+
+    def _error(self, outcome: dict[str, Any]) -> MemlineError | None:
+        if "error" not in outcome or outcome["status"] == 409:  # A conflict means that a later write is there.
+            return None
+        self._ready.clear()
+        kind = outcome["error"]["type"]
+        return (
+            InvalidInputError(f"OpenSearch refused its entry: {kind}")
+            if kind.endswith("parsing_exception")
+            else _unavailable(kind)
+        )
 
     def _prepare(self, shelf: Shelf) -> None:
         if (alias := self._alias(shelf)) in self._ready:
@@ -170,14 +186,14 @@ class OpenSearchIndex:
                     return
 
 
-def _bulk_bodies(lines: list[bytes]) -> Iterator[bytes]:
-    body = bytearray()
+def _bulks(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    bulk: list[bytes] = []
     for line in lines:
-        if body and len(body) + len(line) > _BULK_BYTES:
-            yield bytes(body)
-            body.clear()
-        body += line
-    yield bytes(body)
+        if bulk and sum(map(len, bulk)) + len(line) > _BULK_BYTES:
+            yield bulk
+            bulk = []
+        bulk.append(line)
+    yield bulk
 
 
 def _nearest(vector: Vectors, eligible: list[Query], limit: int) -> Query:

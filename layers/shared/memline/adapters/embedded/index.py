@@ -10,6 +10,7 @@ from functools import partial
 from memline.adapters.embedded.database import WANT_SCRUB, Database
 from memline.adapters.embedded.table import Table
 from memline.domain.entry import Entry
+from memline.domain.errors import MemlineError
 from memline.domain.filters import Fields, Filter
 from memline.domain.limits import MIB
 from memline.domain.ranking import Probe
@@ -31,7 +32,7 @@ class SqliteIndex:
         self._tables: OrderedDict[Shelf, Table] = OrderedDict()
         self._lock = threading.Lock()
 
-    def apply(self, changes: Sequence[Change]) -> dict[int, str]:
+    def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
         rows = [
             {
                 "scope": change.shelf.scope,
