@@ -11,10 +11,10 @@ export ORT_DISABLE_TELEMETRY := 1
 export SAM_CLI_TELEMETRY := 0
 export UV_COMPILE_BYTECODE := 1
 
-.PHONY: help demo serve stack test test-fast check format generate pin model bench-recall clean
+.PHONY: help demo serve stack test test-fast check format generate pin model bench-recall bench-threads clean
 
 help: ## List the targets
-	@grep -hE '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 18
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 18
 
 demo: .venv/runtime ## Add, ask, forget and ask again
 	@$(BIN)/memline demo
@@ -25,7 +25,7 @@ serve: .venv/runtime ## Serve ./memline-data over HTTP
 stack: model .tools/ministack/ready ## Run the Lambda handlers on emulated AWS and a real OpenSearch
 	@$(BIN)/python -m infra.stack $(ARGS)
 
-test: model .tools/ministack/ready ## Run every test, on both back ends
+test: model .tools/ministack/ready .tools/agent-framework-beta/ready ## Run every test, on both back ends
 	$(BIN)/pytest $(ARGS)
 
 test-fast: model ## Run the tests that need no server
@@ -50,11 +50,16 @@ generate: .venv/dev ## Rewrite the OpenAPI file and the CLI reference
 
 pin: $(UV) ## Pin the dependencies again; ARGS=--upgrade takes the newest
 	$(COMPILE) $(ARGS) pyproject.toml -o layers/shared/requirements.txt
-	$(COMPILE) $(ARGS) pyproject.toml --group dev -c layers/shared/requirements.txt -o infra/requirements/dev.txt
+	$(COMPILE) $(ARGS) pyproject.toml --all-extras --group dev -c layers/shared/requirements.txt -o infra/requirements/dev.txt
 	for file in infra/requirements/*.in; do $(COMPILE) $(ARGS) $$file -o $${file%.in}.txt || exit; done
 
 bench-recall: model $(if $(filter stack,$(BACKEND)),.tools/ministack/ready) ## Recall@10: LOCOMO=path [BACKEND=stack]
 	$(BIN)/python -m benchmarks.recall --locomo "$(LOCOMO)" --backend $(BACKEND) $(ARGS)
+
+bench-threads: .venv/dev .tools/ministack/ready ## What an append and a read cost at 10 and at 10,000 messages
+	$(BIN)/python -m benchmarks.threads $(ARGS)
+
+-include infra/*.mk
 
 clean: ## Remove the environments and build output
 	rm -rf .venv .tools .aws-sam dist
