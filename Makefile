@@ -11,7 +11,7 @@ export ORT_DISABLE_TELEMETRY := 1
 export SAM_CLI_TELEMETRY := 0
 export UV_COMPILE_BYTECODE := 1
 
-.PHONY: help demo serve stack test test-fast check format generate pin model bench-recall bench-threads clean
+.PHONY: help demo serve stack test test-fast check format generate pin model reranker clean
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 18
@@ -25,7 +25,7 @@ serve: .venv/runtime ## Serve ./memline-data over HTTP
 stack: model .tools/ministack/ready ## Run the Lambda handlers on emulated AWS and a real OpenSearch
 	@$(BIN)/python -m infra.stack $(ARGS)
 
-test: model .tools/ministack/ready .tools/agent-framework-beta/ready ## Run every test, on both back ends
+test: model reranker .tools/ministack/ready .tools/agent-framework-beta/ready ## Run every test, on both back ends
 	$(BIN)/pytest $(ARGS)
 
 test-fast: model ## Run the tests that need no server
@@ -53,12 +53,6 @@ pin: $(UV) ## Pin the dependencies again; ARGS=--upgrade takes the newest
 	$(COMPILE) $(ARGS) pyproject.toml --all-extras --group dev -c layers/shared/requirements.txt -o infra/requirements/dev.txt
 	for file in infra/requirements/*.in; do $(COMPILE) $(ARGS) $$file -o $${file%.in}.txt || exit; done
 
-bench-recall: model $(if $(filter stack,$(BACKEND)),.tools/ministack/ready) ## Recall@10: LOCOMO=path [BACKEND=stack]
-	$(BIN)/python -m benchmarks.recall --locomo "$(LOCOMO)" --backend $(BACKEND) $(ARGS)
-
-bench-threads: .venv/dev .tools/ministack/ready ## What an append and a read cost at 10 and at 10,000 messages
-	$(BIN)/python -m benchmarks.threads $(ARGS)
-
 -include infra/*.mk
 
 clean: ## Remove the environments and build output
@@ -66,6 +60,9 @@ clean: ## Remove the environments and build output
 
 model: .venv/dev
 	@$(BIN)/python -m memline.adapters.embedders.fetch
+
+reranker: .venv/dev
+	@$(BIN)/python -m memline.adapters.rerankers.local
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Memline needs Python 3.11 or later: make PYTHON=python3.13")'

@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import memline
 from benchmarks.datasets import Conversation
@@ -12,18 +13,19 @@ _TURNS_PER_EVENT = 25
 
 
 @contextmanager
-def fresh_client(backend: str) -> Iterator[memline.Client]:
+def fresh_client(backend: str, keep: Path | None = None) -> Iterator[tuple[memline.Client, Path | None]]:
+    """Yield a client, and on embedded its folder."""
     if backend == "embedded":
         with (
             tempfile.TemporaryDirectory(prefix="memline-") as folder,
-            memline.connect(folder, embedder="default") as client,
+            memline.connect(keep or folder, embedder="default") as client,
         ):
-            yield client
+            yield client, keep or Path(folder)
     else:
         from infra.stack.running import running_stack
 
         with running_stack() as stack, memline.Client(stack.url, stack.key) as client:
-            yield client
+            yield client, None
 
 
 def load(client: memline.Client, conversation: Conversation, *, by_queue: bool) -> None:
@@ -34,9 +36,9 @@ def load(client: memline.Client, conversation: Conversation, *, by_queue: bool) 
         for event_id in [client.submit("add", space, memories=batch) for batch in batches]:
             if (event := client.event(event_id, wait=600)).status != "done":
                 raise SystemExit(f"An add failed: {event.error}")
-    else:
+    elif client.stats(space).memories != len(memories):
         client.add(space, memories)
     while (stats := client.stats(space)).pending:
-        time.sleep(0.5)
+        time.sleep(0.1)
     if (stats.memories, stats.failed) != (len(memories), 0):
         raise SystemExit(f"{space} should hold {len(memories)} memories, and has {stats}")

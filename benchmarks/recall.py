@@ -1,46 +1,133 @@
 """Turn-level evidence recall@10, through the public API."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from statistics import mean
+from statistics import mean, pstdev
+from typing import Any
 
 import click
 
 import memline
+from benchmarks import fitting
 from benchmarks.backends import fresh_client, load
-from benchmarks.datasets import Conversation, Question, read_locomo
+from benchmarks.datasets import Conversation, read_sets
+from benchmarks.report import table
+from memline.domain import weights
+
+Finder = Callable[[memline.Client, str, str], list[str]]
+"""Returns the ids that a space gives for a question, best first."""
+
+_ABLATIONS = {
+    "neighbouring turns": ("nearby_keywords", "answers_question"),
+    "role": ("role", "role_similarity"),
+    **{name: (name,) for name in ("keywords", "thread", "author", "date", "tells_time", "distinctness")},
+    **{name: (name,) for name in ("first_passage", "opens_thread", "first_person", "length")},
+}
 
 
-def recall(client: memline.Client, space: str, question: Question) -> float:
-    result = client.query(space, question.text, k=10)
+def _hits(client: memline.Client, space: str, text: str, **options: Any) -> list[memline.Hit]:
+    result = client.query(space, text, **options)
     if result.degraded:
         raise SystemExit(f"An answer was degraded: {result.degraded}")
-    return len(question.evidence & {hit.id for hit in result.hits}) / len(question.evidence)
+    return result.hits
 
 
-def measure(client: memline.Client, conversations: list[Conversation], *, by_queue: bool) -> dict[str, list[float]]:
-    by_category: dict[str, list[float]] = defaultdict(list)
-    for conversation in conversations:
-        load(client, conversation, by_queue=by_queue)
-        found = [recall(client, conversation.name, question) for question in conversation.questions]
-        click.echo(f"{conversation.name}: {len(conversation.memories)} turns, recall {mean(found):.3f}", err=True)
-        for question, share in zip(conversation.questions, found, strict=True):
-            by_category[question.category].append(share)
-    return {**dict(sorted(by_category.items())), "all": [share for shares in by_category.values() for share in shares]}
+def _plain(client: memline.Client, space: str, text: str, **options: Any) -> list[str]:
+    return [hit.id for hit in _hits(client, space, text, **options)]
+
+
+def _fused(
+    points: Callable[[list[float]], Iterable[float]], client: memline.Client, space: str, text: str
+) -> list[str]:
+    totals: dict[str, float] = defaultdict(float)
+    for mode in ("vector", "keyword"):
+        if hits := _hits(client, space, text, mode=mode, k=100):
+            for hit, share in zip(hits, points([hit.score for hit in hits]), strict=True):
+                totals[hit.id] += share
+    return [id for id, _ in Counter(totals).most_common()]
+
+
+def _standardised(scores: list[float]) -> list[float]:
+    spread = pstdev(scores) or 1
+    return [(score - scores[-1]) / spread for score in scores]
+
+
+_FUSIONS: dict[str, Finder] = {
+    "rank fusion": partial(_fused, lambda scores: (1 / (61 + place) for place in range(len(scores)))),
+    "score fusion": partial(_fused, _standardised),
+}
+_MODES: dict[str, Finder] = {f"{mode}s alone": partial(_plain, mode=mode) for mode in ("vector", "keyword")}
+
+
+def _as_notes(conversation: Conversation) -> Conversation:
+    notes = [{"id": memory["id"], "content": memory["content"]} for memory in conversation.memories]
+    return replace(conversation, name=f"{conversation.name}-notes", memories=notes)
+
+
+def measure(
+    client: memline.Client, conversations: list[Conversation], *, by_queue: bool, rerank: bool, ablations: bool
+) -> dict[str, list[float]]:
+    """Return the recall of every question, under the name of each row of the report."""
+    rows: dict[str, list[float]] = defaultdict(list)
+    finders: dict[str, Finder] = {"default": _plain} | ({"rerank": partial(_plain, rerank=True)} if rerank else {})
+    for whole in conversations:
+        shapes = [("", whole, finders | (_MODES | _FUSIONS if ablations else {}))]
+        shapes += [("plain notes, ", _as_notes(whole), {"default": _plain, **_FUSIONS})] if ablations else []
+        for prefix, conversation, ways in shapes:
+            load(client, conversation, by_queue=by_queue)
+            for question in conversation.questions:
+                for way, find in ways.items():
+                    found = question.evidence.intersection(find(client, conversation.name, question.text)[:10])
+                    rows[prefix + way].append(len(found) / len(question.evidence))
+                    if not prefix and way in finders:
+                        rows[f"{way}, {question.category}"].append(rows[way][-1])
+        click.echo(f"{whole.name}: {len(whole.memories)} turns, so far {mean(rows['default']):.3f}", err=True)
+    return rows
+
+
+def _report_fit(folder: Path, datasets: dict[str, list[Conversation]], *, ablations: bool, write: bool) -> None:
+    cases = fitting.collect(folder, datasets)
+    left_out = {"nothing": (), **(_ABLATIONS if ablations else {})}
+    rows = [(name, *fitting.cross_validated(cases, without).values()) for name, without in left_out.items()]
+    table(f"Fitted again, and cross-validated by conversation in {fitting.FOLDS} folds", ("without", *datasets), rows)
+    if write:
+        fitting.write_weights(cases, Path(weights.__file__))
 
 
 @click.command()
-@click.option(
-    "--locomo", required=True, type=click.Path(exists=True, path_type=Path), help="locomo10.json or its folder."
-)
+@click.option("--locomo", type=click.Path(exists=True, path_type=Path), help="locomo10.json or its folder.")
+@click.option("--beam", type=click.Path(exists=True, path_type=Path), help="The folder of BEAM's numbered chats.")
 @click.option("--backend", type=click.Choice(["embedded", "stack"]), default="embedded")
-@click.option("--conversations", type=click.IntRange(1), help="Only the first few.")
-def main(locomo: Path, backend: str, conversations: int | None) -> None:
-    with fresh_client(backend) as client:
-        results = measure(client, read_locomo(locomo)[:conversations], by_queue=backend == "stack")
-    click.echo(f"\nLoCoMo on {backend}\n{'category':<14}{'questions':>10}{'recall@10':>11}")
-    for category, shares in results.items():
-        click.echo(f"{category:<14}{len(shares):>10}{mean(shares):>11.3f}")
+@click.option("--conversations", type=click.IntRange(1), help="Only the first few of each set.")
+@click.option("--rerank", is_flag=True, help="Also measure with the reranker, which is slow.")
+@click.option("--ablations/--no-ablations", default=True, help="Also measure without each part, on embedded.")
+@click.option("--keep", type=click.Path(path_type=Path), help="Use this data folder, and load only what it lacks.")
+@click.option("--write-weights", is_flag=True, help="Fit the weights on both sets, and write them to the package.")
+def main(
+    locomo: Path | None,
+    beam: Path | None,
+    backend: str,
+    conversations: int | None,
+    rerank: bool,
+    ablations: bool,
+    keep: Path | None,
+    write_weights: bool,
+) -> None:
+    datasets = {name: found[:conversations] for name, found in read_sets(locomo, beam).items()}
+    embedded = backend == "embedded"
+    can_fit = embedded and bool(locomo and beam) and not conversations
+    if not datasets or (write_weights and not can_fit):
+        raise click.UsageError("give LOCOMO=path, BEAM=path or both; a fit needs the whole of both, on embedded")
+    with fresh_client(backend, keep) as (client, folder):
+        for name, found in datasets.items():
+            rows = measure(client, found, by_queue=not embedded, rerank=rerank, ablations=ablations and embedded)
+            cells = [(row, len(shares), mean(shares)) for row, shares in sorted(rows.items())]
+            table(f"{name} on {backend}", ("ranking", "questions", "recall@10"), cells)
+        if folder and can_fit:
+            _report_fit(folder, datasets, ablations=ablations, write=write_weights)
 
 
 if __name__ == "__main__":

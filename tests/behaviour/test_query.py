@@ -55,7 +55,7 @@ def test_a_backlog_past_what_a_query_reads_is_counted(client):
 
 
 def test_an_unknown_space_has_no_hits(client):
-    assert vars(client.query("nowhere", "anything")) == {"hits": [], "pending": 0, "degraded": []}
+    assert client.query("nowhere", "anything").model_dump() == {"hits": [], "pending": 0, "degraded": []}
 
 
 def test_the_author_is_searchable(client, maybe_index):

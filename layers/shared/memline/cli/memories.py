@@ -12,18 +12,22 @@ from memline.cli.output import counted, note, one_line, print_json, print_table
 if TYPE_CHECKING:
     from memline.client.clients import Client
     from memline.wire.memories import Memory
+    from memline.wire.queries import Hit
 
 _GAPS = {
     "embedder": "the embedder did not answer, so meaning was not compared everywhere",
     "index": "the index did not answer, so only the newest memories were searched",
     "backlog": "some recent memories are not embedded yet",
     "partial": "only part of the space was searched",
+    "query_length": "only the start of the query was read",
+    "reranker": "the reranker did not answer, so the first order stands",
     "answer_size": "the last hits did not fit the answer",
 }
 
 
 def said(memory: "Memory") -> str:
-    return f"{memory.author}: {memory.content}" if memory.author else memory.content
+    text = f"{memory.author}: {memory.content}" if memory.author else memory.content
+    return f"(superseded) {text}" if memory.superseded_at else text
 
 
 def _standard_input() -> str:
@@ -42,6 +46,7 @@ def _standard_input() -> str:
 @click.option("--occurred-at", metavar="TIME", help="When it happened, in ISO 8601.")
 @click.option("--expires-at", metavar="TIME", help="When to forget it, in ISO 8601.")
 @click.option("--importance", type=float, help="From 0 to 1.  [default: 0.5]")
+@click.option("--supersedes", multiple=True, metavar="ID", help="A memory that this one outdates. Repeatable.")
 @click.option("--skip-similar", type=float, metavar="COSINE", help="Skip it if a memory is at least this similar.")
 @click.option("--wait", is_flag=True, help="Return only once it is indexed.")
 @with_client(creates=True)
@@ -57,6 +62,7 @@ def add(
     """Add each TEXT as a memory, and print its id. A dash reads one from standard input."""
     if fields["id"] is not None and len(texts) > 1:
         raise click.UsageError("--id names one memory, and there are several texts; put a text with spaces in quotes")
+    fields["supersedes"] = list(fields["supersedes"]) or None
     memories = [{"content": _standard_input() if text == "-" else text, **fields} for text in texts]
     added = client.add(space, memories, wait=wait, skip_similar=skip_similar)
     if len(texts) > 1 and not any(" " in text for text in texts):
@@ -79,6 +85,14 @@ def add(
 @filter_option
 @click.option("--mode", type=click.Choice(["hybrid", "vector", "keyword"]), default="hybrid", show_default=True)
 @click.option("--min-similarity", type=float, metavar="COSINE", help="Leave out hits that are less similar.")
+@click.option("--other-space", "other_spaces", multiple=True, metavar="NAME", help="Search this too. Repeatable.")
+@click.option("--include-superseded", is_flag=True, help="Also find memories that others have outdated.")
+@click.option("--as-of", metavar="TIME", help='What "yesterday" and recency count from.  [default: now]')
+@click.option("--weights", type=JsonObject(), help='What to prefer, as in {"recency": 0.2, "importance": 0.1}.')
+@click.option("--rerank", is_flag=True, help="Let a cross-encoder read the best candidates.")
+@click.option("--explain", is_flag=True, help="Show what each score is made of.")
+@click.option("--neighbours", type=int, default=0, metavar="N", help="Show N turns on each side of a hit.")
+@click.option("--budget-tokens", type=int, metavar="N", help="Print a block for a prompt, of at most N tokens.")
 @with_client()
 def query(client: "Client", text: str, space: str, as_json: bool, **options: Any) -> None:
     """Find the memories that best match TEXT."""
@@ -89,7 +103,19 @@ def query(client: "Client", text: str, space: str, as_json: bool, **options: Any
         note(f"Incomplete: {_GAPS.get(gap, gap)}.")
     if not result.hits:
         return note(f"Nothing found in the space {space}.")
-    return print_table(("score", "id", "content"), [(f"{hit.score:.3f}", hit.id, said(hit)) for hit in result.hits])
+    if result.prompt is not None:
+        lines = result.prompt.splitlines()
+        return click.echo("\n".join(map(one_line, lines))) if lines else note("No hit fits so few tokens.")
+    return print_table(("score", "id", "content"), [row for hit in result.hits for row in _rows(hit)])
+
+
+def _rows(hit: "Hit") -> list[tuple[str, str, str]]:
+    rows = [("", turn.id, said(turn)) for turn in hit.before or ()]
+    rows.append((f"{hit.score:.3f}", f"{hit.space}/{hit.id}" if hit.space else hit.id, said(hit)))
+    if hit.signals:
+        parts = sorted(hit.signals.items(), key=lambda part: -abs(part[1]))
+        rows.append(("", "", "= " + " ".join(f"{name} {part:+.2f}" for name, part in parts if abs(part) >= 0.005)))
+    return rows + [("", turn.id, said(turn)) for turn in hit.after or ()]
 
 
 @click.command()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from memline.client.calls import Plan, ask, batches, drain, given, space_path, write_key
@@ -156,10 +157,31 @@ def query(
     min_similarity: float | None = None,
     mmr: Mapping[str, float] | None = None,
     include_vectors: bool = False,
+    include_superseded: bool = False,
+    other_spaces: str | Sequence[str] = (),
+    as_of: datetime | str | None = None,
+    weights: Mapping[str, float] | None = None,
+    rerank: bool = False,
+    explain: bool = False,
+    neighbours: int = 0,
+    budget_tokens: int | None = None,
 ) -> Plan[QueryResult]:
-    """Return the `k` memories that best match. `mmr`, as in {"fetch_k": 20, "lambda": 0.5}, makes them more varied."""
+    """Return the `k` memories that best match, in `space` and any `other_spaces`.
+
+    `mmr`, as in {"fetch_k": 20, "lambda": 0.5}, makes them more varied, and `weights`, as in {"recency": 0.2},
+    prefers some. With `budget_tokens`, the result's `prompt` quotes as many as fit.
+    """
     options = given(text=text, vector=vector, k=k, filter=filter, mode=mode, min_similarity=min_similarity, mmr=mmr)
-    request = validate(QueryRequest, {**options, "include_vectors": include_vectors})
+    options |= given(as_of=as_of, weights=weights, budget_tokens=budget_tokens)
+    switches = {
+        "include_vectors": include_vectors,
+        "include_superseded": include_superseded,
+        "other_spaces": [other_spaces] if isinstance(other_spaces, str) else list(other_spaces or ()),
+        "rerank": rerank,
+        "explain": explain,
+        "neighbours": neighbours,
+    }
+    request = validate(QueryRequest, options | {name: value for name, value in switches.items() if value})
     return (yield from ask(QueryResult, "POST", space_path(space, "/query"), request))
 
 

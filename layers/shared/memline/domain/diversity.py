@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memline.domain.ranking import Ranked, similarities
+from memline.domain.candidates import compare
+from memline.domain.ranking import Ranked
 from memline.domain.vectors import unit
 
 
@@ -19,7 +20,7 @@ def diversify(ranked: Sequence[Ranked], k: int, relevance_weight: float) -> list
     chosen = [0]
     while len(chosen) < min(k, len(ranked)):
         if len(vectors := entries[chosen[-1]].vectors):
-            repetition = np.fmax(repetition, similarities(entries, unit(vectors.mean(axis=0))))
+            repetition = np.fmax(repetition, compare(entries, unit(vectors.mean(axis=0)))[0])
         gain = relevance_weight * relevance - (1 - relevance_weight) * np.nan_to_num(repetition)
         gain[chosen] = -np.inf
         chosen.append(int(gain.argmax()))

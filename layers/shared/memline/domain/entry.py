@@ -2,6 +2,8 @@
 
 import struct
 from dataclasses import dataclass
+from enum import IntFlag
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +13,34 @@ from memline.domain.vectors import Vectors
 
 _FORMAT = 1
 _HEADER = struct.Struct("<IIIIq")
+_TRAITS = struct.Struct("<QqqfHH")
 
 Terms = NDArray[np.uint64]
+
+
+class Flag(IntFlag):
+    DATED = 1
+    BY_MACHINE = 2
+    ASKS = 4
+    FIRST_PERSON = 8
+    TELLS_TIME = 16
+
+
+class Traits(NamedTuple):
+    """Where a memory stands and what kind it is. Those of one thread sort in its order."""
+
+    thread: int
+    """A hash, or 0 outside any thread."""
+    time: int
+    """When it occurred or, unless it is `DATED`, when it was created."""
+    arrival: int
+    importance: float
+    author_terms: int
+    """How many of the entry's first terms are its author's name."""
+    flags: int
+
+
+TRAITS = np.dtype(list(zip(Traits._fields, ("<u8", "<i8", "<i8", "<f4", "<u2", "<u2"), strict=True)))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,9 +53,15 @@ class Entry:
     """Every term of the text, with its repeats."""
     vectors: Vectors
     """A unit vector for each passage; no rows while the memory is not embedded."""
+    packed_traits: bytes
+    """Joined, those of many entries are an array of `TRAITS`."""
+
+    @property
+    def traits(self) -> Traits:
+        return Traits._make(_TRAITS.unpack(self.packed_traits))
 
     def pack(self) -> bytes:
-        header = _HEADER.pack(_FORMAT, len(self.terms), *self.vectors.shape, self.serial)
+        header = _HEADER.pack(_FORMAT, len(self.terms), *self.vectors.shape, self.serial) + self.packed_traits
         return header + self.terms.astype("<u8").tobytes() + self.vectors.astype("<f4").tobytes() + self.ref.encode()
 
     @classmethod
@@ -35,6 +69,12 @@ class Entry:
         version, length, passages, width, serial = _HEADER.unpack_from(data)
         if version > _FORMAT:
             raise newer_format("an index entry", version, _FORMAT)
-        terms = np.frombuffer(data, "<u8", length, _HEADER.size)
-        vectors = np.ndarray((passages, width), np.float32, data, _HEADER.size + terms.nbytes)
-        return cls(data[_HEADER.size + terms.nbytes + vectors.nbytes :].decode(), serial, terms, vectors)
+        start = _HEADER.size + _TRAITS.size
+        terms = np.frombuffer(data, "<u8", length, start)
+        vectors = np.ndarray((passages, width), np.float32, data, start + terms.nbytes)
+        ref = data[start + terms.nbytes + vectors.nbytes :].decode()
+        return cls(ref, serial, terms, vectors, data[_HEADER.size : start])
+
+
+def pack_traits(traits: Traits) -> bytes:
+    return _TRAITS.pack(*traits)

@@ -1,115 +1,98 @@
 """Puts candidates in order. Pure, and the same for both back ends."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from memline.domain.entry import Entry, Terms
-from memline.domain.vectors import Vectors, cosines
+from memline.domain.candidates import Candidates
+from memline.domain.entry import Entry
+from memline.domain.keywords import Scores
+from memline.domain.probe import Probe
+from memline.domain.signals import GOOD, closeness_in_time, signals
+from memline.domain.time import DAY
+from memline.domain.weights import WEIGHTS
 
 Mode = Literal["hybrid", "vector", "keyword"]
-Scores = NDArray[np.float64]
-
-BM25_K1 = 1.2
-BM25_B = 0.5
-KEYWORD_WEIGHT = 1.5
 
 
-@dataclass(frozen=True, eq=False)
-class Probe:
-    """What a query looks for."""
-
-    terms: Terms
-    vector: Vectors | None
+class Pool(NamedTuple):
+    candidates: Candidates
+    anchors: Collection[str]
+    """The refs of those whose neighbouring turns are all among the candidates."""
 
 
-@dataclass(frozen=True, eq=False)
-class Statistics:
-    """What keyword scores need to know about one space."""
+@dataclass(frozen=True)
+class Preferences:
+    """What a caller likes apart from the query. A weight of 0.1 is worth about as much as 0.1 of cosine."""
 
-    memories: int
-    length: int
-    """Terms in all its memories together."""
-    frequencies: Scores
-    """How many memories hold each of the probe's terms."""
-
-    @classmethod
-    def of(cls, entries: Sequence[Entry], terms: Terms) -> "Statistics":
-        return cls(len(entries), sum(len(e.terms) for e in entries), (term_counts(entries, terms) > 0).sum(axis=0))
-
-    def __add__(self, other: "Statistics") -> "Statistics":
-        return Statistics(
-            self.memories + other.memories, self.length + other.length, self.frequencies + other.frequencies
-        )
-
-    def __sub__(self, other: "Statistics") -> "Statistics":
-        return self + Statistics(-other.memories, -other.length, -other.frequencies)
-
-    def rarity(self) -> Scores:
-        return np.log1p((np.maximum(self.memories - self.frequencies, 0) + 0.5) / (self.frequencies + 0.5))
-
-    def saturation(self, counts: Scores, lengths: Scores) -> Scores:
-        """BM25's weight for a term that occurs `counts` times in texts of these lengths."""
-        relative = lengths * (self.memories / max(self.length, 1))
-        return counts / (counts + BM25_K1 * (1 - BM25_B + BM25_B * relative))
+    importance: float = 0
+    recency: float = 0
+    half_life_days: float = 30
+    now: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Ranked:
+class Ranked(NamedTuple):
     entry: Entry
     score: float
     similarity: float | None
+    row: int
+    parts: Mapping[str, Scores]
+    """What each signal adds to the score of the candidate in each row."""
+    later: tuple[tuple[str, float], ...] = ()
+
+    def plus(self, signal: str, part: float) -> "Ranked":
+        return self._replace(score=round(self.score + part, 6), later=(*self.later, (signal, part)))
+
+    def explained(self) -> dict[str, float]:
+        parts = [*((name, float(values[self.row])) for name, values in self.parts.items()), *self.later]
+        return {name: rounded for name, part in parts if (rounded := round(part, 6))}
 
 
-def term_counts(entries: Sequence[Entry], terms: Terms) -> Scores:
-    """Return how often each entry (a row) holds each term (a column)."""
-    if not entries or not len(terms):
-        return np.zeros((len(entries), len(terms)))
-    flat = np.concatenate([entry.terms for entry in entries])
-    rows = np.repeat(np.arange(len(entries)), [len(entry.terms) for entry in entries])
-    order = np.argsort(terms)
-    columns = order[np.minimum(np.searchsorted(terms[order], flat), len(terms) - 1)]
-    cells = (rows * len(terms) + columns)[terms[columns] == flat]
-    return np.bincount(cells, minlength=len(entries) * len(terms)).reshape(len(entries), -1).astype(np.float64)
+def fused(candidates: Candidates) -> Scores:
+    """Return the plain sum of cosine and keyword match."""
+    scores: Scores = np.nan_to_num(candidates.similarity) + 1.5 * candidates.matches.sum(axis=1)
+    return scores
 
 
-def similarities(entries: Sequence[Entry], vector: Vectors | None) -> Scores:
-    """Return the cosine of each entry's best passage, or NaN where there is none."""
-    best = np.full(len(entries), np.nan)
-    passages = np.array([len(entry.vectors) for entry in entries], dtype=np.intp)
-    if vector is not None and passages.any():
-        rows = cosines(np.concatenate([entry.vectors for entry in entries if len(entry.vectors)]), vector)
-        best[passages > 0] = np.maximum.reduceat(rows, (np.cumsum(passages) - passages)[passages > 0])
-    return best
+def choose_anchors(candidates: Candidates, probe: Probe) -> list[Entry]:
+    """Return the turns that look best on their own, and so are worth seeing with their neighbours."""
+    (turns,) = candidates.traits["thread"].nonzero()
+    if not len(turns):
+        return []
+    scores = fused(candidates) + 0.1 * candidates.author_named
+    if probe.periods:
+        scores += 0.2 * closeness_in_time(candidates, probe)
+    return [candidates.entries[row] for row in turns[(-scores[turns]).argsort(kind="stable")[:GOOD]].tolist()]
 
 
-def keyword_scores(entries: Sequence[Entry], terms: Terms, statistics: Statistics) -> Scores:
-    """Return BM25 as a share of what a text full of every term would get."""
-    rarity = statistics.rarity() * (statistics.frequencies > 0)
-    lengths = np.array([len(entry.terms) for entry in entries], dtype=np.float64)
-    weights = statistics.saturation(term_counts(entries, terms), lengths[:, None])
-    return weights @ rarity / max(float(rarity.sum()), 1e-9)
-
-
-def rank(entries: Sequence[Entry], probe: Probe, statistics: Statistics, mode: Mode) -> list[Ranked]:
-    """Return the entries that answer the probe at all, best first; of two equals, the newer."""
-    similarity = similarities(entries, probe.vector)
-    keyword = keyword_scores(entries, probe.terms, statistics)
-    embedded = ~np.isnan(similarity)
+def rank(pool: Pool, probe: Probe, mode: Mode, preferences: Preferences) -> list[Ranked]:
+    """Return the candidates that answer the probe at all, best first; of two equals, the newer."""
+    candidates = pool.candidates
+    if not candidates.entries:
+        return []
+    embedded, keywords = ~np.isnan(candidates.similarity), candidates.matches.sum(axis=1)
     if mode == "vector":
-        scores, answers = similarity, embedded
+        parts, answers = {"similarity": candidates.similarity}, embedded
     elif mode == "keyword":
-        scores, answers = keyword, keyword > 0
+        parts, answers = {"keywords": keywords}, keywords > 0
     else:
-        typical = float(np.median(similarity[embedded])) if embedded.any() else 0.0
-        scores = np.where(embedded, similarity, typical) + KEYWORD_WEIGHT * keyword
-        answers = embedded | (keyword > 0)
-    scores = np.round(scores, 6)
-    order = np.lexsort((np.array([-entry.serial for entry in entries]), -scores))
-    return [
-        Ranked(entries[n], float(scores[n]), float(similarity[n]) if embedded[n] else None)
-        for n in order[answers[order]].tolist()
-    ]
+        parts = {name: WEIGHTS[name] * values for name, values in signals(candidates, pool.anchors, probe).items()}
+        answers = embedded | (keywords > 0)
+    parts |= _preferred(candidates, preferences)
+    scores = np.add.reduce(list(parts.values())).round(6)
+    entries = candidates.entries
+    order = np.lexsort(([-entry.serial for entry in entries], -scores))
+    score, similarity = scores.tolist(), np.where(embedded, candidates.similarity, None).tolist()  # type: ignore[call-overload]
+    return [Ranked(entries[row], score[row], similarity[row], row, parts) for row in order[answers[order]].tolist()]
+
+
+def _preferred(candidates: Candidates, preferences: Preferences) -> dict[str, Scores]:
+    parts = {}
+    if preferences.importance:
+        parts["importance"] = preferences.importance * candidates.traits["importance"].astype(np.float64)
+    if preferences.recency:
+        days = np.abs(preferences.now - candidates.traits["time"]) / DAY
+        parts["recency"] = preferences.recency * 0.5 ** (days / preferences.half_life_days)
+    return parts

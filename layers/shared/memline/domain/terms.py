@@ -8,8 +8,6 @@ from functools import lru_cache
 import regex
 import Stemmer
 
-MAX_QUERY_TERMS = 64
-
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _TOKEN = regex.compile(rf"(?V1)([{_UNSPACED}]+)|[[\p{{L}}\p{{N}}][\p{{M}}]--[{_UNSPACED}]]+|\p{{So}}")
 _ASCII_TOKEN = regex.compile(r"[a-z0-9]+")
@@ -52,10 +50,6 @@ def term(word: str) -> int:
     with _stemmer_lock:
         stem: str = _stemmer.stemWord(word)
     return int.from_bytes(hashlib.blake2b(stem.encode(), digest_size=8).digest())
-
-
-def text_terms(text: str) -> list[int]:
-    return [term(word) for word in words(text)]
 
 
 def query_terms(text: str) -> list[int]:

@@ -6,6 +6,7 @@ from memline.domain.time import Clock
 from memline.ports.embedder import Embedder
 from memline.ports.index import Index
 from memline.ports.queue import Queue
+from memline.ports.reranker import Reranker
 from memline.ports.store import Store
 
 
@@ -16,3 +17,4 @@ class Ports:
     queue: Queue
     embedder: Embedder
     clock: Clock = field(default_factory=Clock)
+    reranker: Reranker | None = None

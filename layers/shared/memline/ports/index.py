@@ -7,7 +7,11 @@ from typing import NamedTuple, Protocol
 from memline.domain.entry import Entry
 from memline.domain.errors import MemlineError
 from memline.domain.filters import Fields, Filter
-from memline.domain.ranking import Probe, Statistics
+from memline.domain.keywords import Statistics
+from memline.domain.probe import Probe
+
+BY_DATE = 20
+"""Further nominees of a probe that names periods."""
 
 
 class Shelf(NamedTuple):
@@ -47,8 +51,12 @@ class Index(Protocol):
     def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:
         """Return the best `limit` by vector and the best by keyword, among entries that may match the filter.
 
+        The nearest `BY_DATE` that occurred between a period's start and its `told_by` come with them.
         None means that the index has never been written to.
         """
+
+    def around(self, shelf: Shelf, entries: Sequence[Entry], reach: int, filter: Filter | None) -> list[Entry]:
+        """Return the `reach` turns before and after each entry, among those of its thread that may match the filter."""
 
     def purge(self, shelf: Shelf) -> None:
         """Remove every entry."""

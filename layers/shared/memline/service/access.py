@@ -38,6 +38,10 @@ class Access:
         if writing and self.read_only:
             raise ForbiddenError("this key is read-only", code="read_only")
 
+    def check_reading(self, spaces: Sequence[str]) -> None:
+        for space in spaces:
+            self.check(space, writing=False)
+
 
 class ApiKey(BaseModel):
     id: str

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from memline.domain.digest import digest
@@ -22,6 +23,7 @@ SUPPLIED = "supplied"
 
 _FEWEST_WRITES = 2
 _MOST_WRITES = 6
+_WRITES_TO_SUPERSEDE = 2
 
 
 class _Outcome(NamedTuple):
@@ -70,7 +72,9 @@ def successor(old: Record, given: NewMemory, memory_id: str, at: int, now: int) 
     at, replaced = max(at, old.at), old.alive(now)
     memory = _memory(given, memory_id, old.version + 1, at, replaced)
     kept = {} if replaced else {"arrival": now, "held": False}
-    return old.succeeded_by(memory, at, now, supplied=None, **kept)
+    new = old.succeeded_by(memory, at, now, supplied=None, superseded_at=None, **kept)
+    # An add that was held up in the queue may have been outdated since.
+    return new.superseded(old.superseded_at, now) if old.superseded_at is not None and old.superseded_at > at else new
 
 
 def supply_vector(space: Space, record: Record, vector: Sequence[float], over: Item | None) -> Write:
@@ -84,6 +88,8 @@ class _Adder:
     def __init__(self, ports: Ports, space: Space, request: AddRequest, ledger: Ledger, ids: list[str]) -> None:
         self._ports, self._space, self._memories, self._ledger, self._ids = ports, space, request.memories, ledger, ids
         self._refs = [space.scope.ref(memory_id) for memory_id in ids]
+        self._outdated = [[space.scope.ref(other) for other in memory.supersedes or ()] for memory in self._memories]
+        self._outdated_here = set(self._refs).intersection(chain.from_iterable(self._outdated))
         self._duplicates: dict[int, str] = {}
         if request.skip_similar is not None and space.width:
             self._duplicates = find_duplicates(ports, space, request.memories, self._refs, request.skip_similar)
@@ -96,11 +102,13 @@ class _Adder:
             return [], {"added": outcomes + [_Outcome(0)] * (len(self._ids) - len(outcomes))}
         store, scope = self._ports.store, self._space.scope
         positions = range(len(outcomes), len(self._ids))[: STEP_WRITES // _FEWEST_WRITES]
-        records = load_records(store, scope, [self._refs[n] for n in positions])
+        others = {ref for n in positions for ref in self._outdated[n]} - self._outdated_here
+        records = {r.ref: r for r in load_records(store, scope, [*(self._refs[n] for n in positions), *others])}
         saved = store.get(scope.key(Kind.VECTORS, self._refs[n]) for n in positions if self._memories[n].vector)
         writes: list[Write] = []
-        for position, old in zip(positions, records, strict=True):
-            if len(writes) + _MOST_WRITES > STEP_WRITES:
+        for position in positions:
+            old, outdated = records[self._refs[position]], others.intersection(self._outdated[position])
+            if len(writes) + _MOST_WRITES + _WRITES_TO_SUPERSEDE * len(outdated) > STEP_WRITES:
                 break
             if self._ledger.overtaken_by(old.at):
                 outcomes.append(_Outcome(old.version))
@@ -109,15 +117,25 @@ class _Adder:
             else:
                 new = self._write(position, old, saved.get(scope.key(Kind.VECTORS, old.ref)), writes)
                 outcomes.append(_Outcome(new.version, new.serial))
+                writes += [write for ref in outdated for write in self._supersede(records[ref])]
+                others -= outdated
         return writes, {"added": outcomes}
 
     def _write(self, position: int, old: Record, saved: Item | None, writes: list[Write]) -> Record:
         given, now = self._memories[position], self._ports.clock.now()
         new = successor(old, given, self._ids[position], self._ledger.at, now)
+        if old.ref in self._outdated_here:
+            new = new.superseded(self._ledger.at, now)
         if given.vector:
             writes.append(supply_vector(self._space, new, given.vector, saved))
         writes += rewrite(self._space, old, new, now)
         return new
+
+    def _supersede(self, old: Record) -> list[Write]:
+        if self._ledger.overtaken_by(old.at) or (old.memory and old.superseded_at is not None):
+            return []
+        now, at = self._ports.clock.now(), max(self._ledger.at, old.at, old.superseded_at or old.at)
+        return rewrite(self._space, old, old.superseded(at, now), now)
 
 
 def _memory(given: NewMemory, memory_id: str, version: int, at: int, replaced: Memory | None) -> Memory:
@@ -128,6 +146,7 @@ def _memory(given: NewMemory, memory_id: str, version: int, at: int, replaced: M
             "metadata": given.metadata or {},
             "importance": DEFAULT_IMPORTANCE if given.importance is None else given.importance,
             "vector": None,
+            "supersedes": given.supersedes or None,
             "version": version,
             "created_at": replaced.created_at if replaced else from_micros(at),
             "updated_at": from_micros(at),

@@ -7,7 +7,7 @@ import numpy as np
 
 from memline.domain import limits
 from memline.domain.errors import UnavailableError, over_limit
-from memline.domain.ranking import Probe
+from memline.domain.probe import Probe
 from memline.domain.vectors import Vectors, cosines, unit
 from memline.ports import Ports
 from memline.service.embedding import embed_each
@@ -24,18 +24,20 @@ def find_duplicates(
 ) -> dict[int, str]:
     """Map each duplicate's position to the ref of its twin, stored or earlier in the batch.
 
-    A memory whose id is known replaces the stored one, and is never a duplicate. Nor is one that outlasts its twin.
+    A memory whose id is known replaces the stored one, and is never a duplicate. Nor is one that outlasts its twin
+    or supersedes another.
     """
     now = ports.clock.now()
     replaced = {record.ref for record in load_records(ports.store, space.scope, refs) if record.alive(now)}
-    search = Search(ports, space, with_vectors=True)
+    search = Search(ports, [space], with_vectors=True)
     duplicates: dict[int, str] = {}
     kept: list[tuple[str, Vectors, datetime | None]] = []
     for position, vectors in _vectors(ports, memories).items():
         twin, expiry = None, memories[position].expires_at
-        if refs[position] not in replaced:
-            wanted = Wanted(Probe(np.empty(0, np.uint64), vectors[0]), "vector", _CLOSEST, min_similarity=threshold)
-            stored = [(hit.entry.ref, hit.entry.vectors, search.memory(hit).expires_at) for hit in search.find(wanted)]
+        if refs[position] not in replaced and not memories[position].supersedes:
+            wanted = Wanted(Probe.by_vector(vectors[0]), "vector", _CLOSEST, min_similarity=threshold)
+            found = [hit.entry for hit in search.find(wanted)]
+            stored = [(entry.ref, entry.vectors, search.memory(entry).expires_at) for entry in found]
             others = [other for other in stored if other[0] not in replaced] + kept
             lasting = [(ref, other) for ref, other, end in others if end is None or (expiry and end >= expiry)]
             twin = next((ref for ref, other in lasting if _covers(other, vectors, threshold)), None)

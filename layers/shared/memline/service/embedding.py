@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from memline.domain.errors import UnavailableError
+from memline.domain.probe import readable
 from memline.domain.vectors import Vectors, unit
 from memline.ports.embedder import Embedder, EmbeddingRefusedError
 from memline.service.records import Embedded, searchable_text
@@ -34,9 +35,11 @@ def embed_each(embedder: Embedder, texts: Sequence[list[str]]) -> list[Outcome]:
     return outcomes
 
 
-def embed_query(embedder: Embedder, text: str) -> Vectors:
-    """Return the unit vector of as much of the text as the model takes."""
-    return unit(embedder.embed(embedder.split(text[: 16 * _LONGEST_PASSAGE].strip() or text)[:1], "query")[0])
+def embed_query(embedder: Embedder, text: str) -> tuple[Vectors, bool]:
+    """Return the unit vector of as much of the text as the model takes, and whether some was left out."""
+    read = readable(text) or text
+    first, *rest = embedder.split(read)
+    return unit(embedder.embed([first], "query")[0]), bool(rest) or len(read) < len(text.strip())
 
 
 def lacks_vectors(item: Embedded) -> bool:

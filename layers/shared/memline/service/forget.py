@@ -103,7 +103,7 @@ def _similarity_judge(ports: Ports, space: Space, example: SimilarTo) -> Judge:
         vector = unit(example.vector)
     else:
         space.check_embeds(ports.embedder, "similar_to.vector")
-        vector = embed_query(ports.embedder, example.text or "")
+        vector, _ = embed_query(ports.embedder, example.text or "")
 
     def judge(refs: Sequence[str]) -> list[tuple[Record, bool | None]]:
         items, spot = load_embedded(ports.store, space.scope, refs), OnTheSpot(ports.embedder)

@@ -1,67 +1,111 @@
 """Answering a query."""
 
-import numpy as np
+from collections.abc import Sequence
 
 from memline.domain.diversity import diversify
-from memline.domain.errors import InvalidInputError, UnavailableError
+from memline.domain.errors import ConflictError, InvalidInputError, UnavailableError
 from memline.domain.filter_syntax import parse_filter
-from memline.domain.ranking import Probe
-from memline.domain.terms import MAX_QUERY_TERMS, query_terms
+from memline.domain.probe import Probe
+from memline.domain.ranking import Mode, Preferences, Ranked
+from memline.domain.time import from_micros, to_micros
 from memline.domain.vectors import Vectors, unit
 from memline.ports import Ports
 from memline.ports.embedder import EmbeddingRefusedError
-from memline.service.cursors import AnswerBudget
+from memline.service.answers import fitted as fitted
+from memline.service.answers import prompt_for
 from memline.service.embedding import embed_query
 from memline.service.read import attach_vectors
-from memline.service.search import Search, Wanted
-from memline.service.spaces import Space
+from memline.service.rerank import RERANKED, best_passage, rerank
+from memline.service.search import Search, Wanted, current
+from memline.service.spaces import Space, with_other_spaces
 from memline.wire.queries import Hit, QueryRequest, QueryResult
 
 
 def query_memories(ports: Ports, space: Space, request: QueryRequest) -> QueryResult:
     """Answer from whatever works, naming what did not. With an outage and no hits, raise instead."""
-    if not space.width:
-        return QueryResult(hits=[], pending=0, degraded=[])
-    vector, outage = _query_vector(ports, space, request)
-    mode = "keyword" if vector is None else request.mode
-    terms = query_terms(request.text or "")[:MAX_QUERY_TERMS] if mode != "vector" else []
-    count = max(request.k, request.mmr.fetch_k) if request.mmr else request.k
-    probe = Probe(np.array(terms, dtype=np.uint64), vector)
-
-    search = Search(ports, space, with_vectors=vector is not None)
+    spaces = _comparable(with_other_spaces(ports.store, space, request.other_spaces))
+    if not spaces:
+        return QueryResult(hits=[], pending=0, degraded=[], prompt="" if request.budget_tokens else None)
+    vector, cut, outage = _query_vector(ports, spaces, request)
+    wanted = _wanted(ports, request, vector)
+    search = Search(ports, spaces, with_vectors=vector is not None)
     search.spot.outage = search.spot.outage or outage
-    ranked = search.find(Wanted(probe, mode, count, parse_filter(request.filter), request.min_similarity))
-    if request.mmr:
-        ranked = diversify(ranked, request.k, request.mmr.lambda_)
-    hits = [Hit(**vars(search.memory(hit)), score=hit.score, similarity=hit.similarity) for hit in ranked]
-    if request.include_vectors:
-        attach_vectors(ports, space, hits, search.spot)
+    ranked, gaps = search.find(wanted), {"query_length"} if cut or wanted.probe.cut else set()
+    if request.rerank and ranked:
+        reranked = rerank(ports, search, request.text or "", vector, ranked)
+        ranked, gaps = reranked or ranked, gaps if reranked else {"reranker", *gaps}
+    ranked = diversify(ranked, request.k, request.mmr.lambda_) if request.mmr else ranked[: request.k]
+    hits = _hits(ports, search, request, wanted, ranked)
 
     if search.outages and not hits:
         cause = f" ({search.spot.outage})" if search.spot.outage else ""
         message = f"nothing was found, but the {' and the '.join(search.outages)} did not answer{cause}"
         raise UnavailableError(message, code="degraded", degraded=search.outages)
-    return fitted(QueryResult(hits=hits, pending=search.pending, degraded=[*search.outages, *sorted(search.gaps)]))
+    result = QueryResult(hits=hits, pending=search.pending, degraded=[*search.outages, *sorted(search.gaps | gaps)])
+    if request.budget_tokens:
+        excerpts = [best_passage(ports.embedder, search.memory(hit.entry), hit.entry, vector) for hit in ranked]
+        result.prompt = prompt_for(hits, request.budget_tokens, excerpts)
+    return fitted(result)
 
 
-def fitted(result: QueryResult) -> QueryResult:
-    """Drop the last hits of an answer that Lambda could not return, and say so."""
-    hits = list(filter(AnswerBudget().admits, result.hits))
-    if len(hits) == len(result.hits):
-        return result
-    return result.model_copy(update={"hits": hits, "degraded": [*result.degraded, "answer_size"]})
+def _comparable(spaces: Sequence[Space]) -> list[Space]:
+    """Return those that have held a memory, which must all hold one kind of vector."""
+    used = [space for space in spaces if space.width]
+    for other in used[1:]:
+        if (other.embedder, other.width) != (used[0].embedder, used[0].width):
+            kinds = ", and ".join(f"{s.name} holds {s.embedder} ({s.width} wide)" for s in (used[0], other))
+            raise ConflictError(f"must hold the same vectors: {kinds}", code="embedder_mismatch", field="other_spaces")
+    return used
 
 
-def _query_vector(ports: Ports, space: Space, request: QueryRequest) -> tuple[Vectors | None, UnavailableError | None]:
+def _query_vector(
+    ports: Ports, spaces: Sequence[Space], request: QueryRequest
+) -> tuple[Vectors | None, bool, UnavailableError | None]:
+    """Return the vector, whether the model had to leave out part of the text, and the outage that left none."""
     if request.vector:
-        space.check_width(len(request.vector), "vector")
-        return unit(request.vector), None
+        spaces[0].check_width(len(request.vector), "vector")
+        return unit(request.vector), False, None
     if request.mode == "keyword" and request.min_similarity is None:
-        return None, None
-    space.check_embeds(ports.embedder, "vector")
+        return None, False, None
+    for space in spaces:
+        space.check_embeds(ports.embedder, "vector")
     try:
-        return embed_query(ports.embedder, request.text or ""), None
+        return *embed_query(ports.embedder, request.text or ""), None
     except EmbeddingRefusedError as error:
         raise InvalidInputError(error.message, code=error.code, field="text") from None
     except UnavailableError as error:
-        return None, error
+        return None, False, error
+
+
+def _wanted(ports: Ports, request: QueryRequest, vector: Vectors | None) -> Wanted:
+    now = to_micros(request.as_of) if request.as_of else ports.clock.now()
+    mode: Mode = request.mode if vector is not None else "keyword"
+    if vector is not None and (request.text is None or mode == "vector"):
+        mode, probe = "vector", Probe.by_vector(vector)
+    else:
+        probe = Probe.by_text(request.text or "", vector, from_micros(now))
+    count = max(request.k, request.mmr.fetch_k if request.mmr else 0, RERANKED * request.rerank)
+    filter = parse_filter(request.filter)
+    preferences = Preferences(**vars(request.weights), now=now) if request.weights else Preferences()
+    filter = filter if request.include_superseded else current(filter)
+    return Wanted(probe, mode, count, filter, request.min_similarity, preferences)
+
+
+def _hits(ports: Ports, search: Search, request: QueryRequest, wanted: Wanted, ranked: Sequence[Ranked]) -> list[Hit]:
+    hits = [Hit(**vars(search.memory(hit.entry)), score=hit.score, similarity=hit.similarity) for hit in ranked]
+    if request.explain:
+        for hit, source in zip(hits, ranked, strict=True):
+            hit.signals = source.explained()
+    if request.neighbours:
+        around = search.turns_around([hit.entry for hit in ranked], request.neighbours, wanted.filter)
+        for hit, (before, after) in zip(hits, around, strict=True):
+            hit.before, hit.after = before, after
+    if request.other_spaces or request.include_vectors:
+        homes = [search.space(hit.entry) for hit in ranked]
+        for space in {home.name: home for home in homes}.values():
+            own = [hit for hit, home in zip(hits, homes, strict=True) if home is space]
+            for hit in own if request.other_spaces else ():
+                hit.space = space.name
+            if request.include_vectors:
+                attach_vectors(ports, space, own, search.spot)
+    return hits

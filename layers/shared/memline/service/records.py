@@ -9,11 +9,12 @@ import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter
 
 from memline.domain import vectors as packing
+from memline.domain.cues import cues
 from memline.domain.digest import digest
-from memline.domain.entry import Entry
+from memline.domain.entry import Entry, Flag, Traits, pack_traits
 from memline.domain.filters import FIELDS, TIME_FIELDS, Fields, Filter, matches
-from memline.domain.terms import text_terms
-from memline.domain.time import to_micros
+from memline.domain.terms import term, words
+from memline.domain.time import from_micros, to_micros
 from memline.domain.vectors import Vectors
 from memline.ports.store import ABSENT, Delete, Item, Key, Put, Store, Write, revision_of
 from memline.service.heads import Holders, holder_keys
@@ -23,6 +24,7 @@ from memline.service.spaces import Space
 from memline.wire.memories import Memory, Order
 
 _TAG_BYTES = 32
+_MACHINE_ROLES = ("assistant", "ai", "tool", "function")
 SCOPE_JSON = TypeAdapter(Scope)
 
 
@@ -39,6 +41,8 @@ class Record(BaseModel):
     """Orders memories that were created at the same time."""
     supplied: str | None = None
     """The hash of the caller's vector."""
+    superseded_at: int | None = None
+    """Kept without a memory too: the add that it outdates may still be in the queue."""
     held: bool = False
     """Whether it counts only while its message is in a thread."""
     held_until: float = Field(math.inf, exclude=True)
@@ -69,6 +73,11 @@ class Record(BaseModel):
             }
         )
 
+    def superseded(self, at: int, now: int) -> "Record":
+        """Its version and time stay, as nothing that its own writer said has changed."""
+        memory = self.memory and self.memory.model_copy(update={"superseded_at": from_micros(at)})
+        return self.succeeded_by(memory, self.at, now, superseded_at=at)
+
     def tombstone(self, at: int, now: int) -> "Record":
         return self.succeeded_by(None, at, now, supplied=None, held=False)
 
@@ -77,18 +86,27 @@ class Record(BaseModel):
 class Embedded:
     """A record with its vectors, if it has them yet."""
 
+    scope: Scope
     record: Record
     vectors: Vectors | None
     saved: Item | None
     """The item of vectors in the store, which may be an earlier write's."""
 
     def entry(self, width: int) -> Entry:
-        assert self.record.memory
-        terms = np.array(text_terms(searchable_text(self.record.memory)), dtype=np.uint64)
-        vectors = (
-            np.empty((0, width), np.float32) if self.vectors is None else packing.unit(packing.pooled(self.vectors))
-        )
-        return Entry(self.record.ref, self.record.serial, terms, vectors)
+        record, vectors = self.record, self.vectors
+        assert record.memory
+        text = words(searchable_text(record.memory))
+        rows = np.empty((0, width), np.float32) if vectors is None else packing.unit(packing.pooled(vectors))
+        traits = _traits(self.scope, record.memory, record.arrival, text)
+        return Entry(record.ref, record.serial, np.array(list(map(term, text)), np.uint64), rows, pack_traits(traits))
+
+
+def _traits(scope: Scope, memory: Memory, arrival: int, text: list[str]) -> Traits:
+    flags = cues(memory.content, text) | Flag.DATED.value * bool(memory.occurred_at)
+    flags |= Flag.BY_MACHINE.value * ((memory.role or "").lower() in _MACHINE_ROLES)
+    thread = int(scope.thread_ref(memory.thread_id)[:16], 16) if memory.thread_id else 0
+    time = to_micros(memory.occurred_at or memory.created_at)
+    return Traits(thread, time, arrival, memory.importance, len(words(memory.author or "")), flags)
 
 
 def searchable_text(memory: Memory) -> str:
@@ -128,7 +146,8 @@ def load_embedded(store: Store, scope: Scope, refs: Iterable[str]) -> list[Embed
     for record_key, vectors_key in pairs:
         record, saved = _record(record_key.sort, items.get(record_key), holders), items.get(vectors_key)
         current = saved and record.memory and saved.body[:_TAG_BYTES] == record.vector_tag.encode()
-        loaded.append(Embedded(record, packing.unpack(saved.body, _TAG_BYTES) if saved and current else None, saved))
+        vectors = packing.unpack(saved.body, _TAG_BYTES) if saved and current else None
+        loaded.append(Embedded(scope, record, vectors, saved))
     return loaded
 
 

@@ -1,32 +1,28 @@
 """Finds the best live memories: the index nominates, recent writes join in, and the store has the last word."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field, replace
 
+from memline.domain.candidates import Candidates
 from memline.domain.entry import Entry
-from memline.domain.errors import UnavailableError
-from memline.domain.filters import Filter
-from memline.domain.ranking import Mode, Probe, Ranked, Statistics, rank
+from memline.domain.filters import AllOf, Condition, Filter, Not
+from memline.domain.probe import Probe
+from memline.domain.ranking import Mode, Pool, Preferences, Ranked, choose_anchors, rank
+from memline.domain.signals import POOL
+from memline.domain.turns import REACH
 from memline.ports import Ports
 from memline.ports.index import Nominees
 from memline.service.embedding import OnTheSpot
-from memline.service.layout import Kind
-from memline.service.marks import mark_key, marked_ref
-from memline.service.records import Embedded, Record, load_embedded, load_records, walk
 from memline.service.spaces import Space
-from memline.service.transactions import chunks
+from memline.service.view import LOADED_AT_ONCE, View
 from memline.wire.memories import Memory
 
-POOL = 50
-"""Candidates asked of the index at first, by vector and again by keyword."""
+CURRENT: Filter = Not(Condition(("superseded_at",), "$exists"))
 
-_WIDEST_POOL = 2000
-_RECENT_WRITES = 500
-_PENDING_COUNTED = 10_000
-_SCANNED = 5000
-_CHARACTERS_READ = 8_000_000
-_LOADED_AT_ONCE = 100
+_SPARE_TURNS = 4
+"""Asked of the index beyond those wanted, because some may have gone."""
 
 
 @dataclass(frozen=True)
@@ -34,150 +30,158 @@ class Wanted:
     probe: Probe
     mode: Mode
     count: int
-    filter: Filter | None = None
+    filter: Filter | None = CURRENT
     min_similarity: float | None = None
+    preferences: Preferences = field(default_factory=Preferences)
+
+
+def current(filter: Filter | None) -> Filter:
+    return AllOf((filter, CURRENT)) if filter else CURRENT
 
 
 class Search:
-    """One request's view of a space."""
+    """One request's search of one or more spaces, whose vectors must be comparable."""
 
-    def __init__(self, ports: Ports, space: Space, *, with_vectors: bool) -> None:
-        self._ports, self._space, self._scope, self._now = ports, space, space.scope, ports.clock.now()
-        self._with_vectors = with_vectors
+    def __init__(self, ports: Ports, spaces: Sequence[Space], *, with_vectors: bool) -> None:
+        self._now = ports.clock.now()
         self.spot = OnTheSpot(ports.embedder)
-        self._records: dict[str, Record] = {}
-        self._fresh: dict[str, Entry | None] = {}
-        """Entries made from the store, which override the index's."""
-        self._index_failed = False
-        self.gaps: set[str] = set()
-        # Marks come before the index: a write that loses its mark after this read is in the index by then.
-        self.pending = self._read_marks()
+        self._views = [View(ports, space, self.spot if with_vectors else None, self._now) for space in spaces]
+        self._homes: dict[str, View] = {}
+
+    @property
+    def pending(self) -> int:
+        return sum(view.pending for view in self._views)
 
     @property
     def outages(self) -> list[str]:
-        return ["embedder"] * bool(self.spot.outage) + ["index"] * self._index_failed
+        return ["embedder"] * bool(self.spot.outage) + ["index"] * any(view.index_failed for view in self._views)
 
-    def memory(self, hit: Ranked) -> Memory:
-        memory = self._records[hit.entry.ref].memory
+    @property
+    def gaps(self) -> set[str]:
+        return {gap for view in self._views for gap in view.gaps}
+
+    def space(self, entry: Entry) -> Space:
+        return self._home(entry).space
+
+    def memory(self, entry: Entry) -> Memory:
+        memory = self._home(entry).records[entry.ref].memory
         assert memory
         return memory
 
     def find(self, wanted: Wanted) -> list[Ranked]:
         """Return the best hits, or as many as there are. Where that is uncertain, `gaps` or `outages` say so."""
-        limit = max(POOL, 2 * wanted.count) + len(self._fresh)
-        while (nominees := self._nominate(wanted, limit)) and nominees.statistics.memories:
-            hits, lost = self._choose(wanted, nominees)
-            if not nominees.short and (nominees.exhausted or lost <= limit - wanted.count):
-                return hits
-            if nominees.short or limit >= _WIDEST_POOL:
-                break
-            limit = min(4 * limit, _WIDEST_POOL)
-        return self._choose(wanted, self._scan(wanted, nominees))[0]
-
-    def _read_marks(self) -> int:
-        store, marks = self._ports.store, self._scope.partition(Kind.MARK)
-        newest = list(islice(store.scan(marks, descending=True, page=_RECENT_WRITES + 1), _RECENT_WRITES + 1))
-        self._refresh(list(dict.fromkeys(marked_ref(mark.key) for mark in newest[:_RECENT_WRITES])))
-        if len(newest) <= _RECENT_WRITES:
-            return len(newest)
-        self.gaps.add("backlog")
-        return store.count(marks, at_most=_PENDING_COUNTED)
-
-    def _refresh(self, refs: Sequence[str]) -> None:
-        items, whole = self._load(refs)
-        if (self._with_vectors and self.spot.fill(items)) or not whole:
-            self.gaps.add("backlog")
-        for item in items:
-            self._records[item.record.ref] = item.record
-            self._fresh[item.record.ref] = item.entry(self._space.width) if item.record.alive(self._now) else None
-
-    def _load(self, refs: Iterable[str]) -> tuple[list[Embedded], bool]:
-        """Load as many as one request can afford to read, and say whether that was all of them."""
-        items: list[Embedded] = []
-        characters = 0
-        for chunk in chunks(refs, _LOADED_AT_ONCE):
-            for item in load_embedded(self._ports.store, self._scope, chunk):
-                if characters > _CHARACTERS_READ or len(items) == _SCANNED:
-                    return items, False
-                items.append(item)
-                characters += len(item.record.memory.content) if item.record.memory else 0
-        return items, True
-
-    def _nominate(self, wanted: Wanted, limit: int) -> Nominees | None:
-        if self._index_failed:
-            return None
-        probe = wanted.probe
-        asked = Probe(probe.terms, None) if wanted.mode == "keyword" else probe
-        try:
-            return self._ports.index.search(self._space.shelf, asked, wanted.filter, limit)
-        except UnavailableError:
-            self._index_failed = True
-            return None
-
-    def _scan(self, wanted: Wanted, nominees: Nominees | None) -> Nominees:
-        """Do the index's work on the newest memories in the store."""
-        listed = walk(self._ports.store, self._scope, "-created_at", None, 5 * _LOADED_AT_ONCE)
-        items, whole = self._load(ref for _, ref in listed if ref not in self._fresh)
-        if not whole and "backlog" not in self.gaps:
-            self.gaps.add("partial")
-        items = [item for item in items if item.record.alive(self._now)]
-        self._records |= {item.record.ref: item.record for item in items}
-        entries = {item.record.ref: item.entry(self._space.width) for item in items}
-        if nominees and nominees.statistics.memories:
-            known = {entry.ref: entry for entry in nominees.entries}
-            return Nominees(list((known | entries).values()), nominees.statistics, whole)
-        if items and not self._index_failed:
-            self._index_failed = self._index_has_lost(items[-1].record, wanted)
-        return Nominees(list(entries.values()), Statistics.of(list(entries.values()), wanted.probe.terms), whole)
-
-    def _index_has_lost(self, record: Record, wanted: Wanted) -> bool:
-        """An index that knows nothing of a space is at fault if a memory's mark was cleared before it was asked."""
-        if self._ports.store.get([mark_key(self._scope, record.ref, record.serial)]):
-            return False
-        nominees = self._nominate(wanted, 1)
-        return not (nominees and nominees.statistics.memories)
-
-    def _choose(self, wanted: Wanted, nominees: Nominees) -> tuple[list[Ranked], int]:
-        """Return the hits, and how many nominees turned out not to count."""
+        limit = max(POOL, wanted.count + wanted.count // 2)
+        nominees = self._nominate(self._views, wanted, limit)
         while True:
-            ranked, overridden = self._rank(wanted, nominees)
+            ranked, dropped = self._rank(wanted, self._pool(wanted, nominees))
             hits, refused, changed = self._verify(wanted, ranked)
-            if not changed:
-                return hits, overridden + refused
-            self._refresh(changed)
+            for view, entries in self._by_home(changed).items():
+                view.refresh([entry.ref for entry in entries])
+            if changed:
+                continue
+            unfinished = [view for view, found in nominees.items() if not found.exhausted]
+            if not unfinished or dropped + refused <= limit - wanted.count:
+                return hits
+            limit *= 4
+            nominees |= self._nominate(unfinished, wanted, limit)
 
-    def _rank(self, wanted: Wanted, nominees: Nominees) -> tuple[list[Ranked], int]:
-        entries, statistics, overridden = nominees.entries, nominees.statistics, []
-        if self._fresh:
-            overridden = [entry for entry in entries if entry.ref in self._fresh]
-            fresh = [entry for entry in self._fresh.values() if entry]
-            statistics += Statistics.of(fresh, wanted.probe.terms) - Statistics.of(overridden, wanted.probe.terms)
-            entries = [entry for entry in entries if entry.ref not in self._fresh]
-            entries += [entry for entry in fresh if self._records[entry.ref].matching(wanted.filter, self._now)]
-        ranked = rank(entries, wanted.probe, statistics, wanted.mode)
+    def pool(self, wanted: Wanted) -> Pool:
+        """Return what `find` would rank first. The weights are fitted on this."""
+        return self._pool(wanted, self._nominate(self._views, wanted, POOL))
+
+    def turns_around(
+        self, hits: Sequence[Entry], reach: int, filter: Filter | None
+    ) -> list[tuple[list[Memory], list[Memory]]]:
+        """Return the live turns before and after each hit, in their thread's order."""
+        threads: dict[int, list[Entry]] = defaultdict(list)
+        for view, own in self._by_home(hit for hit in hits if hit.traits.thread).items():
+            wanted = {hit.traits.thread for hit in own}
+            known = view.around(own, reach + _SPARE_TURNS, filter) + view.unindexed(filter)
+            known = [entry for entry in {e.ref: e for e in known + own}.values() if entry.traits.thread in wanted]
+            for entry in sorted(self._from(view, known), key=lambda entry: entry.traits):
+                threads[entry.traits.thread].append(entry)
+        sides = []
+        for hit in hits:
+            turns = threads[hit.traits.thread]
+            at = bisect_left(turns, hit.traits, key=lambda entry: entry.traits)
+            sides += [turns[:at][::-1][: reach + _SPARE_TURNS], turns[at + 1 :][: reach + _SPARE_TURNS]]
+        self._read(entry for side in sides for entry in side)
+        live = [[self.memory(entry) for entry in side if self._stands(entry, filter)][:reach] for side in sides]
+        return [(before[::-1], after) for before, after in zip(live[::2], live[1::2], strict=True)]
+
+    def _nominate(self, views: Sequence[View], wanted: Wanted, limit: int) -> dict[View, Nominees]:
+        probe = wanted.probe
+        if wanted.mode != "hybrid":
+            probe = replace(probe, vector=None if wanted.mode == "keyword" else probe.vector, periods=())
+        return {view: view.nominate(probe, wanted.filter, limit) for view in views}
+
+    def _pool(self, wanted: Wanted, nominees: dict[View, Nominees]) -> Pool:
+        probe = wanted.probe
+        parts = {view: view.corrected(found, probe, wanted.filter) for view, found in nominees.items()}
+        entries = [entry for view, (found, _) in parts.items() for entry in self._from(view, found)]
+        first, *others = (statistics for _, statistics in parts.values())
+        statistics = sum(others, first)
+        candidates = Candidates.measure(entries, probe, statistics)
+        anchors = choose_anchors(candidates, probe) if wanted.mode == "hybrid" else []
+        near = {
+            entry.ref: entry
+            for view, own in self._by_home(anchors).items()
+            for entry in self._from(view, view.around(own, REACH, wanted.filter))
+        }
+        for entry in entries if near else ():
+            near.pop(entry.ref, None)
+        if near:
+            candidates += Candidates.measure(list(near.values()), probe, statistics)
+        return Pool(candidates, {anchor.ref for anchor in anchors})
+
+    def _rank(self, wanted: Wanted, pool: Pool) -> tuple[list[Ranked], int]:
+        """Return the order, and how many candidates were dropped that others might have replaced."""
+        ranked = rank(pool, wanted.probe, wanted.mode, wanted.preferences)
         if (least := wanted.min_similarity) is None:
-            return ranked, len(overridden)
+            return ranked, 0
         close = [hit for hit in ranked if hit.similarity is not None and hit.similarity >= least]
         # Past the nearest vectors there are only farther ones, but past the best keywords there may be closer ones.
-        return close, len(overridden) + (len(ranked) - len(close) if wanted.mode == "keyword" else 0)
+        return close, len(ranked) - len(close) if wanted.mode == "keyword" else 0
 
-    def _verify(self, wanted: Wanted, ranked: Sequence[Ranked]) -> tuple[list[Ranked], int, list[str]]:
+    def _verify(self, wanted: Wanted, ranked: Sequence[Ranked]) -> tuple[list[Ranked], int, list[Entry]]:
         """Check hits against the store. Return the good ones, the number refused, and those that have changed."""
         hits: list[Ranked] = []
-        changed: list[str] = []
+        changed: list[Entry] = []
         refused = 0
         for position, hit in enumerate(ranked):
             if len(hits) + len(changed) == wanted.count:
                 break
-            if hit.entry.ref not in self._records:
-                ahead = ranked[position : position + max(wanted.count - len(hits), min(2 * refused, _LOADED_AT_ONCE))]
-                unread = [other.entry.ref for other in ahead if other.entry.ref not in self._records]
-                self._records |= {r.ref: r for r in load_records(self._ports.store, self._scope, unread)}
-            record = self._records[hit.entry.ref]
-            if not record.matching(wanted.filter, self._now):
+            records = self._home(hit.entry).records
+            if hit.entry.ref not in records:
+                ahead = ranked[position : position + max(wanted.count - len(hits), min(2 * refused, LOADED_AT_ONCE))]
+                self._read(other.entry for other in ahead)
+            if not records[hit.entry.ref].matching(wanted.filter, self._now):
                 refused += 1
-            elif record.serial != hit.entry.serial:
-                changed.append(record.ref)
+            elif records[hit.entry.ref].serial != hit.entry.serial:
+                changed.append(hit.entry)
             else:
                 hits.append(hit)
         return hits, refused, changed
+
+    def _stands(self, entry: Entry, filter: Filter | None) -> bool:
+        record = self._home(entry).records[entry.ref]
+        return record.serial == entry.serial and record.matching(filter, self._now) is not None
+
+    def _read(self, entries: Iterable[Entry]) -> None:
+        for view, own in self._by_home(entries).items():
+            view.read({entry.ref for entry in own})
+
+    def _from(self, view: View, entries: list[Entry]) -> list[Entry]:
+        """Note which space the entries belong to. The first is the default."""
+        if view is not self._views[0]:
+            self._homes |= dict.fromkeys((entry.ref for entry in entries), view)
+        return entries
+
+    def _home(self, entry: Entry) -> View:
+        return self._homes.get(entry.ref, self._views[0])
+
+    def _by_home(self, entries: Iterable[Entry]) -> dict[View, list[Entry]]:
+        grouped: dict[View, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            grouped[self._home(entry)].append(entry)
+        return grouped

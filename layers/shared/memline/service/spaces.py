@@ -1,6 +1,6 @@
 """A space's own item: its generation, and which vectors it holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 from pydantic import BaseModel, Field
@@ -85,6 +85,13 @@ def _read(item: Item) -> Space:
 def find_space(store: Store, tenant: str, name: str) -> Space:
     item = get_one(store, _key(tenant, name))
     return _read(item) if item else Space(tenant=tenant, name=name)
+
+
+def with_other_spaces(store: Store, space: Space, names: Sequence[str]) -> list[Space]:
+    """Return the space, and each of the tenant's other spaces that is named and exists."""
+    keys = [_key(space.tenant, name) for name in dict.fromkeys(names) if name != space.name]
+    items = store.get(keys) if keys else {}
+    return [space, *(_read(items[key]) for key in keys if key in items)]
 
 
 def open_space(store: Store, space: Space, prepare: Callable[[Space], Space]) -> Space:

@@ -45,6 +45,15 @@ class NewMemory(Request):
     importance: Share | None = None
     expires_at: Time | None = None
     vector: Vector | None = None
+    supersedes: Annotated[list[Id], Field(max_length=limits.SUPERSEDED)] | None = Field(
+        None, description="The ids of memories that this one outdates. Queries then leave them out."
+    )
+
+    @model_validator(mode="after")
+    def _not_itself(self) -> Self:
+        if self.id in (self.supersedes or ()):
+            raise InvalidInputError("names the memory's own id, which is replaced anyway", field="supersedes")
+        return self
 
 
 class Memory(Answer):
@@ -63,6 +72,8 @@ class Memory(Answer):
     version: int
     created_at: datetime
     updated_at: datetime
+    supersedes: list[str] | None = when_set("The ids of the memories that it has outdated.")
+    superseded_at: datetime | None = when_set("When another memory outdated it.")
     vector: list[float] | None = when_set("Present with `include_vectors`.")
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
 from memline.domain.ranking import Mode
-from memline.wire.fields import Answer, Content, Cosine, FilterSource, Request, Share, Vector
+from memline.wire.fields import Answer, Content, Cosine, FilterSource, Name, Request, Share, Time, Vector, when_set
 from memline.wire.memories import Memory
 
 
@@ -16,6 +16,14 @@ class Mmr(Request):
 
     fetch_k: Annotated[int, Field(ge=1, le=limits.FETCH_K)] = 20
     lambda_: Share = Field(0.5, alias="lambda", description="1 is relevance alone, 0 is difference alone.")
+
+
+class Weights(Request):
+    """Prefers some of the memories that match. A weight of 0.1 is worth about as much as 0.1 of cosine."""
+
+    importance: Annotated[float, Field(ge=0, le=100)] = 0
+    recency: Annotated[float, Field(ge=0, le=100)] = 0
+    half_life_days: Annotated[float, Field(ge=0.001, le=100_000)] = 30
 
 
 class QueryRequest(Request):
@@ -27,22 +35,41 @@ class QueryRequest(Request):
     min_similarity: Cosine | None = None
     mmr: Mmr | None = None
     include_vectors: bool = False
+    include_superseded: bool = False
+    other_spaces: Annotated[list[Name], Field(max_length=limits.QUERY_SPACES - 1)] = Field(
+        [], description="Searched together with this one."
+    )
+    as_of: Time | None = Field(None, description='What "yesterday" and recency count from; by default, now.')
+    weights: Weights | None = None
+    rerank: bool = Field(False, description="Let a cross-encoder read the best candidates.")
+    explain: bool = Field(False, description="Give each hit its `signals`.")
+    neighbours: Annotated[int, Field(ge=0, le=limits.NEIGHBOURS)] = Field(
+        0, description="Give each hit so many turns of its thread as `before`, and as `after`."
+    )
+    budget_tokens: Annotated[int, Field(ge=1, le=limits.PROMPT_TOKENS)] | None = Field(
+        None, description="Also answer with a `prompt` of at most so many tokens."
+    )
 
     @model_validator(mode="after")
     def _something_to_look_for(self) -> Self:
         if self.text is None and self.vector is None:
             raise InvalidInputError("give text or a vector", field="text")
-        if self.text is None and self.mode == "keyword":
-            raise InvalidInputError("a keyword query needs text", field="text")
+        if self.text is None and (self.mode == "keyword" or self.rerank):
+            raise InvalidInputError(f"a {'reranked' if self.rerank else 'keyword'} query needs text", field="text")
         return self
 
 
 class Hit(Memory):
     score: float = Field(description="Orders this answer, and means nothing across answers.")
     similarity: float | None = Field(description="The cosine of the best passage, or null without a vector.")
+    space: str | None = when_set("Present with `other_spaces`.")
+    signals: dict[str, float] | None = when_set("With `explain`: the parts that add up to the score.")
+    before: list[Memory] | None = when_set("With `neighbours`: the turns before it, in order.")
+    after: list[Memory] | None = when_set("With `neighbours`: the turns after it, in order.")
 
 
 class QueryResult(Answer):
     hits: list[Hit]
     pending: int = Field(description="Writes that the index does not show yet.")
     degraded: list[str] = Field(description="What the answer had to do without; empty when it is whole.")
+    prompt: str | None = when_set("With `budget_tokens`: the hits that fit, quoted for a prompt. Empty if none does.")

@@ -8,9 +8,10 @@ from memline.adapters.aws.clients import aws_client, error_code, translated
 from memline.adapters.aws.queue import SqsQueue
 from memline.adapters.aws.store import DynamoStore
 from memline.adapters.aws.table import DynamoTable
+from memline.domain.entry import Entry
 from memline.domain.errors import ConfigurationError, MemlineError
 from memline.domain.filters import Filter
-from memline.domain.ranking import Probe
+from memline.domain.probe import Probe
 from memline.domain.time import Clock
 from memline.ports import Ports
 from memline.ports.embedder import Embedder
@@ -18,6 +19,7 @@ from memline.ports.index import Change, Index, Nominees, Shelf
 from memline.service.deployment import pin_embedder
 from memline.settings import Settings
 from memline.wiring.embedders import DEFAULT, build_embedder
+from memline.wiring.rerankers import NONE, build_reranker
 
 _OUTPUTS = {"TableName": "MEMLINE_TABLE", "BucketName": "MEMLINE_BUCKET"}
 
@@ -54,7 +56,7 @@ def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Cl
     setting = settings.optional("MEMLINE_EMBEDDER") or DEFAULT
     embedder = embedder or build_embedder(setting, settings)
     pin_embedder(store, embedder, setting)
-    return Ports(store, _IndexOnDemand(settings), queue, embedder, clock)
+    return Ports(store, _IndexOnDemand(settings), queue, embedder, clock, build_reranker(settings, default=NONE))
 
 
 class _IndexOnDemand:
@@ -80,6 +82,9 @@ class _IndexOnDemand:
 
     def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:
         return self._index.search(shelf, probe, filter, limit)
+
+    def around(self, shelf: Shelf, entries: Sequence[Entry], reach: int, filter: Filter | None) -> list[Entry]:
+        return self._index.around(shelf, entries, reach, filter)
 
     def purge(self, shelf: Shelf) -> None:
         self._index.purge(shelf)

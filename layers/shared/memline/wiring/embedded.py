@@ -15,6 +15,7 @@ from memline.ports.embedder import Embedder
 from memline.service.deployment import pin_embedder, pinned_embedder
 from memline.settings import Settings
 from memline.wiring.embedders import DEFAULT, build_embedder
+from memline.wiring.rerankers import LOCAL, build_reranker
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,9 @@ def open_folder(path: Path, embedder: str | Embedder | None = None, *, clock: Cl
             pin = pinned_embedder(store)
             embedder = pin.setting if pin else DEFAULT
         model = build_embedder(embedder, settings) if isinstance(embedder, str) else embedder
+        reranker = build_reranker(settings, default=LOCAL)
         pin_embedder(store, model, embedder if isinstance(embedder, str) else model.name)
     except BaseException:
         database.close()
         raise
-    return Folder(Ports(store, SqliteIndex(database), queue, model, clock), database, store, queue)
+    return Folder(Ports(store, SqliteIndex(database), queue, model, clock, reranker), database, store, queue)

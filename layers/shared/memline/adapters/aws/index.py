@@ -7,24 +7,21 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-import numpy as np
 from opensearchpy import OpenSearch, OpenSearchException, TransportError, Urllib3AWSV4SignerAuth
 
-from memline.adapters.aws.facts import Query, compile_filter, facts
-from memline.adapters.aws.mapping import FORMAT, index_definition, index_width
-from memline.domain.entry import Entry
+from memline.adapters.aws import searches
+from memline.adapters.aws.facts import Query, facts
+from memline.adapters.aws.mapping import FORMAT, index_definition, index_width, padded, space_term
+from memline.domain.entry import Entry, Flag
 from memline.domain.errors import InvalidInputError, MemlineError, TooLargeError, UnavailableError, newer_format
 from memline.domain.filters import Filter
 from memline.domain.limits import MIB
-from memline.domain.ranking import Probe, Statistics
-from memline.domain.vectors import Vectors
+from memline.domain.probe import Probe
 from memline.ports.index import Change, Nominees, Shelf
 
 _SEARCH_SECONDS = 5
 _WRITE_SECONDS = 60
 _BULK_BYTES = 4 * MIB
-_EXPLORED = 400
-"""Nodes that a graph search keeps in view."""
 
 _MISSING = "index_not_found_exception"
 
@@ -51,17 +48,6 @@ def _translated() -> Iterator[None]:
     except OpenSearchException as error:
         answered = isinstance(error, TransportError) and isinstance(error.status_code, int)
         raise _unavailable(f"status {error.args[0]}" if answered else type(error).__name__) from error
-
-
-def _term(shelf: Shelf, term: int) -> str:
-    """Mixed with the space's own hash, so that no two spaces share a term or its statistics."""
-    return f"{int(shelf.scope[:16], 16) ^ term:x}"
-
-
-def _padded(vectors: Vectors) -> Any:
-    """The graph only nominates, so five digits are plenty and halve the request."""
-    padding = [(0, 0)] * (vectors.ndim - 1) + [(0, index_width(vectors.shape[-1]) - vectors.shape[-1])]
-    return np.pad(vectors.astype(np.float64).round(5), padding).tolist()
 
 
 class OpenSearchIndex:
@@ -127,41 +113,29 @@ class OpenSearchIndex:
             "entry": base64.b64encode(entry.pack()).decode(),
             "length": len(entry.terms),
             "embedded": len(entry.vectors) > 0,
-            "terms": " ".join(_term(shelf, term) for term in entry.terms.tolist()),
+            "thread": f"{entry.traits.thread:x}",
+            "time": entry.traits.time,
+            "arrival": entry.traits.arrival,
+            "dated": bool(entry.traits.flags & Flag.DATED),
+            "terms": " ".join(space_term(shelf, term) for term in entry.terms.tolist()),
             "facts": facts(shelf.scope, change.fields or {}),
-            "passages": [{"vector": vector} for vector in _padded(entry.vectors)],
+            "passages": [{"vector": vector} for vector in padded(entry.vectors)],
         }
         # Without require_alias, a deleted index would come back with a guessed mapping.
         action = {"index": {**target, "require_alias": True}}
         return f"{json.dumps(action)}\n{json.dumps(document, separators=(',', ':'))}\n".encode()
 
     def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:
-        eligible: list[Query] = [{"term": {"scope": shelf.scope}}]
-        eligible += [compile_filter(shelf.scope, filter)] if filter else []
-        terms: list[Query] = [{"term": {"terms": _term(shelf, term)}} for term in probe.terms.tolist()]
-        searches = {"statistics": _statistics_search(eligible, terms)}
-        if probe.vector is not None:
-            searches["vector"] = _entries_search(_nearest(probe.vector, eligible, limit), limit)
-        if terms:
-            # Twice as many, because this order only approximates the core's.
-            keywords = {"bool": {"filter": eligible, "should": terms, "minimum_should_match": 1}}
-            searches["keyword"] = _entries_search(keywords, 2 * limit)
-        responses = self._ask(shelf, list(searches.values()))
-        if responses is None:
-            return None
-        answers = dict(zip(searches, responses, strict=True))
-        by_vector, by_keyword = _entries(answers.get("vector")), _entries(answers.get("keyword"))
-        embedded = answers["statistics"]["aggregations"]["embedded"]["doc_count"] if "vector" in answers else 0
-        return Nominees(
-            list({entry.ref: entry for entry in by_vector + by_keyword}.values()),
-            _statistics(answers["statistics"]),
-            exhausted=len(by_vector) < limit and len(by_keyword) < 2 * limit,
-            short=len(by_vector) < min(limit, embedded),
-        )
+        asked = searches.nominating(shelf, probe, filter, limit)
+        responses = self._ask(shelf, list(asked.values()))
+        return None if responses is None else searches.nominees(dict(zip(asked, responses, strict=True)), limit)
 
-    def _ask(self, shelf: Shelf, searches: list[Query]) -> list[dict[str, Any]] | None:
+    def around(self, shelf: Shelf, entries: Sequence[Entry], reach: int, filter: Filter | None) -> list[Entry]:
+        return searches.entries(*self._ask(shelf, searches.surrounding(shelf, entries, reach, filter)) or ())
+
+    def _ask(self, shelf: Shelf, asked: list[Query]) -> list[dict[str, Any]] | None:
         header = {"index": self._alias(shelf), "routing": shelf.scope}
-        body = "".join(f"{json.dumps(header)}\n{json.dumps(search)}\n" for search in searches)
+        body = "".join(f"{json.dumps(header)}\n{json.dumps(search)}\n" for search in asked)
         with _translated():
             responses: list[dict[str, Any]] = self._client.msearch(body=body, request_timeout=_SEARCH_SECONDS)[
                 "responses"
@@ -194,37 +168,3 @@ def _bulks(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
             bulk = []
         bulk.append(line)
     yield bulk
-
-
-def _nearest(vector: Vectors, eligible: list[Query], limit: int) -> Query:
-    # The filter is inside the clause. Outside, it would apply after the top k.
-    knn = {"vector": _padded(vector), "k": max(limit, _EXPLORED), "filter": {"bool": {"filter": eligible}}}
-    return {"nested": {"path": "passages", "score_mode": "max", "query": {"knn": {"passages.vector": knn}}}}
-
-
-def _entries_search(query: Query, size: int) -> Query:
-    return {"query": query, "size": size, "stored_fields": ["entry"], "track_total_hits": False}
-
-
-def _entries(answer: dict[str, Any] | None) -> list[Entry]:
-    return (
-        [Entry.unpack(base64.b64decode(hit["fields"]["entry"][0])) for hit in answer["hits"]["hits"]] if answer else []
-    )
-
-
-def _statistics_search(eligible: list[Query], terms: list[Query]) -> Query:
-    aggregations: Query = {
-        "length": {"sum": {"field": "length"}},
-        "embedded": {"filter": {"bool": {"filter": [*eligible, {"term": {"embedded": True}}]}}},
-    }
-    if terms:
-        aggregations["frequencies"] = {"filters": {"filters": terms}}
-    return {"query": eligible[0], "size": 0, "track_total_hits": True, "aggs": aggregations}
-
-
-def _statistics(answer: dict[str, Any]) -> Statistics:
-    found = answer["aggregations"]
-    frequencies = [bucket["doc_count"] for bucket in found.get("frequencies", {}).get("buckets", [])]
-    return Statistics(
-        answer["hits"]["total"]["value"], int(found["length"]["value"]), np.array(frequencies, np.float64)
-    )

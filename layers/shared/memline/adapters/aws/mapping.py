@@ -2,6 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
+from memline.domain.vectors import Vectors
+from memline.ports.index import Shelf
+
 FORMAT = 1
 
 WIDTHS = (128, 384, 768, 1024, 1536, 3072)
@@ -17,6 +22,17 @@ return query.boost * rarity * doc.freq / (doc.freq + 1.2 * Math.sqrt(doc.length 
 
 def index_width(width: int) -> int:
     return next(fixed for fixed in WIDTHS if fixed >= width)
+
+
+def space_term(shelf: Shelf, term: int) -> str:
+    """Mixed with the space's own hash, so that no two spaces share a term or its statistics."""
+    return f"{int(shelf.scope[:16], 16) ^ term:x}"
+
+
+def padded(vectors: Vectors) -> Any:
+    """The graph only nominates, so five digits are plenty and halve the request."""
+    padding = [(0, 0)] * (vectors.ndim - 1) + [(0, index_width(vectors.shape[-1]) - vectors.shape[-1])]
+    return np.pad(vectors.astype(np.float64).round(5), padding).tolist()
 
 
 def index_definition(width: int, *, shards: int, refresh: str) -> dict[str, Any]:
@@ -50,6 +66,10 @@ def index_definition(width: int, *, shards: int, refresh: str) -> dict[str, Any]
                 "entry": {"type": "binary", "store": True},
                 "length": {"type": "integer", "index": False},
                 "embedded": {"type": "boolean"},
+                "thread": {"type": "keyword", "doc_values": False},
+                "time": {"type": "long"},
+                "arrival": {"type": "long"},
+                "dated": {"type": "boolean"},
                 "terms": {
                     "type": "text",
                     "analyzer": "whitespace",

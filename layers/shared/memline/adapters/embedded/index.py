@@ -5,15 +5,17 @@ import sqlite3
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
+from memline.adapters.embedded.columns import FieldReader
 from memline.adapters.embedded.database import WANT_SCRUB, Database
 from memline.adapters.embedded.table import Table
 from memline.domain.entry import Entry
 from memline.domain.errors import MemlineError
 from memline.domain.filters import Fields, Filter
 from memline.domain.limits import MIB
-from memline.domain.ranking import Probe
+from memline.domain.probe import Probe
 from memline.domain.values import dump_json
 from memline.ports.index import Change, Nominees, Shelf
 
@@ -50,16 +52,24 @@ class SqliteIndex:
         return {}
 
     def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees:
+        with self._caught_up(shelf) as (table, read):
+            return table.search(probe, filter, limit, read)
+
+    def around(self, shelf: Shelf, entries: Sequence[Entry], reach: int, filter: Filter | None) -> list[Entry]:
+        with self._caught_up(shelf) as (table, read):
+            return table.around(entries, reach, filter, read)
+
+    @contextmanager
+    def _caught_up(self, shelf: Shelf) -> Iterator[tuple[Table, FieldReader]]:
         table = self._table(shelf)
         with table.lock, self._database.snapshot() as connection:
             size = table.size
             query = "SELECT seq, ref, entry FROM entries WHERE scope = ? AND seq > ? ORDER BY seq"
             for seq, ref, entry in connection.execute(query, (shelf.scope, table.seq)):
                 table.put(seq, ref, entry and Entry.unpack(entry))
-            nominees = table.search(probe, filter, limit, partial(_fields, connection, shelf))
+            yield table, partial(_fields, connection, shelf)
         if table.size != size:
             self._evict()
-        return nominees
 
     def purge(self, shelf: Shelf) -> None:
         with self._database.transaction() as connection:

@@ -2,20 +2,25 @@
 
 import threading
 from array import array
+from bisect import bisect_left, insort
 from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memline.adapters.embedded.columns import Columns, FieldReader, Mask
-from memline.domain.entry import Entry
+from memline.domain.entry import Entry, Flag
 from memline.domain.filters import Filter
-from memline.domain.ranking import Probe, Scores, Statistics
+from memline.domain.keywords import Scores, Statistics
+from memline.domain.probe import Probe
 from memline.domain.vectors import Vectors
-from memline.ports.index import Nominees
+from memline.ports.index import BY_DATE, Nominees
 
-_BYTES_PER_ENTRY = 700
+_BYTES_PER_ENTRY = 1000
+_UNDATED = -(2**63)
 
 
 def _with_room(values: NDArray[Any], length: int) -> NDArray[Any]:
@@ -51,6 +56,9 @@ class Table:
         self._row_slots = np.zeros(0, np.intp)
         self._postings: dict[int, array[int]] = {}
         """For each term, a slot and a count, in turns."""
+        self._times = np.zeros(0, np.int64)
+        self._threads: dict[int, list[tuple[int, int, int]]] = {}
+        """For each thread, the time, arrival and slot of its live turns, in order."""
         self._columns = Columns()
 
     @property
@@ -59,6 +67,9 @@ class Table:
 
     def put(self, seq: int, ref: str, entry: Entry | None) -> None:
         if (slot := self._slots.pop(ref, None)) is not None:
+            if (old := self._entries[slot]) and (traits := old.traits).thread:
+                turns = self._threads[traits.thread]
+                del turns[bisect_left(turns, (traits.time, traits.arrival, slot))]
             self._entries[slot], self._alive[slot] = None, False
             self._length -= int(self._lengths[slot])
         if entry:
@@ -71,6 +82,10 @@ class Table:
         self._alive, self._lengths = _with_room(self._alive, slot + 1), _with_room(self._lengths, slot + 1)
         self._alive[slot], self._lengths[slot] = True, len(entry.terms)
         self._length += len(entry.terms)
+        traits, self._times = entry.traits, _with_room(self._times, slot + 1)
+        self._times[slot] = traits.time if traits.flags & Flag.DATED.value else _UNDATED
+        if traits.thread:
+            insort(self._threads.setdefault(traits.thread, []), (traits.time, traits.arrival, slot))
         first, self._rows = self._rows, self._rows + len(entry.vectors)
         self._matrix, self._row_slots = _with_room(self._matrix, self._rows), _with_room(self._row_slots, self._rows)
         self._matrix[first : self._rows], self._row_slots[first : self._rows] = entry.vectors, slot
@@ -81,17 +96,39 @@ class Table:
         self.size += 2 * (entry.vectors.nbytes + entry.terms.nbytes) + _BYTES_PER_ENTRY
 
     def search(self, probe: Probe, filter: Filter | None, limit: int, read: FieldReader) -> Nominees:
-        eligible = self._alive[: len(self._entries)]
-        if filter and self._entries:
-            eligible = eligible & self._columns.mask(filter, self._slots, len(self._entries), self.seq, read)
+        eligible = self._eligible(filter, read)
         statistics, keyword = self._keyword_scores(probe)
         by_keyword = _best(keyword, eligible & (keyword > 0), limit) if len(probe.terms) else []
-        by_vector = []
+        by_vector, by_date = [], []
         if probe.vector is not None:
             similarity = self._similarities(probe.vector)
-            by_vector = _best(similarity, eligible & (similarity > -np.inf), limit)
-        entries = [entry for slot in sorted({*by_keyword, *by_vector}) if (entry := self._entries[slot])]
+            eligible = eligible & (similarity > -np.inf)
+            by_vector = _best(similarity, eligible, limit)
+            if probe.periods:
+                times = self._times[: len(eligible)]
+                within = [(times >= period.start) & (times < period.told_by) for period in probe.periods]
+                by_date = _best(similarity, eligible & np.logical_or.reduce(within), BY_DATE)
+        entries = self._in_slots({*by_keyword, *by_vector, *by_date})
         return Nominees(entries, statistics, exhausted=max(len(by_keyword), len(by_vector)) < limit)
+
+    def around(self, entries: Sequence[Entry], reach: int, filter: Filter | None, read: FieldReader) -> list[Entry]:
+        eligible = self._eligible(filter, read).data
+        slots: set[int] = set()
+        for thread, time, arrival, *_ in (entry.traits for entry in entries):
+            turns = self._threads.get(thread, [])
+            start, end = bisect_left(turns, (time, arrival)), bisect_left(turns, (time, arrival + 1))
+            for side in (range(start - 1, -1, -1), range(end, len(turns))):
+                slots.update(islice((turns[n][2] for n in side if eligible[turns[n][2]]), reach))
+        return self._in_slots(slots)
+
+    def _in_slots(self, slots: set[int]) -> list[Entry]:
+        return [entry for slot in sorted(slots) if (entry := self._entries[slot])]
+
+    def _eligible(self, filter: Filter | None, read: FieldReader) -> Mask:
+        alive = self._alive[: len(self._entries)]
+        if filter and self._entries:
+            return alive & self._columns.mask(filter, self._slots, len(self._entries), self.seq, read)
+        return alive
 
     def _similarities(self, vector: Vectors) -> Vectors:
         best = np.full(len(self._entries), -np.inf, np.float32)

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from memline.adapters.embedders.dependable import EmbedderSetupError
 
+_OFFLINE = "name a folder in MEMLINE_MODEL_DIR or use the embedder `hashing`"
+
 logger = logging.getLogger(__name__)
 
 
-def model_file(source: str, name: str, sha256: str | None = None) -> Path:
+def model_file(source: str, name: str, sha256: str | None = None, *, offline: str = _OFFLINE) -> Path:
     """Return a file of a folder or a hub repository. It is downloaded once, and from then on needs no network."""
-    path = _in_folder(Path(source).expanduser(), name) if _is_folder(source) else _from_hub(source, name)
+    path = _in_folder(Path(source).expanduser(), name) if _is_folder(source) else _from_hub(source, name, offline)
     if sha256 and file_hash(path) != sha256:
         raise EmbedderSetupError(f"{path} is not the expected file: its SHA-256 should be {sha256}")
     return path
@@ -33,7 +35,7 @@ def _in_folder(folder: Path, name: str) -> Path:
     raise EmbedderSetupError(f"the model folder {folder} has no {name}")
 
 
-def _from_hub(repository: str, name: str) -> Path:
+def _from_hub(repository: str, name: str, offline: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
@@ -44,5 +46,5 @@ def _from_hub(repository: str, name: str) -> Path:
     except Exception as error:  # The hub's client raises its HTTP library's errors too, and that library varies.
         raise EmbedderSetupError(
             f"could not download {name} of {repository} from Hugging Face ({type(error).__name__}); "
-            "without a network, name a folder in MEMLINE_MODEL_DIR or use the embedder `hashing`"
+            f"without a network, {offline}"
         ) from error

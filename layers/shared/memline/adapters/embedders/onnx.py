@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -60,24 +61,17 @@ def load_onnx(model: Path, tokenizer_file: Path, threads: int) -> tuple[Any, Any
     return session, tokenizer
 
 
-class OnnxEmbedder:
-    """Loads its model on first use, so that writes and keyword queries never wait for it."""
+class LazyModel:
+    """Loads on first use, so that writes and keyword queries never wait for it."""
 
-    batch = 1
-    """A quantized model scales a batch as a whole, so a vector would depend on its neighbours."""
-    on_the_spot = 128
-
-    def __init__(
-        self, name: str, width: int, files: Callable[[], Sequence[Path]], reading: Reading, threads: int
-    ) -> None:
-        self.name, self.width = name, width
-        self._files, self._reading, self._threads = files, reading, threads
+    def __init__(self, files: Callable[[], Sequence[Path]], threads: int) -> None:
+        self._files, self._threads = files, threads
         self._loaded: tuple[Any, Any] | None = None
         self._failure: tuple[float, str] | None = None
-        self._inputs: list[str] = []
         self._lock = threading.Lock()
 
-    def _model(self) -> tuple[Any, Any]:
+    def get(self) -> tuple[Any, Any]:
+        """Return the session and the tokenizer."""
         with self._lock:
             if self._loaded is None:
                 if self._failure and time.monotonic() < self._failure[0]:
@@ -88,22 +82,37 @@ class OnnxEmbedder:
                 except EmbedderSetupError as error:
                     self._failure = time.monotonic() + _SECONDS_BETWEEN_LOADS, error.message
                     raise
-                self._inputs = [node.name for node in self._loaded[0].get_inputs()]
             return self._loaded
+
+
+class OnnxEmbedder:
+    batch = 1
+    """A quantized model scales a batch as a whole, so a vector would depend on its neighbours."""
+    on_the_spot = 128
+
+    def __init__(
+        self, name: str, width: int, files: Callable[[], Sequence[Path]], reading: Reading, threads: int
+    ) -> None:
+        self.name, self.width = name, width
+        self._model, self._reading = LazyModel(files, threads), reading
+
+    @cached_property
+    def _inputs(self) -> list[str]:
+        return [node.name for node in self._model.get()[0].get_inputs()]
 
     def split(self, text: str) -> list[str]:
         reading = self._reading
         room = reading.tokens - _SPARE_TOKENS - max(len(reading.query_prefix), len(reading.passage_prefix)) // 2
         if text.isascii() and len(text) <= room:
             return [text]
-        return split_passages(text, self._model()[1].encode(text, add_special_tokens=False).offsets, room)
+        return split_passages(text, self._model.get()[1].encode(text, add_special_tokens=False).offsets, room)
 
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
         prefix = self._reading.query_prefix if purpose == "query" else self._reading.passage_prefix
         return np.array([self._vector(prefix + passage) for passage in passages], np.float32)
 
     def _vector(self, text: str) -> Vectors:
-        session, tokenizer = self._model()
+        session, tokenizer = self._model.get()
         tokens = tokenizer.encode(text).ids
         ids = np.array([tokens[:-1][: self._reading.tokens - 1] + tokens[-1:]], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}

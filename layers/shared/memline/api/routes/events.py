@@ -6,7 +6,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Body
 
 from memline.api.routing import Call, PathName, Routes
 from memline.service import events
-from memline.wire.events import Accepted, AnyEvent, EventStatus
+from memline.wire.events import Accepted, AnyEvent, EventStatus, QueryEvent
 
 routes = Routes("events")
 
@@ -15,6 +15,8 @@ routes = Routes("events")
 def submit_event(call: Call, body: Annotated[AnyEvent, Body(discriminator="type")]) -> Accepted:
     """Queue an add, a query or a forget"""
     call.access.check(body.space, writing=body.type != "query")
+    if isinstance(body, QueryEvent):
+        call.access.check_reading(body.other_spaces)
     return events.submit_event(call.ports, call.access.tenant, body, call.idempotency_key)
 
 

@@ -87,6 +87,7 @@ def retry_failures(call: Call, space: PathName, body: RetryRequest) -> Retried:
 @routes("POST", f"{SPACE}/query")
 def query_memories(call: Call, space: PathName, body: QueryRequest) -> QueryResult:
     """Find the memories that best match a text or a vector"""
+    call.access.check_reading(body.other_spaces)
     return query.query_memories(call.ports, call.space(space), body)
 
 

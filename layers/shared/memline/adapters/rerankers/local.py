@@ -1,0 +1,67 @@
+"""ms-marco-MiniLM-L6-v2, a cross-encoder, run in this process."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from memline.adapters.embedders.model_files import model_file
+from memline.adapters.embedders.onnx import LazyModel
+from memline.domain.errors import UnavailableError
+
+_REPOSITORY = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+_FILES = {
+    "model.safetensors": "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
+    "tokenizer.json": "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
+}
+_QUERY_TOKENS = 64
+_TEXT_TOKENS = 256
+
+
+class LocalReranker:
+    def __init__(self, folder: str | None, threads: int) -> None:
+        source = str(Path(folder).expanduser().absolute()) if folder else _REPOSITORY
+        self._model = LazyModel(lambda: (_converted_model(source), _file(source, "tokenizer.json")), threads)
+
+    def judge(self, query: str, texts: Sequence[str]) -> list[float]:
+        session, tokenizer = self._model.get()
+        *asked, separator = tokenizer.encode(query).ids
+        asked = [*asked[:_QUERY_TOKENS], separator]
+        read = (tokenizer.encode(text, add_special_tokens=False).ids[:_TEXT_TOKENS] for text in texts)
+        # One at a time: a quantized model scales a batch as a whole, so a score would depend on its neighbours.
+        return [_odds(session, asked, [*tokens, separator]) for tokens in read]
+
+
+def _odds(session: Any, query: list[int], text: list[int]) -> float:
+    inputs = {"tokens": [query + text], "segments": [[0] * len(query) + [1] * len(text)]}
+    try:
+        return float(session.run(None, {name: np.array(ids, np.int32) for name, ids in inputs.items()})[0].item())
+    except Exception as error:  # ONNX Runtime has no base class for its errors.
+        raise UnavailableError(f"the reranker did not run ({type(error).__name__})") from error
+
+
+def _file(source: str, name: str) -> Path:
+    return model_file(source, name, _FILES[name], offline="set MEMLINE_RERANKER to local:FOLDER")
+
+
+def _converted_model(source: str) -> Path:
+    """Return the model in ONNX. Its makers' weights are converted once, and kept in the user's cache."""
+    path = user_cache_path("memline") / f"reranker-{_FILES['model.safetensors'][:12]}-int8.onnx"
+    if path.is_file():
+        return path
+    try:
+        from memline.adapters.rerankers.convert import convert
+    except ModuleNotFoundError as error:
+        raise UnavailableError(f"it needs {error.name}: pip install 'memline[rerank]'") from error
+    try:
+        convert(_file(source, "model.safetensors"), path)
+    except OSError as error:
+        raise UnavailableError(f"could not write {path}: {error.strerror}") from error
+    return path
+
+
+if __name__ == "__main__":
+    LocalReranker(None, 1).judge("Fetches and converts the model, for builds and tests", [])

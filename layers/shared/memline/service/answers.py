@@ -1,0 +1,37 @@
+"""The last steps of a query's answer: its prompt block, and its size."""
+
+from collections.abc import Sequence
+
+from memline.domain.prompt import Quote, Recalled, prompt_block
+from memline.service.cursors import AnswerBudget
+from memline.wire.memories import Memory
+from memline.wire.queries import Hit, QueryResult
+
+
+def prompt_for(hits: Sequence[Hit], budget: int, excerpts: Sequence[str | None]) -> str:
+    recalled = [
+        Recalled(
+            _quote(hit, hit.space),
+            excerpt,
+            [_quote(turn, hit.space) for turn in hit.before or ()],
+            [_quote(turn, hit.space) for turn in hit.after or ()],
+        )
+        for hit, excerpt in zip(hits, excerpts, strict=True)
+    ]
+    return prompt_block(recalled, budget)
+
+
+def _quote(memory: Memory, space: str | None) -> Quote:
+    time = memory.occurred_at or memory.created_at
+    return Quote(memory.id, memory.content, time, memory.author or memory.role, space, memory.superseded_at is not None)
+
+
+def fitted(result: QueryResult) -> QueryResult:
+    """Drop the last hits of an answer that Lambda could not return, and say so."""
+    budget = AnswerBudget()
+    budget.admits(result.prompt)
+    hits = list(filter(budget.admits, result.hits))
+    if len(hits) == len(result.hits):
+        return result
+    hits = hits or [result.hits[0].model_copy(update={"before": None, "after": None})]
+    return result.model_copy(update={"hits": hits, "degraded": [*result.degraded, "answer_size"]})
