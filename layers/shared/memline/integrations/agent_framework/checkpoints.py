@@ -1,6 +1,7 @@
 """Workflow checkpoints, in files. They hold pickles, so only this side decodes them, and only with an allow-list."""
 
 import json
+import pickle
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote, unquote
@@ -34,8 +35,10 @@ class MemlineCheckpointStorage:
         self, client: AsyncClient, space: str, scope: str, *, allowed_checkpoint_types: Iterable[str] = ()
     ) -> None:
         client, self._space = checked(client, space)
-        if not scope:
-            raise InvalidInputError("must not be empty", field="scope")
+        if not isinstance(scope, str) or not scope:
+            raise InvalidInputError("must be a text that is not empty", field="scope")
+        if isinstance(allowed_checkpoint_types, str):
+            raise InvalidInputError("must be a list of names", field="allowed_checkpoint_types")
         self._files, self._root = client.files, f"agent-framework/checkpoints/{thread_name(scope)}/"
         self._allowed = frozenset(allowed_checkpoint_types)
 
@@ -43,8 +46,7 @@ class MemlineCheckpointStorage:
         """Store a checkpoint, unless it holds a type that `load` would refuse."""
         key, entry = self._key(checkpoint.checkpoint_id), self._entry(checkpoint.to_dict())
         check_text(entry, limits.ID_BYTES, field="checkpoint_id")
-        content = json.dumps(encode_checkpoint_value(checkpoint.to_dict())).encode()
-        self._decode(json.loads(content))
+        content = self._encode(checkpoint)
         if not await self._files.put(self._space, key, content, if_absent=True):
             if (old := await self._read(checkpoint.checkpoint_id)) and self._entry(old) != entry:
                 await self._files.delete(self._space, self._entry(old))
@@ -104,9 +106,19 @@ class MemlineCheckpointStorage:
         if (content := await self._files.get(self._space, self._key(checkpoint_id))) is None:
             return None
         try:
-            return dict(json.loads(content))
-        except (TypeError, ValueError) as error:
+            encoded: dict[str, Any] = json.loads(content)
+            self._entry(encoded)
+        except (KeyError, TypeError, ValueError) as error:
             raise WorkflowCheckpointException(f"the checkpoint {checkpoint_id!r} is damaged") from error
+        return encoded
+
+    def _encode(self, checkpoint: WorkflowCheckpoint) -> bytes:
+        try:
+            content = json.dumps(encode_checkpoint_value(checkpoint.to_dict())).encode()
+        except (AttributeError, TypeError, pickle.PicklingError) as error:
+            raise WorkflowCheckpointException(f"the checkpoint cannot be encoded: {error}") from error
+        self._decode(json.loads(content))
+        return content
 
     def _decode(self, encoded: dict[str, Any]) -> WorkflowCheckpoint:
         return WorkflowCheckpoint.from_dict(decode_checkpoint_value(encoded, allowed_types=self._allowed))

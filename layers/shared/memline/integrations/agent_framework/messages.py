@@ -16,7 +16,8 @@ _RESULT_PARTS = ("text", "data", "uri")
 def load_message(stored: ThreadMessage) -> Message:
     data = stored.message
     try:
-        return Message.from_dict(_from_beta(data) if data.get("type") == "chat_message" else data)
+        # The type is required: without it, the framework reads some foreign messages as blank ones.
+        return Message.from_dict(_from_beta(data) if data["type"] == "chat_message" else data)
     except (KeyError, TypeError, ValueError) as error:
         reason = f"message {stored.seq} of the thread is not one of Agent Framework's"
         raise InvalidInputError(reason, code="foreign_message") from error

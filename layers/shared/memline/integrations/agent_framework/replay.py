@@ -1,7 +1,7 @@
 """Tells a conversation that is sent again from words that are said again.
 
-Messages have no ids, and equal text proves nothing: people do say "yes" twice. But only a replay hands the agent its own
-earlier answers, in their order, so input counts as one only if the part that matches holds such an answer.
+Messages have no ids, and equal text proves nothing: people do say "yes" twice. But only a replay hands the agent its
+own earlier answers, in their order, so input counts as one only if the part that matches holds such an answer.
 """
 
 from collections.abc import Sequence

@@ -20,13 +20,14 @@ class MemlineSessionStore:
     async def load(self, session_id: str) -> AgentSession:
         """Return the session as it was last saved, or a new one with this id."""
         stored = await self._client.threads.get_state(self._space, thread_name(session_id))
-        if stored.version == 0:
-            session = AgentSession(session_id=session_id)
-        elif isinstance(stored.state, dict) and stored.state.get("type") == "session":
-            # A snapshot may have been restored under another name, and must not write on in the original.
-            session = AgentSession.from_dict(stored.state | {"session_id": session_id})
-        else:
-            raise InvalidInputError("the thread's state is not a session of Agent Framework's", code="foreign_state")
+        match stored.state:
+            case _ if stored.version == 0:
+                session = AgentSession(session_id=session_id)
+            case {"type": "session", "state": dict()}:
+                # A snapshot may have been restored under another name, and must not write on in the original.
+                session = AgentSession.from_dict(stored.state | {"session_id": session_id})
+            case _:
+                raise InvalidInputError("the thread's state is not a session of Agent Framework", code="foreign_state")
         self._versions[session] = stored.version
         return session
 

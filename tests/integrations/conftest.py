@@ -1,0 +1,25 @@
+import os
+
+import pytest
+
+from memline import AsyncClient
+from memline.local.transport import InProcessTransport
+
+os.environ["AGENT_FRAMEWORK_USER_AGENT_DISABLED"] = "true"
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def memory(backend):
+    """The async client, on the same data as `client`."""
+    return AsyncClient("http://test", backend.key(), transport=InProcessTransport(backend.app), retries=0)
+
+
+@pytest.fixture
+def unreachable():
+    """A client of a server that is down."""
+    return AsyncClient("http://127.0.0.1:1", "ml_key", retries=0)
