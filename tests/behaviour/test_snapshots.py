@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memline import InvalidInputError, NotFoundError
-from tests.support.shorthand import said, texts
+from tests.support.shorthand import moment, said, texts
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
@@ -89,6 +89,28 @@ def test_a_forgotten_memory_does_not_return_with_its_thread(client):
     client.threads.restore("s", "t", client.threads.snapshot("s", "t"))
 
     assert [memory.content for memory in client.list("s")] == ["kept"]
+
+
+def test_one_page_does_not_pass_for_the_whole_snapshot(client, http):
+    client.threads.append("s", "t", said("x" * 700_000, "y" * 700_000))
+    first = http.get("/v1/spaces/s/threads/t/snapshot").json()
+    last = http.get("/v1/spaces/s/threads/t/snapshot", params={"cursor": first["next"]}).json()
+
+    for page in (first, last):
+        with pytest.raises(InvalidInputError, match="one page of several"):
+            client.threads.restore("s", "copy", page)
+
+
+def test_an_expired_snapshot_is_refused_and_does_not_wipe_the_thread(backend, client):
+    client.threads.append("s", "brief", said("old"), expires_at=moment(backend, 60))
+    client.threads.append("s", "t", said("kept"))
+    taken = client.threads.snapshot("s", "brief")
+    backend.clock.advance(61)
+
+    with pytest.raises(InvalidInputError, match="thread expired at"):
+        client.threads.restore("s", "t", taken)
+
+    assert texts(client.threads.read("s", "t")) == ["kept"]
 
 
 def test_an_unknown_thread_has_no_snapshot(client):

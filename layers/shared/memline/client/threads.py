@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from memline.client.calls import Plan, ask, batches, drain, given, space_path, upload_id, uploads, write_key
 from memline.domain import limits
-from memline.domain.errors import ConflictError
+from memline.domain.errors import ConflictError, InvalidInputError
 from memline.wire.fields import check_name
 from memline.wire.problems import validate
 from memline.wire.snapshots import Snapshot
@@ -138,12 +138,15 @@ def restore(
 ) -> Plan[Appended]:
     """Make a thread what a snapshot holds, all at once. Whatever it held before goes."""
     whole, key = validate(Snapshot, snapshot), write_key(idempotency_key)
+    if whole.upload:
+        message = "is one page of several; take the whole with threads.snapshot or `memline threads snapshot`"
+        raise InvalidInputError(message, code="partial_snapshot", field="snapshot")
     pages = [whole]
     if len(batches([*whole.messages, whole.state], limits.MESSAGES)) > 1:
-        upload = whole.upload or upload_id(key)
+        upload = upload_id(key)
         earlier = {"upload": upload, "has_state": False, "state": None, "next": "more"}
         pages = [whole.sealed(messages=part, **earlier) for part in batches(whole.messages, limits.MESSAGES)]
-        pages += [whole.sealed(messages=[], upload=upload)] if whole.next is None else []
+        pages.append(whole.sealed(messages=[], upload=upload))
     for number, page in enumerate(pages):
         answer = yield from ask(Appended, "PUT", _path(space, thread, "/snapshot"), page, once=write_key(key, number))
     return answer

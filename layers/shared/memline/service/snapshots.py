@@ -4,7 +4,7 @@ import json
 
 from memline.domain import limits
 from memline.domain.digest import digest
-from memline.domain.errors import over_limit
+from memline.domain.errors import InvalidInputError, over_limit
 from memline.domain.time import from_micros, to_micros
 from memline.ports import Ports
 from memline.ports.store import ContentionError
@@ -83,6 +83,9 @@ def put_snapshot(ports: Ports, space: Space, name: str, page: Snapshot, ledger: 
         raise over_limit("has more than", limits.MESSAGES, "items", field="messages")
 
     def adjust(edit: Edit) -> None:
+        if page.expires_at and to_micros(page.expires_at) <= edit.now:
+            message = f"the snapshot's thread expired at {page.expires_at.isoformat()}, so nothing of it would remain"
+            raise InvalidInputError(message, code="expired_snapshot", field="expires_at")
         edit.head.expires_at = to_micros(page.expires_at) if page.expires_at else None
         edit.set_state(page.state, present=page.has_state)
 

@@ -90,7 +90,8 @@ def put_piece(key: Key, label: Label, payload: bytes = b"", *, due: int | None =
 
 def _stored(store: Store, scope: Scope, strand: str, after: int, page: int) -> Iterator[Piece]:
     start = piece_key(scope, strand, after)
-    return map(Piece.of, store.scan(start.partition, after=start.sort, before=f"{strand}::", page=page))
+    # Just past the key: DynamoDB's ranges include their bounds, so that piece would take a place on the page.
+    return map(Piece.of, store.scan(start.partition, after=f"{start.sort}.", before=f"{strand}::", page=page))
 
 
 def read_pieces(
