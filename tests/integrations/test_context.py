@@ -3,7 +3,7 @@ from agent_framework import Message
 
 import memline
 from memline import InvalidInputError, UnavailableError
-from memline.integrations.agent_framework import MemlineContextProvider, MemlineHistoryProvider
+from memline.integrations.agent_framework import MemlineContextProvider, MemlineHistoryProvider, thread_name
 from tests.integrations.agents import new_agent, say
 from tests.support.shorthand import notes
 
@@ -55,6 +55,16 @@ async def test_only_the_users_new_words_are_remembered_with_their_origin(client,
 
     found = [(m.content, m.role, m.author, m.thread_id) for m in client.list("s")]
     assert found == [("The weather in Oslo?", "user", "Noor", "t")]
+
+
+async def test_memories_outlive_their_thread_until_they_are_forgotten_by_its_name(client, memory):
+    agent = new_agent(MemlineHistoryProvider(memory, "s"), MemlineContextProvider(memory, "s"))
+    await say(agent, FACT, "a trip")
+
+    assert client.threads.delete("s", thread_name("a trip"))
+
+    assert contents(client) == [FACT]
+    assert client.forget("s", filter={"thread_id": thread_name("a trip")}).forgotten == 1
 
 
 async def test_a_forgotten_memory_is_not_recalled_on_the_next_turn(client, memory):
