@@ -11,3 +11,19 @@ bench-threads: .venv/dev .tools/ministack/ready ## What an append and a read cos
 
 fit: model ## Fit the ranking's weights again: LOCOMO=path BEAM=path
 	$(BIN)/python -m benchmarks.recall $(SETS) --no-ablations --write-weights $(ARGS)
+
+bench-speed: model .tools/peers/spacy ## Speed beside mem0 and Chroma: LOCOMO=path
+	PYTHONPATH=layers/shared:.tools/peers/english .tools/peers/bin/python -m benchmarks.speed --locomo "$(LOCOMO)" $(ARGS)
+
+bench-scale: model ## Queries at 100,000 memories, and among 1,000 spaces: LOCOMO=path
+	$(BIN)/python -m benchmarks.scale --locomo "$(LOCOMO)" $(ARGS)
+
+bench-aws: model .tools/ministack/ready ## Requests and capacity units, and OpenSearch's k-NN recall: LOCOMO=path
+	$(BIN)/python -m benchmarks.aws --locomo "$(LOCOMO)" $(ARGS)
+
+# mem0 needs spaCy's English model, which is not on PyPI.
+.tools/peers/spacy: .tools/peers/ready
+	@if command -v micromamba >/dev/null; \
+	then micromamba create -qy --no-deps -p "$(CURDIR)/.tools/peers/english" -c conda-forge spacy-model-en_core_web_sm=3.8.0; \
+	else $(UV) pip install --quiet --python .tools/peers pip && .tools/peers/bin/python -m spacy download en_core_web_sm; \
+	fi && touch $@

@@ -1,6 +1,6 @@
 """Puts candidates in order. Pure, and the same for both back ends."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -67,11 +67,11 @@ def choose_anchors(candidates: Candidates, probe: Probe) -> list[Entry]:
     return [candidates.entries[row] for row in turns[(-scores[turns]).argsort(kind="stable")[:GOOD]].tolist()]
 
 
-def rank(pool: Pool, probe: Probe, mode: Mode, preferences: Preferences) -> list[Ranked]:
-    """Return the candidates that answer the probe at all, best first; of two equals, the newer."""
+def rank(pool: Pool, probe: Probe, mode: Mode, preferences: Preferences) -> Iterator[Ranked]:
+    """Yield the candidates that answer the probe at all, best first; of two equals, the newer."""
     candidates = pool.candidates
     if not candidates.entries:
-        return []
+        return
     embedded, keywords = ~np.isnan(candidates.similarity), candidates.matches.sum(axis=1)
     if mode == "vector":
         parts, answers = {"similarity": candidates.similarity}, embedded
@@ -84,8 +84,9 @@ def rank(pool: Pool, probe: Probe, mode: Mode, preferences: Preferences) -> list
     scores = np.add.reduce(list(parts.values())).round(6)
     entries = candidates.entries
     order = np.lexsort(([-entry.serial for entry in entries], -scores))
-    score, similarity = scores.tolist(), np.where(embedded, candidates.similarity, None).tolist()  # type: ignore[call-overload]
-    return [Ranked(entries[row], score[row], similarity[row], row, parts) for row in order[answers[order]].tolist()]
+    for row in order[answers[order]].tolist():
+        similarity = candidates.similarity.item(row) if embedded[row] else None
+        yield Ranked(entries[row], scores.item(row), similarity, row, parts)
 
 
 def _preferred(candidates: Candidates, preferences: Preferences) -> dict[str, Scores]:

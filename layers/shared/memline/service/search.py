@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from memline.domain.candidates import Candidates
 from memline.domain.entry import Entry
@@ -134,33 +135,35 @@ class Search:
             candidates += Candidates.measure(list(near.values()), probe, statistics)
         return Pool(candidates, {anchor.ref for anchor in anchors})
 
-    def _rank(self, wanted: Wanted, pool: Pool) -> tuple[list[Ranked], int]:
+    def _rank(self, wanted: Wanted, pool: Pool) -> tuple[Iterator[Ranked], int]:
         """Return the order, and how many candidates were dropped that others might have replaced."""
         ranked = rank(pool, wanted.probe, wanted.mode, wanted.preferences)
         if (least := wanted.min_similarity) is None:
             return ranked, 0
-        close = [hit for hit in ranked if hit.similarity is not None and hit.similarity >= least]
+        every = list(ranked)
+        close = [hit for hit in every if hit.similarity is not None and hit.similarity >= least]
         # Past the nearest vectors there are only farther ones, but past the best keywords there may be closer ones.
-        return close, len(ranked) - len(close) if wanted.mode == "keyword" else 0
+        return iter(close), len(every) - len(close) if wanted.mode == "keyword" else 0
 
-    def _verify(self, wanted: Wanted, ranked: Sequence[Ranked]) -> tuple[list[Ranked], int, list[Entry]]:
+    def _verify(self, wanted: Wanted, ranked: Iterator[Ranked]) -> tuple[list[Ranked], int, list[Entry]]:
         """Check hits against the store. Return the good ones, the number refused, and those that have changed."""
         hits: list[Ranked] = []
         changed: list[Entry] = []
         refused = 0
-        for position, hit in enumerate(ranked):
-            if len(hits) + len(changed) == wanted.count:
+        while (room := wanted.count - len(hits) - len(changed)) > 0:
+            if not (batch := list(islice(ranked, max(room, min(2 * refused, LOADED_AT_ONCE))))):
                 break
-            records = self._home(hit.entry).records
-            if hit.entry.ref not in records:
-                ahead = ranked[position : position + max(wanted.count - len(hits), min(2 * refused, LOADED_AT_ONCE))]
-                self._read(other.entry for other in ahead)
-            if not records[hit.entry.ref].matching(wanted.filter, self._now):
-                refused += 1
-            elif records[hit.entry.ref].serial != hit.entry.serial:
-                changed.append(hit.entry)
-            else:
-                hits.append(hit)
+            self._read(hit.entry for hit in batch)
+            for hit in batch:
+                record = self._home(hit.entry).records[hit.entry.ref]
+                if len(hits) + len(changed) == wanted.count:
+                    break
+                if not record.matching(wanted.filter, self._now):
+                    refused += 1
+                elif record.serial != hit.entry.serial:
+                    changed.append(hit.entry)
+                else:
+                    hits.append(hit)
         return hits, refused, changed
 
     def _stands(self, entry: Entry, filter: Filter | None) -> bool:

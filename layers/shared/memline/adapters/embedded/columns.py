@@ -44,8 +44,12 @@ class Columns:
 
     def __init__(self) -> None:
         self._columns: OrderedDict[Path, _Column] = OrderedDict()
+        self._latest: tuple[Filter, int, Mask] | None = None
 
     def mask(self, filter: Filter, slots: Mapping[str, int], length: int, seq: int, read: FieldReader) -> Mask:
+        # By identity, because filters that differ only in 1 and true compare equal.
+        if self._latest and self._latest[0] is filter and self._latest[1] == seq:
+            return self._latest[2]
         paths = set(_paths(filter))
         for path in paths:
             self._columns.setdefault(path, _Column())
@@ -60,7 +64,8 @@ class Columns:
                     column.set(slots[ref], lookup(fields, path))
             for column in behind.values():
                 column.seq = seq
-        return self._evaluate(filter)
+        self._latest = filter, seq, self._evaluate(filter)
+        return self._latest[2]
 
     def _evaluate(self, filter: Filter) -> Mask:
         mask: Mask

@@ -5,7 +5,6 @@ from array import array
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -116,9 +115,15 @@ class Table:
         slots: set[int] = set()
         for thread, time, arrival, *_ in (entry.traits for entry in entries):
             turns = self._threads.get(thread, [])
-            start, end = bisect_left(turns, (time, arrival)), bisect_left(turns, (time, arrival + 1))
+            start = bisect_left(turns, (time, arrival))
+            end = bisect_left(turns, (time, arrival + 1), start)
             for side in (range(start - 1, -1, -1), range(end, len(turns))):
-                slots.update(islice((turns[n][2] for n in side if eligible[turns[n][2]]), reach))
+                wanted = reach
+                for place in side:
+                    if eligible[slot := turns[place][2]]:
+                        slots.add(slot)
+                        if not (wanted := wanted - 1):
+                            break
         return self._in_slots(slots)
 
     def _in_slots(self, slots: set[int]) -> list[Entry]:
