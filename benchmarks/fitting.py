@@ -1,6 +1,7 @@
 """Fits the ranking's weights: a softmax over each question's candidates, solved by Newton's method."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,18 +10,21 @@ from statistics import mean
 import numpy as np
 
 from benchmarks.datasets import Conversation
+from memline.domain import weights
+from memline.domain.blend import RERANKED, ingredients
 from memline.domain.candidates import Mask
+from memline.domain.entry import Entry
 from memline.domain.keywords import Scores
 from memline.domain.probe import Probe
 from memline.domain.signals import signals
-from memline.domain.weights import WEIGHTS
+from memline.ports import Ports
 from memline.service.access import DEFAULT_TENANT
 from memline.service.embedding import embed_query
+from memline.service.rerank import second_opinion
 from memline.service.search import Search, Wanted
 from memline.service.spaces import find_space
 from memline.wiring.embedded import open_folder
 
-SIGNALS = tuple(WEIGHTS)
 FOLDS = 5
 
 _SHARES = {"LoCoMo": 0.75, "BEAM": 0.25}
@@ -36,8 +40,9 @@ class Case:
 
     dataset: str
     fold: int
+    names: Sequence[str]
     values: Scores
-    """A row for each candidate, and a column for each signal."""
+    """A row for each candidate, and a column for each name."""
     relevant: Mask
     evidence: int
 
@@ -45,7 +50,23 @@ class Case:
         return int(self.relevant[np.argsort(-(self.values @ weights))[:10]].sum()) / self.evidence
 
 
-def collect(folder: Path, datasets: dict[str, list[Conversation]]) -> list[Case]:
+Stage = Callable[[Ports, Search, str, Probe], tuple[list[Entry], dict[str, Scores]]]
+
+
+def first_stage(_: Ports, search: Search, text: str, probe: Probe) -> tuple[list[Entry], dict[str, Scores]]:
+    candidates, anchors = search.pool(Wanted(probe, "hybrid", 10))
+    found = signals(candidates, anchors, probe)
+    return candidates.entries, {name: found.get(name, np.zeros(len(candidates.entries))) for name in weights.WEIGHTS}
+
+
+def rerank_stage(ports: Ports, search: Search, text: str, probe: Probe) -> tuple[list[Entry], dict[str, Scores]]:
+    hits = search.find(Wanted(probe, "hybrid", RERANKED))
+    if (odds := second_opinion(ports, search, text, probe.vector, hits)) is None:
+        raise SystemExit("The reranker did not answer")
+    return [hit.entry for hit in hits], {"score": np.array([hit.score for hit in hits]), **ingredients(hits, odds)}
+
+
+def collect(folder: Path, datasets: dict[str, list[Conversation]], stage: Stage) -> list[Case]:
     """Read the cases from a data folder that holds the conversations."""
     opened, cases = open_folder(folder), []
     ports = opened.ports
@@ -54,49 +75,51 @@ def collect(folder: Path, datasets: dict[str, list[Conversation]]) -> list[Case]
             space = find_space(ports.store, DEFAULT_TENANT, conversation.name)
             for question in conversation.questions:
                 probe = Probe.by_text(question.text, embed_query(ports.embedder, question.text)[0], datetime.now(UTC))
-                candidates, anchors = Search(ports, [space], with_vectors=True).pool(Wanted(probe, "hybrid", 10))
-                found, absent = signals(candidates, anchors, probe), np.zeros(len(candidates.entries))
-                values = np.stack([found.get(name, absent) for name in SIGNALS], axis=1)
+                entries, found = stage(ports, Search(ports, [space], with_vectors=True), question.text, probe)
                 evidence = set(map(space.scope.ref, question.evidence))
-                relevant = np.array([entry.ref in evidence for entry in candidates.entries])
-                cases.append(Case(dataset, number % FOLDS, values, relevant, len(evidence)))
+                relevant = np.array([entry.ref in evidence for entry in entries])
+                values = np.stack(list(found.values()), axis=1)
+                cases.append(Case(dataset, number % FOLDS, list(found), values, relevant, len(evidence)))
     opened.database.close()
     return cases
 
 
 def fit(cases: Sequence[Case], without: Sequence[str] = ()) -> Scores:
-    counts = {dataset: sum(case.dataset == dataset for case in cases) for dataset in _SHARES}
+    counts = Counter(case.dataset for case in cases)
     cases = [case for case in cases if case.relevant.any()]
-    values = np.concatenate([case.values for case in cases]) * [name not in without for name in SIGNALS]
+    values = np.concatenate([case.values for case in cases]) * [name not in without for name in cases[0].names]
     targets = np.concatenate([case.relevant / case.relevant.sum() for case in cases])
     stakes = np.array([_SHARES[c.dataset] / counts[c.dataset] * c.relevant.sum() / c.evidence for c in cases])
     sizes = np.array([len(case.relevant) for case in cases])
     starts, case_of = sizes.cumsum() - sizes, np.repeat(np.arange(len(cases)), sizes)
-    weights = np.zeros(len(SIGNALS))
+    fitted = np.zeros(values.shape[1])
     for step in _STEPS:
-        scores = values @ weights
+        scores = values @ fitted
         odds = np.exp(scores - np.maximum.reduceat(scores, starts)[case_of])
         chances = odds / np.add.reduceat(odds, starts)[case_of]
         expected = np.add.reduceat(values * chances[:, None], starts)
-        slope = values.T @ ((chances - targets) * stakes[case_of]) + _RIDGE * weights
+        slope = values.T @ ((chances - targets) * stakes[case_of]) + _RIDGE * fitted
         curvature = (values.T * chances * stakes[case_of]) @ values - (expected.T * stakes) @ expected
-        weights -= step * np.linalg.solve(curvature + _RIDGE * np.eye(len(weights)), slope)
-    return weights
+        fitted -= step * np.linalg.solve(curvature + _RIDGE * np.eye(len(fitted)), slope)
+    return fitted
 
 
 def cross_validated(cases: Sequence[Case], without: Sequence[str] = ()) -> dict[str, float]:
     """Return each set's recall, with every conversation ranked by weights that were fitted on the other folds."""
-    weights = {
-        fold: fit([case for case in cases if case.fold != fold], without) for fold in {case.fold for case in cases}
-    }
+    fitted = {fold: fit([c for c in cases if c.fold != fold], without) for fold in {case.fold for case in cases}}
     return {
-        dataset: mean(case.recall(weights[case.fold]) for case in cases if case.dataset == dataset)
+        dataset: mean(case.recall(fitted[case.fold]) for case in cases if case.dataset == dataset)
         for dataset in dict.fromkeys(case.dataset for case in cases)
     }
 
 
-def write_weights(cases: Sequence[Case], path: Path) -> None:
-    """Scale them so that similarity counts 1, which makes a score read like a cosine."""
-    weights = dict(zip(SIGNALS, fit(cases).tolist(), strict=True))
-    lines = "".join(f'    "{name}": {weight / weights["similarity"]:.3f},\n' for name, weight in weights.items())
-    path.write_text(f'"""What each signal counts for. `make fit` writes this file."""\n\nWEIGHTS = {{\n{lines}}}\n')
+def adopt(cases: Sequence[Case], table: dict[str, float]) -> None:
+    """Fit one of the package's tables of weights, and write them all. The first column counts 1."""
+    fitted = fit(cases)
+    scaled = dict(zip(cases[0].names, (fitted / fitted[0]).round(3).tolist(), strict=True))
+    table.update({name: scaled[name] for name in table})
+    text = '"""What each signal counts for. `make fit` writes this file."""\n'
+    for title in ("WEIGHTS", "RERANK_WEIGHTS"):
+        lines = "".join(f'    "{name}": {weight},\n' for name, weight in getattr(weights, title).items())
+        text += f"\n{title} = {{\n{lines}}}\n"
+    Path(weights.__file__).write_text(text)

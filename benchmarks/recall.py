@@ -88,13 +88,20 @@ def measure(
     return rows
 
 
-def _report_fit(folder: Path, datasets: dict[str, list[Conversation]], *, ablations: bool, write: bool) -> None:
-    cases = fitting.collect(folder, datasets)
-    left_out = {"nothing": (), **(_ABLATIONS if ablations else {})}
-    rows = [(name, *fitting.cross_validated(cases, without).values()) for name, without in left_out.items()]
-    table(f"Fitted again, and cross-validated by conversation in {fitting.FOLDS} folds", ("without", *datasets), rows)
+def _report_fit(
+    folder: Path, datasets: dict[str, list[Conversation]], *, rerank: bool, ablations: bool, write: bool
+) -> None:
+    cases = fitting.collect(folder, datasets, fitting.first_stage)
+    ways = {"default": ()} | {f"without {name}": signals for name, signals in _ABLATIONS.items() if ablations}
+    rows = [(way, *fitting.cross_validated(cases, without).values()) for way, without in ways.items()]
     if write:
-        fitting.write_weights(cases, Path(weights.__file__))
+        fitting.adopt(cases, weights.WEIGHTS)
+    if rerank:
+        cases = fitting.collect(folder, datasets, fitting.rerank_stage)
+        rows.append(("rerank", *fitting.cross_validated(cases).values()))
+        if write:
+            fitting.adopt(cases, weights.RERANK_WEIGHTS)
+    table(f"Fitted again, and cross-validated by conversation in {fitting.FOLDS} folds", ("ranking", *datasets), rows)
 
 
 @click.command()
@@ -127,7 +134,7 @@ def main(
             cells = [(row, len(shares), mean(shares)) for row, shares in sorted(rows.items())]
             table(f"{name} on {backend}", ("ranking", "questions", "recall@10"), cells)
         if folder and can_fit:
-            _report_fit(folder, datasets, ablations=ablations, write=write_weights)
+            _report_fit(folder, datasets, rerank=rerank, ablations=ablations, write=write_weights)
 
 
 if __name__ == "__main__":

@@ -90,7 +90,10 @@ def main(locomo: Path, threads: int) -> None:
     click.echo(", ".join(f"{name} {version(name)}" for name in ("mem0ai", "chromadb", "onnxruntime")))
     *others, conversation = sorted(read_locomo(locomo), key=lambda found: len(found.questions))
     embedder = default_embedder(None, threads)
-    with tempfile.TemporaryDirectory() as folder, memline.connect(Path(folder, "memline"), embedder="default") as client:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        memline.connect(Path(folder, "memline"), embedder="default") as client,
+    ):
         compare(Path(folder), client, embedder, conversation)
         bulk_rates(client, embedder, others[:5])
 

@@ -1,7 +1,7 @@
 # docs/benchmarks.md says where the data comes from.
 SETS = $(if $(LOCOMO),--locomo "$(LOCOMO)") $(if $(BEAM),--beam "$(BEAM)")
 
-.PHONY: bench-recall bench-speed bench-scale bench-aws bench-threads fit
+.PHONY: bench-recall bench-speed bench-scale bench-knn bench-threads fit
 
 bench-recall: model $(if $(filter stack,$(BACKEND)),.tools/ministack/ready) ## Recall@10: LOCOMO=path BEAM=path [BACKEND=stack]
 	$(BIN)/python -m benchmarks.recall $(SETS) --backend $(BACKEND) $(ARGS)
@@ -9,8 +9,8 @@ bench-recall: model $(if $(filter stack,$(BACKEND)),.tools/ministack/ready) ## R
 bench-threads: .venv/dev .tools/ministack/ready ## What an append and a read cost at 10 and at 10,000 messages
 	$(BIN)/python -m benchmarks.threads $(ARGS)
 
-fit: model ## Fit the ranking's weights again: LOCOMO=path BEAM=path
-	$(BIN)/python -m benchmarks.recall $(SETS) --no-ablations --write-weights $(ARGS)
+fit: model reranker ## Fit the ranking's weights again: LOCOMO=path BEAM=path
+	$(BIN)/python -m benchmarks.recall $(SETS) --no-ablations --rerank --write-weights $(ARGS)
 
 bench-speed: model .tools/peers/spacy ## Speed beside mem0 and Chroma: LOCOMO=path
 	PYTHONPATH=layers/shared:.tools/peers/english .tools/peers/bin/python -m benchmarks.speed --locomo "$(LOCOMO)" $(ARGS)
@@ -18,8 +18,8 @@ bench-speed: model .tools/peers/spacy ## Speed beside mem0 and Chroma: LOCOMO=pa
 bench-scale: model ## Queries at 100,000 memories, and among 1,000 spaces: LOCOMO=path
 	$(BIN)/python -m benchmarks.scale --locomo "$(LOCOMO)" $(ARGS)
 
-bench-aws: model .tools/ministack/ready ## Requests and capacity units, and OpenSearch's k-NN recall: LOCOMO=path
-	$(BIN)/python -m benchmarks.aws --locomo "$(LOCOMO)" $(ARGS)
+bench-knn: model ## OpenSearch's filtered k-NN against exact search: LOCOMO=path
+	$(BIN)/python -m benchmarks.knn --locomo "$(LOCOMO)" $(ARGS)
 
 # mem0 needs spaCy's English model, which is not on PyPI.
 .tools/peers/spacy: .tools/peers/ready

@@ -4,7 +4,7 @@ import pytest
 
 from memline import InvalidInputError, UnavailableError
 from memline.api.app import create_app
-from memline.service.rerank import RERANKED
+from memline.domain.blend import RERANKED
 from tests.support.shorthand import ids, numbered
 
 
@@ -44,9 +44,9 @@ def test_the_reranker_is_blended_in_and_explained(client):
 def test_it_reads_a_capped_pool_and_the_rest_follow_in_order(client, judge):
     client.add("s", numbered(60))
 
-    scores = [hit.score for hit in client.query("s", "boiler note", k=50, rerank=True).hits]
+    scores = [hit.score for hit in client.query("s", "boiler note", k=60, rerank=True).hits]
 
-    assert (len(judge.read), len(scores), scores) == (RERANKED, 50, sorted(scores, reverse=True))
+    assert (len(judge.read), len(scores), scores) == (RERANKED, 60, sorted(scores, reverse=True))
 
 
 def test_it_reads_the_part_of_a_long_memory_that_matched(client, judge):

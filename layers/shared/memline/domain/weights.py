@@ -17,3 +17,8 @@ WEIGHTS = {
     "first_person": 0.116,
     "length": 0.093,
 }
+
+RERANK_WEIGHTS = {
+    "odds": 0.05,
+    "own_text": -0.4,
+}

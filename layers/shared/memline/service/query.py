@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from memline.domain.blend import RERANKED, blend
 from memline.domain.diversity import diversify
 from memline.domain.errors import ConflictError, InvalidInputError, UnavailableError
 from memline.domain.filter_syntax import parse_filter
@@ -15,7 +16,7 @@ from memline.service.answers import fitted as fitted
 from memline.service.answers import prompt_for
 from memline.service.embedding import embed_query
 from memline.service.read import attach_vectors
-from memline.service.rerank import RERANKED, best_passage, rerank
+from memline.service.rerank import best_passage, second_opinion
 from memline.service.search import Search, Wanted, current
 from memline.service.spaces import Space, with_other_spaces
 from memline.wire.queries import Hit, QueryRequest, QueryResult
@@ -32,9 +33,13 @@ def query_memories(ports: Ports, space: Space, request: QueryRequest) -> QueryRe
     search.spot.outage = search.spot.outage or outage
     ranked, gaps = search.find(wanted), {"query_length"} if cut or wanted.probe.cut else set()
     if request.rerank and ranked:
-        reranked = rerank(ports, search, request.text or "", vector, ranked)
-        ranked, gaps = reranked or ranked, gaps if reranked else {"reranker", *gaps}
-    ranked = diversify(ranked, request.k, request.mmr.lambda_) if request.mmr else ranked[: request.k]
+        if odds := second_opinion(ports, search, request.text or "", vector, ranked):
+            ranked = blend(ranked, odds)
+        else:
+            gaps.add("reranker")
+    ranked = ranked[: max(request.k, request.mmr.fetch_k if request.mmr else 0)]
+    if request.mmr:
+        ranked = diversify(ranked, request.k, request.mmr.lambda_)
     hits = _hits(ports, search, request, wanted, ranked)
 
     if search.outages and not hits:

@@ -1,0 +1,63 @@
+"""How much of the exact ten nearest a real OpenSearch nominates, under filters of several widths."""
+
+import secrets
+from pathlib import Path
+from statistics import mean
+
+import click
+import numpy as np
+
+from benchmarks.report import table
+from benchmarks.synthetic import Synthetic
+from infra.stack.opensearch import opensearch
+from memline.adapters.aws.index import OpenSearchIndex, opensearch_client
+from memline.domain.entry import Entry, Traits, pack_traits
+from memline.domain.filter_syntax import parse_filter
+from memline.domain.probe import Probe
+from memline.domain.signals import POOL
+from memline.domain.vectors import Vectors
+from memline.ports.index import Change, Shelf
+from memline.service.search import current
+from memline.service.transactions import chunks
+
+_PERCENTS = (100, 50, 10, 1)
+
+
+def fill(index: OpenSearchIndex, shelf: Shelf, vectors: Vectors, buckets: list[int]) -> None:
+    traits, terms = pack_traits(Traits(0, 0, 0, 0, 0, 0)), np.empty(0, np.uint64)
+    changes = (
+        Change(shelf, str(n), 1, Entry(str(n), 1, terms, vector[None], traits), {"metadata": {"bucket": buckets[n]}})
+        for n, vector in enumerate(vectors)
+    )
+    with click.progressbar(list(chunks(changes, 900)), label="Indexing") as batches:
+        for batch in batches:
+            if errors := index.apply(batch):
+                raise SystemExit(f"OpenSearch refused an entry: {next(iter(errors.values()))}")
+
+
+@click.command()
+@click.option("--locomo", required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--vectors", "count", type=click.IntRange(1000), default=100_000)
+def main(locomo: Path, count: int) -> None:
+    source = Synthetic(locomo)
+    vectors, queries = source.vectors(count), source.embedder.embed(source.questions, "query")
+    buckets, shelf = np.random.default_rng(1).integers(100, size=count), Shelf(secrets.token_hex(16), vectors.shape[1])
+    rows = []
+    with opensearch() as url:
+        client, prefix = opensearch_client(url), f"memline-bench-{secrets.token_hex(4)}"
+        index = OpenSearchIndex(client, prefix)
+        fill(index, shelf, vectors, buckets.tolist())
+        for percent in _PERCENTS:
+            selection, shares = current(parse_filter({"metadata.bucket": {"$lt": percent}})), []
+            for query in queries:
+                exact = np.argsort(-np.where(buckets < percent, vectors @ query, -2))[:10]
+                nominees = index.search(shelf, Probe.by_vector(query), selection, POOL)
+                assert nominees
+                shares.append(len({int(entry.ref) for entry in nominees.entries}.intersection(exact.tolist())) / 10)
+            rows.append((f"{percent}%", mean(shares)))
+        client.indices.delete(index=f"{prefix}-*")
+    table(f"{count:,} vectors, {len(queries)} queries", ("the filter admits", "recall@10"), rows)
+
+
+if __name__ == "__main__":
+    main()
