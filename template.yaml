@@ -3,19 +3,95 @@ Transform: AWS::Serverless-2016-10-31
 Description: Memline, long-term memory for AI agents
 
 Parameters:
-  Embedder:
+  Architecture:
     Type: String
-    Default: default
-    Description: The embedding model, such as default or bedrock:amazon.titan-embed-text-v2:0. It cannot be changed later.
+    Default: x86_64
+    AllowedValues: [x86_64, arm64]
+    ConstraintDescription: must be what was built; use make deploy ARCHITECTURE=...
+  OpenSearch:
+    Type: String
+    Default: small
+    AllowedValues: [small, production, existing]
+    Description: One small node, three large ones in three zones, or the domain at OpenSearchUrl.
   OpenSearchVersion:
     Type: String
     Default: OpenSearch_3.5
     AllowedPattern: ^OpenSearch_\d+\.\d+$
+  OpenSearchUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(https?://[^/@\s]+)?$
+    Description: For an existing domain, its endpoint, as in https://search-name.us-east-1.es.amazonaws.com
+  OpenSearchArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:es:[a-z0-9-]+:\d{12}:domain/[a-z0-9-]+)?$
+    Description: For an existing domain, its ARN.
+  Embedder:
+    Type: String
+    Default: default
+    AllowedPattern: ^(default|hashing(\?.+)?|bedrock:.+|openai:.+)$
+    Description: The embedding model, such as default or bedrock:amazon.titan-embed-text-v2:0. It cannot be changed later.
+  EmbedderKeySecret:
+    Type: String
+    Default: ""
+    Description: For an openai embedder, the name of the Secrets Manager secret that holds its API key.
+  Reranker:
+    Type: String
+    Default: none
+    AllowedPattern: ^(none|bedrock:.+)$
+    Description: The model for queries that ask to be reranked, such as bedrock:cohere.rerank-v3-5:0.
+  BackupRetentionDays:
+    Type: Number
+    Default: 7
+    MinValue: 1
+    MaxValue: 35
+    Description: How far back the table can be restored. Forgotten text stays in the backup for as long.
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [1, 3, 7, 14, 30, 60, 90, 180, 365]
+  ApiRateLimit:
+    Type: Number
+    Default: 200
+    MinValue: 1
+    Description: Requests a second, for all keys together.
+  ApiBurstLimit:
+    Type: Number
+    Default: 400
+    MinValue: 1
+  IndexerConcurrency:
+    Type: Number
+    Default: 4
+    MinValue: 0
+    Description: The most indexers that run at once. 0 sets no cap, which an account with a new, low Lambda quota needs.
+  AlarmEmail:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(\S+@\S+)?$
+    Description: Where alarms are sent, if anywhere.
+
+Rules:
+  ExistingDomain:
+    RuleCondition: !Equals [!Ref OpenSearch, existing]
+    Assertions:
+      - Assert: !And [!Not [!Equals [!Ref OpenSearchUrl, ""]], !Not [!Equals [!Ref OpenSearchArn, ""]]]
+        AssertDescription: An existing domain needs OpenSearchUrl and OpenSearchArn.
+  OwnDomain:
+    RuleCondition: !Not [!Equals [!Ref OpenSearch, existing]]
+    Assertions:
+      - Assert: !Equals [!Ref OpenSearchUrl, ""]
+        AssertDescription: OpenSearchUrl is used only when OpenSearch is existing.
+
+Conditions:
+  HasEmbedderKey: !Not [!Equals [!Ref EmbedderKeySecret, ""]]
+  Reranks: !Not [!Equals [!Ref Reranker, none]]
+  CapsIndexer: !Not [!Equals [!Ref IndexerConcurrency, "0"]]
 
 Globals:
   Function:
     Runtime: python3.13
-    Architectures: [x86_64]
+    Architectures: [!Ref Architecture]
     Handler: handler.lambda_handler
     MemorySize: 1769
     Layers: [!Ref SharedLayer]
@@ -26,18 +102,22 @@ Globals:
         MEMLINE_EVENTS_QUEUE: !Ref EventsQueue
         MEMLINE_JOBS_QUEUE: !Ref JobsQueue
         MEMLINE_DEAD_LETTERS: !Ref DeadLetters
-        MEMLINE_OPENSEARCH_URL: !Sub https://${Domain.DomainEndpoint}
-        MEMLINE_INDEX_PREFIX: !Ref AWS::StackName
+        MEMLINE_OPENSEARCH_URL: !GetAtt Search.Outputs.Url
+        MEMLINE_INDEX_PREFIX: !GetAtt Search.Outputs.IndexPrefix
+        MEMLINE_INDEX_SHARDS: !GetAtt Search.Outputs.Shards
         MEMLINE_EMBEDDER: !Ref Embedder
+        MEMLINE_EMBEDDER_API_KEY: !If [HasEmbedderKey, !Sub "{{resolve:secretsmanager:${EmbedderKeySecret}}}", ""]
+        MEMLINE_RERANKER: !If [Reranks, !Ref Reranker, !Ref AWS::NoValue]
         MEMLINE_MODEL_DIR: /opt/model
-        POWERTOOLS_SERVICE_NAME: memline
+        MEMLINE_THREADS: "1" # This much memory buys one core, however many the function sees.
+        POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName
 
 Resources:
   # Data
 
   Table:
     Type: AWS::DynamoDB::Table
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
@@ -57,31 +137,48 @@ Resources:
           Projection: { ProjectionType: KEYS_ONLY }
       StreamSpecification: { StreamViewType: KEYS_ONLY }
       TimeToLiveSpecification: { AttributeName: expires, Enabled: true }
+      SSESpecification: { SSEEnabled: true }
+      PointInTimeRecoverySpecification:
+        PointInTimeRecoveryEnabled: true
+        RecoveryPeriodInDays: !Ref BackupRetentionDays
 
   # Not versioned: an old version would keep what was forgotten.
   Bucket:
     Type: AWS::S3::Bucket
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
+      BucketEncryption:
+        ServerSideEncryptionConfiguration:
+          - ServerSideEncryptionByDefault: { SSEAlgorithm: AES256 }
       PublicAccessBlockConfiguration:
         BlockPublicAcls: true
         BlockPublicPolicy: true
         IgnorePublicAcls: true
         RestrictPublicBuckets: true
 
-  # With no access policy, only roles of this account that are granted es:ESHttp* get in.
-  Domain:
-    Type: AWS::OpenSearchService::Domain
-    DeletionPolicy: Retain
-    UpdateReplacePolicy: Retain
+  BucketPolicy:
+    Type: AWS::S3::BucketPolicy
     Properties:
-      EngineVersion: !Ref OpenSearchVersion
-      ClusterConfig: { InstanceType: t3.small.search, InstanceCount: 1 }
-      EBSOptions: { EBSEnabled: true, VolumeType: gp3, VolumeSize: 20 }
-      EncryptionAtRestOptions: { Enabled: true }
-      NodeToNodeEncryptionOptions: { Enabled: true }
-      DomainEndpointOptions: { EnforceHTTPS: true, TLSSecurityPolicy: Policy-Min-TLS-1-2-2019-07 }
+      Bucket: !Ref Bucket
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Deny
+            Principal: "*"
+            Action: s3:*
+            Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
+            Condition: { Bool: { aws:SecureTransport: "false" } }
+
+  Search:
+    Type: AWS::CloudFormation::Stack
+    Properties:
+      TemplateURL: infra/templates/search.yaml
+      Parameters:
+        Size: !Ref OpenSearch
+        Version: !Ref OpenSearchVersion
+        ExistingUrl: !Ref OpenSearchUrl
+        ExistingArn: !Ref OpenSearchArn
 
   # Queues. Each visibility timeout is six times its function's.
 
@@ -120,61 +217,82 @@ Resources:
       MessageRetentionPeriod: 345600
       SqsManagedSseEnabled: true
 
-  # Permissions
-
-  StorePolicy:
-    Type: AWS::IAM::ManagedPolicy
+  Roles:
+    Type: AWS::CloudFormation::Stack
     Properties:
-      PolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - Effect: Allow
-            Action:
-              - dynamodb:BatchGetItem
-              - dynamodb:BatchWriteItem
-              - dynamodb:ConditionCheckItem
-              - dynamodb:DeleteItem
-              - dynamodb:PutItem
-              - dynamodb:Query
-            Resource: [!GetAtt Table.Arn, !Sub "${Table.Arn}/index/due"]
-          - Effect: Allow
-            Action: [s3:GetObject, s3:PutObject, s3:DeleteObject, s3:ListBucket]
-            Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/bodies/*"]
-          - Effect: Allow
-            Action: [es:ESHttpGet, es:ESHttpHead, es:ESHttpPost, es:ESHttpPut]
-            Resource: !Sub ${Domain.Arn}/*
-          - Effect: Allow
-            Action: bedrock:InvokeModel
-            Resource:
-              - !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/amazon.titan-embed-*
-              - !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/cohere.embed-*
-          - Effect: Allow
-            Action: sqs:SendMessage
-            Resource: [!GetAtt EventsQueue.Arn, !GetAtt JobsQueue.Arn, !GetAtt DeadLetters.Arn]
+      TemplateURL: infra/templates/roles.yaml
+      Parameters:
+        Stack: !Ref AWS::StackName
+        Table: !GetAtt Table.Arn
+        Bucket: !GetAtt Bucket.Arn
+        EventsQueue: !GetAtt EventsQueue.Arn
+        JobsQueue: !GetAtt JobsQueue.Arn
+        DeadLetters: !GetAtt DeadLetters.Arn
+        StreamDeadLetters: !GetAtt StreamDeadLetters.Arn
+        Domain: !GetAtt Search.Outputs.Arn
+        IndexPrefix: !GetAtt Search.Outputs.IndexPrefix
+        Embedder: !Ref Embedder
+        Reranker: !Ref Reranker
 
-  # Code
+  Monitoring:
+    Type: AWS::CloudFormation::Stack
+    Properties:
+      TemplateURL: infra/templates/monitoring.yaml
+      Parameters:
+        Stack: !Ref AWS::StackName
+        Email: !Ref AlarmEmail
+        HttpApi: !Ref HttpApi
+        Table: !Ref Table
+        EventsQueue: !GetAtt EventsQueue.QueueName
+        DeadLetters: !GetAtt DeadLetters.QueueName
+        Domain: !GetAtt Search.Outputs.Name
+        Api: !Ref ApiFunction
+        Ingest: !Ref IngestFunction
+        Indexer: !Ref IndexerFunction
+        Jobs: !Ref JobsFunction
+        Sweeper: !Ref SweeperFunction
+
+  # Code. infra/build decides what goes where.
 
   SharedLayer:
     Type: AWS::Serverless::LayerVersion
-    Metadata: { BuildMethod: makefile, BuildArchitecture: x86_64 }
+    Metadata: { BuildMethod: makefile }
     Properties:
+      Description: Memline and its dependencies
       ContentUri: layers/shared
       CompatibleRuntimes: [python3.13]
-      CompatibleArchitectures: [x86_64]
+
+  ModelLayer:
+    Type: AWS::Serverless::LayerVersion
+    Metadata: { BuildMethod: makefile }
+    Properties:
+      Description: The default embedding model and what runs it
+      ContentUri: layers/shared
+      CompatibleRuntimes: [python3.13]
 
   ApiFunction:
     Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: makefile, ContextPath: layers/shared }
     Properties:
       CodeUri: functions/api
       Timeout: 29
-      Policies: [!Ref StorePolicy]
+      Role: !GetAtt Roles.Outputs.Api
+      LoggingConfig: { LogGroup: !Ref ApiLogs }
+      Layers: [!Ref ModelLayer]
+
+  ApiLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { LogGroupName: !Sub "/memline/${AWS::StackName}/api", RetentionInDays: !Ref LogRetentionDays }
 
   IngestFunction:
     Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: makefile, ContextPath: layers/shared }
     Properties:
       CodeUri: functions/ingest
       Timeout: 60
-      Policies: [!Ref StorePolicy]
+      Role: !GetAtt Roles.Outputs.Ingest
+      LoggingConfig: { LogGroup: !Ref IngestLogs }
+      Layers: [!Ref ModelLayer]
       Events:
         Queue:
           Type: SQS
@@ -183,12 +301,20 @@ Resources:
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
 
+  IngestLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { LogGroupName: !Sub "/memline/${AWS::StackName}/ingest", RetentionInDays: !Ref LogRetentionDays }
+
   IndexerFunction:
     Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: makefile, ContextPath: layers/shared }
     Properties:
       CodeUri: functions/indexer
       Timeout: 300
-      Policies: [!Ref StorePolicy]
+      Role: !GetAtt Roles.Outputs.Indexer
+      LoggingConfig: { LogGroup: !Ref IndexerLogs }
+      Layers: [!Ref ModelLayer]
+      ReservedConcurrentExecutions: !If [CapsIndexer, !Ref IndexerConcurrency, !Ref AWS::NoValue]
       Events:
         Stream:
           Type: DynamoDB
@@ -205,12 +331,18 @@ Resources:
               Filters:
                 - Pattern: '{"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "p|"}]}}}}'
 
+  IndexerLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { LogGroupName: !Sub "/memline/${AWS::StackName}/indexer", RetentionInDays: !Ref LogRetentionDays }
+
   JobsFunction:
     Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: makefile, ContextPath: layers/shared }
     Properties:
       CodeUri: functions/jobs
       Timeout: 300
-      Policies: [!Ref StorePolicy]
+      Role: !GetAtt Roles.Outputs.Jobs
+      LoggingConfig: { LogGroup: !Ref JobsLogs }
       Events:
         Queue:
           Type: SQS
@@ -219,16 +351,28 @@ Resources:
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
 
+  JobsLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { LogGroupName: !Sub "/memline/${AWS::StackName}/jobs", RetentionInDays: !Ref LogRetentionDays }
+
   SweeperFunction:
     Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: makefile, ContextPath: layers/shared }
     Properties:
       CodeUri: functions/sweeper
       Timeout: 180
-      Policies: [!Ref StorePolicy]
+      Role: !GetAtt Roles.Outputs.Sweeper
+      LoggingConfig: { LogGroup: !Ref SweeperLogs }
+      Layers: [!Ref ModelLayer]
+      EventInvokeConfig: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 }
       Events:
         Minutely:
           Type: Schedule
           Properties: { Schedule: rate(1 minute) }
+
+  SweeperLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { LogGroupName: !Sub "/memline/${AWS::StackName}/sweeper", RetentionInDays: !Ref LogRetentionDays }
 
   # The HTTP API. One route: the function routes and authenticates, exactly as it does on a laptop.
 
@@ -259,6 +403,9 @@ Resources:
       ApiId: !Ref HttpApi
       StageName: $default
       AutoDeploy: true
+      DefaultRouteSettings:
+        ThrottlingRateLimit: !Ref ApiRateLimit
+        ThrottlingBurstLimit: !Ref ApiBurstLimit
 
   HttpPermission:
     Type: AWS::Lambda::Permission
@@ -269,13 +416,14 @@ Resources:
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${HttpApi}/*
 
 Outputs:
-  ApiUrl:
-    Value: !GetAtt HttpApi.ApiEndpoint
-  EventsQueueUrl:
-    Value: !Ref EventsQueue
-  DeadLettersUrl:
-    Value: !Ref DeadLetters
-  TableName:
-    Value: !Ref Table
-  BucketName:
-    Value: !Ref Bucket
+  ApiUrl: { Value: !GetAtt HttpApi.ApiEndpoint }
+  EventsQueueUrl: { Value: !Ref EventsQueue }
+  JobsQueueUrl: { Value: !Ref JobsQueue }
+  DeadLettersUrl: { Value: !Ref DeadLetters }
+  TableName: { Value: !Ref Table }
+  BucketName: { Value: !Ref Bucket }
+  OpenSearchEndpoint: { Value: !GetAtt Search.Outputs.Url }
+  IndexPrefix: { Value: !GetAtt Search.Outputs.IndexPrefix }
+  IndexShards: { Value: !GetAtt Search.Outputs.Shards }
+  EmbedderSetting: { Value: !Ref Embedder }
+  AlarmTopicArn: { Value: !GetAtt Monitoring.Outputs.Topic }

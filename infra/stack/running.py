@@ -6,7 +6,7 @@ import runpy
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -32,19 +32,29 @@ class Stack:
     url: str
     key: str
     deployment: Deployment
+    handlers: dict[str, Handler]
+
+
+Loader = Callable[[str, dict[str, str]], AbstractContextManager[Handler]]
+"""Starts the function of that name with those variables."""
+
+
+def in_process(name: str, variables: dict[str, str]) -> AbstractContextManager[Handler]:
+    os.environ.update(variables)
+    return nullcontext(runpy.run_path(str(ROOT / "functions" / name / "handler.py"))["lambda_handler"])
 
 
 @contextmanager
-def running_stack(port: int = 0, *, embedder: str = "default") -> Iterator[Stack]:
+def running_stack(port: int = 0, *, embedder: str = "default", load: Loader = in_process) -> Iterator[Stack]:
     """Start everything that AWS_ENDPOINT_URL and OPENSEARCH_URL do not name. This sets the process's environment."""
     with ExitStack() as stack:
         listener = stack.enter_context(listen("127.0.0.1", port))
         os.environ.update(OFFLINE, POWERTOOLS_METRICS_DISABLED="true")
         os.environ["AWS_ENDPOINT_URL"] = os.environ.get("AWS_ENDPOINT_URL") or stack.enter_context(ministack())
         deployment = Deployment(f"memline-{secrets.token_hex(4)}", stack.enter_context(opensearch()), Embedder=embedder)
-        os.environ.update(deployment.environment)
+        handlers = {}
         for function in deployment.functions():
-            handler = runpy.run_path(str(ROOT / "functions" / function.name / "handler.py"))["lambda_handler"]
+            handler = handlers[function.name] = stack.enter_context(load(function.name, deployment.environment))
             if function.source is None:
                 server = http_server(Bridge(partial(_invoke, function, handler)))
                 thread = threading.Thread(target=server.run, args=([listener],))
@@ -54,7 +64,8 @@ def running_stack(port: int = 0, *, embedder: str = "default") -> Iterator[Stack
             else:
                 stack.enter_context(_repeating(*_source(deployment, function, handler)))
         clock = Clock()
-        yield Stack(url_of(listener), create_key(aws_store(Settings(), clock), clock.now(), DEFAULT_TENANT), deployment)
+        key = create_key(aws_store(Settings(deployment.environment), clock), clock.now(), DEFAULT_TENANT)
+        yield Stack(url_of(listener), key, deployment, handlers)
 
 
 def _invoke(function: Function, handler: Handler, event: dict[str, object], _: object = None) -> dict[str, object]:

@@ -3,7 +3,8 @@
 import json
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from cfnlint.decode import cfn_yaml
@@ -13,12 +14,46 @@ from memline.adapters.aws.clients import aws_client
 
 
 @cache
-def template() -> Any:
-    return json.loads(json.dumps(cfn_yaml.load(str(ROOT / "template.yaml"))))
+def template(path: Path = ROOT / "template.yaml") -> Any:
+    return json.loads(json.dumps(cfn_yaml.load(str(path))))
 
 
-def resources_of(kind: str) -> dict[str, Any]:
-    return {name: found["Properties"] for name, found in template()["Resources"].items() if found["Type"] == kind}
+def nested(name: str) -> Any:
+    return template(ROOT / template()["Resources"][name]["Properties"]["TemplateURL"])
+
+
+def resources_of(kind: str, document: Any = None) -> dict[str, Any]:
+    resources = (document or template())["Resources"]
+    return {name: found.get("Properties", {}) for name, found in resources.items() if found["Type"] == kind}
+
+
+def resolve(value: Any, values: dict[str, str], document: Any) -> Any:
+    """Work out CloudFormation's functions, as far as the templates use them. `AWS::NoValue` becomes None."""
+    inner = partial(resolve, values=values, document=document)
+    match value:
+        case {"Ref": "AWS::NoValue"}:
+            return None
+        case {"Ref": name} | {"Fn::GetAtt": name}:
+            return values[name if isinstance(name, str) else ".".join(name)]
+        case {"Fn::Sub": str(text)}:
+            return re.sub(r"\$\{(.+?)\}", lambda found: values[found[1]], text)
+        case {"Fn::Sub": [text, own]}:
+            return resolve({"Fn::Sub": text}, values | inner(own), document)
+        case {"Fn::If": [condition, yes, no]}:
+            return inner(yes if inner(document["Conditions"][condition]) else no)
+        case {"Fn::Equals": [left, right]}:
+            return inner(left) == inner(right)
+        case {"Fn::Not": [condition]}:
+            return not inner(condition)
+        case {"Fn::Split": [separator, text]}:
+            return inner(text).split(separator)
+        case {"Fn::Select": [position, options]}:
+            return inner(options)[position]
+        case dict():
+            return {key: found for key, child in value.items() if (found := inner(child)) is not None}
+        case list():
+            return [found for child in value if (found := inner(child)) is not None]
+    return value
 
 
 @dataclass(frozen=True)
@@ -43,7 +78,8 @@ class Deployment:
         for logical, queue in sorted(resources_of("AWS::SQS::Queue").items(), key=lambda q: "RedrivePolicy" in q[1]):
             self._create_queue(logical, f"{name}-{logical}", self.resolve(queue))
         variables = dict(template()["Globals"]["Function"]["Environment"]["Variables"])
-        variables["MEMLINE_OPENSEARCH_URL"] = opensearch_url
+        search = {"Url": opensearch_url, "IndexPrefix": name, "Shards": "1"}
+        self.values |= {f"Search.Outputs.{output}": value for output, value in search.items()}
         del variables["MEMLINE_MODEL_DIR"]  # The layer's copy. Here the model comes from the user's cache.
         self.environment: dict[str, str] = self.resolve(variables)
 
@@ -59,18 +95,7 @@ class Deployment:
         return next(self.values[name.removesuffix(".Arn")] for name, value in self.values.items() if value == arn)
 
     def resolve(self, value: Any) -> Any:
-        match value:
-            case {"Ref": str(name)}:
-                return self.values[name]
-            case {"Fn::GetAtt": name}:
-                return self.values[name if isinstance(name, str) else ".".join(name)]
-            case {"Fn::Sub": str(text)}:
-                return re.sub(r"\$\{(.+?)\}", lambda found: self.values[found[1]], text)
-            case dict():
-                return {key: self.resolve(child) for key, child in value.items()}
-            case list():
-                return [self.resolve(child) for child in value]
-        return value
+        return resolve(value, self.values, template())
 
     def _create_table(self, name: str) -> None:
         table = resources_of("AWS::DynamoDB::Table")["Table"]

@@ -22,6 +22,11 @@ def marked_ref(key: Key) -> str:
     return key.sort.partition(":")[2]
 
 
+def marked_at(key: Key) -> int:
+    """Return when the write was made, which is what its serial is."""
+    return int(key.sort.partition(":")[0]) - int(sortable(0))
+
+
 def put_mark(space: Space, ref: str, serial: int, now: int) -> Put:
     scope = space.scope
     return Put(mark_key(scope, ref, serial), Mark(scope=scope, width=space.width).model_dump_json().encode(), due=now)

@@ -10,6 +10,7 @@ from memline.ports.store import ContentionError, Delete, Item, Key, Put, get_one
 from memline.service.erase import RETRY_AFTER, announce_erasure
 from memline.service.indexing import index_marks
 from memline.service.layout import Kind, kind_of
+from memline.service.marks import marked_at
 from memline.service.messages import send_job
 from memline.service.records import SCOPE_JSON, listed_ref, load_records, rewrite
 from memline.service.reporting import log_failure
@@ -24,9 +25,16 @@ _EXPIRED_TOMBSTONES_KEPT = 30 * DAY
 logger = logging.getLogger(__name__)
 
 
-def sweep(ports: Ports, *, grace: int = 0, should_stop: Callable[[], bool] = lambda: False) -> Counter[Kind]:
-    """Handle what has been due for `grace` microseconds, and count it by kind."""
-    handled: Counter[Kind] = Counter()
+class Swept(Counter[Kind]):
+    """What a sweep handled, by kind."""
+
+    longest_wait = 0
+    """How long the oldest write that it met had been pending, in microseconds."""
+
+
+def sweep(ports: Ports, *, grace: int = 0, should_stop: Callable[[], bool] = lambda: False) -> Swept:
+    """Handle what has been due for `grace` microseconds."""
+    handled = Swept()
     previous: list[Key] = []
     cutoff = ports.clock.now() - grace
     while not should_stop() and (keys := ports.store.due(cutoff, _BATCH)) and keys != previous:
@@ -34,6 +42,7 @@ def sweep(ports: Ports, *, grace: int = 0, should_stop: Callable[[], bool] = lam
         for key in keys:
             by_kind[kind_of(key)].append(key)
         handled.update(map(kind_of, keys))
+        handled.longest_wait = max([handled.longest_wait, *(cutoff + grace - marked_at(k) for k in by_kind[Kind.MARK])])
         index_marks(ports, by_kind.pop(Kind.MARK, []), should_stop)
         for key in (key for others in by_kind.values() for key in others):
             _handle(ports, key, cutoff)

@@ -21,7 +21,18 @@ from memline.settings import Settings
 from memline.wiring.embedders import DEFAULT, build_embedder
 from memline.wiring.rerankers import NONE, build_reranker
 
-_OUTPUTS = {"TableName": "MEMLINE_TABLE", "BucketName": "MEMLINE_BUCKET"}
+_OUTPUTS = {
+    "TableName": "MEMLINE_TABLE",
+    "BucketName": "MEMLINE_BUCKET",
+    "EventsQueueUrl": "MEMLINE_EVENTS_QUEUE",
+    "JobsQueueUrl": "MEMLINE_JOBS_QUEUE",
+    "DeadLettersUrl": "MEMLINE_DEAD_LETTERS",
+    "OpenSearchEndpoint": "MEMLINE_OPENSEARCH_URL",
+    "IndexPrefix": "MEMLINE_INDEX_PREFIX",
+    "IndexShards": "MEMLINE_INDEX_SHARDS",
+    "EmbedderSetting": "MEMLINE_EMBEDDER",
+    "ApiUrl": "MEMLINE_URL",
+}
 
 
 def stack_settings(stack: str) -> Settings:

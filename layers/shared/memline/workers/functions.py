@@ -1,7 +1,6 @@
 """What each Lambda function does, with its logs and metrics."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,7 +12,7 @@ from aws_lambda_powertools.utilities.batch.types import PartialItemFailureRespon
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from memline.domain.errors import UnavailableError
-from memline.domain.time import MINUTE
+from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
 from memline.ports.queue import Delivery
 from memline.service.consume import consume_event, consume_job
@@ -44,7 +43,7 @@ def _running_out(context: LambdaContext) -> Callable[[], bool]:
 def _publish(**counts: int) -> None:
     metrics = EphemeralMetrics(namespace="Memline")
     for name, value in counts.items():
-        metrics.add_metric(name, MetricUnit.Count, value)
+        metrics.add_metric(name, MetricUnit.Seconds if name.endswith("Seconds") else MetricUnit.Count, value)
     metrics.flush_metrics()
 
 
@@ -72,8 +71,13 @@ def indexer(ports: Ports, event: dict[str, Any], context: LambdaContext) -> Part
 
 
 def sweeper(ports: Ports, context: LambdaContext) -> dict[str, int]:
-    handled: Counter[Kind] = sweep(ports, grace=STREAM_GRACE, should_stop=_running_out(context))
+    handled = sweep(ports, grace=STREAM_GRACE, should_stop=_running_out(context))
     ports.store.tidy(ports.clock.now())
-    counts = {"OverdueMarks": handled[Kind.MARK], "Expired": handled[Kind.BY_TIME], "Reminders": handled[Kind.ERASURE]}
+    counts = {
+        "OverdueMarks": handled[Kind.MARK],
+        "OldestPendingSeconds": handled.longest_wait // SECOND,
+        "Expired": handled[Kind.BY_TIME],
+        "Reminders": handled[Kind.ERASURE],
+    }
     _publish(**counts)
     return counts

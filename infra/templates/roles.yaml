@@ -1,0 +1,206 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Description: A role for each of Memline's functions. tests/infra/test_roles.py holds them to the calls that are made.
+
+Parameters:
+  Stack: { Type: String }
+  Table: { Type: String }
+  Bucket: { Type: String }
+  EventsQueue: { Type: String }
+  JobsQueue: { Type: String }
+  DeadLetters: { Type: String }
+  StreamDeadLetters: { Type: String }
+  Domain: { Type: String }
+  IndexPrefix: { Type: String }
+  Embedder: { Type: String }
+  Reranker: { Type: String }
+
+Conditions:
+  EmbedsOnBedrock: !Equals [!Select [0, !Split [":", !Ref Embedder]], bedrock]
+  Reranks: !Not [!Equals [!Ref Reranker, none]]
+
+Resources:
+  Store:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
+            Resource: !Ref Table
+          # No function can make or change an API key.
+          - Effect: Deny
+            Action: [dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
+            Resource: !Ref Table
+            Condition: { "ForAnyValue:StringLike": { dynamodb:LeadingKeys: ["k|*"] } }
+          - { Effect: Allow, Action: [s3:GetObject, s3:DeleteObject], Resource: !Sub "${Bucket}/bodies/*" }
+          # Without this, S3 answers a read of a replaced body with "access denied" instead of "no such key".
+          - { Effect: Allow, Action: s3:ListBucket, Resource: !Ref Bucket }
+
+  WriteIndex:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_bulk" }
+          - { Effect: Allow, Action: [es:ESHttpGet, es:ESHttpPut], Resource: !Sub "${Domain}/${IndexPrefix}-*" }
+
+  Embed:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: EmbedsOnBedrock
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: bedrock:InvokeModel
+            Resource: !Sub
+              - arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${Model}
+              - Model: !Select [1, !Split ["bedrock:", !Select [0, !Split ["?", !Ref Embedder]]]]
+
+  Rerank:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: Reranks
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: bedrock:Rerank, Resource: "*" } # It has no resource of its own.
+          - Effect: Allow
+            Action: bedrock:InvokeModel
+            Resource: !Sub
+              - arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${Model}
+              - Model: !Select [1, !Split ["bedrock:", !Ref Reranker]]
+
+  Api:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      ManagedPolicyArns:
+        - !Ref Store
+        - !If [EmbedsOnBedrock, !Ref Embed, !Ref AWS::NoValue]
+        - !If [Reranks, !Ref Rerank, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
+              - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
+              - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref EventsQueue, !Ref JobsQueue] }
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/api:*
+
+  Ingest:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      ManagedPolicyArns:
+        - !Ref Store
+        - !If [EmbedsOnBedrock, !Ref Embed, !Ref AWS::NoValue]
+        - !If [Reranks, !Ref Rerank, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { Effect: Allow, Action: dynamodb:Query, Resource: !Ref Table }
+              - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
+              - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref JobsQueue, !Ref DeadLetters] }
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !Ref EventsQueue
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/ingest:*
+
+  Indexer:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      ManagedPolicyArns:
+        - !Ref Store
+        - !Ref WriteIndex
+        - !If [EmbedsOnBedrock, !Ref Embed, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { Effect: Allow, Action: dynamodb:ConditionCheckItem, Resource: !Ref Table }
+              - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref JobsQueue, !Ref StreamDeadLetters] }
+              - Effect: Allow
+                Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator]
+                Resource: !Sub "${Table}/stream/*"
+              - { Effect: Allow, Action: dynamodb:ListStreams, Resource: "*" }
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/indexer:*
+
+  Jobs:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      ManagedPolicyArns:
+        - !Ref Store
+        - !Ref WriteIndex
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { Effect: Allow, Action: dynamodb:Query, Resource: !Ref Table }
+              - Effect: Allow
+                Action: [es:ESHttpPost, es:ESHttpDelete]
+                Resource: !Sub "${Domain}/${IndexPrefix}-*"
+              - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_aliases" }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref JobsQueue, !Ref DeadLetters] }
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !Ref JobsQueue
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/jobs:*
+
+  Sweeper:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      ManagedPolicyArns:
+        - !Ref Store
+        - !Ref WriteIndex
+        - !If [EmbedsOnBedrock, !Ref Embed, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
+              - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${Table}/index/due" }
+              - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref EventsQueue, !Ref JobsQueue] }
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/sweeper:*
+
+Outputs:
+  Api: { Value: !GetAtt Api.Arn }
+  Ingest: { Value: !GetAtt Ingest.Arn }
+  Indexer: { Value: !GetAtt Indexer.Arn }
+  Jobs: { Value: !GetAtt Jobs.Arn }
+  Sweeper: { Value: !GetAtt Sweeper.Arn }

@@ -1,0 +1,52 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Description: Memline's OpenSearch domain, or the way to an existing one
+
+Parameters:
+  Size: { Type: String }
+  Version: { Type: String }
+  ExistingUrl: { Type: String }
+  ExistingArn: { Type: String }
+
+Conditions:
+  Managed: !Not [!Equals [!Ref Size, existing]]
+  Production: !Equals [!Ref Size, production]
+
+Resources:
+  # With no access policy, only roles of this account that are granted es:ESHttp* get in.
+  # It goes with the stack: the index is derived from the table, and an idle domain is most of the bill.
+  Domain:
+    Type: AWS::OpenSearchService::Domain
+    Condition: Managed
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    UpdatePolicy: { EnableVersionUpgrade: true }
+    Properties:
+      EngineVersion: !Ref Version
+      ClusterConfig: !If
+        - Production
+        - InstanceType: r7g.large.search
+          InstanceCount: 3
+          ZoneAwarenessEnabled: true
+          ZoneAwarenessConfig: { AvailabilityZoneCount: 3 }
+          DedicatedMasterEnabled: true
+          DedicatedMasterType: m7g.large.search
+          DedicatedMasterCount: 3
+        - InstanceType: t3.small.search
+          InstanceCount: 1
+          ZoneAwarenessEnabled: false
+          DedicatedMasterEnabled: false
+      EBSOptions: { EBSEnabled: true, VolumeType: gp3, VolumeSize: !If [Production, 200, 20] }
+      EncryptionAtRestOptions: { Enabled: true }
+      NodeToNodeEncryptionOptions: { Enabled: true }
+      DomainEndpointOptions: { EnforceHTTPS: true, TLSSecurityPolicy: Policy-Min-TLS-1-2-2019-07 }
+
+Outputs:
+  Url: { Value: !If [Managed, !Sub "https://${Domain.DomainEndpoint}", !Ref ExistingUrl] }
+  Arn: { Value: !If [Managed, !GetAtt Domain.Arn, !Ref ExistingArn] }
+  Name: { Value: !If [Managed, !Ref Domain, "-"] }
+  Shards: { Value: !If [Production, "6", "1"] }
+  IndexPrefix:
+    Description: From the stack's id, which unlike its name is in lower case and is never used again.
+    Value: !Sub
+      - memline-${Id}
+      - Id: !Select [0, !Split ["-", !Select [2, !Split ["/", !Ref AWS::StackId]]]]

@@ -1,0 +1,172 @@
+"""What `make build` makes: run under Lambda's runtime client, and deployed by `make deploy` to the emulator."""
+
+import json
+import os
+import platform
+import re
+import secrets
+import shutil
+import sys
+import time
+from contextlib import ExitStack
+from functools import partial
+
+import pytest
+
+import memline
+from infra.build import artefacts
+from infra.build.package import LIMIT_BYTES, build, checked_sizes
+from infra.stack.emulator import ministack
+from infra.stack.processes import ROOT, CannotStartError, run
+from infra.stack.pump import Context
+from infra.stack.running import running_stack
+from infra.stack.runtime import built_function
+from tests.support.shorthand import ids, said, texts
+
+pytestmark = [
+    pytest.mark.aws,
+    pytest.mark.slow,
+    pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it runs Linux x86_64 code"),
+]
+
+SECRET = "quartz5531"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sam") / "build"
+    build("x86_64", folder)
+    yield folder
+    shutil.rmtree(folder)
+
+
+def imported(function):
+    return set(re.findall(r"^import time:.*\| +([\w.]+)$", function.log.read_text(), re.MULTILINE))
+
+
+def test_the_built_functions_add_index_query_forget_and_erase(
+    built, aws_endpoint, opensearch_url, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OPENSEARCH_URL", opensearch_url)
+    with (
+        running_stack(load=partial(built_function, built, tmp_path)) as stack,
+        memline.Client(stack.url, stack.key) as client,
+    ):
+        api = stack.handlers["api"]
+        facts = [
+            {"id": "pet", "content": f"I adopted a kitten called {SECRET}"},
+            {"id": "rent", "content": "Rent is due"},
+        ]
+        client.add("s", facts)
+        client.threads.append("s", "t", said(SECRET))
+        after_writes = imported(api)
+        client.query("s", SECRET, mode="keyword")
+        after_keywords = imported(api)
+        give_up = time.monotonic() + 120
+        while client.stats("s").pending and time.monotonic() < give_up:
+            time.sleep(0.1)
+
+        found = client.query("s", "Which pets live here?", mode="vector")
+        assert (ids(found)[0], found.pending, found.degraded) == ("pet", 0, [])
+        forget = client.submit("forget", "s", similar_to={"text": f"a kitten called {SECRET}", "min_similarity": 0.6})
+        assert client.event(forget, wait=120).result["forgotten"] == 1
+        assert ids(client.query("s", "Which pets live here?")) == ["rent"]
+        with pytest.raises(memline.InvalidInputError):
+            client.query("s", vector=[1.0], filter={"metadata.name": SECRET})
+        stack.deployment.sqs.send_message(
+            QueueUrl=stack.deployment.values["EventsQueue"],
+            MessageBody=f'{{"tenant": "default", "content": {SECRET}',
+            MessageGroupId="broken",
+            MessageDeduplicationId="broken",
+        )
+        assert client.erase("s", wait=120).result["memories"] == 1
+        sweeper = next(function for function in stack.deployment.functions() if function.name == "sweeper")
+        assert stack.handlers["sweeper"]({}, Context(sweeper))["OldestPendingSeconds"] == 0
+
+    assert "boto3" in after_writes
+    assert not after_writes & {"onnxruntime", "tokenizers", "opensearchpy", "httpx", "sqlite3", "memline.client"}
+    assert after_keywords & {"onnxruntime", "opensearchpy"} == {"opensearchpy"}
+    assert "onnxruntime" in imported(api)
+    logs = "".join(function.log.read_text() for function in stack.handlers.values())
+    assert all(expected in logs for expected in ("A message was refused", "RecordsRetried", "OldestPendingSeconds"))
+    assert SECRET not in logs
+    assert stack.key not in logs
+
+
+def test_every_module_is_compiled_and_only_functions_that_embed_carry_the_model(built):
+    sources = list(built.rglob("*.py"))
+    sizes = checked_sizes(built)
+
+    assert len(sources) > 1000
+    assert [s for s in sources if not (s.parent / f"__pycache__/{s.stem}.cpython-313.pyc").exists()] == []
+    assert (
+        sizes["JobsFunction"] < sizes["ApiFunction"] - (built / "ModelLayer/model/model_quantized.onnx").stat().st_size
+    )
+    assert json.loads((built / "template.yaml").read_text())["Parameters"]["Architecture"]["AllowedValues"] == [
+        "x86_64"
+    ]
+
+
+def test_a_function_that_is_too_large_fails_the_build(tmp_path):
+    for part in ("IndexerFunction", "ModelLayer"):
+        (tmp_path / part).mkdir()
+        with (tmp_path / part / "half").open("wb") as file:
+            file.truncate(LIMIT_BYTES // 2 + 1)
+
+    with pytest.raises(CannotStartError, match="IndexerFunction has 250,000,002 bytes"):
+        checked_sizes(tmp_path)
+
+
+def test_a_functions_own_dependencies_ship_with_it_less_those_of_the_layers(tmp_path, monkeypatch):
+    monkeypatch.setenv(artefacts.ARCHITECTURE_VARIABLE, "x86_64")
+    monkeypatch.setenv("PATH", f"{ROOT / '.tools/uv/bin'}{os.pathsep}{os.environ['PATH']}")
+    shared = artefacts.pins(ROOT / "layers/shared/requirements.txt")
+    (tmp_path / "source").mkdir()
+    (tmp_path / "source/requirements.txt").write_text("\n".join(shared["click"] + shared["idna"]))
+
+    artefacts.function(tmp_path / "source", tmp_path / "built")
+
+    assert (tmp_path / "built/click").is_dir()
+    assert not (tmp_path / "built/idna").exists()
+
+
+@pytest.fixture(scope="module")
+def deployed(built, opensearch_url):
+    """On an emulator of its own, whose functions stop with it. Yields its environment and what the command printed."""
+    with ExitStack() as stack:
+        environment = os.environ | {"AWS_ENDPOINT_URL": stack.enter_context(ministack())}
+        parameters = [
+            "OpenSearch=existing",
+            f"OpenSearchUrl={opensearch_url}",
+            "OpenSearchArn=arn:aws:es:us-east-1:000000000000:domain/local",
+            "Embedder=hashing",  # The emulator does not mount layers at /opt, where the model would be.
+        ]
+        where = ["--template-file", built / "template.yaml", "--config-file", built / "none.toml"]
+        command = [sys.executable, "-m", "infra.deploy", *where, "--stack-name", f"memline-{secrets.token_hex(3)}"]
+        yield environment, run([*command, "--parameter-overrides", *parameters], env=environment, cwd=ROOT)
+
+
+def test_a_deployed_stack_takes_an_add_an_event_and_a_thread(deployed):
+    environment, printed = deployed
+
+    def command(*arguments):
+        return run([sys.executable, "-m", "memline", *arguments], env=environment)
+
+    key = command(*re.search(r"memline (keys create --stack [\w-]+)", printed)[1].split()).strip()
+    api = re.search(r"MEMLINE_URL=http://(\w+)\.", printed)[1]
+    url = f"{environment['AWS_ENDPOINT_URL']}/_aws/execute-api/{api}/$default"
+
+    with memline.Client(url, key, timeout=120) as client:
+        client.add("s", [{"id": "tea", "content": "Likes green tea"}])
+        queued = client.submit("add", "s", memories=[{"id": "bike", "content": "Owns a red bicycle"}])
+        assert client.event(queued, wait=180).status == "done"
+        client.threads.append("s", "t", said("one", "two"))
+        client.threads.put_state("s", "t", {"step": 2})
+        give_up = time.monotonic() + 180
+        while client.stats("s").pending and time.monotonic() < give_up:
+            time.sleep(0.5)
+
+        found = client.query("s", "red bicycle")
+        assert (ids(found), found.pending, found.degraded) == (["bike", "tea"], 0, [])
+        assert texts(client.threads.read("s", "t")) == ["one", "two"]
+        assert client.threads.get_state("s", "t").state == {"step": 2}
