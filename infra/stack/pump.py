@@ -2,18 +2,34 @@
 
 import json
 import logging
+import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
-from infra.stack.template import Deployment, Function
 from memline.adapters.aws.clients import aws_client
 
 Handler = Callable[[dict[str, Any], Any], Any]
 Record = dict[str, Any]
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    """Its folder under functions/."""
+    timeout: int
+    source: str | None
+    """SQS, DynamoDB or Schedule."""
+    mapping: dict[str, Any]
+
+
+def _queue_url(sqs: Any, arn: str) -> str:
+    return str(sqs.get_queue_url(QueueName=arn.rpartition(":")[2])["QueueUrl"])
 
 
 class Context:
@@ -44,10 +60,15 @@ def _invoke(function: Function, handler: Handler, records: list[Record], ids: li
 
 
 class QueuePump:
-    def __init__(self, deployment: Deployment, function: Function, handler: Handler, *, retry_seconds: int = 1) -> None:
+    def __init__(self, function: Function, handler: Handler, *, retry_seconds: int = 1) -> None:
         """A failed message comes back after `retry_seconds`, where AWS would wait out the visibility timeout."""
-        self._sqs, self._function, self._handler, self._retry_seconds = deployment.sqs, function, handler, retry_seconds
-        self._url = deployment.queue_url(function.mapping["Queue"])
+        self._sqs, self._function, self._handler, self._retry_seconds = (
+            aws_client("sqs"),
+            function,
+            handler,
+            retry_seconds,
+        )
+        self._url = _queue_url(self._sqs, function.mapping["Queue"])
 
     def step(self) -> bool:
         """Deliver one batch, and say whether there was one."""
@@ -80,9 +101,9 @@ class QueuePump:
 
 
 class StreamPump:
-    def __init__(self, deployment: Deployment, function: Function, handler: Handler) -> None:
-        self._deployment, self._function, self._handler, self._mapping = deployment, function, handler, function.mapping
-        self._streams = aws_client("dynamodbstreams")
+    def __init__(self, function: Function, handler: Handler) -> None:
+        self._function, self._handler, self._mapping = function, handler, function.mapping
+        self._streams, self._sqs = aws_client("dynamodbstreams"), aws_client("sqs")
         self._patterns = [json.loads(found["Pattern"]) for found in self._mapping["FilterCriteria"]["Filters"]]
         stream = {"StreamArn": self._mapping["Stream"]}
         self._iterators = [
@@ -121,8 +142,30 @@ class StreamPump:
 
     def _give_up(self, numbers: list[str]) -> None:
         batch = {"startSequenceNumber": numbers[0], "endSequenceNumber": numbers[-1], "batchSize": len(numbers)}
-        url = self._deployment.queue_url(self._mapping["DestinationConfig"]["OnFailure"]["Destination"])
-        self._deployment.sqs.send_message(QueueUrl=url, MessageBody=json.dumps({"DDBStreamBatchInfo": batch}))
+        url = _queue_url(self._sqs, self._mapping["DestinationConfig"]["OnFailure"]["Destination"])
+        self._sqs.send_message(QueueUrl=url, MessageBody=json.dumps({"DDBStreamBatchInfo": batch}))
+
+
+@contextmanager
+def repeating(step: Callable[[], bool], idle_seconds: float) -> Iterator[None]:
+    stopping = threading.Event()
+
+    def loop() -> None:
+        busy = True
+        while not stopping.wait(0 if busy else idle_seconds):
+            try:
+                busy = step()
+            except Exception:
+                logger.exception("An event source failed, and will try again")
+                busy = False
+
+    thread = threading.Thread(target=loop)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
 
 
 def _fits(pattern: Any, value: Any) -> bool:

@@ -1,6 +1,5 @@
 """The whole stack: the handlers of functions/, behind a gateway and fed by pumps."""
 
-import logging
 import os
 import runpy
 import secrets
@@ -13,8 +12,8 @@ from functools import partial
 from infra.stack.emulator import ministack
 from infra.stack.opensearch import opensearch
 from infra.stack.processes import OFFLINE, ROOT
-from infra.stack.pump import Context, Handler, QueuePump, StreamPump
-from infra.stack.template import Deployment, Function
+from infra.stack.pump import Context, Function, Handler, QueuePump, StreamPump, repeating
+from infra.stack.template import Deployment
 from memline.domain.time import Clock
 from memline.local.server import Bridge, http_server, listen, url_of
 from memline.service.access import DEFAULT_TENANT, create_key
@@ -23,8 +22,6 @@ from memline.wiring.aws import aws_store
 
 _IDLE_SECONDS = 0.1
 _SCHEDULE_SECONDS = 60
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ def running_stack(port: int = 0, *, embedder: str = "default", load: Loader = in
                 stack.callback(thread.join)
                 stack.callback(setattr, server, "should_exit", True)
             else:
-                stack.enter_context(_repeating(*_source(deployment, function, handler)))
+                stack.enter_context(repeating(*_source(function, handler)))
         clock = Clock()
         key = create_key(aws_store(Settings(deployment.environment), clock), clock.now(), DEFAULT_TENANT)
         yield Stack(url_of(listener), key, deployment, handlers)
@@ -72,36 +69,14 @@ def _invoke(function: Function, handler: Handler, event: dict[str, object], _: o
     return dict(handler(event, Context(function)))
 
 
-def _source(deployment: Deployment, function: Function, handler: Handler) -> tuple[Callable[[], bool], float]:
+def _source(function: Function, handler: Handler) -> tuple[Callable[[], bool], float]:
     if function.source == "SQS":
-        return QueuePump(deployment, function, handler).step, _IDLE_SECONDS
+        return QueuePump(function, handler).step, _IDLE_SECONDS
     if function.source == "DynamoDB":
-        return StreamPump(deployment, function, handler).step, _IDLE_SECONDS
+        return StreamPump(function, handler).step, _IDLE_SECONDS
 
     def tick() -> bool:
         _invoke(function, handler, {})
         return False
 
     return tick, _SCHEDULE_SECONDS
-
-
-@contextmanager
-def _repeating(step: Callable[[], bool], idle_seconds: float) -> Iterator[None]:
-    stopping = threading.Event()
-
-    def loop() -> None:
-        busy = True
-        while not stopping.wait(0 if busy else idle_seconds):
-            try:
-                busy = step()
-            except Exception:
-                logger.exception("An event source failed, and will try again")
-                busy = False
-
-    thread = threading.Thread(target=loop)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()

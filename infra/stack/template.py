@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from cfnlint.decode import cfn_yaml
 
 from infra.stack.processes import ROOT
+from infra.stack.pump import Function
 from memline.adapters.aws.clients import aws_client
 
 
@@ -56,16 +56,6 @@ def resolve(value: Any, values: dict[str, str], document: Any) -> Any:
     return value
 
 
-@dataclass(frozen=True)
-class Function:
-    name: str
-    """Its folder under functions/."""
-    timeout: int
-    source: str | None
-    """SQS, DynamoDB or Schedule."""
-    mapping: dict[str, Any]
-
-
 class Deployment:
     def __init__(self, name: str, opensearch_url: str, **parameters: str) -> None:
         self.dynamodb, self.s3, self.sqs = aws_client("dynamodb"), aws_client("s3"), aws_client("sqs")
@@ -90,9 +80,6 @@ class Deployment:
             mapping = self.resolve(event.get("Properties", {}))
             found.append(Function(function["CodeUri"].split("/")[-1], function["Timeout"], event.get("Type"), mapping))
         return found
-
-    def queue_url(self, arn: str) -> str:
-        return next(self.values[name.removesuffix(".Arn")] for name, value in self.values.items() if value == arn)
 
     def resolve(self, value: Any) -> Any:
         return resolve(value, self.values, template())

@@ -2,8 +2,7 @@
 
 import json
 
-from infra.stack.pump import Context
-from infra.stack.template import Function
+from infra.stack.pump import Context, Function
 from memline.service.layout import Kind
 from memline.workers import functions
 from tests.support.shorthand import notes

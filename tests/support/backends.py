@@ -132,9 +132,9 @@ class AwsBackend(Backend):
         self.opensearch = opensearch_client(deployment.environment["MEMLINE_OPENSEARCH_URL"])
         self._indexes = deployment.environment["MEMLINE_INDEX_PREFIX"] + "-*"
         declared = {function.name: function for function in deployment.functions()}
-        ingest = QueuePump(deployment, declared["ingest"], partial(functions.ingest, self.ports), retry_seconds=0)
-        self._jobs = QueuePump(deployment, declared["jobs"], partial(functions.jobs, self.ports), retry_seconds=0)
-        self.stream = StreamPump(deployment, declared["indexer"], partial(functions.indexer, self.ports))
+        ingest = QueuePump(declared["ingest"], partial(functions.ingest, self.ports), retry_seconds=0)
+        self._jobs = QueuePump(declared["jobs"], partial(functions.jobs, self.ports), retry_seconds=0)
+        self.stream = StreamPump(declared["indexer"], partial(functions.indexer, self.ports))
         self.step_events = ingest.step
 
     def step_upkeep(self):

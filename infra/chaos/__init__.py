@@ -1,0 +1,1 @@
+"""Checks the promises against a model while the parts of a deployment fail."""

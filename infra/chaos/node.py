@@ -1,0 +1,86 @@
+"""One process of the deployment under test. It runs until it is killed."""
+
+import json
+import logging
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+from infra.chaos.faults import Dice, EchoingQueue, FlakyModel, disturb_dynamodb, losing_answers, redelivering
+from infra.chaos.guards import weakened, weakened_app
+from infra.stack.pump import Function, QueuePump, StreamPump, repeating
+from memline.adapters.embedders.dependable import DependableEmbedder
+from memline.adapters.embedders.onnx import default_embedder
+from memline.domain.time import SECOND
+from memline.local.server import Bridge, http_server, listen
+from memline.local.workers import Workers
+from memline.ports import Ports
+from memline.service.sweep import sweep
+from memline.settings import Settings
+from memline.wiring.aws import aws_ports
+from memline.wiring.embedded import open_folder
+from memline.workers import functions
+
+
+@dataclass(frozen=True)
+class Node:
+    role: str
+    """`server` or `workers`."""
+    seed: str
+    folder: str
+    port: int
+    without: str | None
+    functions: list[dict[str, Any]]
+    """On AWS, the functions of the template. None in a data folder."""
+
+    def command(self) -> list[str]:
+        return [sys.executable, "-m", "infra.chaos.node", json.dumps(asdict(self))]
+
+
+def _aws_workers(node: Node, ports: Ports, dice: Dice) -> list[tuple[Callable[[], bool], float]]:
+    def sweep_once() -> bool:
+        sweep(ports, grace=3 * SECOND)  # The sweeper, with its minutes as seconds.
+        return False
+
+    sources: list[tuple[Callable[[], bool], float]] = [(sweep_once, 2)]
+    for function in (Function(**fields) for fields in node.functions):
+        if pump := {"SQS": QueuePump, "DynamoDB": StreamPump}.get(function.source or ""):
+            # A new stream pump starts at the stream's beginning, so each kill redelivers all of it.
+            handler = redelivering(partial(getattr(functions, function.name), ports), dice)
+            sources.append((pump(function, handler).step, 0.2))
+    return sources
+
+
+def main(node: Node) -> None:
+    logging.basicConfig(level=logging.ERROR)
+    dice = Dice(node.seed, Path(node.folder) / "faults")
+    embedder = DependableEmbedder(cast(Any, FlakyModel(default_embedder(None, 1), dice)))
+
+    def disturbed(ports: Ports) -> Ports:
+        return weakened(replace(ports, queue=EchoingQueue(ports.queue, dice)), node.without, dice)
+
+    held = []
+    if node.functions:
+        disturb_dynamodb(dice)
+        ports = disturbed(aws_ports(Settings(), embedder))
+        if node.role == "workers":
+            held = [repeating(*source) for source in _aws_workers(node, ports, dice)]
+            for source in held:
+                source.__enter__()
+    else:
+        folder = open_folder(Path(node.folder) / "data", embedder)
+        ports = disturbed(folder.ports)
+        Workers(replace(folder, ports=ports, queue=cast(Any, ports.queue))).start()
+    if node.role == "server":
+        http_server(Bridge(losing_answers(weakened_app(ports, node.without), dice))).run(
+            [listen("127.0.0.1", node.port)]
+        )
+    threading.Event().wait()
+
+
+if __name__ == "__main__":
+    main(Node(**json.loads(sys.argv[1])))

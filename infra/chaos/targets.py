@@ -1,0 +1,107 @@
+"""The two back ends as the run sees them: processes to kill, a store, and what the index holds."""
+
+import os
+import secrets
+import sqlite3
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from infra.chaos.node import Node
+from infra.stack.emulator import ministack
+from infra.stack.opensearch import local_node
+from infra.stack.processes import OFFLINE, ROOT, free_port
+from infra.stack.template import Deployment
+from memline.adapters.aws.index import opensearch_client
+from memline.adapters.embedded.database import FILE_NAME
+from memline.domain.time import Clock
+from memline.ports.store import Store
+from memline.settings import Settings
+from memline.wiring.aws import aws_store
+from memline.wiring.embedded import open_store
+
+
+@dataclass
+class Target:
+    store: Store
+    indexed: Callable[[], dict[str, int]]
+    """Returns the serial of every entry by its ref, read past Memline's own adapter."""
+    environment: dict[str, str] = field(default_factory=dict)
+    functions: list[dict[str, Any]] = field(default_factory=list)
+    restart_opensearch: Callable[[], None] | None = None
+
+
+class Process:
+    def __init__(self, node: Node, environment: dict[str, str]) -> None:
+        self._node, self._environment, self._starts = node, os.environ | OFFLINE | environment, 0
+        self._start()
+
+    def _start(self) -> None:
+        self._starts += 1
+        command = replace(self._node, seed=f"{self._node.seed} {self._starts}").command()
+        with (Path(self._node.folder) / "log").open("ab") as log:
+            self._process = subprocess.Popen(command, cwd=ROOT, env=self._environment, stdout=log, stderr=log)
+
+    def keep_alive(self) -> None:
+        """A fault can stop a start, as it can on Lambda."""
+        if self._process.poll() is not None:
+            self._start()
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+
+@contextmanager
+def embedded(folder: Path) -> Iterator[Target]:
+    def indexed() -> dict[str, int]:
+        with closing(sqlite3.connect(folder / "data" / FILE_NAME)) as connection:
+            return dict(connection.execute("SELECT ref, serial FROM entries WHERE entry IS NOT NULL"))
+
+    with open_store(folder / "data") as store:
+        yield Target(store, indexed)
+
+
+@contextmanager
+def aws(folder: Path) -> Iterator[Target]:
+    """A server at OPENSEARCH_URL is someone else's, and is not restarted."""
+    with ExitStack() as stack:
+        os.environ.update(OFFLINE)
+        os.environ["AWS_ENDPOINT_URL"] = os.environ.get("AWS_ENDPOINT_URL") or stack.enter_context(ministack())
+        search, port, given = stack.enter_context(ExitStack()), free_port(), os.environ.get("OPENSEARCH_URL")
+
+        def start_opensearch() -> str:
+            search.close()
+            folder.chmod(0o755)
+            (folder / "opensearch").mkdir(exist_ok=True)
+            return search.enter_context(local_node(folder / "opensearch", port))
+
+        def restart() -> None:
+            start_opensearch()
+
+        url, name = given or start_opensearch(), f"memline-chaos-{secrets.token_hex(4)}"
+        deployment = Deployment(name, url)
+        for queue in ("EventsQueue", "JobsQueue"):  # How long a killed worker's messages stay away.
+            deployment.sqs.set_queue_attributes(
+                QueueUrl=deployment.values[queue], Attributes={"VisibilityTimeout": "10"}
+            )
+
+        def indexed() -> dict[str, int]:
+            client = opensearch_client(url)
+            client.indices.refresh(index=f"{name}-*")
+            hits = client.search(index=f"{name}-*", body={"size": 10_000, "version": True})["hits"]["hits"]
+            return {hit["_id"]: hit["_version"] for hit in hits}
+
+        yield Target(
+            aws_store(Settings(deployment.environment), Clock()),
+            indexed,
+            deployment.environment | {"POWERTOOLS_METRICS_DISABLED": "true", "MEMLINE_INDEX_REFRESH": "200ms"},
+            [asdict(function) for function in deployment.functions()],
+            None if given else restart,
+        )
+
+
+TARGETS = {"embedded": embedded, "aws": aws}
