@@ -11,7 +11,7 @@ from infra.stack.template import resources_of, template
 SAM = ROOT / "infra/sam"
 BUILD = ROOT / ".aws-sam/build"
 LIMIT_BYTES = 250_000_000
-"""For a function with its layers, unzipped. Lambda's own limit is 250 MiB, so this leaves 5% for its way of counting."""
+"""For a function with its layers, unzipped. Lambda's own limit is 250 MiB, so this has 5% to spare."""
 
 
 def build(architecture: str, folder: Path = BUILD) -> dict[str, int]:

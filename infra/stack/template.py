@@ -47,6 +47,8 @@ def resolve(value: Any, values: dict[str, str], document: Any) -> Any:
             return not inner(condition)
         case {"Fn::Split": [separator, text]}:
             return inner(text).split(separator)
+        case {"Fn::Join": [separator, parts]}:
+            return separator.join(inner(parts))
         case {"Fn::Select": [position, options]}:
             return inner(options)[position]
         case dict():

@@ -15,7 +15,7 @@ Parameters:
   Reranker: { Type: String }
 
 Conditions:
-  EmbedsOnBedrock: !Equals [!Select [0, !Split [":", !Ref Embedder]], bedrock]
+  OtherEmbedder: !Not [!Equals [!Ref Embedder, default]]
   Reranks: !Not [!Equals [!Ref Reranker, none]]
 
 Resources:
@@ -46,9 +46,10 @@ Resources:
           - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_bulk" }
           - { Effect: Allow, Action: [es:ESHttpGet, es:ESHttpPut], Resource: !Sub "${Domain}/${IndexPrefix}-*" }
 
+  # For an embedder that is not Bedrock's, this names no model.
   Embed:
     Type: AWS::IAM::ManagedPolicy
-    Condition: EmbedsOnBedrock
+    Condition: OtherEmbedder
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
@@ -57,7 +58,7 @@ Resources:
             Action: bedrock:InvokeModel
             Resource: !Sub
               - arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${Model}
-              - Model: !Select [1, !Split ["bedrock:", !Select [0, !Split ["?", !Ref Embedder]]]]
+              - Model: !Join ["", !Split ["bedrock:", !Select [0, !Split ["?", !Ref Embedder]]]]
 
   Rerank:
     Type: AWS::IAM::ManagedPolicy
@@ -81,7 +82,7 @@ Resources:
         Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
       ManagedPolicyArns:
         - !Ref Store
-        - !If [EmbedsOnBedrock, !Ref Embed, !Ref AWS::NoValue]
+        - !If [OtherEmbedder, !Ref Embed, !Ref AWS::NoValue]
         - !If [Reranks, !Ref Rerank, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
@@ -104,7 +105,7 @@ Resources:
         Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
       ManagedPolicyArns:
         - !Ref Store
-        - !If [EmbedsOnBedrock, !Ref Embed, !Ref AWS::NoValue]
+        - !If [OtherEmbedder, !Ref Embed, !Ref AWS::NoValue]
         - !If [Reranks, !Ref Rerank, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
@@ -131,7 +132,7 @@ Resources:
       ManagedPolicyArns:
         - !Ref Store
         - !Ref WriteIndex
-        - !If [EmbedsOnBedrock, !Ref Embed, !Ref AWS::NoValue]
+        - !If [OtherEmbedder, !Ref Embed, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
           PolicyDocument:
@@ -184,7 +185,7 @@ Resources:
       ManagedPolicyArns:
         - !Ref Store
         - !Ref WriteIndex
-        - !If [EmbedsOnBedrock, !Ref Embed, !Ref AWS::NoValue]
+        - !If [OtherEmbedder, !Ref Embed, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
           PolicyDocument:

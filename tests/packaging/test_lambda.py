@@ -143,7 +143,10 @@ def deployed(built, opensearch_url):
         ]
         where = ["--template-file", built / "template.yaml", "--config-file", built / "none.toml"]
         command = [sys.executable, "-m", "infra.deploy", *where, "--stack-name", f"memline-{secrets.token_hex(3)}"]
-        yield environment, run([*command, "--parameter-overrides", *parameters], env=environment, cwd=ROOT)
+        yield (
+            environment,
+            run([*command, "--no-progressbar", "--parameter-overrides", *parameters], env=environment, cwd=ROOT),
+        )
 
 
 def test_a_deployed_stack_takes_an_add_an_event_and_a_thread(deployed):
