@@ -93,46 +93,83 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
-  FunctionErrorsAlarm:
+  ApiFunctionAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmName: !Sub ${Stack}-function-errors
-      AlarmDescription: Functions crashed or timed out. See docs/runbook.md#function-errors
-      Metrics:
-        - { Id: total, Expression: SUM(METRICS()) }
-        - Id: api
-          ReturnData: false
-          MetricStat:
-            Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref Api }] }
-            Period: 300
-            Stat: Sum
-        - Id: ingest
-          ReturnData: false
-          MetricStat:
-            Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref Ingest }] }
-            Period: 300
-            Stat: Sum
-        - Id: indexer
-          ReturnData: false
-          MetricStat:
-            Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref Indexer }] }
-            Period: 300
-            Stat: Sum
-        - Id: jobs
-          ReturnData: false
-          MetricStat:
-            Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref Jobs }] }
-            Period: 300
-            Stat: Sum
-        - Id: sweeper
-          ReturnData: false
-          MetricStat:
-            Metric: { Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{ Name: FunctionName, Value: !Ref Sweeper }] }
-            Period: 300
-            Stat: Sum
+      AlarmName: !Sub ${Stack}-function-errors-api
+      AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref Api }]
+      Statistic: Sum
+      Period: 900
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
-      Threshold: 2
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
+  IngestFunctionAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-function-errors-ingest
+      AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref Ingest }]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
+  IndexerFunctionAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-function-errors-indexer
+      AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref Indexer }]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
+  JobsFunctionAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-function-errors-jobs
+      AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref Jobs }]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
+  SweeperFunctionAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-function-errors-sweeper
+      AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref Sweeper }]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
