@@ -8,8 +8,10 @@ from hypothesis import HealthCheck, settings
 from infra.stack.emulator import ministack
 from infra.stack.opensearch import opensearch
 from infra.stack.processes import OFFLINE, CannotStartError
+from infra.stack.recorder import Recorder
 from infra.stack.template import Deployment
 from tests.support.backends import AwsBackend, EmbeddedBackend
+from tests.support.roles import Roles
 
 for name in [name for name in os.environ if name.startswith(("MEMLINE_", "AWS_PROFILE", "OPENAI_"))]:
     del os.environ[name]
@@ -74,8 +76,9 @@ def embedded(tmp_path):
 
 @pytest.fixture
 def aws(deployment):
-    with AwsBackend(deployment) as backend:
+    with Recorder().open() as recorder, AwsBackend(deployment, recorder) as backend:
         yield backend
+    assert Roles(deployment).refused(recorder.requests) == set(), "infra/templates/roles.yaml does not allow these"
 
 
 @pytest.fixture

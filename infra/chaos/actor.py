@@ -176,13 +176,11 @@ class Actor:
         self._check(space, answer["hits"], began, () if answer["degraded"] else words)
 
     def list_all(self, space: str | None = None) -> None:
-        space, began, page, memories = space or self._pick()[0], time.monotonic(), {"next": None}, []
-        while not memories or page["next"]:
-            page = self.call(
-                "GET", f"spaces/{space}/memories", order="id", **({"cursor": page["next"]} if memories else {})
-            )
-            memories.append(page["memories"])
-        self._check(space, [memory for part in memories for memory in part or ()], began, self.spaces[space])
+        space, began = space or self._pick()[0], time.monotonic()
+        pages = [self.call("GET", f"spaces/{space}/memories", order="id")]
+        while pages[-1]["next"]:
+            pages.append(self.call("GET", f"spaces/{space}/memories", order="id", cursor=pages[-1]["next"]))
+        self._check(space, [memory for page in pages for memory in page["memories"]], began, self.spaces[space])
 
     def append(self) -> None:
         messages = [{"role": "user", "content": self._fresh()} for _ in range(self._random.randint(1, 3))]

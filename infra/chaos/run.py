@@ -96,7 +96,7 @@ def _strike(victim: str, processes: dict[str, Process], target: Target, pool: Th
 
 
 def _compare_index(target: Target, actors: list[Actor], verdict: Verdict, give_up: float) -> None:
-    store, stored = target.store, {}
+    store, stored = target.store, dict[str, int]()
     for tenant, name in {(actor.tenant, name) for actor in actors for name in actor.spaces}:
         scope = find_space(store, tenant, name).scope
         pending = partial(store.count, scope.partition(Kind.MARK))

@@ -24,7 +24,6 @@ class BuiltFunction:
 
     def __init__(self, log: Path) -> None:
         self.log = log
-        self.start_seconds = 0.0
         self.events: queue.Queue[tuple[bytes, Any] | None] = queue.Queue()
         self.answers: queue.Queue[tuple[str, bytes]] = queue.Queue()
         self.asking = threading.Event()
@@ -87,10 +86,9 @@ def built_function(build: Path, logs: Path, name: str, variables: Mapping[str, s
         started = time.monotonic()
         process = subprocess.Popen(command, cwd=code, env=environment, stdout=output, stderr=output)
         try:
-            while not function.asking.wait(0.05):
+            while not function.asking.wait(0.1):
                 if process.poll() is not None or time.monotonic() > started + _PATIENCE_SECONDS:
                     raise CannotStartError(f"{name} did not start: {function.log.read_text()[-1500:]}")
-            function.start_seconds = time.monotonic() - started
             yield function
         finally:
             process.kill()

@@ -10,11 +10,15 @@ from functools import partial
 import httpx
 
 from infra.stack.pump import QueuePump, StreamPump
+from infra.stack.recorder import Recorder
 from memline import Client
+from memline.adapters.aws.dead_letters import SqsDeadLetters
 from memline.adapters.aws.index import opensearch_client
+from memline.adapters.embedded.dead_letters import SqliteDeadLetters
 from memline.api.app import create_app
 from memline.local.transport import InProcessTransport
 from memline.local.workers import Workers
+from memline.ports.queue import LAST_DELIVERY
 from memline.service.access import create_key
 from memline.service.layout import Scope
 from memline.service.messages import group_id
@@ -24,6 +28,8 @@ from memline.wiring.aws import aws_ports
 from memline.wiring.embedded import open_folder
 from memline.workers import functions
 from tests.support.faults import FaultyEmbedder, FaultyIndex, FaultyQueue, FaultyStore, MovableClock
+
+WORKERS = ("ingest", "indexer", "jobs")
 
 
 class Backend:
@@ -71,9 +77,12 @@ class Backend:
         while self.step_events() | self.step_upkeep():
             pass
 
+    def sweep(self):
+        sweep(self.ports)
+
     def sweep_after(self, seconds):
         self.clock.advance(seconds)
-        sweep(self.ports)
+        self.sweep()
         self.settle()
 
     @contextmanager
@@ -98,6 +107,12 @@ class EmbeddedBackend(Backend):
         self.path, self.folder = path, open_folder(path, FaultyEmbedder(), clock=MovableClock())
         self._wrap(self.folder.ports)
         self._workers = Workers(replace(self.folder, ports=self.ports))
+        self.letters = SqliteDeadLetters(self.folder.database)
+
+    def bury(self, body):
+        """Make a dead letter of a valid message."""
+        self.send(body)
+        self.queue.reject(self.folder.queue.receive("events")[0], "it never ran")
 
     def step_upkeep(self):
         self.folder.store.work_waiting.clear()
@@ -126,19 +141,31 @@ class EmbeddedBackend(Backend):
 
 
 class AwsBackend(Backend):
-    def __init__(self, deployment):
-        self.deployment = deployment
+    def __init__(self, deployment, recorder=None):
+        self.deployment, self.recorder = deployment, recorder or Recorder()
         self._wrap(aws_ports(Settings(deployment.environment), FaultyEmbedder(), clock=MovableClock()))
         self.opensearch = opensearch_client(deployment.environment["MEMLINE_OPENSEARCH_URL"])
         self._indexes = deployment.environment["MEMLINE_INDEX_PREFIX"] + "-*"
         declared = {function.name: function for function in deployment.functions()}
-        ingest = QueuePump(declared["ingest"], partial(functions.ingest, self.ports), retry_seconds=0)
-        self._jobs = QueuePump(declared["jobs"], partial(functions.jobs, self.ports), retry_seconds=0)
-        self.stream = StreamPump(declared["indexer"], partial(functions.indexer, self.ports))
+        handlers = {
+            name: self.recorder.as_function(name, partial(getattr(functions, name), self.ports)) for name in WORKERS
+        }
+        ingest = QueuePump(declared["ingest"], handlers["ingest"], retry_seconds=0)
+        self.jobs = QueuePump(declared["jobs"], handlers["jobs"], retry_seconds=0)
+        self.stream = StreamPump(declared["indexer"], handlers["indexer"])
+        self.app = self.recorder.as_function("api", self.app)
+        self.sweep = self.recorder.as_function("sweeper", self.sweep)
+        self.letters = SqsDeadLetters(deployment.sqs, deployment.values["DeadLetters"])
         self.step_events = ingest.step
 
     def step_upkeep(self):
-        return self._jobs.step() | self.stream.step()
+        return self.jobs.step() | self.stream.step()
+
+    def bury(self, body):
+        """Make a dead letter of a valid message, as the redrive policy does when no worker finishes it."""
+        self.send(body)
+        for _ in range(LAST_DELIVERY + 1):
+            self.deployment.sqs.receive_message(QueueUrl=self.deployment.values["EventsQueue"], VisibilityTimeout=0)
 
     def rows(self):
         pages = self.deployment.dynamodb.get_paginator("scan").paginate(TableName=self.deployment.values["Table"])

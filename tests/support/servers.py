@@ -24,9 +24,9 @@ def serving_app(app, **limits):
 
 
 @contextmanager
-def printing_server(arguments, last_line, **environment):
+def printing_server(arguments, last_line, prefix=(), **environment):
     """Run `python -m ...` until the block ends. Yield the process and what it printed up to the given words."""
-    command = [sys.executable, "-m", *map(str, arguments)]
+    command = [*map(str, prefix), sys.executable, "-m", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as process:
         try:
             printed = ""

@@ -7,7 +7,7 @@ import sys
 import click
 
 from memline._version import __version__
-from memline.cli import demo, keys, memories, serve, spaces, threads
+from memline.cli import demo, failures, keys, memories, serve, spaces, threads, upkeep
 from memline.cli.output import one_line
 from memline.domain.errors import MemlineError
 
@@ -29,6 +29,10 @@ for _command in (
     spaces.stats,
     spaces.erase,
     threads.threads,
+    failures.failed,
+    failures.dead_letters,
+    upkeep.doctor,
+    upkeep.backup,
 ):
     memline.add_command(_command)
 

@@ -1,36 +1,12 @@
 """API keys. They are made where the store can be opened, never over HTTP."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from memline.cli.options import data_option, existing_folder, json_option
+from memline.cli.options import data_option, json_option, open_site, stack_option
 from memline.cli.output import note, print_json, print_table
 from memline.domain.time import Clock
-
-if TYPE_CHECKING:
-    from memline.ports.store import Store
-
-stack_option = click.option("--stack", metavar="NAME", help="A deployed stack, reached with your AWS credentials.")
-
-
-@contextmanager
-def _store(data: Path | None, stack: str | None, *, creates: bool = False) -> Iterator["Store"]:
-    if data and stack:
-        raise click.UsageError("give --data or --stack, not both")
-    if stack:
-        from memline.wiring.aws import aws_store, stack_settings
-
-        yield aws_store(stack_settings(stack), Clock())
-        return
-    from memline.local.connect import default_folder
-    from memline.wiring.embedded import open_store
-
-    with open_store((data if creates else data and existing_folder(data)) or default_folder()) as store:
-        yield store
 
 
 @click.group()
@@ -48,8 +24,8 @@ def create(data: Path | None, stack: str | None, tenant: str, read_only: bool, s
     """Make a key and print it. It cannot be shown again."""
     from memline.service.access import create_key
 
-    with _store(data, stack, creates=True) as store:
-        click.echo(create_key(store, Clock().now(), tenant, read_only=read_only, spaces=spaces))
+    with open_site(data, stack, creates=True) as site:
+        click.echo(create_key(site.store, Clock().now(), tenant, read_only=read_only, spaces=spaces))
 
 
 @keys.command("list")
@@ -60,8 +36,8 @@ def list_(data: Path | None, stack: str | None, as_json: bool) -> None:
     """List the keys, by their ids."""
     from memline.service.access import list_keys
 
-    with _store(data, stack) as store:
-        found = list_keys(store)
+    with open_site(data, stack) as site:
+        found = list_keys(site.store)
     if as_json:
         print_json({"keys": [key.model_dump(exclude={"sha256"}) for key in found]})
     elif found:
@@ -80,5 +56,5 @@ def revoke(key: str, data: Path | None, stack: str | None) -> None:
     """Revoke a key at once. KEY is its id, or the key itself."""
     from memline.service.access import revoke_key
 
-    with _store(data, stack) as store:
-        click.echo(f"Revoked {revoke_key(store, Clock().now(), key).id}.")
+    with open_site(data, stack) as site:
+        click.echo(f"Revoked {revoke_key(site.store, Clock().now(), key).id}.")

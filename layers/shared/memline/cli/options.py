@@ -1,14 +1,19 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import wraps
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from memline.domain.errors import ConfigurationError, InvalidInputError
 from memline.domain.values import load_json
+from memline.settings import Settings
+
+if TYPE_CHECKING:
+    from memline.wiring.sites import Site
 
 Command = Callable[..., None]
 
@@ -27,6 +32,7 @@ class JsonObject(click.ParamType):  # type: ignore[type-arg]
 
 
 data_option = click.option("--data", type=click.Path(path_type=Path), metavar="DIR", help="The data folder.")
+stack_option = click.option("--stack", metavar="NAME", help="A deployed stack, reached with your AWS credentials.")
 embedder_option = click.option("--embedder", metavar="SETTING", help="The embedder of a new folder, such as hashing.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 space_option = click.option("--space", "-s", default="default", show_default=True, help="The space.")
@@ -51,6 +57,27 @@ def existing_folder(path: Path) -> Path:
     if not path.expanduser().is_dir():
         raise ConfigurationError(f"there is no data folder at {path}")
     return path
+
+
+def operated_folder(data: Path | None, *, creates: bool = False) -> Path:
+    """Return the folder for a command that needs the store itself, and so cannot go through a server."""
+    from memline.adapters.embedded.database import FILE_NAME
+    from memline.local.connect import default_folder
+
+    if data is None and Settings().optional("MEMLINE_URL") and not Settings().optional("MEMLINE_DATA"):
+        raise click.UsageError("this command does not work through MEMLINE_URL; give --data DIR or --stack NAME")
+    path = (data or default_folder()).expanduser()
+    if not creates and not (path / FILE_NAME).is_file():
+        raise ConfigurationError(f"there is no data folder at {path}")
+    return path
+
+
+def open_site(data: Path | None, stack: str | None, *, creates: bool = False) -> AbstractContextManager["Site"]:
+    from memline.wiring.sites import folder_site, stack_site
+
+    if data and stack:
+        raise click.UsageError("give --data or --stack, not both")
+    return nullcontext(stack_site(stack)) if stack else folder_site(operated_folder(data, creates=creates))
 
 
 def with_client(*, creates: bool = False) -> Callable[[Command], Command]:

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from memline.client.calls import Pause, Plan, ask, drain, given, space_path, write_key
 from memline.domain.errors import UnavailableError
-from memline.wire.events import Accepted, AnyEvent, Event, EventStatus
+from memline.wire.events import Accepted, AnyEvent, Event, EventPage, EventStatus
 from memline.wire.fields import check_name
 from memline.wire.problems import validate
 from memline.wire.spaces import SpaceInfo, SpacePage, Stats
@@ -56,6 +56,13 @@ def event(event_id: str, *, wait: float = 0) -> Plan[EventStatus]:
             raise UnavailableError(f"the event {event_id} is still queued", code="still_queued", event_id=event_id)
         yield Pause(min(max(waited / 5, 0.01), 1))
     return status
+
+
+def failed_events(space: str) -> Plan[list[EventStatus]]:
+    """Return the space's events that met an outage and can be retried."""
+    return [
+        event for page in (yield from drain(EventPage, space_path(space, "/events/failed"))) for event in page.events
+    ]
 
 
 def retry_event(event_id: str) -> Plan[None]:

@@ -22,7 +22,7 @@ from memline.service.layout import Kind
 from memline.service.ledger import KEPT, EventState, Ledger, LedgerLine, event_key, put_line
 from memline.service.messages import send_job
 from memline.service.query import query_memories
-from memline.service.spaces import Space, find_space
+from memline.service.spaces import Space, find_space, open_space
 from memline.service.strands import clear_strand
 from memline.service.transactions import uncontended
 from memline.wire.events import AddEvent, AnyEvent, Event, QueryEvent
@@ -50,10 +50,7 @@ def consume_event(ports: Ports, delivery: Delivery) -> None:
             case {"retry": [tenant, event_id]}:
                 body = parked_message(ports, check_name(tenant, "tenant"), check_name(event_id, "event_id"))
                 return consume_event(ports, replace(delivery, id=event_id, body=body)) if body else None
-        if not isinstance(message, dict):
-            raise InvalidInputError("must be an object", field="body")
-        tenant = check_name(message.get("tenant"), "tenant")
-        event = validate(_EVENT, {name: value for name, value in message.items() if name != "tenant"})
+        tenant, event = read_event(message)
         event_id = event.event_id or delivery.id
         ledger = open_event(ports, tenant, event_id, event, delivery.arrived_at)
     except (InvalidInputError, ConflictError) as error:
@@ -61,6 +58,19 @@ def consume_event(ports: Ports, delivery: Delivery) -> None:
     if ledger.line.event and ledger.line.event.status == "queued":
         _act(ports, find_space(ports.store, tenant, event.space), event_id, event, ledger, delivery)
     return None
+
+
+def read_event(message: Any) -> tuple[str, AnyEvent]:
+    """Return a message's tenant and event."""
+    if not isinstance(message, dict):
+        raise InvalidInputError("must be an object", field="body")
+    tenant = check_name(message.get("tenant"), "tenant")
+    return tenant, validate(_EVENT, {name: value for name, value in message.items() if name != "tenant"})
+
+
+def is_internal(message: Any) -> bool:
+    """Whether it only points to a job or to a parked event, which have their own times."""
+    return bool(_job(message)) or (isinstance(message, dict) and message.keys() == {"retry"})
 
 
 def consume_job(ports: Ports, delivery: Delivery, should_stop: Callable[[], bool]) -> None:
@@ -90,6 +100,8 @@ def _act(ports: Ports, space: Space, event_id: str, event: AnyEvent, ledger: Led
             raise
         # Parked in its space rather than with the dead letters, where an erase could not reach it.
         cause = error if isinstance(error, MemlineError) else MemlineError(f"unexpected {type(error).__name__}")
+        # A space that was never written to is not listed, and nobody would find its failure.
+        open_space(ports.store, space, lambda now: now if now.erased_since(ledger.at) else now.created(ledger.at))
         _finish(ports, space, event_id, ledger, cause, (Kind.PARKED, delivery.body.encode()))
     else:
         _finish(ports, space, event_id, ledger, None, (Kind.RESULT, dump_json(result)))
@@ -136,18 +148,18 @@ def _refuse(ports: Ports, delivery: Delivery, message: Any, error: MemlineError)
     problem = to_problem(error)
     logger.warning("A message was refused: %s", error.code)
     ports.queue.reject(delivery, problem["detail"])
-    if not isinstance(message, dict) or not (tenant := _name(message.get("tenant"))):
+    if not isinstance(message, dict) or not (tenant := name_or_none(message.get("tenant"))):
         return
     state = EventState(
-        type=_name(message.get("type")), space=_name(message.get("space")), status="failed", error=problem
+        type=name_or_none(message.get("type")), space=name_or_none(message.get("space")), status="failed", error=problem
     )
-    key = event_key(tenant, _name(message.get("event_id")) or delivery.id)
+    key = event_key(tenant, name_or_none(message.get("event_id")) or delivery.id)
     with suppress(ContentionError):  # The id belongs to an earlier event, whose status stands.
         line = LedgerLine(fingerprint="", at=delivery.arrived_at, event=state)
         ports.store.commit([put_line(key, line, ABSENT, ports.clock.now())])
 
 
-def _name(value: Any) -> str | None:
+def name_or_none(value: Any) -> str | None:
     try:
         return check_name(value)
     except InvalidInputError:

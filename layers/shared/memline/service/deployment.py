@@ -2,13 +2,14 @@
 
 from pydantic import BaseModel
 
-from memline.domain.errors import ConfigurationError
+from memline.domain.errors import ConfigurationError, MemlineError
 from memline.ports.embedder import Embedder
 from memline.ports.store import ABSENT, Key, Put, Store, get_one
 from memline.service.layout import Kind, partition
 from memline.service.transactions import uncontended
 
 _KEY = Key(partition(Kind.DEPLOYMENT), "embedder")
+_REMOTE = ("bedrock:", "openai:")
 
 
 class Pin(BaseModel):
@@ -28,11 +29,23 @@ def pin_embedder(store: Store, embedder: Embedder, setting: str) -> None:
     def attempt() -> Pin:
         pin = pinned_embedder(store)
         if pin is None:
+            if setting.startswith(_REMOTE):  # Only a call shows a mistyped model or URL, and the pin is for good.
+                try_out(embedder)
             pin = Pin(setting=setting, name=embedder.name, width=embedder.width)
             store.commit([Put(_KEY, pin.model_dump_json().encode(), ABSENT)])
         return pin
 
-    pin = uncontended(attempt)
+    check_embedder(uncontended(attempt), embedder)
+
+
+def try_out(embedder: Embedder) -> None:
+    try:
+        embedder.embed(["a first text"], "passage")
+    except MemlineError as error:
+        raise ConfigurationError(f"the embedder {embedder.name} does not work: {error}") from error
+
+
+def check_embedder(pin: Pin, embedder: Embedder) -> None:
     if (pin.name, pin.width) != (embedder.name, embedder.width):
         raise ConfigurationError(
             f"this data was created with the embedder {pin.name} ({pin.width} wide), "

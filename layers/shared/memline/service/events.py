@@ -25,11 +25,14 @@ from memline.wire.events import Accepted, AnyEvent, EventStatus
 from memline.wire.queries import Hit, QueryResult
 
 
+def event_time(event: AnyEvent, arrived_at: int) -> int:
+    return min(arrived_at, to_micros(event.sent_at)) if event.sent_at else arrived_at
+
+
 def open_event(ports: Ports, tenant: str, event_id: str, event: AnyEvent, arrived_at: int) -> Ledger:
     """Return the event's ledger. The first sight of an event fixes its time."""
-    at = min(arrived_at, to_micros(event.sent_at)) if event.sent_at else arrived_at
     fingerprint = digest(event.model_dump_json(exclude={"event_id", "sent_at"}, exclude_defaults=True))
-    ledger = Ledger(ports, event_key(tenant, event_id), fingerprint, at=at)
+    ledger = Ledger(ports, event_key(tenant, event_id), fingerprint, at=event_time(event, arrived_at))
 
     def record() -> None:
         if ledger.line.event is None:
@@ -39,8 +42,7 @@ def open_event(ports: Ports, tenant: str, event_id: str, event: AnyEvent, arrive
     return ledger
 
 
-def submit_event(ports: Ports, tenant: str, event: AnyEvent, idempotency_key: str | None) -> Accepted:
-    event_id = event.event_id or (digest(tenant, idempotency_key) if idempotency_key else secrets.token_hex(16))
+def event_message(tenant: str, event_id: str, event: AnyEvent) -> str:
     message = {**event.model_dump(mode="json", exclude_defaults=True), "tenant": tenant, "event_id": event_id}
     # SQS takes only the characters that XML does, and JSON has escaped all the others but these.
     body = dump_json(message).decode().replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")
@@ -48,6 +50,12 @@ def submit_event(ports: Ports, tenant: str, event: AnyEvent, idempotency_key: st
         raise TooLargeError(
             f"an event takes at most {limits.EVENT_BYTES:,} bytes", field="body", limit=limits.EVENT_BYTES
         )
+    return body
+
+
+def submit_event(ports: Ports, tenant: str, event: AnyEvent, idempotency_key: str | None) -> Accepted:
+    event_id = event.event_id or (digest(tenant, idempotency_key) if idempotency_key else secrets.token_hex(16))
+    body = event_message(tenant, event_id, event)
     state = open_event(ports, tenant, event_id, event, ports.clock.now()).line.event
     if state and state.status == "queued":
         deduplication = deduplication_id(tenant, event_id, body)

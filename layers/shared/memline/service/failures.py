@@ -1,19 +1,26 @@
-"""Memories that could not be embedded: listing them and trying again."""
+"""Memories that could not be embedded, and events that met an outage: listing them and trying again."""
 
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 
+from memline.domain.errors import NotFoundError
 from memline.ports import Ports
 from memline.ports.store import MAX_WRITES, Delete, Write
+from memline.service.access import Access
 from memline.service.cursors import from_cursor, to_cursor
+from memline.service.events import event_status
 from memline.service.layout import Kind
 from memline.service.marks import put_mark
 from memline.service.records import load_records
 from memline.service.spaces import Space
 from memline.service.transactions import chunks, uncontended
+from memline.wire.events import EventPage
 from memline.wire.memories import Failure, FailurePage, Retried, RetryRequest
 
 _PAGE = 100
+_EVENTS = 25
+"""Each is read whole, and can be a MiB."""
 
 
 def list_failures(ports: Ports, space: Space, cursor: str | None) -> FailurePage:
@@ -28,6 +35,18 @@ def list_failures(ports: Ports, space: Space, cursor: str | None) -> FailurePage
     return FailurePage(
         failures=failures, next=to_cursor("failures", items[-2].key.sort if len(items) > _PAGE else None)
     )
+
+
+def list_failed_events(ports: Ports, space: Space, cursor: str | None) -> EventPage:
+    """Only those that a retry can help are kept in their space. An invalid event is not."""
+    scan = ports.store.scan(space.scope.partition(Kind.PARKED), after=from_cursor("events", cursor), page=_EVENTS + 1)
+    ids = [item.key.sort for item in islice(scan, _EVENTS + 1)]
+    events = []
+    for event_id in ids[:_EVENTS]:
+        with suppress(NotFoundError):  # Its status has just passed its 15 days.
+            events.append(event_status(ports, Access(space.tenant, spaces=frozenset([space.name])), event_id))
+    failed = [event for event in events if event.status == "failed"]
+    return EventPage(events=failed, next=to_cursor("events", ids[-2] if len(ids) > _EVENTS else None))
 
 
 def retry_failures(ports: Ports, space: Space, request: RetryRequest) -> Retried:

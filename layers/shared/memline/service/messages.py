@@ -1,6 +1,7 @@
 """How messages are addressed on the queues."""
 
 import secrets
+from collections.abc import Mapping
 
 from memline.domain.digest import full_digest
 from memline.domain.values import dump_json
@@ -15,6 +16,11 @@ def group_id(tenant: str, space: str) -> str:
 
 def deduplication_id(tenant: str, event_id: str, body: str) -> str:
     return full_digest(f"{tenant}\n{event_id}\n{body}")
+
+
+def first_arrival(attributes: Mapping[str, str]) -> int:
+    """Return when SQS first had a message. One that was moved between queues has a new SentTimestamp."""
+    return 1000 * min(int(attributes[name]) for name in ("SentTimestamp", "ApproximateFirstReceiveTimestamp"))
 
 
 def send_job(queue: Queue, lane: Lane, job: Key, group: str) -> None:

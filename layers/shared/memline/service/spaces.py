@@ -1,6 +1,6 @@
 """A space's own item: its generation, and which vectors it holds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from pydantic import BaseModel, Field
@@ -14,6 +14,7 @@ from memline.ports.store import ABSENT, Item, Key, Put, Store, get_one
 from memline.service.access import Access
 from memline.service.cursors import from_cursor, to_cursor
 from memline.service.layout import Kind, Scope, partition
+from memline.service.tenants import enrol, tenants
 from memline.service.transactions import uncontended
 from memline.wire.spaces import SpaceInfo, SpacePage, Stats
 
@@ -101,7 +102,7 @@ def open_space(store: Store, space: Space, prepare: Callable[[Space], Space]) ->
     def attempt() -> Space:
         current = known.pop() if known else find_space(store, space.tenant, space.name)
         if (prepared := prepare(current)) is not current:
-            store.commit([prepared.put()])
+            store.commit([prepared.put(), *enrol(store, space.tenant)])
         return prepared
 
     return uncontended(attempt)
@@ -122,6 +123,16 @@ def list_spaces(store: Store, access: Access, limit: int, cursor: str | None) ->
     )
     found = list(islice(visible, limit + 1))
     return SpacePage(spaces=found[:limit], next=to_cursor("spaces", found[-2].name if len(found) > limit else None))
+
+
+def every_space(store: Store, start: tuple[str, str] = ("", "")) -> Iterator[Space]:
+    """Yield all tenants' spaces in order, from a tenant and name on."""
+    for tenant in tenants(store):
+        if tenant == start[0]:
+            yield find_space(store, *start)
+        if tenant >= start[0]:
+            after = start[1] if tenant == start[0] else None
+            yield from map(_read, store.scan(partition(Kind.SPACE, tenant), after=after))
 
 
 def space_stats(ports: Ports, space: Space) -> Stats:

@@ -42,3 +42,8 @@ class EventStatus(Answer):
     status: Literal["queued", "done", "failed"]
     result: dict[str, Any] | None = Field(description="What the same call would answer over HTTP.")
     error: dict[str, Any] | None = Field(description="A problem document.")
+
+
+class EventPage(Answer):
+    events: list[EventStatus]
+    next: str | None

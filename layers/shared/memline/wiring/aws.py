@@ -31,7 +31,6 @@ _OUTPUTS = {
     "IndexPrefix": "MEMLINE_INDEX_PREFIX",
     "IndexShards": "MEMLINE_INDEX_SHARDS",
     "EmbedderSetting": "MEMLINE_EMBEDDER",
-    "ApiUrl": "MEMLINE_URL",
 }
 
 
@@ -56,14 +55,21 @@ def aws_store(settings: Settings, clock: Clock) -> DynamoStore:
     return DynamoStore(table, S3Bodies(aws_client("s3"), settings.required("MEMLINE_BUCKET")), clock)
 
 
-def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Clock | None = None) -> Ports:
-    clock = clock or Clock()
-    store = aws_store(settings, clock)
-    queue = SqsQueue(
+def aws_queue(settings: Settings) -> SqsQueue:
+    return SqsQueue(
         aws_client("sqs"),
         {"events": settings.required("MEMLINE_EVENTS_QUEUE"), "jobs": settings.required("MEMLINE_JOBS_QUEUE")},
         settings.required("MEMLINE_DEAD_LETTERS"),
     )
+
+
+def aws_index(settings: Settings) -> Index:
+    return _IndexOnDemand(settings)
+
+
+def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Clock | None = None) -> Ports:
+    clock = clock or Clock()
+    store, queue = aws_store(settings, clock), aws_queue(settings)
     setting = settings.optional("MEMLINE_EMBEDDER") or DEFAULT
     embedder = embedder or build_embedder(setting, settings)
     pin_embedder(store, embedder, setting)

@@ -20,6 +20,7 @@ from memline.ports.queue import Delivery
 from memline.ports.store import Key
 from memline.service.indexing import index_marks
 from memline.service.layout import Kind
+from memline.service.messages import first_arrival
 from memline.service.reporting import log_failure
 
 logger = logging.getLogger(__name__)
@@ -30,10 +31,9 @@ def consume_queue(event: dict[str, Any], consume: Callable[[Delivery], None]) ->
 
     def handle(record: SQSRecord) -> None:
         attributes = record.attributes
-        # A message that was moved between queues has a new SentTimestamp.
-        millis = min(int(attributes.sent_timestamp), int(attributes.approximate_first_receive_timestamp))
+        arrived_at = first_arrival(record["attributes"])
         try:
-            consume(Delivery(record.message_id, record.body, millis * 1000, int(attributes.approximate_receive_count)))
+            consume(Delivery(record.message_id, record.body, arrived_at, int(attributes.approximate_receive_count)))
         except Exception as error:
             log_failure(logger, "A message will be delivered again", error)
             raise

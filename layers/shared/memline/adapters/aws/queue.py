@@ -21,7 +21,9 @@ class SqsQueue:
         value = reason.encode("unicode_escape").decode()[:_REASON_CHARACTERS]
         # Attributes count towards a message's size.
         fits = len(delivery.body.encode()) + 2 * _REASON_CHARACTERS < EVENT_BYTES
-        extra = {"MessageAttributes": {"reason": {"DataType": "String", "StringValue": value}}} if fits else {}
+        notes = {"reason": value, "arrived_at": str(delivery.arrived_at)}
+        attributes = {name: {"DataType": "String", "StringValue": text} for name, text in notes.items()}
+        extra = {"MessageAttributes": attributes} if fits else {}
         self._send(self._dead_letters, delivery.body, delivery.id, delivery.id, **extra)
 
     def _send(self, url: str, body: str, group: str, deduplication: str, **extra: Any) -> None:

@@ -1,13 +1,15 @@
 """The SQLite file: its schema, connections and transactions. Several processes may have it open."""
 
+import shutil
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from memline.domain.errors import ConfigurationError, MemlineError, UnavailableError, newer_format
+from memline.domain.limits import MIB
 
 FILE_NAME = "memline.db"
 FORMAT = 1
@@ -61,7 +63,7 @@ class Database:
             connection = self._borrow()
             yield connection
         except sqlite3.Error as error:
-            raise UnavailableError(f"{self.folder / FILE_NAME}: {error}", code="store_unavailable") from error
+            raise UnavailableError(self._explained(error), code="store_unavailable") from error
         finally:
             if connection:
                 self._give_back(connection)
@@ -91,6 +93,16 @@ class Database:
         self._closed = True
         while self._idle:
             self._idle.pop().close()
+
+    def _explained(self, error: sqlite3.Error) -> str:
+        """SQLite reports a full disk as that, or as an I/O error, depending on which of its files met it."""
+        with suppress(OSError):
+            if (
+                getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL
+                or shutil.disk_usage(self.folder).free < MIB
+            ):
+                return "the disk that holds the data folder is full"
+        return f"{self.folder / FILE_NAME}: {error}"
 
     def _borrow(self) -> sqlite3.Connection:
         try:

@@ -1,8 +1,8 @@
 """Spaces."""
 
 from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
-from memline.service import erase, spaces
-from memline.wire.events import Accepted
+from memline.service import erase, failures, spaces
+from memline.wire.events import Accepted, EventPage
 from memline.wire.spaces import SpacePage, Stats
 
 routes = Routes("spaces")
@@ -18,6 +18,12 @@ def list_spaces(call: Call, limit: Limit = 100, cursor: Cursor = None) -> SpaceP
 def space_stats(call: Call, space: PathName) -> Stats:
     """Count a space's memories"""
     return spaces.space_stats(call.ports, call.space(space))
+
+
+@routes("GET", f"{SPACE}/events/failed")
+def list_failed_events(call: Call, space: PathName, cursor: Cursor = None) -> EventPage:
+    """List the failed events that can be retried"""
+    return failures.list_failed_events(call.ports, call.space(space), cursor)
 
 
 @routes("DELETE", SPACE, status=202, writes=True)

@@ -1,0 +1,71 @@
+"""doctor, reindex and backup."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from memline.cli.options import data_option, json_option, open_site, operated_folder, stack_option
+from memline.cli.output import print_json, print_table
+from memline.cli.progress import Progress
+from memline.domain.time import Clock
+
+if TYPE_CHECKING:
+    from memline.service.spaces import Space
+    from memline.wiring.sites import Check, Site
+
+
+def _checks(site: "Site") -> Iterator["Check"]:
+    from memline.service import diagnosis
+    from memline.service.spaces import every_space
+
+    @cache
+    def spaces() -> list["Space"]:
+        return list(every_space(site.store))
+
+    yield from site.checks
+    yield "pending", lambda: diagnosis.check_pending(site.store, spaces(), Clock().now())
+    yield "failures", lambda: diagnosis.check_failures(site.store, spaces())
+    yield "dead letters", lambda: diagnosis.check_dead_letters(site.dead_letters)
+
+
+@click.command()
+@data_option
+@stack_option
+@json_option
+def doctor(data: Path | None, stack: str | None, as_json: bool) -> None:
+    """Name what is misconfigured, stuck or out of step. It changes nothing, and exits with 1 if it finds any."""
+    from memline.service.diagnosis import examine
+
+    findings = []
+    with open_site(data, stack) as site, Progress("checks") as progress:
+        checks = list(_checks(site))
+        for check in checks:
+            findings.append(examine(*check))
+            progress(len(findings), len(checks))
+    if as_json:
+        print_json({"findings": findings})
+    else:
+        print_table(("check", "result", "detail"), [(f.check, "ok" if f.ok else "PROBLEM", f.detail) for f in findings])
+    sys.exit(not all(finding.ok for finding in findings))
+
+
+@click.command()
+@data_option
+@click.option("--output", required=True, type=click.Path(path_type=Path), metavar="DIR", help="A new folder.")
+@json_option
+def backup(data: Path | None, output: Path, as_json: bool) -> None:
+    """Copy a data folder as of one moment, even while it is in use. The copy is itself a data folder."""
+    from memline.adapters.embedded.backup import back_up
+    from memline.adapters.embedded.database import Database
+
+    with closing(Database(operated_folder(data))) as database, Progress("pages") as progress:
+        size = back_up(database, output.expanduser(), progress)
+    if as_json:
+        print_json({"output": str(output), "bytes": size})
+    else:
+        click.echo(f"Backed up to {output}, {size:,} bytes.")

@@ -1,0 +1,111 @@
+"""Each role grants what its function asks of AWS, and nothing else.
+
+The `aws` fixture checks the first half after every test that uses it. These tests make each function do all it can.
+"""
+
+import random
+from contextlib import suppress
+from dataclasses import replace
+
+import pytest
+
+import memline
+from infra.stack.recorder import Request
+from memline.service.access import create_key
+from memline.service.layout import Kind
+from memline.settings import Settings
+from memline.wiring.embedders import build_embedder
+from tests.support.roles import Roles
+from tests.support.shorthand import moment, notes, said
+
+pytestmark = pytest.mark.aws
+
+FUNCTIONS = ("api", "ingest", "indexer", "jobs", "sweeper")
+
+
+def large(name, **fields):
+    """Its record and its vectors are both kept in S3."""
+    words = random.Random(name).choices(["tea", "train", "rent", "kitten", "aisle"], k=12_000)
+    return {"id": name, "content": " ".join(words), **fields}
+
+
+def done_by_lambda(roles, deployment, function):
+    """What Lambda itself does under the role: it writes the log, and reads the event source."""
+    values, mapping = deployment.values, function.mapping
+    log = f"arn:aws:logs:us-east-1:000000000000:log-group:/memline/{values['AWS::StackName']}/{function.name}:*"
+    grants = {("logs:CreateLogStream", log), ("logs:PutLogEvents", log)}
+    if function.source == "SQS":
+        grants |= {(f"sqs:{a}", mapping["Queue"]) for a in ("ReceiveMessage", "DeleteMessage", "GetQueueAttributes")}
+    if function.source == "DynamoDB":
+        stream = f"table/{values['Table']}/stream/*"
+        grants |= {(f"dynamodb:{action}", stream) for action in ("DescribeStream", "GetRecords", "GetShardIterator")}
+        grants |= {
+            ("dynamodb:ListStreams", "*"),
+            ("sqs:SendMessage", mapping["DestinationConfig"]["OnFailure"]["Destination"]),
+        }
+    return grants
+
+
+def do_everything(aws):
+    client = aws.client()
+    for text in ("first", "second"):  # The second time replaces large bodies.
+        client.add("s", [large("by-api") | {"content": large(text)["content"]}, *notes("small")])
+        client.submit("add", "s", memories=[large("queued") | {"content": large(text)["content"]}])
+        aws.settle()
+    client.query("s", "tea")
+    client.submit("query", "s", text="tea")
+    client.threads.append("s", "t", said(*range(300)), remember=True)
+    client.threads.delete("s", "t")
+    aws.send("not JSON")
+    aws.queue.send("jobs", "{}", group="g", deduplication="d")
+    aws.settle()
+
+    # The sweeper indexes what the stream has missed, expires memories, and reminds the workers of an erasure.
+    client.add("s", [large("expiring", expires_at=moment(aws, 200))])
+    aws.sweep_after(130)
+    client.erase("other")
+    aws.sweep_after(300)
+    aws.sweep_after(1500)
+
+    # An erase overtakes the indexer.
+    client.add("raced", notes("a"))
+    aws.index.before_apply = lambda: (client.erase("raced"), aws.run_events(), aws.jobs.step())
+    aws.settle()
+    client.erase("s")
+    aws.settle()
+
+
+def test_every_grant_is_used_and_every_call_is_granted(aws):
+    do_everything(aws)
+
+    roles, requests = Roles(aws.deployment), aws.recorder.requests
+    assert roles.refused(requests) == set()
+    assert {f.name: roles.unused(f.name, requests) for f in aws.deployment.functions()} == {
+        function.name: done_by_lambda(roles, aws.deployment, function) for function in aws.deployment.functions()
+    }
+
+
+def test_a_call_beyond_a_role_is_noticed(aws):
+    aws.recorder.as_function("api", create_key)(aws.store, 0, "intruder")
+    aws.recorder.as_function("indexer", aws.store.count)(aws.scope("s").partition(Kind.MARK))
+    requests = [*aws.recorder.requests, Request("api", "es", "POST", {"path": "/_bulk"})]
+    aws.recorder.requests.clear()
+
+    refused = {(function, action) for function, action, _ in Roles(aws.deployment).refused(requests)}
+
+    assert refused == {("api", "dynamodb:PutItem"), ("indexer", "dynamodb:Query"), ("api", "es:ESHttpPost")}
+
+
+def test_only_functions_that_embed_may_call_bedrock_and_only_the_chosen_model(aws):
+    setting = "bedrock:amazon.titan-embed-text-v2:0?width=512"
+    with suppress(memline.MemlineError):  # The emulator's answer is not a vector.
+        aws.recorder.as_function("api", build_embedder(setting, Settings()).embed)(["tea"], "passage")
+    call = aws.recorder.requests[-1]
+    aws.recorder.requests.clear()
+    calls = [replace(call, function=function) for function in FUNCTIONS]
+
+    def refused(embedder):
+        return {function for function, _, _ in Roles(aws.deployment, Embedder=embedder).refused(calls)}
+
+    assert refused(setting) == {"jobs"}
+    assert refused("default") == refused("bedrock:cohere.embed-v4:0") == set(FUNCTIONS)
