@@ -3,6 +3,7 @@
 import os
 import tempfile
 import time
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from statistics import mean, median
@@ -50,7 +51,9 @@ def compare(folder: Path, client: memline.Client, embedder: Embedder, conversati
     adds = time_adds(client, peers, conversation)
     if not mem0.matches_keywords(conversation.memories[0]["content"]):
         raise SystemExit("mem0's BM25 is off, so this would not be the comparison that it claims to be")
-    finders = {"Memline": lambda text: [hit.id for hit in client.query(_SPACE, text).hits]}
+    finders: dict[str, Callable[[str], list[str]]] = {
+        "Memline": lambda text: [hit.id for hit in client.query(_SPACE, text).hits]
+    }
     finders |= {name: peer.query for name, peer in peers.items()}
     # Each text once: Memline would remember its vector.
     texts = list(dict.fromkeys(question.text for question in conversation.questions))

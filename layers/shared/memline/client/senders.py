@@ -6,6 +6,7 @@ import time
 import weakref
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -58,12 +59,15 @@ class _Sender:
         once = {"Idempotency-Key": quote(call.idempotency_key, _HEADER_SAFE)} if call.idempotency_key else {}
         return httpx.Request(
             call.method,
-            self._url + call.path,
+            _parsed(self._url + call.path),
             params=call.parameters or None,
             headers=self._headers | once,
             content=call.body,
             extensions={"timeout": self._timeout},
         )
+
+
+_parsed = lru_cache(256)(httpx.URL)
 
 
 def _checked_url(url: str) -> str:
@@ -90,9 +94,16 @@ class BlockingSender(_Sender):
     def _carry_out(self, step: Call | Pause) -> Any:
         if isinstance(step, Pause):
             return time.sleep(step.seconds)
+        request = self._request(step)
         try:
-            return self._http.send(self._request(step))
+            if self._transport is None:
+                return self._http.send(request)
+            # What httpx would add, cookies and redirects, costs a tenth of an in-process call and is of no use.
+            response = self._transport.handle_request(request)
+            response.read()
+            return response
         except httpx.RequestError as error:
+            error.request = request
             return error
 
     def close(self) -> None:

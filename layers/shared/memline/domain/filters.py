@@ -65,6 +65,16 @@ class Not:
 Filter = Condition | AllOf | AnyOf | Not
 
 
+def fields_named(filter: Filter) -> list[str]:
+    match filter:
+        case Condition():
+            return [filter.path[0]]
+        case Not(part):
+            return fields_named(part)
+        case AllOf(parts) | AnyOf(parts):
+            return [name for part in parts for name in fields_named(part)]
+
+
 def lookup(fields: Fields, path: Path) -> Any:
     """Follow a path through objects, never through lists."""
     value: Any = fields

@@ -16,12 +16,12 @@ from memline.ports.queue import LAST_DELIVERY, MAX_DELIVERIES, Delivery
 from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, Write, get_one, revision_of
 from memline.service.add import add_memories
 from memline.service.erase import run_erasure
-from memline.service.events import open_event, parked_message, without_memories
+from memline.service.events import open_event, parked_message
 from memline.service.forget import forget_memories
 from memline.service.layout import Kind
 from memline.service.ledger import KEPT, EventState, Ledger, LedgerLine, event_key, put_line
 from memline.service.messages import send_job
-from memline.service.query import query_memories
+from memline.service.query_results import query_to_keep
 from memline.service.spaces import Space, find_space, open_space
 from memline.service.strands import clear_strand
 from memline.service.transactions import uncontended
@@ -111,7 +111,7 @@ def _result(ports: Ports, space: Space, event: AnyEvent, ledger: Ledger) -> dict
     if isinstance(event, AddEvent):
         return add_memories(ports, space, event.model_copy(update={"wait": False}), ledger).model_dump(mode="json")
     if isinstance(event, QueryEvent):
-        return without_memories(space, query_memories(ports, space, event), event.include_vectors)
+        return query_to_keep(ports, space, event)
     return forget_memories(ports, space, event, ledger, drain=True).model_dump(mode="json")
 
 

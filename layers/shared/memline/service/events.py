@@ -2,7 +2,6 @@
 
 import json
 import secrets
-from typing import Any
 
 from memline.domain import limits
 from memline.domain.digest import digest
@@ -12,17 +11,13 @@ from memline.domain.values import dump_json
 from memline.ports import Ports
 from memline.ports.store import Item, get_one
 from memline.service.access import Access
-from memline.service.embedding import OnTheSpot
 from memline.service.layout import Kind
 from memline.service.ledger import EventState, Ledger, LedgerLine, event_key, put_line
 from memline.service.messages import deduplication_id, group_id
-from memline.service.query import fitted
-from memline.service.read import attach_vectors
-from memline.service.records import load_records
+from memline.service.query_results import read_result
 from memline.service.spaces import Space, find_space
 from memline.service.transactions import uncontended
 from memline.wire.events import Accepted, AnyEvent, EventStatus
-from memline.wire.queries import Hit, QueryResult
 
 
 def event_time(event: AnyEvent, arrived_at: int) -> int:
@@ -86,28 +81,10 @@ def event_status(ports: Ports, access: Access, event_id: str) -> EventStatus:
     if state.status == "done" and (kept := _attachment(ports, access.tenant, event_id, state, Kind.RESULT)):
         result = json.loads(kept[1])
         if state.type == "query":
-            result = _with_memories(ports, kept[0], result).model_dump(mode="json")
+            result = read_result(ports, access, kept[0], result).model_dump(mode="json")
     return EventStatus(
         event_id=event_id, type=state.type, space=state.space, status=state.status, result=result, error=state.error
     )
-
-
-def without_memories(space: Space, result: QueryResult, include_vectors: bool) -> dict[str, Any]:
-    """Return a query's result with no text, so that it cannot outlive a forget."""
-    hits = [(space.scope.ref(hit.id), to_micros(hit.created_at), hit.score, hit.similarity) for hit in result.hits]
-    return {"hits": hits, "pending": result.pending, "degraded": result.degraded, "include_vectors": include_vectors}
-
-
-def _with_memories(ports: Ports, space: Space, kept: dict[str, Any]) -> QueryResult:
-    records, now = load_records(ports.store, space.scope, [hit[0] for hit in kept["hits"]]), ports.clock.now()
-    hits = [
-        Hit(**vars(memory), score=score, similarity=similarity)
-        for record, (_, created_at, score, similarity) in zip(records, kept["hits"], strict=True)
-        if (memory := record.alive(now)) and to_micros(memory.created_at) == created_at
-    ]
-    if kept["include_vectors"]:
-        attach_vectors(ports, space, hits, OnTheSpot(ports.embedder))
-    return fitted(QueryResult(hits=hits, pending=kept["pending"], degraded=kept["degraded"]))
 
 
 def retry_event(ports: Ports, access: Access, event_id: str) -> Accepted:

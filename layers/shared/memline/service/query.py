@@ -1,6 +1,7 @@
 """Answering a query."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from memline.domain.blend import RERANKED, blend
 from memline.domain.diversity import diversify
@@ -12,8 +13,7 @@ from memline.domain.time import from_micros, to_micros
 from memline.domain.vectors import Vectors, unit
 from memline.ports import Ports
 from memline.ports.embedder import EmbeddingRefusedError
-from memline.service.answers import fitted as fitted
-from memline.service.answers import prompt_for
+from memline.service.answers import fitted, prompt_for
 from memline.service.embedding import embed_query
 from memline.service.read import attach_vectors
 from memline.service.rerank import best_passage, second_opinion
@@ -22,11 +22,26 @@ from memline.service.spaces import Space, with_other_spaces
 from memline.wire.queries import Hit, QueryRequest, QueryResult
 
 
+class Answered(NamedTuple):
+    result: QueryResult
+    homes: list[Space]
+    """Each hit's space."""
+    excerpts: list[str | None]
+    """The part of each long hit that matched, where a prompt needs it."""
+
+
 def query_memories(ports: Ports, space: Space, request: QueryRequest) -> QueryResult:
+    result, _, excerpts = answer_query(ports, space, request)
+    if request.budget_tokens:
+        result.prompt = prompt_for(result.hits, request.budget_tokens, excerpts)
+    return fitted(result)
+
+
+def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
     """Answer from whatever works, naming what did not. With an outage and no hits, raise instead."""
     spaces = _comparable(with_other_spaces(ports.store, space, request.other_spaces))
     if not spaces:
-        return QueryResult(hits=[], pending=0, degraded=[], prompt="" if request.budget_tokens else None)
+        return Answered(QueryResult(hits=[], pending=0, degraded=[]), [], [])
     vector, cut, outage = _query_vector(ports, spaces, request)
     wanted = _wanted(ports, request, vector)
     search = Search(ports, spaces, with_vectors=vector is not None)
@@ -40,17 +55,20 @@ def query_memories(ports: Ports, space: Space, request: QueryRequest) -> QueryRe
     ranked = ranked[: max(request.k, request.mmr.fetch_k if request.mmr else 0)]
     if request.mmr:
         ranked = diversify(ranked, request.k, request.mmr.lambda_)
-    hits = _hits(ports, search, request, wanted, ranked)
+    homes = [search.space(hit.entry) for hit in ranked]
+    hits = _hits(search, request, wanted, ranked)
+    _place(ports, search, request, hits, homes)
 
     if search.outages and not hits:
         cause = f" ({search.spot.outage})" if search.spot.outage else ""
         message = f"nothing was found, but the {' and the '.join(search.outages)} did not answer{cause}"
         raise UnavailableError(message, code="degraded", degraded=search.outages)
     result = QueryResult(hits=hits, pending=search.pending, degraded=[*search.outages, *sorted(search.gaps | gaps)])
-    if request.budget_tokens:
-        excerpts = [best_passage(ports.embedder, search.memory(hit.entry), hit.entry, vector) for hit in ranked]
-        result.prompt = prompt_for(hits, request.budget_tokens, excerpts)
-    return fitted(result)
+    excerpts = [
+        best_passage(ports.embedder, search.memory(hit.entry), hit.entry, vector) if request.budget_tokens else None
+        for hit in ranked
+    ]
+    return Answered(result, homes, excerpts)
 
 
 def _comparable(spaces: Sequence[Space]) -> list[Space]:
@@ -96,7 +114,7 @@ def _wanted(ports: Ports, request: QueryRequest, vector: Vectors | None) -> Want
     return Wanted(probe, mode, count, filter, request.min_similarity, preferences)
 
 
-def _hits(ports: Ports, search: Search, request: QueryRequest, wanted: Wanted, ranked: Sequence[Ranked]) -> list[Hit]:
+def _hits(search: Search, request: QueryRequest, wanted: Wanted, ranked: Sequence[Ranked]) -> list[Hit]:
     hits = [Hit(**vars(search.memory(hit.entry)), score=hit.score, similarity=hit.similarity) for hit in ranked]
     if request.explain:
         for hit, source in zip(hits, ranked, strict=True):
@@ -105,12 +123,14 @@ def _hits(ports: Ports, search: Search, request: QueryRequest, wanted: Wanted, r
         around = search.turns_around([hit.entry for hit in ranked], request.neighbours, wanted.filter)
         for hit, (before, after) in zip(hits, around, strict=True):
             hit.before, hit.after = before, after
-    if request.other_spaces or request.include_vectors:
-        homes = [search.space(hit.entry) for hit in ranked]
-        for space in {home.name: home for home in homes}.values():
-            own = [hit for hit, home in zip(hits, homes, strict=True) if home is space]
-            for hit in own if request.other_spaces else ():
-                hit.space = space.name
-            if request.include_vectors:
-                attach_vectors(ports, space, own, search.spot)
     return hits
+
+
+def _place(ports: Ports, search: Search, request: QueryRequest, hits: Sequence[Hit], homes: Sequence[Space]) -> None:
+    """Give the hits what depends on their space."""
+    for space in {home.name: home for home in homes}.values():
+        own = [hit for hit, home in zip(hits, homes, strict=True) if home is space]
+        for hit in own if request.other_spaces else ():
+            hit.space = space.name
+        if request.include_vectors:
+            attach_vectors(ports, space, own, search.spot)

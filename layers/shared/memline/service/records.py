@@ -12,7 +12,7 @@ from memline.domain import vectors as packing
 from memline.domain.cues import cues
 from memline.domain.digest import digest
 from memline.domain.entry import Entry, Flag, Traits, pack_traits
-from memline.domain.filters import FIELDS, TIME_FIELDS, Fields, Filter, matches
+from memline.domain.filters import FIELDS, TIME_FIELDS, Fields, Filter, fields_named, matches
 from memline.domain.terms import term, words
 from memline.domain.time import from_micros, to_micros
 from memline.domain.vectors import Vectors
@@ -55,7 +55,7 @@ class Record(BaseModel):
 
     def matching(self, filter: Filter | None, now: int) -> Memory | None:
         memory = self.alive(now)
-        return memory if memory and (filter is None or matches(filter, fields_of(memory))) else None
+        return memory if memory and (filter is None or matches(filter, fields_of(memory, filter))) else None
 
     @property
     def vector_tag(self) -> str:
@@ -118,8 +118,9 @@ def with_author(content: str, author: str | None) -> str:
     return f"{author}: {content}" if author else content
 
 
-def fields_of(memory: Memory) -> Fields:
-    values = ((name, getattr(memory, name)) for name in (*FIELDS, "metadata"))
+def fields_of(memory: Memory, filter: Filter | None = None) -> Fields:
+    """Return all of them, or those that a filter looks at."""
+    values = ((name, getattr(memory, name)) for name in (fields_named(filter) if filter else (*FIELDS, "metadata")))
     return {name: to_micros(value) if name in TIME_FIELDS else value for name, value in values if value is not None}
 
 
