@@ -167,3 +167,12 @@ def test_a_later_batch_that_fails_names_its_memory_and_what_was_stored(embedded)
         embedded.client().add("s", [*numbered(149), {"content": "x", "vector": [1, 2]}])
 
     assert (raised.value.field, raised.value.details["stored"]) == ("memories[149].vector", 100)
+
+
+def test_a_client_says_where_it_is_connected_and_shows_no_credentials(tmp_path):
+    with (
+        memline.connect(tmp_path / "a/../data", tenant="acme", embedder="hashing") as folder,
+        memline.connect("http://noor:secret@127.0.0.1:1/stage/", api_key="ml_key") as server,
+    ):
+        assert (folder.location, folder.tenant) == (str(tmp_path.resolve() / "data"), "acme")
+        assert (server.location, server.tenant) == ("http://127.0.0.1:1/stage", None)

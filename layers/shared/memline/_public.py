@@ -17,7 +17,7 @@ from memline.local.connect import connect, connect_async
 from memline.wire.events import EventStatus
 from memline.wire.files import FileInfo
 from memline.wire.memories import Added, AddResult, Failure, Forgotten, Memory, MemoryPage, NewMemory
-from memline.wire.queries import Hit, QueryResult
+from memline.wire.queries import Embedding, Hit, QueryResult
 from memline.wire.spaces import SpaceInfo, Stats
 from memline.wire.threads import Appended, ThreadInfo, ThreadMessage, ThreadState
 
@@ -29,6 +29,7 @@ __all__ = [
     "Client",
     "ConfigurationError",
     "ConflictError",
+    "Embedding",
     "EventStatus",
     "Failure",
     "FileInfo",

@@ -30,7 +30,7 @@ from memline.wire.memories import (
     check_distinct_ids,
 )
 from memline.wire.problems import validate
-from memline.wire.queries import QueryRequest, QueryResult
+from memline.wire.queries import Embedding, EmbedRequest, QueryRequest, QueryResult
 
 Addable = str | Mapping[str, Any] | NewMemory
 Numbers = Sequence[float] | Any
@@ -183,6 +183,11 @@ def query(
     }
     request = validate(QueryRequest, options | {name: value for name, value in switches.items() if value})
     return (yield from ask(QueryResult, "POST", space_path(space, "/query"), request))
+
+
+def embed(text: str) -> Plan[Embedding]:
+    """Return the unit vector that a query for the text would use, and the name of the service's embedder."""
+    return (yield from ask(Embedding, "POST", "/v1/embed", validate(EmbedRequest, {"text": text})))
 
 
 def forget(

@@ -36,6 +36,9 @@ class _Sender:
         if not api_key or not (api_key.isascii() and api_key.isprintable()):
             raise ConfigurationError("a server needs an API key: set MEMLINE_API_KEY, or pass api_key")
         self._url = _checked_url(url)
+        self.location = str(httpx.URL(self._url).copy_with(userinfo=b""))
+        """The URL or the folder, with no credentials. With `tenant`, it is what `connect` needs to get here again."""
+        self.tenant: str | None = None
         self._headers = {
             "Authorization": f"Bearer {api_key}",
             "Content-Type": "application/json",

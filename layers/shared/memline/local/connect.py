@@ -66,6 +66,7 @@ def _on_folder(kind: type[C], path: Path, tenant: str | None, embedder: str | No
     workers.start()
     transport = InProcessTransport(create_app(folder.ports, trusted=access))
     client = kind("http://memline.invalid", "unused", transport=transport, retries=0)
+    client.location, client.tenant = str(path.resolve()), access.tenant
     closers: list[Callable[[], None]] = [workers.stop, folder.database.close]
     client._on_close(closers)
     return client

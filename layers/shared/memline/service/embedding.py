@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memline.domain.errors import UnavailableError
+from memline.domain.errors import InvalidInputError, UnavailableError
 from memline.domain.probe import readable
-from memline.domain.vectors import Vectors, unit
+from memline.domain.vectors import Vectors, as_numbers, unit
 from memline.ports.embedder import Embedder, EmbeddingRefusedError
 from memline.service.records import Embedded, searchable_text
+from memline.wire.queries import Embedding
 
 Outcome = Vectors | EmbeddingRefusedError | UnavailableError
 
@@ -40,6 +41,14 @@ def embed_query(embedder: Embedder, text: str) -> tuple[Vectors, bool]:
     read = readable(text) or text
     first, *rest = embedder.split(read)
     return unit(embedder.embed([first], "query")[0]), bool(rest) or len(read) < len(text.strip())
+
+
+def embed_text(embedder: Embedder, text: str) -> Embedding:
+    try:
+        vector, _ = embed_query(embedder, text)
+    except EmbeddingRefusedError as error:
+        raise InvalidInputError(error.message, code=error.code, field="text") from None
+    return Embedding(embedder=embedder.name, vector=as_numbers(vector[None]))
 
 
 def lacks_vectors(item: Embedded) -> bool:

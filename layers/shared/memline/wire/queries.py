@@ -59,6 +59,15 @@ class QueryRequest(Request):
         return self
 
 
+class EmbedRequest(Request):
+    text: Content
+
+
+class Embedding(Answer):
+    embedder: str = Field(description="The name of the service's model.")
+    vector: list[float]
+
+
 class Hit(Memory):
     score: float = Field(description="Orders this answer, and means nothing across answers.")
     similarity: float | None = Field(description="The cosine of the best passage, or null without a vector.")

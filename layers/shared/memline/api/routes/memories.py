@@ -6,7 +6,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
 from memline.domain.values import load_json
-from memline.service import add, failures, forget, query, read, update
+from memline.service import add, embedding, failures, forget, query, read, update
 from memline.wire.memories import (
     Added,
     AddRequest,
@@ -24,7 +24,7 @@ from memline.wire.memories import (
     UpdateRequest,
 )
 from memline.wire.problems import validate
-from memline.wire.queries import QueryRequest, QueryResult
+from memline.wire.queries import Embedding, EmbedRequest, QueryRequest, QueryResult
 
 routes = Routes("memories")
 
@@ -89,6 +89,12 @@ def query_memories(call: Call, space: PathName, body: QueryRequest) -> QueryResu
     """Find the memories that best match a text or a vector"""
     call.access.check_reading(body.other_spaces)
     return query.query_memories(call.ports, call.space(space), body)
+
+
+@routes("POST", "/v1/embed")
+def embed_text(call: Call, body: EmbedRequest) -> Embedding:
+    """Get the vector that a query for a text would use"""
+    return embedding.embed_text(call.ports.embedder, body.text)
 
 
 @routes("POST", f"{SPACE}/forget", writes=True)
