@@ -13,13 +13,18 @@ import httpx
 ROOT = Path(__file__).parents[2]
 
 OFFLINE = {
+    "AGENT_FRAMEWORK_USER_AGENT_DISABLED": "true",
+    "ANONYMIZED_TELEMETRY": "False",  # Chroma, under the original agentmemory.
     "AWS_ACCESS_KEY_ID": "testing",
     "AWS_SECRET_ACCESS_KEY": "testing",
     "AWS_SESSION_TOKEN": "testing",
     "AWS_DEFAULT_REGION": "us-east-1",
     "AWS_EC2_METADATA_DISABLED": "true",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "LANGCHAIN_TRACING_V2": "false",
+    "LANGSMITH_TRACING": "false",
     "ORT_DISABLE_TELEMETRY": "1",
+    "OTEL_SDK_DISABLED": "true",  # AutoGen, AG2 and the MCP SDK.
     "SAM_CLI_TELEMETRY": "0",
 }
 """With these, nothing finds real credentials or reports home."""

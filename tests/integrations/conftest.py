@@ -1,11 +1,7 @@
-import os
-
 import pytest
 
 from memline import AsyncClient
 from memline.local.transport import InProcessTransport
-
-os.environ["AGENT_FRAMEWORK_USER_AGENT_DISABLED"] = "true"
 
 
 @pytest.fixture

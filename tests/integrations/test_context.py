@@ -79,6 +79,18 @@ async def test_a_forgotten_memory_is_not_recalled_on_the_next_turn(client, memor
     assert (agent.client.instructions, contents(client)) == ("Help.", [])
 
 
+async def test_what_the_history_shows_does_not_crowd_out_the_rest(backend, client, memory):
+    client.add("s", FACT)
+    agent = new_agent(MemlineHistoryProvider(memory, "s"), MemlineContextProvider(memory, "s", k=1))
+    await say(agent, "Too long for any filter. " * 3000)
+    for _ in range(2):
+        await say(agent, "Which locker code?")
+        backend.settle()
+
+    assert FACT in agent.client.instructions
+    assert "Which locker code?" not in agent.client.instructions
+
+
 async def test_the_filter_and_the_space_bound_what_is_recalled(client, memory):
     client.add("s", notes("tea", metadata={"shared": True}) + notes("coffee"))
     client.add("other", notes("cocoa", metadata={"shared": True}))

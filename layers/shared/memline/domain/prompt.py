@@ -76,8 +76,8 @@ def _line(label: str, quote: Quote, text: str, room: int) -> str | None:
     if len(text) > room * _MOST_CHARACTERS_PER_TOKEN:
         return None
     facts = (("by", quote.speaker), ("space", quote.space), ("id", quote.id))
-    about = " ".join(f"{name} {_quoted(value)}" for name, value in facts if value is not None)
-    line = f"{label} {quote.time.date().isoformat()} {about}{' (superseded)' * quote.superseded}: {_quoted(text)}"
+    about = " ".join(f"{name} {quoted(value)}" for name, value in facts if value is not None)
+    line = f"{label} {quote.time.date().isoformat()} {about}{' (superseded)' * quote.superseded}: {quoted(text)}"
     return line if _cost(line) <= room else None
 
 
@@ -88,5 +88,5 @@ def _cost(line: str) -> int:
 _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<\x85\u2028\u2029"}
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).translate(_ESCAPES)

@@ -3,15 +3,10 @@
 from typing import TYPE_CHECKING
 
 from memline.integrations.agent_framework.names import thread_name as thread_name
+from memline.integrations.extras import install_command, require
 
-_INSTALL = "pip install 'memline[agent-framework]'"
-
-try:
-    import agent_framework as _framework
-except ModuleNotFoundError as error:
-    if error.name != "agent_framework":
-        raise
-    raise ModuleNotFoundError(f"Agent Framework is not installed: {_INSTALL}", name=error.name) from None
+_INSTALL = install_command("agent-framework")
+_framework = require("agent_framework", "Agent Framework", extra="agent-framework")
 
 # A beta reports its version as 0.0.0, so the two APIs are told apart by what they offer.
 _BETA = hasattr(_framework, "ChatMessage")

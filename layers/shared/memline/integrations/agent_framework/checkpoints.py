@@ -18,8 +18,8 @@ from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError
 from memline.domain.time import parse_time
 from memline.domain.values import check_text
-from memline.integrations.agent_framework.binding import checked
 from memline.integrations.agent_framework.names import thread_name
+from memline.integrations.binding import checked
 
 
 class MemlineCheckpointStorage:

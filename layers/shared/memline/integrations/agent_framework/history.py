@@ -7,10 +7,10 @@ from typing import Any
 from agent_framework import AgentSession, HistoryProvider, Message, SessionContext, SupportsAgentRun
 
 from memline.client.clients import AsyncClient
-from memline.integrations.agent_framework.binding import checked
 from memline.integrations.agent_framework.messages import load_message
 from memline.integrations.agent_framework.names import FORMAT, HISTORY_SOURCE, thread_name
 from memline.integrations.agent_framework.replay import has_answer, without_replay
+from memline.integrations.binding import checked
 
 
 class MemlineHistoryProvider(HistoryProvider):

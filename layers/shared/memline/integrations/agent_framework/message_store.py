@@ -12,8 +12,8 @@ from typing import Any, Self
 
 from memline.client.clients import AsyncClient
 from memline.domain.errors import ForbiddenError, InvalidInputError, NotFoundError
-from memline.integrations.agent_framework.binding import checked
 from memline.integrations.agent_framework.names import FORMAT, thread_name
+from memline.integrations.binding import checked
 
 # By name, because types are checked against 1.x, which has no such class.
 _ChatMessage: Any = import_module("agent_framework").ChatMessage

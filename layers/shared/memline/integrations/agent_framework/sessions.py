@@ -6,8 +6,8 @@ from agent_framework import AgentSession
 
 from memline.client.clients import AsyncClient
 from memline.domain.errors import InvalidInputError
-from memline.integrations.agent_framework.binding import checked
 from memline.integrations.agent_framework.names import thread_name
+from memline.integrations.binding import checked
 
 
 class MemlineSessionStore:

@@ -1,0 +1,72 @@
+"""The one query that an adapter makes on a model's behalf."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from memline.client.clients import AsyncClient
+from memline.domain import limits
+from memline.domain.values import cut, dump_json
+from memline.integrations.binding import checked
+from memline.integrations.filters import Filter, all_of
+from memline.wire.problems import validate
+from memline.wire.queries import QueryRequest, QueryResult
+
+K = 5
+BUDGET_TOKENS = 1000
+
+_SHOWN_BYTES = limits.METADATA_BYTES // 4
+"""How much of a filter may go to leaving out what a prompt already shows."""
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recall:
+    """The options are those of `query`, and a bad one is refused at once."""
+
+    client: AsyncClient
+    space: str
+    k: int = K
+    filter: Filter | None = None
+    min_similarity: float | None = None
+    budget_tokens: int | None = BUDGET_TOKENS
+
+    def __post_init__(self) -> None:
+        checked(self.client, self.space)
+        validate(QueryRequest, {"text": "any", **self._options(self.filter)})
+
+    async def __call__(self, text: str, *, shown: Sequence[str] = ()) -> QueryResult:
+        """Find what bears on a text, other than memories that only repeat the latest of the texts `shown`."""
+        options = self._options(all_of(self.filter, _other_than(shown)))
+        return noted(await self.client.query(self.space, as_content(text), **options))
+
+    def _options(self, filter: Filter | None) -> dict[str, Any]:
+        return {
+            "k": self.k,
+            "filter": filter,
+            "min_similarity": self.min_similarity,
+            "budget_tokens": self.budget_tokens,
+        }
+
+
+def as_content(text: str) -> str:
+    """Return as much of a message as a memory or a query can hold."""
+    return cut(text.strip(), limits.CONTENT_BYTES)
+
+
+def noted(result: QueryResult) -> QueryResult:
+    """No framework has a place for `degraded`, so it goes to the log."""
+    if result.degraded:
+        logger.warning("Recall had to do without: %s", ", ".join(result.degraded))
+    return result
+
+
+def _other_than(shown: Sequence[str]) -> Filter | None:
+    texts, room = [], _SHOWN_BYTES
+    for text in dict.fromkeys(reversed(shown)):
+        if (size := len(dump_json(text)) + 1) <= room:
+            texts.append(text)
+            room -= size
+    return {"content": {"$nin": texts[: limits.FILTER_VALUES]}} if texts else None
