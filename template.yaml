@@ -101,6 +101,7 @@ Globals:
         MEMLINE_BUCKET: !Ref Bucket
         MEMLINE_EVENTS_QUEUE: !Ref EventsQueue
         MEMLINE_JOBS_QUEUE: !Ref JobsQueue
+        MEMLINE_DOCUMENTS_QUEUE: !Ref DocumentsQueue
         MEMLINE_DEAD_LETTERS: !Ref DeadLetters
         MEMLINE_OPENSEARCH_URL: !GetAtt Search.Outputs.Url
         MEMLINE_INDEX_PREFIX: !GetAtt Search.Outputs.IndexPrefix
@@ -156,6 +157,15 @@ Resources:
         BlockPublicPolicy: true
         IgnorePublicAcls: true
         RestrictPublicBuckets: true
+      NotificationConfiguration:
+        EventBridgeConfiguration: { EventBridgeEnabled: true }
+      LifecycleConfiguration:
+        Rules:
+          # The parser removes each file that it takes. This removes those that it has refused.
+          - Status: Enabled
+            Prefix: inbox/
+            ExpirationInDays: 14
+            AbortIncompleteMultipartUpload: { DaysAfterInitiation: 1 }
 
   BucketPolicy:
     Type: AWS::S3::BucketPolicy
@@ -202,6 +212,42 @@ Resources:
       SqsManagedSseEnabled: true
       RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 8 }
 
+  DocumentsQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      FifoQueue: true
+      ContentBasedDeduplication: true # EventBridge sends no deduplication id.
+      MessageRetentionPeriod: 1209600
+      VisibilityTimeout: 3600
+      SqsManagedSseEnabled: true
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 8 }
+
+  # S3 cannot notify a FIFO queue itself.
+  InboxRule:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern:
+        source: [aws.s3]
+        detail-type: [Object Created]
+        detail:
+          bucket: { name: [!Ref Bucket] }
+          object: { key: [{ prefix: inbox/ }] }
+      Targets:
+        - { Id: parser, Arn: !GetAtt DocumentsQueue.Arn, SqsParameters: { MessageGroupId: inbox } }
+
+  InboxPermission:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref DocumentsQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: { Service: events.amazonaws.com }
+            Action: sqs:SendMessage
+            Resource: !GetAtt DocumentsQueue.Arn
+            Condition: { ArnEquals: { aws:SourceArn: !GetAtt InboxRule.Arn } }
+
   DeadLetters:
     Type: AWS::SQS::Queue
     Properties:
@@ -227,6 +273,7 @@ Resources:
         Bucket: !GetAtt Bucket.Arn
         EventsQueue: !GetAtt EventsQueue.Arn
         JobsQueue: !GetAtt JobsQueue.Arn
+        DocumentsQueue: !GetAtt DocumentsQueue.Arn
         DeadLetters: !GetAtt DeadLetters.Arn
         StreamDeadLetters: !GetAtt StreamDeadLetters.Arn
         Domain: !GetAtt Search.Outputs.Arn
@@ -250,6 +297,7 @@ Resources:
         Ingest: !Ref IngestFunction
         Indexer: !Ref IndexerFunction
         Jobs: !Ref JobsFunction
+        Parser: !Ref ParserFunction
         Sweeper: !Ref SweeperFunction
 
   # Code. infra/build decides what goes where.
@@ -267,6 +315,14 @@ Resources:
     Metadata: { BuildMethod: makefile }
     Properties:
       Description: The default embedding model and what runs it
+      ContentUri: layers/shared
+      CompatibleRuntimes: [python3.13]
+
+  ParserLayer:
+    Type: AWS::Serverless::LayerVersion
+    Metadata: { BuildMethod: makefile }
+    Properties:
+      Description: The libraries that read documents
       ContentUri: layers/shared
       CompatibleRuntimes: [python3.13]
 
@@ -355,6 +411,28 @@ Resources:
     Type: AWS::Logs::LogGroup
     Properties: { LogGroupName: !Sub "/memline/${AWS::StackName}/jobs", RetentionInDays: !Ref LogRetentionDays }
 
+  ParserFunction:
+    Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: makefile, ContextPath: layers/shared }
+    Properties:
+      CodeUri: functions/parser
+      Timeout: 600
+      Role: !GetAtt Roles.Outputs.Parser
+      LoggingConfig: { LogGroup: !Ref ParserLogs }
+      Layers: [!Ref ModelLayer, !Ref ParserLayer] # It measures chunks with the model's tokenizer.
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt DocumentsQueue.Arn
+            BatchSize: 1
+            ScalingConfig: { MaximumConcurrency: 4 } # A full inbox must not use up the account's concurrency.
+            FunctionResponseTypes: [ReportBatchItemFailures]
+
+  ParserLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { LogGroupName: !Sub "/memline/${AWS::StackName}/parser", RetentionInDays: !Ref LogRetentionDays }
+
   SweeperFunction:
     Type: AWS::Serverless::Function
     Metadata: { BuildMethod: makefile, ContextPath: layers/shared }
@@ -419,6 +497,7 @@ Outputs:
   ApiUrl: { Value: !GetAtt HttpApi.ApiEndpoint }
   EventsQueueUrl: { Value: !Ref EventsQueue }
   JobsQueueUrl: { Value: !Ref JobsQueue }
+  DocumentsQueueUrl: { Value: !Ref DocumentsQueue }
   DeadLettersUrl: { Value: !Ref DeadLetters }
   TableName: { Value: !Ref Table }
   BucketName: { Value: !Ref Bucket }

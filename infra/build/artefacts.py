@@ -1,6 +1,6 @@
 """Lays out one layer or function. `sam build` runs this through layers/shared/Makefile.
 
-A dependency that only one function needs, such as a document parser, is pinned in `functions/NAME/requirements.txt`.
+A dependency that only one function needs, and the package does not, is pinned in `functions/NAME/requirements.txt`.
 It then ships with that function alone, less whatever the layers already pin.
 """
 
@@ -19,6 +19,7 @@ ARCHITECTURE_VARIABLE = "MEMLINE_BUILD_ARCHITECTURE"
 
 _SHARED = ROOT / "layers/shared"
 _MODEL_PACKAGES = {"onnxruntime", "tokenizers"}
+_PARSER_PACKAGES = {"cffi", "cryptography", "lxml", "markdown-it-py", "mdurl", "pycparser", "pypdf", "python-docx"}
 _UNUSED_PACKAGES = {
     # The command line and the local server.
     *("click", "filelock", "platformdirs", "uvicorn"),
@@ -65,7 +66,7 @@ def _finish(folder: Path, on_lambda: str) -> None:
 
 
 def shared_layer(folder: Path) -> None:
-    left_out = _MODEL_PACKAGES | _UNUSED_PACKAGES
+    left_out = _MODEL_PACKAGES | _PARSER_PACKAGES | _UNUSED_PACKAGES
     _install({n: p for n, p in pins(_SHARED / "requirements.txt").items() if n not in left_out}, folder / "python")
     shutil.copytree(_SHARED / "memline", folder / "python/memline")
     _finish(folder / "python", "/opt/python")
@@ -77,6 +78,11 @@ def model_layer(folder: Path) -> None:
     fetch(folder / "model")
 
 
+def parser_layer(folder: Path) -> None:
+    _install({n: p for n, p in pins(_SHARED / "requirements.txt").items() if n in _PARSER_PACKAGES}, folder / "python")
+    _finish(folder / "python", "/opt/python")
+
+
 def function(source: Path, folder: Path) -> None:
     in_layers = pins(_SHARED / "requirements.txt").keys() - _UNUSED_PACKAGES
     _install({n: p for n, p in pins(source / "requirements.txt").items() if n not in in_layers}, folder)
@@ -85,7 +91,7 @@ def function(source: Path, folder: Path) -> None:
 
 
 def main(resource: str, folder: Path) -> None:
-    if layer := {"SharedLayer": shared_layer, "ModelLayer": model_layer}.get(resource):
+    if layer := {"SharedLayer": shared_layer, "ModelLayer": model_layer, "ParserLayer": parser_layer}.get(resource):
         layer(folder)
     else:
         function(ROOT / "functions" / resource.removesuffix("Function").lower(), folder)

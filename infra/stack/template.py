@@ -69,6 +69,7 @@ class Deployment:
         self.s3.create_bucket(Bucket=name)
         for logical, queue in sorted(resources_of("AWS::SQS::Queue").items(), key=lambda q: "RedrivePolicy" in q[1]):
             self._create_queue(logical, f"{name}-{logical}", self.resolve(queue))
+        self._watch_inbox(name)
         variables = dict(template()["Globals"]["Function"]["Environment"]["Variables"])
         search = {"Url": opensearch_url, "IndexPrefix": name, "Shards": "1"}
         self.values |= {f"Search.Outputs.{output}": value for output, value in search.items()}
@@ -95,6 +96,14 @@ class Deployment:
         created = self.dynamodb.create_table(TableName=name, StreamSpecification=stream, **shape)["TableDescription"]
         self.dynamodb.update_time_to_live(TableName=name, TimeToLiveSpecification=table["TimeToLiveSpecification"])
         self.values |= {"Table": name, "Table.StreamArn": created["LatestStreamArn"]}
+
+    def _watch_inbox(self, name: str) -> None:
+        events, rule = aws_client("events"), self.resolve(resources_of("AWS::Events::Rule")["InboxRule"])
+        events.put_rule(Name=name, EventPattern=json.dumps(rule["EventPattern"]))
+        events.put_targets(Rule=name, Targets=rule["Targets"])
+        self.s3.put_bucket_notification_configuration(
+            Bucket=name, NotificationConfiguration={"EventBridgeConfiguration": {}}
+        )
 
     def _create_queue(self, logical: str, name: str, properties: dict[str, Any]) -> None:
         attributes = {key: value if isinstance(value, str) else json.dumps(value) for key, value in properties.items()}

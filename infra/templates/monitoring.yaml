@@ -13,6 +13,7 @@ Parameters:
   Ingest: { Type: String }
   Indexer: { Type: String }
   Jobs: { Type: String }
+  Parser: { Type: String }
   Sweeper: { Type: String }
 
 Conditions:
@@ -157,6 +158,22 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
+  ParserFunctionAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-function-errors-parser
+      AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref Parser }]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
   SweeperFunctionAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -236,6 +253,7 @@ Resources:
               ["AWS/Lambda", "Errors", "FunctionName", "${Ingest}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Indexer}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Jobs}"],
+              ["AWS/Lambda", "Errors", "FunctionName", "${Parser}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Sweeper}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Dead letters", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [

@@ -7,6 +7,7 @@ Parameters:
   Bucket: { Type: String }
   EventsQueue: { Type: String }
   JobsQueue: { Type: String }
+  DocumentsQueue: { Type: String }
   DeadLetters: { Type: String }
   StreamDeadLetters: { Type: String }
   Domain: { Type: String }
@@ -92,7 +93,7 @@ Resources:
               - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
               - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref EventsQueue, !Ref JobsQueue] }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref EventsQueue, !Ref JobsQueue, !Ref DocumentsQueue] }
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/api:*
@@ -115,7 +116,7 @@ Resources:
               - { Effect: Allow, Action: dynamodb:Query, Resource: !Ref Table }
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
               - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref JobsQueue, !Ref DeadLetters] }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref JobsQueue, !Ref DocumentsQueue, !Ref DeadLetters] }
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !Ref EventsQueue
@@ -176,6 +177,30 @@ Resources:
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/jobs:*
 
+  Parser:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      ManagedPolicyArns:
+        - !Ref Store
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
+              - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
+              - { Effect: Allow, Action: [s3:GetObject, s3:DeleteObject], Resource: !Sub "${Bucket}/inbox/*" }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref DocumentsQueue, !Ref DeadLetters] }
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !Ref DocumentsQueue
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/parser:*
+
   Sweeper:
     Type: AWS::IAM::Role
     Properties:
@@ -194,7 +219,7 @@ Resources:
               - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
               - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${Table}/index/due" }
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref EventsQueue, !Ref JobsQueue] }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref EventsQueue, !Ref JobsQueue, !Ref DocumentsQueue] }
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/sweeper:*
@@ -204,4 +229,5 @@ Outputs:
   Ingest: { Value: !GetAtt Ingest.Arn }
   Indexer: { Value: !GetAtt Indexer.Arn }
   Jobs: { Value: !GetAtt Jobs.Arn }
+  Parser: { Value: !GetAtt Parser.Arn }
   Sweeper: { Value: !GetAtt Sweeper.Arn }

@@ -20,7 +20,7 @@ from tests.support.shorthand import moment, notes, said
 
 pytestmark = pytest.mark.aws
 
-FUNCTIONS = ("api", "ingest", "indexer", "jobs", "sweeper")
+FUNCTIONS = ("api", "ingest", "indexer", "jobs", "parser", "sweeper")
 
 
 def large(name, **fields):
@@ -59,6 +59,16 @@ def do_everything(aws):
     aws.send("not JSON")
     aws.queue.send("jobs", "{}", group="g", deduplication="d")
     aws.settle()
+
+    # Documents come by the API, the queue and the inbox.
+    client.documents.put("s", "d", "By the API.", wait=0)
+    client.submit("document", "s", document="queued", text="By the queue.")
+    aws.settle()
+    for text in ("first", "second"):
+        aws.drop(f"{aws.tenant}/s/dropped.txt", text.encode() + b" " * 40_000)
+        aws.drop(f"{text}-misplaced.txt", b"No tenant.")
+        aws.settle()
+    client.documents.put("s", "d", "The sweeper reminds the parser of this.", wait=0)
 
     # The sweeper indexes what the stream has missed, expires memories, and reminds the workers of an erasure.
     client.add("s", [large("expiring", expires_at=moment(aws, 200))])
@@ -107,5 +117,5 @@ def test_only_functions_that_embed_may_call_bedrock_and_only_the_chosen_model(aw
     def refused(embedder):
         return {function for function, _, _ in Roles(aws.deployment, Embedder=embedder).refused(calls)}
 
-    assert refused(setting) == {"jobs"}
+    assert refused(setting) == {"jobs", "parser"}
     assert refused("default") == refused("bedrock:cohere.embed-v4:0") == set(FUNCTIONS)

@@ -21,6 +21,7 @@ from infra.stack.processes import ROOT, CannotStartError, run
 from infra.stack.pump import Context
 from infra.stack.running import running_stack
 from infra.stack.runtime import built_function
+from tests.support.documents import pdf, word
 from tests.support.shorthand import ids, said, texts
 
 pytestmark = [
@@ -71,6 +72,9 @@ def test_the_built_functions_add_index_query_forget_and_erase(
         forget = client.submit("forget", "s", similar_to={"text": f"a kitten called {SECRET}", "min_similarity": 0.6})
         assert client.event(forget, wait=120).result["forgotten"] == 1
         assert ids(client.query("s", "Which pets live here?")) == ["rent"]
+        files = [pdf(SECRET), word(SECRET), f"<html>{SECRET}".encode(), f"# {SECRET}".encode()]
+        read = [client.documents.put("books", f"d{n}", file, filename="a.md") for n, file in enumerate(files)]
+        assert [done.chunks for done in read] == [1, 1, 1, 1]
         with pytest.raises(memline.InvalidInputError):
             client.query("s", vector=[1.0], filter={"metadata.name": SECRET})
         stack.deployment.sqs.send_message(
@@ -102,6 +106,7 @@ def test_every_module_is_compiled_and_only_functions_that_embed_carry_the_model(
     assert (
         sizes["JobsFunction"] < sizes["ApiFunction"] - (built / "ModelLayer/model/model_quantized.onnx").stat().st_size
     )
+    assert [path.parent.parent.name for path in built.glob("*/python/pypdf")] == ["ParserLayer"]
     assert json.loads((built / "template.yaml").read_text())["Parameters"]["Architecture"]["AllowedValues"] == [
         "x86_64"
     ]

@@ -3,6 +3,7 @@
 import json
 import secrets
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -24,7 +25,7 @@ from memline.service.layout import Scope
 from memline.service.messages import group_id
 from memline.service.sweep import sweep
 from memline.settings import Settings
-from memline.wiring.aws import aws_ports
+from memline.wiring.aws import aws_inbox, aws_ports
 from memline.wiring.embedded import open_folder
 from memline.workers import functions
 from tests.support.faults import FaultyEmbedder, FaultyIndex, FaultyQueue, FaultyStore, MovableClock
@@ -74,7 +75,7 @@ class Backend:
 
     def settle(self):
         """Run every worker until none has anything to do."""
-        while self.step_events() | self.step_upkeep():
+        while self.step_events() | self.step_documents() | self.step_upkeep():
             pass
 
     def sweep(self):
@@ -121,11 +122,16 @@ class EmbeddedBackend(Backend):
     def __exit__(self, *_):
         self.folder.database.close()
 
-    def step_events(self):
-        """Deliver messages, without the pause before a retry."""
+    def _without_pauses(self):
         with self.folder.database.transaction() as connection:
             connection.execute("UPDATE messages SET visible_at = 0")
-        return self._workers.handle_events()
+        return self._workers
+
+    def step_events(self):
+        return self._without_pauses().handle_events()
+
+    def step_documents(self):
+        return self._without_pauses().handle_documents()
 
     def everything_stored(self):
         return b"".join(path.read_bytes() for path in self.path.rglob("*") if path.is_file())
@@ -152,6 +158,10 @@ class AwsBackend(Backend):
         }
         ingest = QueuePump(declared["ingest"], handlers["ingest"], retry_seconds=0)
         self.jobs = QueuePump(declared["jobs"], handlers["jobs"], retry_seconds=0)
+        parser = partial(functions.parser, self.ports, aws_inbox(Settings(deployment.environment)))
+        self.step_documents = QueuePump(
+            declared["parser"], self.recorder.as_function("parser", parser), retry_seconds=0
+        ).step
         self.stream = StreamPump(declared["indexer"], handlers["indexer"])
         self.app = self.recorder.as_function("api", self.app)
         self.sweep = self.recorder.as_function("sweeper", self.sweep)
@@ -170,6 +180,20 @@ class AwsBackend(Backend):
     def rows(self):
         pages = self.deployment.dynamodb.get_paginator("scan").paginate(TableName=self.deployment.values["Table"])
         return [row for page in pages for row in page["Items"]]
+
+    def drop(self, key, content):
+        """Put a file in the inbox, and wait until the queue has been told."""
+        sqs, values = self.deployment.sqs, self.deployment.values
+
+        def waiting():
+            found = sqs.get_queue_attributes(QueueUrl=values["DocumentsQueue"], AttributeNames=["All"])
+            return int(found["Attributes"]["ApproximateNumberOfMessages"])
+
+        before, give_up = waiting(), time.monotonic() + 20
+        self.deployment.s3.put_object(Bucket=values["Bucket"], Key=f"inbox/{key}", Body=content)
+        while waiting() == before:
+            assert time.monotonic() < give_up, "the inbox's rule did not fire"
+            time.sleep(0.01)
 
     def objects(self):
         s3, bucket = self.deployment.s3, self.deployment.values["Bucket"]

@@ -14,9 +14,10 @@ from memline.domain.errors import (
     UnavailableError,
 )
 from memline.local.connect import connect, connect_async
+from memline.wire.documents import DocumentInfo, Ingested
 from memline.wire.events import EventStatus
 from memline.wire.files import FileInfo
-from memline.wire.memories import Added, AddResult, Failure, Forgotten, Memory, MemoryPage, NewMemory
+from memline.wire.memories import Added, AddResult, Citation, Failure, Forgotten, Memory, MemoryPage, NewMemory
 from memline.wire.queries import Embedding, Hit, QueryResult
 from memline.wire.spaces import SpaceInfo, Stats
 from memline.wire.threads import Appended, ThreadInfo, ThreadMessage, ThreadState
@@ -26,9 +27,11 @@ __all__ = [
     "Added",
     "Appended",
     "AsyncClient",
+    "Citation",
     "Client",
     "ConfigurationError",
     "ConflictError",
+    "DocumentInfo",
     "Embedding",
     "EventStatus",
     "Failure",
@@ -36,6 +39,7 @@ __all__ = [
     "ForbiddenError",
     "Forgotten",
     "Hit",
+    "Ingested",
     "InvalidInputError",
     "MemlineError",
     "Memory",

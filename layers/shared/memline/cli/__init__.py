@@ -7,7 +7,7 @@ import sys
 import click
 
 from memline._version import __version__
-from memline.cli import demo, failures, keys, memories, serve, spaces, threads, upkeep
+from memline.cli import demo, documents, failures, keys, memories, serve, spaces, threads, upkeep
 from memline.cli.output import one_line
 from memline.domain.errors import MemlineError
 
@@ -29,6 +29,8 @@ for _command in (
     spaces.stats,
     spaces.erase,
     threads.threads,
+    documents.ingest,
+    documents.documents,
     failures.failed,
     failures.dead_letters,
     upkeep.doctor,

@@ -27,6 +27,9 @@ _GAPS = {
 
 def said(memory: "Memory") -> str:
     text = f"{memory.author}: {memory.content}" if memory.author else memory.content
+    if cited := memory.citation:
+        place = f", p. {cited.page}" if cited.page else f", {cited.heading}" if cited.heading else ""
+        text = f"[{cited.filename or cited.document}{place}] {text}"
     return f"(superseded) {text}" if memory.superseded_at else text
 
 

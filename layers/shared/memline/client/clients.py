@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar, get_args
 
-from memline.client import files, memories, spaces, threads
+from memline.client import documents, files, memories, spaces, threads
 from memline.client.calls import Plan
 from memline.client.senders import AsyncSender, BlockingSender
 from memline.wire.memories import Memory, Order
@@ -107,6 +107,26 @@ class AsyncFiles(_Awaited):
     list = _awaited(files.list_files)
 
 
+class Documents(_Blocking):
+    """Source files, cut into memories that cite them."""
+
+    put = _blocking(documents.put)
+    info = _blocking(documents.info)
+    get = _blocking(documents.get)
+    delete = _blocking(documents.delete)
+    list = _blocking(documents.list_documents)
+
+
+class AsyncDocuments(_Awaited):
+    """`Documents` for asyncio."""
+
+    put = _awaited(documents.put)
+    info = _awaited(documents.info)
+    get = _awaited(documents.get)
+    delete = _awaited(documents.delete)
+    list = _awaited(documents.list_documents)
+
+
 class Client(BlockingSender):
     """Memline's API. It is safe to share between threads. It retries, pages and splits batches by itself."""
 
@@ -128,6 +148,10 @@ class Client(BlockingSender):
     spaces = _blocking(spaces.spaces)
     counter = _blocking(files.counter)
     increment = _blocking(files.increment)
+
+    @property
+    def documents(self) -> Documents:
+        return Documents(self)
 
     @property
     def threads(self) -> Threads:
@@ -175,6 +199,10 @@ class AsyncClient(AsyncSender):
     spaces = _awaited(spaces.spaces)
     counter = _awaited(files.counter)
     increment = _awaited(files.increment)
+
+    @property
+    def documents(self) -> AsyncDocuments:
+        return AsyncDocuments(self)
 
     @property
     def threads(self) -> AsyncThreads:

@@ -9,7 +9,7 @@ from typing import Any, Final
 from memline.domain.values import canonical, is_number
 
 TIME_FIELDS = ("occurred_at", "expires_at", "created_at", "updated_at", "superseded_at")
-FIELDS = ("id", "content", "agent_id", "thread_id", "role", "author", "importance", "version", *TIME_FIELDS)
+FIELDS = ("id", "content", "agent_id", "thread_id", "role", "author", "document", "importance", "version", *TIME_FIELDS)
 COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 MISSING: Final = object()
 

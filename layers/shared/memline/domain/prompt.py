@@ -22,6 +22,10 @@ class Quote:
     speaker: str | None = None
     space: str | None = None
     superseded: bool = False
+    source: str | None = None
+    """The document that it is a chunk of."""
+    page: int | None = None
+    heading: str | None = None
 
 
 @dataclass(frozen=True)
@@ -75,10 +79,19 @@ def _fitting(label: str, hit: Recalled, share: int, room: int, *, cut: bool) -> 
 def _line(label: str, quote: Quote, text: str, room: int) -> str | None:
     if len(text) > room * _MOST_CHARACTERS_PER_TOKEN:
         return None
-    facts = (("by", quote.speaker), ("space", quote.space), ("id", quote.id))
-    about = " ".join(f"{name} {quoted(value)}" for name, value in facts if value is not None)
-    line = f"{label} {quote.time.date().isoformat()} {about}{' (superseded)' * quote.superseded}: {quoted(text)}"
+    line = f"{label} {_about(quote)}{' (superseded)' * quote.superseded}: {quoted(text)}"
     return line if _cost(line) <= room else None
+
+
+def _about(quote: Quote) -> str:
+    """A chunk is cited by its place. The day that its document was ingested would pass for the text's own date."""
+    if quote.source is not None:
+        return _facts(document=quote.source, page=quote.page, heading=quote.heading, space=quote.space)
+    return f"{quote.time.date().isoformat()} {_facts(by=quote.speaker, space=quote.space, id=quote.id)}"
+
+
+def _facts(**facts: str | int | None) -> str:
+    return " ".join(f"{name} {quoted(value)}" for name, value in facts.items() if value is not None)
 
 
 def _cost(line: str) -> int:
@@ -88,5 +101,5 @@ def _cost(line: str) -> int:
 _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<\x85\u2028\u2029"}
 
 
-def quoted(text: str) -> str:
+def quoted(text: str | int) -> str:
     return json.dumps(text, ensure_ascii=False).translate(_ESCAPES)

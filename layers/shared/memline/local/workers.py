@@ -35,6 +35,7 @@ class Workers:
         folder.queue.waiting["jobs"] = folder.store.work_waiting
         self._lanes = {
             "events": (self.handle_events, folder.queue.waiting["events"]),
+            "documents": (self.handle_documents, folder.queue.waiting["documents"]),
             "upkeep": (self.handle_upkeep, folder.store.work_waiting),
         }
         self._threads = [
@@ -57,6 +58,9 @@ class Workers:
 
     def handle_events(self) -> bool:
         return self._deliver("events", partial(consume_event, self._folder.ports))
+
+    def handle_documents(self) -> bool:
+        return self._deliver("documents", partial(consume_job, self._folder.ports, should_stop=self._stopping.is_set))
 
     def handle_upkeep(self) -> bool:
         """Indexing and erasing share a thread, so nothing is indexed into a space after its receipt."""

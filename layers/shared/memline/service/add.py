@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from memline.domain.digest import digest
+from memline.domain.errors import InvalidInputError
 from memline.domain.time import from_micros
 from memline.domain.vectors import check_vector
 from memline.ports import Ports
@@ -45,33 +46,46 @@ def add_memories(ports: Ports, space: Space, request: AddRequest, ledger: Ledger
 
 
 def _open(ports: Ports, space: Space, request: AddRequest, ledger: Ledger) -> Space:
-    """Check the request against the space's vectors, which its first memory decides."""
-    vectors = [memory.vector or [] for memory in request.memories]
-
     def bind(current: Space) -> Space:
         if ledger.late and current.erased_since(ledger.at):
             return current
-        if all(vectors) and request.embedder != ports.embedder.name:
-            bound = current.holding(request.embedder or SUPPLIED, len(vectors[0]), ledger.at, supplied=True)
-        else:
-            bound = current.holding(ports.embedder.name, ports.embedder.width, ledger.at)
-        if request.embedder is not None:
-            bound.check_embedder(request.embedder)
-        for position, vector in enumerate(vectors):
-            if vector:
-                bound.check_width(len(vector), f"memories[{position}].vector")
-            else:
-                bound.check_embeds(ports.embedder, f"memories[{position}].vector")
-        return bound
+        return bound_to(ports, current, request.memories, request.embedder, ledger.at)
 
     return open_space(ports.store, space, bind)
+
+
+def bound_to(ports: Ports, space: Space, memories: Sequence[NewMemory], embedder: str | None, at: int) -> Space:
+    """Check memories against the space's vectors, which its first memory decides."""
+    vectors = [memory.vector or [] for memory in memories]
+    if all(vectors) and embedder != ports.embedder.name:
+        bound = space.holding(embedder or SUPPLIED, len(vectors[0]), at, supplied=True)
+    else:
+        bound = space.holding(ports.embedder.name, ports.embedder.width, at)
+    if embedder is not None:
+        bound.check_embedder(embedder)
+    for position, vector in enumerate(vectors):
+        if vector:
+            bound.check_width(len(vector), f"memories[{position}].vector")
+        else:
+            bound.check_embeds(ports.embedder, f"memories[{position}].vector")
+    return bound
+
+
+def bound_to_text(ports: Ports, space: Space, at: int, field: str) -> Space:
+    """Check the space for memories that the service makes itself, and so has to embed."""
+    bound = space.holding(ports.embedder.name, ports.embedder.width, at)
+    if bound.supplied:
+        message = "needs a space that embeds text, and this one holds vectors that its callers supply"
+        raise InvalidInputError(message, code="vector_required", field=field)
+    bound.check_embedder(ports.embedder.name)
+    return bound
 
 
 def successor(old: Record, given: NewMemory, memory_id: str, at: int, now: int) -> Record:
     """Return the record that holds a new memory in the place of whatever was there."""
     at, replaced = max(at, old.at), old.alive(now)
     memory = _memory(given, memory_id, old.version + 1, at, replaced)
-    kept = {} if replaced else {"arrival": now, "held": False}
+    kept = {} if replaced else {"arrival": now, "held": False, "moved_to": None}
     new = old.succeeded_by(memory, at, now, supplied=None, superseded_at=None, **kept)
     # An add that was held up in the queue may have been outdated since.
     return new.superseded(old.superseded_at, now) if old.superseded_at is not None and old.superseded_at > at else new

@@ -1,6 +1,7 @@
 """The last steps of a query's answer: its prompt block, and its size."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from memline.domain.prompt import Quote, Recalled, prompt_block
 from memline.service.cursors import AnswerBudget
@@ -23,7 +24,10 @@ def prompt_for(hits: Sequence[Hit], budget: int, excerpts: Sequence[str | None])
 
 def _quote(memory: Memory, space: str | None) -> Quote:
     time = memory.occurred_at or memory.created_at
-    return Quote(memory.id, memory.content, time, memory.author or memory.role, space, memory.superseded_at is not None)
+    quote = Quote(memory.id, memory.content, time, memory.author or memory.role, space, bool(memory.superseded_at))
+    if cited := memory.citation:
+        return replace(quote, source=cited.filename or cited.document, page=cited.page, heading=cited.heading)
+    return quote
 
 
 def fitted(result: QueryResult) -> QueryResult:

@@ -15,17 +15,19 @@ from memline.ports import Ports
 from memline.ports.queue import LAST_DELIVERY, MAX_DELIVERIES, Delivery
 from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, Write, get_one, revision_of
 from memline.service.add import add_memories
+from memline.service.documents import take_document_event
 from memline.service.erase import run_erasure
 from memline.service.events import open_event, parked_message
 from memline.service.forget import forget_memories
-from memline.service.layout import Kind
+from memline.service.ingestion import run_ingestion
+from memline.service.layout import Kind, kind_of
 from memline.service.ledger import KEPT, EventState, Ledger, LedgerLine, event_key, put_line
 from memline.service.messages import send_job
 from memline.service.query_results import query_to_keep
 from memline.service.spaces import Space, find_space, open_space
 from memline.service.strands import clear_strand
 from memline.service.transactions import uncontended
-from memline.wire.events import AddEvent, AnyEvent, Event, QueryEvent
+from memline.wire.events import AddEvent, AnyEvent, DocumentEvent, Event, QueryEvent
 from memline.wire.fields import check_name
 from memline.wire.problems import to_problem, validate
 
@@ -33,6 +35,7 @@ _EVENT: TypeAdapter[AnyEvent] = TypeAdapter(Event)
 _JOBS: dict[str, Callable[[Ports, Key, Callable[[], bool]], bool]] = {
     Kind.ERASURE: run_erasure,
     Kind.STRAND: clear_strand,
+    Kind.INGESTION: run_ingestion,
 }
 _JOB_KEY = re.compile(rf"[{''.join(_JOBS)}]\|[0-9a-f]{{32}} [0-9a-f-]{{1,32}}")
 
@@ -45,7 +48,7 @@ def consume_event(ports: Ports, delivery: Delivery) -> None:
     try:
         message = load_json(delivery.body)
         if job := _job(message):
-            return send_job(ports.queue, "jobs", job, job.partition)
+            return _pass_on(ports, job)
         match message:
             case {"retry": [tenant, event_id]}:
                 body = parked_message(ports, check_name(tenant, "tenant"), check_name(event_id, "event_id"))
@@ -78,7 +81,12 @@ def consume_job(ports: Ports, delivery: Delivery, should_stop: Callable[[], bool
     if job is None:
         ports.queue.reject(delivery, "not a job")
     elif not _JOBS[job.partition[0]](ports, job, should_stop):
-        send_job(ports.queue, "jobs", job, job.partition)
+        _pass_on(ports, job)
+
+
+def _pass_on(ports: Ports, job: Key) -> None:
+    """Only the function behind the documents queue has the parsers."""
+    send_job(ports.queue, "documents" if kind_of(job) == Kind.INGESTION else "jobs", job, job.partition)
 
 
 def _job(message: Any) -> Key | None:
@@ -92,7 +100,7 @@ def _act(ports: Ports, space: Space, event_id: str, event: AnyEvent, ledger: Led
     try:
         if delivery.attempt >= LAST_DELIVERY:
             raise UnavailableError("its worker timed out or stopped on every try")
-        result = _result(ports, space, event, ledger)
+        result = _result(ports, space, event_id, event, ledger)
     except (InvalidInputError, ConflictError) as error:
         _finish(ports, space, event_id, ledger, error)
     except Exception as error:
@@ -104,10 +112,14 @@ def _act(ports: Ports, space: Space, event_id: str, event: AnyEvent, ledger: Led
         open_space(ports.store, space, lambda now: now if now.erased_since(ledger.at) else now.created(ledger.at))
         _finish(ports, space, event_id, ledger, cause, (Kind.PARKED, delivery.body.encode()))
     else:
-        _finish(ports, space, event_id, ledger, None, (Kind.RESULT, dump_json(result)))
+        if result is not None:
+            _finish(ports, space, event_id, ledger, None, (Kind.RESULT, dump_json(result)))
 
 
-def _result(ports: Ports, space: Space, event: AnyEvent, ledger: Ledger) -> dict[str, Any]:
+def _result(ports: Ports, space: Space, event_id: str, event: AnyEvent, ledger: Ledger) -> dict[str, Any] | None:
+    """None means that a job has taken over, and will finish the event."""
+    if isinstance(event, DocumentEvent):
+        return take_document_event(ports, space, event_id, event, ledger)
     if isinstance(event, AddEvent):
         return add_memories(ports, space, event.model_copy(update={"wait": False}), ledger).model_dump(mode="json")
     if isinstance(event, QueryEvent):

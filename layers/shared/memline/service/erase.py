@@ -25,7 +25,7 @@ LONGEST_REQUEST = 20 * MINUTE
 RETRY_AFTER = 2 * MINUTE
 
 _PURGED_AT_ONCE = 1000
-_COUNTED = {"memories": Kind.BY_TIME, "threads": Kind.THREAD_NAME, "files": Kind.FILE}
+_COUNTED = {"memories": Kind.BY_TIME, "threads": Kind.THREAD_NAME, "files": Kind.FILE, "documents": Kind.DOCUMENT_NAME}
 
 logger = logging.getLogger(__name__)
 

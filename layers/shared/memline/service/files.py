@@ -70,14 +70,7 @@ def write_file(ports: Ports, space: Space, request: AppendFileRequest, ledger: L
         old = File.of(item) if item else None
         staged, length = upload and digest(request.key, upload.id)[:16], len(content) + (upload.offset if upload else 0)
         if upload and staged:
-            stage(
-                ports,
-                scope,
-                staged,
-                upload.offset,
-                len(content),
-                lambda s, at, done: _pieces(scope, s, at, content[done:]),
-            )
+            stage_bytes(ports, scope, staged, upload.offset, content)
             if not upload.last:
                 return [], {"offset": upload.offset, "size": length, "staged": True, "released": []}
         file = File(strand=staged or new_strand()) if old is None or isinstance(request, PutFileRequest) else old
@@ -98,6 +91,13 @@ def write_file(ports: Ports, space: Space, request: AppendFileRequest, ledger: L
     return Written.model_validate(progress)
 
 
+def stage_bytes(ports: Ports, scope: Scope, strand: str, offset: int, content: bytes) -> None:
+    def write(strand: str, position: int, done: int) -> tuple[list[Write], int]:
+        return _pieces(scope, strand, position, content[done : done + limits.FILE_PART_BYTES])
+
+    stage(ports, scope, strand, offset, len(content), write)
+
+
 def _pieces(scope: Scope, strand: str, position: int, content: bytes) -> tuple[list[Write], int]:
     parts = {start: content[start : start + _PIECE_BYTES] for start in range(0, len(content), _PIECE_BYTES)}
     ends = ((position + start + len(part), part) for start, part in parts.items())
@@ -110,19 +110,22 @@ def read_file(ports: Ports, space: Space, request: ReadFileRequest) -> FileConte
     def attempt() -> FileContent:
         if (item := get_one(ports.store, space.scope.key(Kind.FILE, request.key))) is None:
             raise NotFoundError("there is no such file", field="key")
-        file, start = File.of(item), request.start
-        wanted = file.size if request.end is None else min(request.end, file.size)
-        end = min(wanted, start + limits.FILE_PART_BYTES)
-        content = bytearray()
-        for position, piece in islice(read_pieces(ports.store, space.scope, file.strand, start, end), _PIECES_PER_READ):
-            begin = position - piece.label.length
-            content += piece.payload[max(start - begin, 0) : end - begin]
-        reached = start + len(content)
-        return FileContent(
-            content_base64=bytes(content), size=file.size, etag=file.strand, next=reached if reached < wanted else None
-        )
+        return read_range(ports.store, space.scope, File.of(item), request.start, request.end)
 
     return uncontended(attempt)
+
+
+def read_range(store: Store, scope: Scope, file: File, start: int, end: int | None) -> FileContent:
+    wanted = file.size if end is None else min(end, file.size)
+    end = min(wanted, start + limits.FILE_PART_BYTES)
+    content = bytearray()
+    for position, piece in islice(read_pieces(store, scope, file.strand, start, end), _PIECES_PER_READ):
+        begin = position - piece.label.length
+        content += piece.payload[max(start - begin, 0) : end - begin]
+    reached = start + len(content)
+    return FileContent(
+        content_base64=bytes(content), size=file.size, etag=file.strand, next=reached if reached < wanted else None
+    )
 
 
 def _under(store: Store, scope: Scope, prefix: str, after: str | None, descending: bool, page: int) -> Iterator[Item]:

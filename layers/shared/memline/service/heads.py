@@ -1,7 +1,8 @@
-"""The small items that decide what is part of a thread. One write to them shows or hides any number of others."""
+"""The small items that decide what is part of a thread or document. One write shows or hides any number of others."""
 
 import math
 from collections.abc import Iterable, Mapping
+from typing import Self
 
 from pydantic import BaseModel, Field
 
@@ -25,7 +26,7 @@ class Head(BaseModel):
     revision: str = Field(ABSENT, exclude=True)
 
     @classmethod
-    def of(cls, item: Item | None) -> "Head":
+    def of(cls, item: Item | None) -> Self:
         head = cls.model_validate_json(item.body) if item else cls()
         head.revision = revision_of(item)
         return head
@@ -54,13 +55,13 @@ def holder_keys(scope: Scope, refs: Iterable[str]) -> set[Key]:
 
 
 class Holders:
-    """Says, from the items that `holder_keys` named, until when a message's memory counts."""
+    """Says, from the items that `holder_keys` named, until when a message's memory or a chunk counts."""
 
     def __init__(self, scope: Scope, items: Mapping[Key, Item]) -> None:
         self._scope, self._items = scope, items
 
-    def until(self, ref: str) -> float:
-        _, thread, strand = ref.split(".")
+    def until(self, ref: str, strand: str) -> float:
+        _, thread, _ = ref.split(".")
         head = Head.of(self._items.get(self._scope.key(Kind.THREAD, thread)))
         note = self._items.get(self._scope.key(Kind.STRAND, strand))
         joined = strand == head.strand or (note and StrandNote.model_validate_json(note.body).part_of == head.strand)

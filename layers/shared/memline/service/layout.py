@@ -17,6 +17,7 @@ class Kind(StrEnum):
     REQUEST = "y"
     EVENT = "e"
     ERASURE = "j"
+    INGESTION = "n"
     # Of one generation of a space.
     RECORD = "m"
     BY_TIME = "o"
@@ -27,7 +28,9 @@ class Kind(StrEnum):
     RESULT = "r"
     PARKED = "d"
     THREAD = "t"
+    """The head of a thread or of a document."""
     THREAD_NAME = "u"
+    DOCUMENT_NAME = "b"
     STATE = "z"
     FILE = "h"
     STRAND = "g"
@@ -35,7 +38,7 @@ class Kind(StrEnum):
     COUNTER = "q"
 
 
-_OUTLIVE_ERASE = (Kind.DEPLOYMENT, Kind.API_KEY, Kind.SPACE, Kind.REQUEST, Kind.EVENT, Kind.ERASURE)
+_OUTLIVE_ERASE = (Kind.DEPLOYMENT, Kind.API_KEY, Kind.SPACE, Kind.REQUEST, Kind.EVENT, Kind.ERASURE, Kind.INGESTION)
 ERASED_KINDS = tuple(kind for kind in Kind if kind not in _OUTLIVE_ERASE)
 
 
@@ -60,16 +63,23 @@ class Scope:
     def ref(self, memory_id: str) -> str:
         """Return what stands for a memory's id in keys, tombstones and the index.
 
-        That of a message's memory also names its thread and strand, so that one read can fetch all three.
+        That of a message's memory or a chunk also names its head and strand, so that one read can fetch all three.
         """
-        message = _MESSAGE_ID.fullmatch(memory_id)
-        return digest(self.id, memory_id) + (f".{self.thread_ref(message[1])}.{message[2]}" if message else "")
+        held = _HELD_ID.fullmatch(memory_id)
+        return digest(self.id, memory_id) + (f".{digest(self.id, held[1], held[2])}.{held[3]}" if held else "")
+
+    def document_ref(self, name: str) -> str:
+        return digest(self.id, "document", name)
 
     def thread_ref(self, name: str) -> str:
         return digest(self.id, "thread", name)
 
 
-_MESSAGE_ID = re.compile(r"thread/([^/]+)/([0-9a-f]{16})/\d+")
+_HELD_ID = re.compile(r"(thread|document)/([^/]+)/([0-9a-f]{16})/\d+")
+
+
+def chunk_id(document: str, strand: str, position: int) -> str:
+    return f"document/{document}/{strand}/{position}"
 
 
 def message_id(thread: str, strand: str, position: int) -> str:

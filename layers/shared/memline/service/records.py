@@ -21,6 +21,7 @@ from memline.service.heads import Holders, holder_keys
 from memline.service.layout import Kind, Scope, sortable
 from memline.service.marks import put_mark
 from memline.service.spaces import Space
+from memline.wire.fields import when_set
 from memline.wire.memories import Memory, Order
 
 _TAG_BYTES = 32
@@ -44,10 +45,16 @@ class Record(BaseModel):
     superseded_at: int | None = None
     """Kept without a memory too: the add that it outdates may still be in the queue."""
     held: bool = False
-    """Whether it counts only while its message is in a thread."""
+    """Whether it counts only while its message is in a thread, or its chunk in a document."""
+    moved_to: str | None = when_set()
+    """The strand that holds it, if an import has made that another than the one in its id."""
     held_until: float = Field(math.inf, exclude=True)
     ref: str = Field("", exclude=True)
     revision: str = Field(ABSENT, exclude=True)
+
+    @property
+    def strand(self) -> str | None:
+        return (self.moved_to or self.ref.rpartition(".")[2]) if self.held else None
 
     def alive(self, now: int) -> Memory | None:
         memory = self.memory if now < self.held_until else None
@@ -79,7 +86,7 @@ class Record(BaseModel):
         return self.succeeded_by(memory, self.at, now, superseded_at=at)
 
     def tombstone(self, at: int, now: int) -> "Record":
-        return self.succeeded_by(None, at, now, supplied=None, held=False)
+        return self.succeeded_by(None, at, now, supplied=None, held=False, moved_to=None)
 
 
 @dataclass
@@ -127,8 +134,8 @@ def fields_of(memory: Memory, filter: Filter | None = None) -> Fields:
 def _record(ref: str, item: Item | None, holders: Holders) -> Record:
     record = Record.model_validate_json(item.body) if item else Record()
     record.ref, record.revision = ref, revision_of(item)
-    if record.held:
-        record.held_until = holders.until(ref)
+    if record.strand:
+        record.held_until = holders.until(ref, record.strand)
     return record
 
 

@@ -204,9 +204,10 @@ def _clearing(ports: Ports, space: Space, strand: str) -> tuple[list[Write], boo
 def remove_pieces(ports: Ports, space: Space, pieces: Sequence[Piece]) -> list[Write]:
     """Return at most five writes a piece, which remove it and what depends on it."""
     now = ports.clock.now()
-    records = load_records(ports.store, space.scope, [piece.label.memory for piece in pieces if piece.label.memory])
+    strands = {piece.label.memory: piece.strand for piece in pieces if piece.label.memory}
+    held = [old for old in load_records(ports.store, space.scope, strands) if old.strand == strands[old.ref]]
     return [
         *(piece.delete() for piece in pieces),
         *(let_go(space.scope, piece.label.link, now) for piece in pieces if piece.label.link),
-        *(write for old in records if old.held for write in rewrite(space, old, old.tombstone(now, now), now)),
+        *(write for old in held for write in rewrite(space, old, old.tombstone(now, now), now)),
     ]

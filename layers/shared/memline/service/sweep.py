@@ -9,6 +9,7 @@ from memline.ports import Ports
 from memline.ports.store import ContentionError, Delete, Item, Key, Put, get_one
 from memline.service.erase import RETRY_AFTER, announce_erasure
 from memline.service.indexing import index_marks
+from memline.service.ingestion import announce_ingestion
 from memline.service.layout import Kind, kind_of
 from memline.service.marks import marked_at
 from memline.service.messages import send_job
@@ -74,6 +75,11 @@ def _remind(ports: Ports, job: Item) -> None:
     announce_erasure(ports, job)
 
 
+def _remind_parser(ports: Ports, job: Item) -> None:
+    _postpone(ports, job, job.body)
+    announce_ingestion(ports, job.key)
+
+
 def _abandon(ports: Ports, note: Item) -> None:
     """A strand falls due when nothing holds it: it was let go, or its upload was never finished."""
     _postpone(ports, note, doomed(note))
@@ -91,4 +97,10 @@ def _expire(ports: Ports, listing: Item) -> None:
         ports.store.commit(rewrite(space, old, old.tombstone(old.at, now), now, keep_until=keep_until))
 
 
-_HANDLERS = {Kind.ERASURE: _remind, Kind.BY_TIME: _expire, Kind.STRAND: _abandon, Kind.THREAD_NAME: expire_thread}
+_HANDLERS = {
+    Kind.ERASURE: _remind,
+    Kind.BY_TIME: _expire,
+    Kind.STRAND: _abandon,
+    Kind.THREAD_NAME: expire_thread,
+    Kind.INGESTION: _remind_parser,
+}

@@ -8,13 +8,13 @@ from typing import Any
 
 from memline.domain import limits
 from memline.domain.digest import digest
-from memline.domain.errors import ConflictError, InvalidInputError, check_expected
+from memline.domain.errors import ConflictError, check_expected
 from memline.domain.message_formats import Reading, read_message
 from memline.domain.time import MINUTE, from_micros, to_micros
 from memline.domain.values import cut, dump_json
 from memline.ports import Ports
 from memline.ports.store import ContentionError, Delete, Write, get_one
-from memline.service.add import successor
+from memline.service.add import bound_to_text, successor
 from memline.service.layout import Kind, message_id
 from memline.service.ledger import STEP_WRITES, Ledger, Step
 from memline.service.records import load_records, rewrite
@@ -42,6 +42,10 @@ class Draft:
         """What its memory is made from, if it gets one."""
         reading = read_message(self.format, self.message) if self.remember else None
         return reading if reading and reading.text.strip() else None
+
+    @property
+    def payload(self) -> bytes:
+        return dump_json({"message": self.message, "format": self.format, "occurred_at": self.occurred_at})
 
     @property
     def writes(self) -> int:
@@ -113,13 +117,7 @@ class ThreadWrite:
     def _prepare(self, space: Space) -> Space:
         if not any(draft.reading for draft in self._drafts):
             return space.created(self._ledger.at)
-        embedder = self._ports.embedder
-        bound = space.holding(embedder.name, embedder.width, self._ledger.at)
-        if bound.supplied:
-            message = "needs a space that embeds text, and this one holds vectors that its callers supply"
-            raise InvalidInputError(message, code="vector_required", field="remember")
-        bound.check_embedder(embedder.name)
-        return bound
+        return bound_to_text(self._ports, space, self._ledger.at, "remember")
 
     def _write(self, strand: str, position: int, done: int, pops: int = 0) -> tuple[list[Write], int]:
         scope, room = self._space.scope, _ROOM
@@ -138,8 +136,7 @@ class ThreadWrite:
                 new = successor(old, draft.memory(self._name), ids[end], self._ledger.at, now)
                 new.held = True
                 writes += rewrite(self._space, old, new, now)
-            payload = dump_json({"message": draft.message, "format": draft.format, "occurred_at": draft.occurred_at})
-            writes.append(put_piece(piece_key(scope, strand, end), label, payload))
+            writes.append(put_piece(piece_key(scope, strand, end), label, draft.payload))
         return writes, len(chosen)
 
 

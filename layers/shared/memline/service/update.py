@@ -51,6 +51,9 @@ def _check_version(memory: Memory | None, expected: int | None) -> Memory:
 
 
 def _changes(current: Memory, request: UpdateRequest, at: int) -> dict[str, Any]:
+    if current.citation and request.content not in (None, current.content):
+        message = "is quoted from a document, so it cannot be changed here; ingest the changed document"
+        raise InvalidInputError(message, code="cited_content", field="content")
     unset = set(request.unset)
     metadata = {key: value for key, value in (current.metadata | (request.metadata or {})).items() if key not in unset}
     try:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from memline.wire.documents import DocumentRequest
 from memline.wire.fields import Answer, Name, Request, Time
 from memline.wire.memories import AddRequest, ForgetRequest
 from memline.wire.queries import QueryRequest
@@ -27,7 +28,12 @@ class ForgetEvent(ForgetRequest, Envelope):
     type: Literal["forget"]
 
 
-AnyEvent = AddEvent | QueryEvent | ForgetEvent
+class DocumentEvent(DocumentRequest, Envelope):
+    type: Literal["document"]
+    document: Name
+
+
+AnyEvent = AddEvent | QueryEvent | ForgetEvent | DocumentEvent
 Event = Annotated[AnyEvent, Field(discriminator="type")]
 
 

@@ -4,7 +4,7 @@ import base64
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, over_limit
@@ -16,19 +16,23 @@ KeyOrder = Literal["key", "-key"]
 
 def _decoded(value: Any) -> bytes:
     try:
-        data = value if isinstance(value, bytes) else base64.b64decode(value, validate=True)
+        return value if isinstance(value, bytes) else base64.b64decode(value, validate=True)
     except (TypeError, ValueError):
         raise InvalidInputError("must be base64") from None
+
+
+def _one_part(data: bytes) -> bytes:
     if len(data) > limits.FILE_PART_BYTES:
         raise over_limit("needs several parts, being larger than", limits.FILE_PART_BYTES, "bytes")
     return data
 
 
-Base64 = Annotated[
+Bytes = Annotated[
     bytes,
     PlainValidator(_decoded, json_schema_input_type=str),
     PlainSerializer(lambda data: base64.b64encode(data).decode(), return_type=str),
 ]
+Base64 = Annotated[Bytes, AfterValidator(_one_part)]
 
 
 class AppendFileRequest(Request):

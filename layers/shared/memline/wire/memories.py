@@ -56,6 +56,17 @@ class NewMemory(Request):
         return self
 
 
+class Citation(Answer):
+    """Where a chunk stands in its document."""
+
+    document: Name
+    filename: Id | None = None
+    page: Count | None = Field(None, description="Counted from 1, in a PDF.")
+    heading: Id | None = Field(None, description="The headings above it, outermost first, joined by ` > `.")
+    start: Count = Field(description="In characters of the document's text.")
+    end: Count
+
+
 class Memory(Answer):
     """A stored memory."""
 
@@ -74,7 +85,12 @@ class Memory(Answer):
     updated_at: datetime
     supersedes: list[str] | None = when_set("The ids of the memories that it has outdated.")
     superseded_at: datetime | None = when_set("When another memory outdated it.")
+    citation: Citation | None = when_set("Present on a chunk of a document.")
     vector: list[float] | None = when_set("Present with `include_vectors`.")
+
+    @property
+    def document(self) -> str | None:
+        return self.citation.document if self.citation else None
 
 
 class AddRequest(Request):

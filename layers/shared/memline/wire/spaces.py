@@ -33,3 +33,4 @@ class Receipt(Answer):
     memories: int
     threads: int
     files: int
+    documents: int = 0

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import get_args
 
 from memline.adapters.aws.bodies import S3Bodies
 from memline.adapters.aws.clients import aws_client, error_code, translated
+from memline.adapters.aws.inbox import S3Inbox
 from memline.adapters.aws.queue import SqsQueue
 from memline.adapters.aws.store import DynamoStore
 from memline.adapters.aws.table import DynamoTable
@@ -16,6 +18,7 @@ from memline.domain.time import Clock
 from memline.ports import Ports
 from memline.ports.embedder import Embedder
 from memline.ports.index import Change, Index, Nominees, Shelf
+from memline.ports.queue import Lane
 from memline.service.deployment import pin_embedder
 from memline.settings import Settings
 from memline.wiring.embedders import DEFAULT, build_embedder
@@ -26,6 +29,7 @@ _OUTPUTS = {
     "BucketName": "MEMLINE_BUCKET",
     "EventsQueueUrl": "MEMLINE_EVENTS_QUEUE",
     "JobsQueueUrl": "MEMLINE_JOBS_QUEUE",
+    "DocumentsQueueUrl": "MEMLINE_DOCUMENTS_QUEUE",
     "DeadLettersUrl": "MEMLINE_DEAD_LETTERS",
     "OpenSearchEndpoint": "MEMLINE_OPENSEARCH_URL",
     "IndexPrefix": "MEMLINE_INDEX_PREFIX",
@@ -56,11 +60,12 @@ def aws_store(settings: Settings, clock: Clock) -> DynamoStore:
 
 
 def aws_queue(settings: Settings) -> SqsQueue:
-    return SqsQueue(
-        aws_client("sqs"),
-        {"events": settings.required("MEMLINE_EVENTS_QUEUE"), "jobs": settings.required("MEMLINE_JOBS_QUEUE")},
-        settings.required("MEMLINE_DEAD_LETTERS"),
-    )
+    urls = {lane: settings.required(f"MEMLINE_{lane.upper()}_QUEUE") for lane in get_args(Lane)}
+    return SqsQueue(aws_client("sqs"), urls, settings.required("MEMLINE_DEAD_LETTERS"))
+
+
+def aws_inbox(settings: Settings) -> S3Inbox:
+    return S3Inbox(aws_client("s3"), settings.required("MEMLINE_BUCKET"))
 
 
 def aws_index(settings: Settings) -> Index:

@@ -14,8 +14,10 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from memline.domain.errors import UnavailableError
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
+from memline.ports.inbox import Inbox
 from memline.ports.queue import Delivery
 from memline.service.consume import consume_event, consume_job
+from memline.service.inbox import dropped_key, take_dropped_file
 from memline.service.layout import Kind
 from memline.service.sweep import sweep
 from memline.workers.batches import consume_queue, consume_stream
@@ -64,6 +66,16 @@ def ingest(ports: Ports, event: dict[str, Any], context: LambdaContext) -> Parti
 
 def jobs(ports: Ports, event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
     return _counted(event, consume_queue(event, partial(consume_job, ports, should_stop=_running_out(context))))
+
+
+def parser(ports: Ports, inbox: Inbox, event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
+    def consume(delivery: Delivery) -> None:
+        if key := dropped_key(delivery):
+            take_dropped_file(ports, inbox, key, delivery)
+        else:
+            consume_job(ports, delivery, _running_out(context))
+
+    return _counted(event, consume_queue(event, consume))
 
 
 def indexer(ports: Ports, event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:

@@ -13,7 +13,7 @@ routes = Routes("events")
 
 @routes("POST", "/v1/events", status=202, writes=True)
 def submit_event(call: Call, body: Annotated[AnyEvent, Body(discriminator="type")]) -> Accepted:
-    """Queue an add, a query or a forget"""
+    """Queue an add, a query, a forget or a document"""
     call.access.check(body.space, writing=body.type != "query")
     if isinstance(body, QueryEvent):
         call.access.check_reading(body.other_spaces)

@@ -1,0 +1,108 @@
+"""What `memline ingest` is given: files, folders and web addresses. The service itself fetches nothing."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+from memline._version import __version__
+from memline.domain import limits
+from memline.domain.document_names import document_name
+from memline.domain.errors import InvalidInputError, UnavailableError
+from memline.domain.values import cut
+from memline.wire.documents import SUFFIXES, Format, check_size
+
+_FETCH_SECONDS = 300
+_MEDIA_TYPES: dict[str, Format] = {"text/html": "html", "application/xhtml+xml": "html", "text/markdown": "markdown"}
+
+
+@dataclass(frozen=True)
+class Source:
+    label: str
+    place: Path | httpx.URL
+
+    @property
+    def name(self) -> str:
+        return document_name(self.label.partition("://")[2].rstrip("/") or self.label)
+
+    @property
+    def filename(self) -> str:
+        return cut(self.label.encode(errors="replace").decode(), limits.ID_BYTES)
+
+    def read(self) -> tuple[bytes, Format | None]:
+        """Return its bytes, and its format if a server has named that."""
+        if isinstance(self.place, httpx.URL):
+            return _fetch(self.place)
+        with self.place.open("rb") as file:
+            return file.read(limits.DOCUMENT_BYTES + 1), None
+
+
+def find_sources(argument: str) -> tuple[list[Source], int]:
+    """Return what the argument stands for, and how many files of other formats a folder has."""
+    if "://" in argument:
+        url = _checked_url(argument)
+        return [Source(str(url.copy_with(userinfo=b"", fragment=None)), url)], 0
+    path = Path(argument).expanduser()
+    # A label must not depend on where the user keeps their folders.
+    label = Path(os.path.abspath(path)).name if path.is_absolute() or ".." in path.parts else path  # noqa: PTH100
+    if not path.exists():
+        raise InvalidInputError(f"there is no file or folder at {argument}")
+    if not path.is_dir():
+        return [Source(Path(label).as_posix(), path)], 0
+    files = list(_visible_files(path))
+    known = [file for file in files if file.suffix.lower() in SUFFIXES]
+    if not known:
+        raise InvalidInputError(f"the folder {argument} has no file that ends in {', '.join(SUFFIXES)}")
+    return [Source((label / file.relative_to(path)).as_posix(), file) for file in known], len(files) - len(known)
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "~$")):  # The second is Word's lock file.
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from _visible_files(path)
+
+
+def _checked_url(address: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        url = httpx.URL(address)
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536:
+            return url
+    raise InvalidInputError(f"{address} is not an http:// or https:// address")
+
+
+def _fetch(url: httpx.URL) -> tuple[bytes, Format | None]:
+    content, deadline = bytearray(), time.monotonic() + _FETCH_SECONDS
+    headers = {"User-Agent": f"memline/{__version__}"}
+    try:
+        with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=30) as response:
+            if not response.is_success:
+                raise InvalidInputError(f"the server answered {response.status_code}", code="fetch_failed")
+            for part in response.iter_bytes():
+                content += part
+                check_size(len(content))
+                if time.monotonic() > deadline:
+                    raise UnavailableError(f"it did not arrive within {_FETCH_SECONDS} seconds", code="fetch_failed")
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise UnavailableError(
+            f"it could not be fetched: {error or type(error).__name__}", code="fetch_failed"
+        ) from None
+    media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    return _as_declared(
+        bytes(content), response.charset_encoding if media_type.startswith("text/") else None
+    ), _MEDIA_TYPES.get(media_type)
+
+
+def _as_declared(content: bytes, charset: str | None) -> bytes:
+    """The header does not travel with the bytes. Servers say Latin-1 without looking, so that is left to the parser."""
+    if charset and not charset.startswith(("utf", "iso-8859-1", "latin1", "us-ascii")):
+        with suppress(LookupError, UnicodeError):
+            return content.decode(charset).encode()
+    return content

@@ -1,0 +1,92 @@
+"""`memline ingest`, `memline documents` and the example, run as a user would."""
+
+import json
+import re
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from infra.stack.processes import ROOT, run
+from tests.support.documents import pdf, word
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def memline(tmp_path):
+    def command(*arguments, status=0):
+        line = [sys.executable, "-m", "memline", *arguments, "--data", "data", "--embedder", "hashing"]
+        done = subprocess.run(line, capture_output=True, text=True, cwd=tmp_path, check=False)
+        assert done.returncode == status, done.stderr
+        return done
+
+    return command
+
+
+@pytest.fixture
+def site():
+    pages = {
+        "/moved": (302, {"Location": "/page"}, b""),
+        "/page": (200, {"Content-Type": "text/html; charset=koi8-r"}, "<h1>Цапля</h1><p>Herons wade".encode("koi8-r")),
+    }
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, headers, body = pages.get(self.path, (404, {}, b"Not here"))
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_folder_is_ingested_and_a_bad_file_does_not_stop_the_others(memline, tmp_path):
+    files = {"a scan.pdf": pdf(""), "b.pdf": pdf("Bees.", "Otters dive."), "sub/c.DOCX": word("Crabs."), "d.png": b"x"}
+    (tmp_path / "books/sub").mkdir(parents=True)
+    for name, content in files.items():
+        (tmp_path / "books" / name).write_bytes(content)
+
+    first = memline("ingest", "books", status=1)
+
+    assert first.stdout == "books:b.pdf: created, 2 chunks from 2 pages\nbooks:sub:c.DOCX: created, 1 chunk\n"
+    assert "books/a scan.pdf: the PDF has no text" in first.stderr
+    assert "Leaving out 1 file" in first.stderr
+    assert memline("ingest", "books/b.pdf").stdout == "books:b.pdf: unchanged\n"
+    assert "[books/b.pdf, p. 2] Otters dive." in memline("query", "otters").stdout
+    memline("documents", "get", "books:b.pdf", "-o", "copy.pdf")
+    assert (tmp_path / "copy.pdf").read_bytes() == files["b.pdf"]
+    memline("documents", "delete", "books:b.pdf")
+    assert re.findall(r"^books:\S+|ready|failed", memline("documents", "list").stdout, re.M) == [
+        *("books:a_scan.pdf", "failed"),
+        *("books:sub:c.DOCX", "ready"),
+    ]
+
+
+def test_a_web_address_is_fetched_by_the_command_and_cited_without_its_password(memline, site):
+    done = memline("ingest", f"http://noor:secret@{site}/moved", f"http://{site}/missing", "--json", status=1)
+
+    results = json.loads(done.stdout)["documents"]
+    cited = json.loads(memline("query", "herons", "--json").stdout)["hits"][0]["citation"]
+    assert [(result["outcome"], result.get("detail")) for result in results] == [
+        ("created", None),
+        ("failed", "the server answered 404"),
+    ]
+    assert (cited["filename"], cited["heading"]) == (f"http://{site}/moved", "Цапля")
+
+
+def test_the_example_cites_the_right_pages():
+    printed = run([sys.executable, "-m", "examples.ask_pdf"], cwd=ROOT)
+
+    assert re.findall(r"\[handbook.pdf, page (\d)\]", printed) == ["1", "2", "3", "4"]
+    assert all(answer in printed for answer in ("Tuesdays and Fridays", "safe to drink", "slates", "channel sixteen"))
