@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -57,7 +58,7 @@ def test_docx_html_and_markdown_give_the_same_headings():
     files = {
         "a.docx": word((1, "Bees"), (2, "Food"), "They eat nectar.", (1, "Prices"), ["Honey", "4 €"]),
         "a.html": f"{page}<h1>Prices</h1><table><tr><td>Honey<td>4 &euro;</table>".encode(),
-        "a.md": "---\ntitle: x\n---\n# Bees\n## *Food*\nThey eat nectar.\n```\n# code\n```\n\nPrices\n===\n4 €".encode(),
+        "a.md": "---\ntitle: x\n---\n# Bees\n## *Food*\nThey eat nectar.\n```\n# code\n```\n\nPrices\n===\n4".encode(),
     }
     found = {name: read(data, name) for name, data in files.items()}
 
@@ -104,7 +105,7 @@ def test_chunks_follow_sentences_and_overlap():
 
     assert all(text[s.start :].startswith("This is") and text[: s.end].endswith("paragraph.") for s in spans)
     assert all(900 < span.end - span.start <= 1000 for span in spans[:-1])
-    assert all(100 < a.end - b.start <= 200 for a, b in zip(spans, spans[1:], strict=False))
+    assert all(100 < a.end - b.start <= 200 for a, b in pairwise(spans))
 
 
 @settings(max_examples=150)

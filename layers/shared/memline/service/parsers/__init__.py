@@ -11,7 +11,7 @@ from memline.domain.errors import ConfigurationError, InvalidInputError, over_li
 from memline.wire.documents import SUFFIXES, Format
 
 _PDF = re.compile(rb"\s*(\xef\xbb\xbf)?%PDF-")
-_HTML = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype\s+html|html)[\s>]", re.IGNORECASE)
+_HTML = re.compile(rb"[\xef\xbb\xbf\xfe\xff\s]*<(!doctype\s+html|html)[\s>]", re.IGNORECASE)
 _ZIP, _OLE, _RTF = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"
 _PACKAGES = {"pdf": "pypdf[crypto]", "docx": "python-docx", "html": "lxml", "markdown": "markdown-it-py"}
 
@@ -24,7 +24,8 @@ def find_format(data: bytes, filename: str | None) -> Format:
         return "docx"
     if data.startswith(_RTF):
         raise InvalidInputError("the file is RTF; save it as DOCX or PDF", code="unsupported_format")
-    return SUFFIXES.get(PurePosixPath(filename or "").suffix.lower()) or ("html" if _HTML.match(data) else "text")
+    start = data[:4096].replace(b"\0", b"")  # Markup in UTF-16 then reads as ASCII.
+    return SUFFIXES.get(PurePosixPath(filename or "").suffix.lower()) or ("html" if _HTML.match(start) else "text")
 
 
 def parse(data: bytes, format: Format, pause: Callable[[], None]) -> Parsed:

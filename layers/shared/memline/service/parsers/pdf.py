@@ -14,6 +14,7 @@ from memline.domain import limits
 from memline.domain.chunking import Parsed, Span
 from memline.domain.errors import InvalidInputError, over_limit
 
+_FULL_LINE = 0.85
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _NOT_TEXT = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 
@@ -33,7 +34,7 @@ def parse_pdf(data: bytes, pause: Callable[[], None]) -> Parsed:
     for number in range(1, pages + 1):
         pause()
         with _reading(f"page {number}"):
-            text = _cleaned(reader.pages[number - 1].extract_text())
+            text = _with_paragraphs(_cleaned(reader.pages[number - 1].extract_text()))
         texts.append(text)
         sections.append(Span(position, position + len(text), page=number))
         if (position := position + len(text) + 1) > limits.DOCUMENT_CHARACTERS:
@@ -62,3 +63,10 @@ def _reading(what: str) -> Iterator[None]:
 def _cleaned(text: str) -> str:
     """Spell out ligatures, or a search for "office" would miss it."""
     return _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), _NOT_TEXT.sub(" ", text)).strip()
+
+
+def _with_paragraphs(text: str) -> str:
+    """A PDF has only lines. One that ends a sentence well before the margin ends a paragraph."""
+    lines = [line.rstrip() for line in text.split("\n")]
+    short = _FULL_LINE * max(map(len, lines))
+    return "\n".join(line + "\n" * (len(line) < short and line.endswith(tuple(".!?。"))) for line in lines).strip()
