@@ -44,7 +44,8 @@ def main(questions: tuple[str, ...], pdf: Path | None) -> None:
     if pdf and not questions:
         raise click.UsageError("ask a question about it")
     with tempfile.TemporaryDirectory() as folder, memline.connect(Path(folder, "data")) as memory:
-        done = memory.documents.put("library", "book", pdf or typeset(Path(folder, "handbook.pdf")), chunk_size=400)
+        pdf = pdf or typeset(Path(folder, "handbook.pdf"))
+        done = memory.documents.put("library", "book", pdf, chunk_size=400, chunk_overlap=0)  # About a paragraph.
         click.echo(f"Read {done.pages} pages into {done.chunks} chunks.")
         for question in questions or QUESTIONS:
             # For a chat model, pass budget_tokens and give it the result's `prompt`, which numbers the sources.

@@ -164,7 +164,7 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - { Effect: Allow, Action: dynamodb:Query, Resource: !Ref Table }
+              - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
               - Effect: Allow
                 Action: [es:ESHttpPost, es:ESHttpDelete]
                 Resource: !Sub "${Domain}/${IndexPrefix}-*"
