@@ -58,7 +58,7 @@ def test_docx_html_and_markdown_give_the_same_headings():
     files = {
         "a.docx": word((1, "Bees"), (2, "Food"), "They eat nectar.", (1, "Prices"), ["Honey", "4 €"]),
         "a.html": f"{page}<h1>Prices</h1><table><tr><td>Honey<td>4 &euro;</table>".encode(),
-        "a.md": "---\ntitle: x\n---\n# Bees\n## *Food*\nThey eat nectar.\n```\n# code\n```\n\nPrices\n===\n4".encode(),
+        "a.md": b"---\ntitle: x\n---\n# Bees\n## *Food*\nThey eat nectar.\n```\n# code\n```\n\nPrices\n===\n4",
     }
     found = {name: read(data, name) for name, data in files.items()}
 
