@@ -3,6 +3,7 @@
 import secrets
 from pathlib import Path
 from statistics import mean
+from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from benchmarks.report import table
 from benchmarks.synthetic import Synthetic
 from infra.stack.opensearch import opensearch
+from memline.adapters.aws.catalogue import Catalogue
 from memline.adapters.aws.index import OpenSearchIndex, opensearch_client
 from memline.domain.entry import Entry, Traits, pack_traits
 from memline.domain.filter_syntax import parse_filter
@@ -19,6 +21,7 @@ from memline.domain.vectors import Vectors
 from memline.ports.index import Change, Shelf
 from memline.service.search import current
 from memline.service.transactions import chunks
+from memline.wiring.embedded import open_store
 
 _PERCENTS = (100, 50, 10, 1)
 
@@ -43,9 +46,9 @@ def main(locomo: Path, count: int) -> None:
     vectors, queries = source.vectors(count), source.embedder.embed(source.questions, "query")
     buckets, shelf = np.random.default_rng(1).integers(100, size=count), Shelf(secrets.token_hex(16), vectors.shape[1])
     rows = []
-    with opensearch() as url:
+    with opensearch() as url, TemporaryDirectory() as folder, open_store(Path(folder)) as store:
         client, prefix = opensearch_client(url), f"memline-bench-{secrets.token_hex(4)}"
-        index = OpenSearchIndex(client, prefix)
+        index = OpenSearchIndex(client, Catalogue(client, prefix, store))
         fill(index, shelf, vectors, buckets.tolist())
         for percent in _PERCENTS:
             selection, shares = current(parse_filter({"metadata.bucket": {"$lt": percent}})), []

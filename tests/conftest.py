@@ -10,6 +10,7 @@ from infra.stack.opensearch import opensearch
 from infra.stack.processes import OFFLINE, CannotStartError
 from infra.stack.recorder import Recorder
 from infra.stack.template import Deployment
+from memline.adapters.aws.index import opensearch_client
 from tests.support.backends import AwsBackend, EmbeddedBackend
 from tests.support.roles import Roles
 
@@ -61,11 +62,14 @@ def index_prefix():
 
 
 @pytest.fixture
-def deployment(aws_endpoint, opensearch_url, index_prefix):
+def deployment(request, aws_endpoint, opensearch_url, index_prefix):
     """A table, bucket and queues of the test's own. The indexes are shared, as they are between tenants."""
-    deployment = Deployment(f"memline-{secrets.token_hex(6)}", opensearch_url, Embedder="hashing")
-    deployment.environment |= {"MEMLINE_INDEX_PREFIX": index_prefix, "MEMLINE_INDEX_REFRESH": "50ms"}
-    return deployment
+    name, own = f"memline-{secrets.token_hex(6)}", request.node.get_closest_marker("own_indexes")
+    deployment = Deployment(name, opensearch_url, Embedder="hashing")
+    deployment.environment |= {"MEMLINE_INDEX_PREFIX": name if own else index_prefix, "MEMLINE_INDEX_REFRESH": "50ms"}
+    yield deployment
+    if own:
+        opensearch_client(opensearch_url).indices.delete(index=f"{name}-*")
 
 
 @pytest.fixture

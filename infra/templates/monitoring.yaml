@@ -62,6 +62,22 @@ Resources:
       TreatMissingData: breaching
       AlarmActions: [!Ref Topic]
 
+  IndexRebuildAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-index-rebuild
+      AlarmDescription: The index is lost or outdated, and is being rebuilt. See docs/runbook.md#index-rebuild
+      Namespace: Memline
+      MetricName: IndexNeedsRebuild
+      Dimensions: [{ Name: service, Value: !Ref Stack }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
   QueueAgeAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:

@@ -158,17 +158,13 @@ Resources:
         Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
       ManagedPolicyArns:
         - !Ref Store
-        - !Ref WriteIndex
       Policies:
         - PolicyName: own
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
               - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
-              - Effect: Allow
-                Action: [es:ESHttpPost, es:ESHttpDelete]
-                Resource: !Sub "${Domain}/${IndexPrefix}-*"
-              - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_aliases" }
+              - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/${IndexPrefix}-*" }
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref JobsQueue, !Ref DeadLetters] }
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
@@ -218,6 +214,9 @@ Resources:
             Statement:
               - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
               - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${Table}/index/due" }
+              - Effect: Allow
+                Action: es:ESHttpPost
+                Resource: [!Sub "${Domain}/${IndexPrefix}-*/_refresh", !Sub "${Domain}/_aliases"]
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref EventsQueue, !Ref JobsQueue, !Ref DocumentsQueue] }
               - Effect: Allow

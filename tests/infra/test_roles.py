@@ -4,17 +4,22 @@ The `aws` fixture checks the first half after every test that uses it. These tes
 """
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 import memline
 from infra.stack.recorder import Request
+from infra.stack.template import resolve, template
 from memline.service.access import create_key
 from memline.service.layout import Kind
+from memline.service.reindex import start_rebuild
 from memline.settings import Settings
 from memline.wiring.embedders import build_embedder
+from memline.wiring.rerankers import build_reranker
 from tests.support.roles import Roles
 from tests.support.shorthand import moment, notes, said
 
@@ -79,12 +84,19 @@ def do_everything(aws):
 
     # An erase overtakes the indexer.
     client.add("raced", notes("a"))
-    aws.index.before_apply = lambda: (client.erase("raced"), aws.run_events(), aws.jobs.step())
-    aws.settle()
+    with ThreadPoolExecutor(1) as elsewhere:
+        overtake = partial(elsewhere.submit, lambda: (client.erase("raced"), aws.run_events(), aws.jobs.step()))
+        aws.index.before_apply = lambda: overtake().result()
+        aws.settle()
+
+    # The sweeper rebuilds the index.
+    aws.recorder.as_function("sweeper", start_rebuild)(aws.ports)
+    aws.run_sweeper()
     client.erase("s")
     aws.settle()
 
 
+@pytest.mark.own_indexes
 def test_every_grant_is_used_and_every_call_is_granted(aws):
     do_everything(aws)
 
@@ -119,3 +131,20 @@ def test_only_functions_that_embed_may_call_bedrock_and_only_the_chosen_model(aw
 
     assert refused(setting) == {"jobs", "parser"}
     assert refused("default") == refused("bedrock:cohere.embed-v4:0") == set(FUNCTIONS)
+
+
+def test_only_functions_that_query_may_rerank_and_only_with_the_chosen_model(aws):
+    setting = "bedrock:cohere.rerank-v3-5:0"
+    variable = template()["Globals"]["Function"]["Environment"]["Variables"]["MEMLINE_RERANKER"]
+    given = resolve(variable, {"Reranker": setting}, template())
+    with suppress(memline.MemlineError):  # The emulator has no such model.
+        reranker = build_reranker(Settings({"MEMLINE_RERANKER": given}), default="none")
+        aws.recorder.as_function("api", reranker.score)("tea?", ["tea"])
+    calls = [replace(aws.recorder.requests[-1], function=function) for function in FUNCTIONS]
+    aws.recorder.requests.clear()
+
+    def refused(reranker):
+        return {function for function, _, _ in Roles(aws.deployment, Reranker=reranker).refused(calls)}
+
+    assert refused(setting) == set(FUNCTIONS) - {"api", "ingest"}
+    assert refused("none") == refused("bedrock:amazon.rerank-v1:0") == set(FUNCTIONS)

@@ -1,4 +1,4 @@
-"""doctor, backup, and the commands for what has failed, on a folder."""
+"""doctor, reindex, backup, and the commands for what has failed, on a folder."""
 
 import json
 import sqlite3
@@ -62,6 +62,18 @@ def test_doctor_names_each_thing_that_is_wrong(folder, run):
     assert ("default/stuck" in found["pending"], "default/failing" in found["failures"]) == (True, True)
 
 
+def test_reindex_mends_what_doctor_finds_and_needs_no_embedder(folder, run):
+    folder.client().add("s", notes("a", "b"))
+    folder.settle()
+    with folder.folder.database.transaction() as connection:
+        connection.execute("DELETE FROM entries WHERE seq = 1")
+    assert problems(run("doctor", status=1)).keys() == {"index"}
+
+    assert run("reindex", MEMLINE_EMBEDDER="not one") == {"memories": 2}
+
+    assert problems(run("doctor")) == {}
+
+
 def test_doctor_finds_a_damaged_file(folder, run):
     folder.client().add("s", notes("a"))
     folder.folder.database.scrub()
@@ -74,7 +86,9 @@ def test_doctor_finds_a_damaged_file(folder, run):
     assert "file" in problems(run("doctor", status=1))
 
 
-@pytest.mark.parametrize("arguments", [["doctor"], ["backup", "--output", "copy"], ["dead-letters", "list"]])
+@pytest.mark.parametrize(
+    "arguments", [["doctor"], ["reindex"], ["backup", "--output", "copy"], ["dead-letters", "list"]]
+)
 def test_a_folder_without_data_is_not_taken_for_a_healthy_one(tmp_path, arguments):
     with pytest.raises(ConfigurationError, match="there is no data folder"):
         CliRunner().invoke(command, [*arguments, "--data", str(tmp_path)], catch_exceptions=False)

@@ -6,6 +6,7 @@ import platform
 import re
 import secrets
 import shutil
+import subprocess
 import sys
 import time
 from contextlib import ExitStack
@@ -154,7 +155,7 @@ def deployed(built, opensearch_url):
         )
 
 
-def test_a_deployed_stack_takes_an_add_an_event_and_a_thread(deployed):
+def test_a_deployed_stack_takes_an_add_an_event_and_a_thread_and_is_reindexed_and_examined(deployed):
     environment, printed = deployed
 
     def command(*arguments):
@@ -178,3 +179,14 @@ def test_a_deployed_stack_takes_an_add_an_event_and_a_thread(deployed):
         assert (ids(found), found.pending, found.degraded) == (["bike", "tea"], 0, [])
         assert texts(client.threads.read("s", "t")) == ["one", "two"]
         assert client.threads.get_state("s", "t").state == {"step": 2}
+
+        where = ("--stack", re.search(r"--stack ([\w-]+)", printed)[1], "--json")
+        assert json.loads(command("reindex", *where)) == {"memories": 2}
+        found = client.query("s", "red bicycle")
+        assert (ids(found), found.degraded) == (["bike", "tea"], [])
+
+    doctor = [sys.executable, "-m", "memline", "doctor", *where]
+    findings = json.loads(subprocess.run(doctor, env=environment, capture_output=True, check=False).stdout)["findings"]
+    problems = {finding["check"]: finding["detail"] for finding in findings if not finding["ok"]}
+    assert len(findings) == 8
+    assert problems == {}

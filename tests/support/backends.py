@@ -10,7 +10,7 @@ from functools import partial
 
 import httpx
 
-from infra.stack.pump import QueuePump, StreamPump
+from infra.stack.pump import Context, QueuePump, StreamPump
 from infra.stack.recorder import Recorder
 from memline import Client
 from memline.adapters.aws.dead_letters import SqsDeadLetters
@@ -165,6 +165,8 @@ class AwsBackend(Backend):
         self.stream = StreamPump(declared["indexer"], handlers["indexer"])
         self.app = self.recorder.as_function("api", self.app)
         self.sweep = self.recorder.as_function("sweeper", self.sweep)
+        sweeper = self.recorder.as_function("sweeper", functions.sweeper)
+        self.run_sweeper = lambda: sweeper(self.ports, Context(declared["sweeper"]))
         self.letters = SqsDeadLetters(deployment.sqs, deployment.values["DeadLetters"])
         self.step_events = ingest.step
 

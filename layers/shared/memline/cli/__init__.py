@@ -34,6 +34,7 @@ for _command in (
     failures.failed,
     failures.dead_letters,
     upkeep.doctor,
+    upkeep.reindex,
     upkeep.backup,
 ):
     memline.add_command(_command)

@@ -19,7 +19,7 @@ class Progress:
         if time.monotonic() >= self._next:
             self._next, self._shown = time.monotonic() + (0.1 if self._live else _LOG_SECONDS), True
             line = f"{done:,} of {max(done, total):,} {self._unit}" if total else f"{done:,} {self._unit}"
-            click.echo(f"\r{line}" if self._live else line, err=True, nl=not self._live)
+            click.echo(f"\r{line}\x1b[K" if self._live else line, err=True, nl=not self._live)
 
     def __enter__(self) -> Self:
         return self

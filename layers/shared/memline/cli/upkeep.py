@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memline.cli.options import data_option, json_option, open_site, operated_folder, stack_option
-from memline.cli.output import print_json, print_table
+from memline.cli.output import note, print_json, print_table
 from memline.cli.progress import Progress
 from memline.domain.time import Clock
 
@@ -28,6 +28,7 @@ def _checks(site: "Site") -> Iterator["Check"]:
         return list(every_space(site.store))
 
     yield from site.checks
+    yield "index", lambda: diagnosis.check_index(site.store, site.index, spaces())
     yield "pending", lambda: diagnosis.check_pending(site.store, spaces(), Clock().now())
     yield "failures", lambda: diagnosis.check_failures(site.store, spaces())
     yield "dead letters", lambda: diagnosis.check_dead_letters(site.dead_letters)
@@ -52,6 +53,30 @@ def doctor(data: Path | None, stack: str | None, as_json: bool) -> None:
     else:
         print_table(("check", "result", "detail"), [(f.check, "ok" if f.ok else "PROBLEM", f.detail) for f in findings])
     sys.exit(not all(finding.ok for finding in findings))
+
+
+@click.command()
+@data_option
+@stack_option
+@json_option
+def reindex(data: Path | None, stack: str | None, as_json: bool) -> None:
+    """Rebuild the index from the store and its saved vectors. Queries and writes go on meanwhile.
+
+    If it is interrupted, the next run carries on. On a stack, so does the sweeper.
+    """
+    from memline.service.reindex import continue_rebuild, start_rebuild, stored_memories
+
+    with open_site(data, stack) as site, Progress("spaces counted") as counting, Progress("memories") as progress:
+        total = stored_memories(site.store, counting)
+        if copied := start_rebuild(site.ports).copied:
+            note(f"Carrying on with a rebuild that has copied {copied:,} memories.")
+        continue_rebuild(site.ports, progress=lambda done: progress(done, total))
+        if flaw := site.index.flaw():
+            raise click.ClickException(f"{flaw}; run this again")
+    if as_json:
+        print_json({"memories": total})
+    else:
+        click.echo(f"Rebuilt the index of {total:,} memories.")
 
 
 @click.command()

@@ -52,7 +52,7 @@ class Index(Protocol):
         """Return the best `limit` by vector and the best by keyword, among entries that may match the filter.
 
         The nearest `BY_DATE` that occurred between a period's start and its `told_by` come with them.
-        None means that the index has never been written to.
+        None means that the index has never been written to, or is lost and not yet rebuilt.
         """
 
     def around(self, shelf: Shelf, entries: Sequence[Entry], reach: int, filter: Filter | None) -> list[Entry]:
@@ -60,3 +60,18 @@ class Index(Protocol):
 
     def purge(self, shelf: Shelf) -> None:
         """Remove every entry."""
+
+    def flaw(self) -> str | None:
+        """Say why the index needs rebuilding, if it knows of a reason."""
+
+    def begin_rebuild(self, started_at: int) -> int:
+        """Start an empty replacement, which gets every change from now on. Return what the next two call it by.
+
+        Searches go on as before. A repeated call is harmless.
+        """
+
+    def refill(self, rebuild: int, changes: Sequence[Change]) -> dict[int, MemlineError]:
+        """Like `apply`, for the replacement, and without waiting for searches."""
+
+    def finish_rebuild(self, rebuild: int) -> None:
+        """Put the replacement in place at once, and drop whatever it was not given. A repeated call is harmless."""

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
 from pydantic import BaseModel
 
 from memline.domain.errors import ConfigurationError, MemlineError
+from memline.domain.probe import Probe
 from memline.domain.time import MINUTE
 from memline.ports.dead_letters import DeadLetters
+from memline.ports.index import Index
 from memline.ports.store import Store
 from memline.service.layout import Kind
 from memline.service.marks import marked_at
+from memline.service.reindex import current_rebuild
 from memline.service.spaces import Space
 
 _PENDING_AT_MOST = 15 * MINUTE
@@ -41,6 +45,27 @@ def check_pending(store: Store, spaces: Sequence[Space], now: int) -> str:
     if stuck := list(filter(is_stuck, spaces)):
         raise ConfigurationError(f"writes to {_some(stuck)} have waited over 15 minutes for the embedder or the index")
     return "no write has waited long for the index"
+
+
+def check_index(store: Store, index: Index, spaces: Sequence[Space]) -> str:
+    def is_out_of_step(space: Space) -> bool:
+        def count(kind: Kind) -> int:
+            return store.count(space.scope.partition(kind))
+
+        before, pending = count(Kind.BY_TIME), count(Kind.MARK)
+        found = index.search(space.shelf, Probe(np.empty(0, np.uint64), None), None, 1)
+        indexed, pending = found.statistics.memories if found else 0, pending + count(Kind.MARK)
+        fewest, most = sorted((before, count(Kind.BY_TIME)))
+        return not fewest - pending - count(Kind.FAILURE) <= indexed <= most + pending
+
+    rebuild = current_rebuild(store)
+    under_way = f"a rebuild has copied {rebuild.copied:,} memories" if rebuild else None
+    if flaw := index.flaw():
+        raise ConfigurationError(f"{flaw}; {under_way or 'run `memline reindex`'}")
+    # Twice, because the counts are not of one moment.
+    if wrong := [space for space in spaces if space.width and is_out_of_step(space) and is_out_of_step(space)]:
+        raise ConfigurationError(f"it does not hold the memories of {_some(wrong)}; run `memline reindex`")
+    return "it has as many memories as the store, in every space" + (f"; {under_way}" if under_way else "")
 
 
 def check_failures(store: Store, spaces: Sequence[Space]) -> str:

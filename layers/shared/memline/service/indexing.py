@@ -127,7 +127,7 @@ def _update_index(ports: Ports, tasks: Sequence[_Task]) -> None:
     current = current_spaces(ports.store, scopes)
     ready = [task for task in tasks if not task.setback and task.mark.scope in current]
     try:
-        changes = [_change(task, current[task.mark.scope].shelf) for task in ready]
+        changes = [change_of(task.item, current[task.mark.scope].shelf) for task in ready]
         rejected = ports.index.apply(changes) if ready else {}
     except UnavailableError as error:
         rejected = dict.fromkeys(range(len(ready)), error)
@@ -142,11 +142,11 @@ def _update_index(ports: Ports, tasks: Sequence[_Task]) -> None:
         erase_again(ports, mark.scope, mark.width)
 
 
-def _change(task: _Task, shelf: Shelf) -> Change:
-    record = task.item.record
+def change_of(item: Embedded, shelf: Shelf) -> Change:
+    record = item.record
     if record.memory is None:
         return Change(shelf, record.ref, record.serial)
-    return Change(shelf, record.ref, record.serial, task.item.entry(shelf.width), fields_of(record.memory))
+    return Change(shelf, record.ref, record.serial, item.entry(shelf.width), fields_of(record.memory))
 
 
 def _plan(task: _Task, now: int) -> list[Write]:

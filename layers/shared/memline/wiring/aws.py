@@ -1,8 +1,7 @@
 """The ports over the resources that template.yaml creates."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from typing import get_args
+from typing import Any, cast, get_args
 
 from memline.adapters.aws.bodies import S3Bodies
 from memline.adapters.aws.clients import aws_client, error_code, translated
@@ -10,15 +9,13 @@ from memline.adapters.aws.inbox import S3Inbox
 from memline.adapters.aws.queue import SqsQueue
 from memline.adapters.aws.store import DynamoStore
 from memline.adapters.aws.table import DynamoTable
-from memline.domain.entry import Entry
-from memline.domain.errors import ConfigurationError, MemlineError
-from memline.domain.filters import Filter
-from memline.domain.probe import Probe
+from memline.domain.errors import ConfigurationError
 from memline.domain.time import Clock
 from memline.ports import Ports
 from memline.ports.embedder import Embedder
-from memline.ports.index import Change, Index, Nominees, Shelf
+from memline.ports.index import Index
 from memline.ports.queue import Lane
+from memline.ports.store import Store
 from memline.service.deployment import pin_embedder
 from memline.settings import Settings
 from memline.wiring.embedders import DEFAULT, build_embedder
@@ -68,8 +65,8 @@ def aws_inbox(settings: Settings) -> S3Inbox:
     return S3Inbox(aws_client("s3"), settings.required("MEMLINE_BUCKET"))
 
 
-def aws_index(settings: Settings) -> Index:
-    return _IndexOnDemand(settings)
+def aws_index(settings: Settings, store: Store) -> Index:
+    return cast(Index, _IndexOnDemand(settings, store))
 
 
 def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Clock | None = None) -> Ports:
@@ -78,35 +75,30 @@ def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Cl
     setting = settings.optional("MEMLINE_EMBEDDER") or DEFAULT
     embedder = embedder or build_embedder(setting, settings)
     pin_embedder(store, embedder, setting)
-    return Ports(store, _IndexOnDemand(settings), queue, embedder, clock, build_reranker(settings, default=NONE))
+    return Ports(store, aws_index(settings, store), queue, embedder, clock, build_reranker(settings, default=NONE))
 
 
 class _IndexOnDemand:
     """opensearch-py is slow to import, and a write never needs it."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._store = settings, store
         self._url = settings.required("MEMLINE_OPENSEARCH_URL")
 
     @cached_property
     def _index(self) -> Index:
+        from memline.adapters.aws.catalogue import Catalogue
         from memline.adapters.aws.index import OpenSearchIndex, opensearch_client
 
-        return OpenSearchIndex(
-            opensearch_client(self._url),
+        client = opensearch_client(self._url)
+        catalogue = Catalogue(
+            client,
             (self._settings.optional("MEMLINE_INDEX_PREFIX") or "memline").lower(),
+            self._store,
             shards=self._settings.count("MEMLINE_INDEX_SHARDS", 1),
             refresh=self._settings.optional("MEMLINE_INDEX_REFRESH") or "1s",
         )
+        return OpenSearchIndex(client, catalogue)
 
-    def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
-        return self._index.apply(changes)
-
-    def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:
-        return self._index.search(shelf, probe, filter, limit)
-
-    def around(self, shelf: Shelf, entries: Sequence[Entry], reach: int, filter: Filter | None) -> list[Entry]:
-        return self._index.around(shelf, entries, reach, filter)
-
-    def purge(self, shelf: Shelf) -> None:
-        self._index.purge(shelf)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._index, name)

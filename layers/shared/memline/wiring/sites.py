@@ -4,9 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from memline.domain.time import Clock
+from memline.ports import Ports
 from memline.ports.dead_letters import DeadLetters
+from memline.ports.embedder import Embedder
 from memline.ports.index import Index
 from memline.ports.queue import Queue
 from memline.ports.store import Store
@@ -26,6 +29,11 @@ class Site:
     dead_letters: DeadLetters
     checks: Iterable[Check]
     """Those that only this back end has."""
+
+    @property
+    def ports(self) -> Ports:
+        """For work that embeds nothing."""
+        return Ports(self.store, self.index, self.queue, cast(Embedder, None))
 
 
 def _embedder_check(store: Store, setting: str | None, *, tries: bool) -> str:
@@ -73,4 +81,4 @@ def stack_site(stack: str) -> Site:
         ("embedder", lambda: _embedder_check(store, setting, tries=setting.startswith("bedrock:"))),
     ]
     letters = SqsDeadLetters(aws_client("sqs"), settings.required("MEMLINE_DEAD_LETTERS"))
-    return Site(store, aws_index(settings), aws_queue(settings), letters, checks)
+    return Site(store, aws_index(settings, store), aws_queue(settings), letters, checks)

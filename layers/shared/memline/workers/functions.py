@@ -11,7 +11,7 @@ from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 from aws_lambda_powertools.utilities.batch.types import PartialItemFailureResponse
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from memline.domain.errors import UnavailableError
+from memline.domain.errors import MemlineError, UnavailableError
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
 from memline.ports.inbox import Inbox
@@ -19,6 +19,8 @@ from memline.ports.queue import Delivery
 from memline.service.consume import consume_event, consume_job
 from memline.service.inbox import dropped_key, take_dropped_file
 from memline.service.layout import Kind
+from memline.service.reindex import continue_rebuild, watch_index
+from memline.service.reporting import log_failure
 from memline.service.sweep import sweep
 from memline.workers.batches import consume_queue, consume_stream
 
@@ -83,6 +85,7 @@ def indexer(ports: Ports, event: dict[str, Any], context: LambdaContext) -> Part
 
 
 def sweeper(ports: Ports, context: LambdaContext) -> dict[str, int]:
+    flawed = _despite_outage(partial(watch_index, ports))  # First: writes to a lost index wait for its replacement.
     handled = sweep(ports, grace=STREAM_GRACE, should_stop=_running_out(context))
     ports.store.tidy(ports.clock.now())
     counts = {
@@ -91,5 +94,15 @@ def sweeper(ports: Ports, context: LambdaContext) -> dict[str, int]:
         "Expired": handled[Kind.BY_TIME],
         "Reminders": handled[Kind.ERASURE],
     }
+    counts |= {} if flawed is None else {"IndexNeedsRebuild": int(flawed)}
     _publish(**counts)
+    _despite_outage(partial(continue_rebuild, ports, should_stop=_running_out(context)))
     return counts
+
+
+def _despite_outage(work: Callable[[], bool]) -> bool | None:
+    try:
+        return work()
+    except MemlineError as error:
+        log_failure(logging.getLogger(__name__), "The upkeep of the index waits", error)
+        return None

@@ -10,10 +10,11 @@ from urllib.parse import urlsplit
 from opensearchpy import OpenSearch, OpenSearchException, TransportError, Urllib3AWSV4SignerAuth
 
 from memline.adapters.aws import searches
+from memline.adapters.aws.catalogue import Catalogue
 from memline.adapters.aws.facts import Query, facts
-from memline.adapters.aws.mapping import FORMAT, index_definition, index_width, padded, space_term
+from memline.adapters.aws.mapping import index_width, padded, space_term
 from memline.domain.entry import Entry, Flag
-from memline.domain.errors import InvalidInputError, MemlineError, TooLargeError, UnavailableError, newer_format
+from memline.domain.errors import InvalidInputError, MemlineError, TooLargeError, UnavailableError
 from memline.domain.filters import Filter
 from memline.domain.limits import MIB
 from memline.domain.probe import Probe
@@ -51,25 +52,44 @@ def _translated() -> Iterator[None]:
 
 
 class OpenSearchIndex:
-    def __init__(self, client: OpenSearch, prefix: str, *, shards: int = 1, refresh: str = "1s") -> None:
-        self._client, self._prefix, self._shards, self._refresh = client, prefix, shards, refresh
-        self._ready: set[str] = set()
-
-    def _alias(self, shelf: Shelf) -> str:
-        return f"{self._prefix}-{index_width(shelf.width)}"
+    def __init__(self, client: OpenSearch, catalogue: Catalogue) -> None:
+        self._client, self._catalogue = client, catalogue
 
     def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
-        if any(change.entry is None for change in changes):
-            self._ready.clear()  # A removal cannot require an alias, and would create a missing index under its name.
         with _translated():
-            for shelf in {change.shelf for change in changes}:
-                self._prepare(shelf)
-            outcomes = [outcome for lines in _bulks(map(self._lines, changes)) for outcome in self._bulk(lines)]
-        return {position: error for position, error in enumerate(outcomes) if error}
+            # Looked up each time, after the changes were read: a rebuild that begins later reads them for itself.
+            targets = self._catalogue.targets({index_width(change.shelf.width) for change in changes})
+            errors = self._write(changes, targets, refresh="wait_for")
+        lost = (position for position, change in enumerate(changes) if not targets[index_width(change.shelf.width)])
+        return errors | dict.fromkeys(lost, _unavailable("the index is lost, and waits for its rebuild"))
 
-    def _bulk(self, lines: list[bytes]) -> list[MemlineError | None]:
+    def flaw(self) -> str | None:
+        with _translated():
+            return self._catalogue.flaw()
+
+    def begin_rebuild(self, started_at: int) -> int:
+        with _translated():
+            self._catalogue.begin(started_at)
+        return started_at
+
+    def refill(self, rebuild: int, changes: Sequence[Change]) -> dict[int, MemlineError]:
+        with _translated():
+            aliases = {w: [self._catalogue.replacement(w, rebuild)] for w in self._catalogue.replaced(rebuild)}
+            return self._write(changes, aliases, refresh="false")
+
+    def finish_rebuild(self, rebuild: int) -> None:
+        with _translated():
+            self._catalogue.finish(rebuild)
+
+    def _write(self, changes: Sequence[Change], aliases: dict[int, list[str]], refresh: str) -> dict[int, MemlineError]:
+        sent = [(n, alias) for n, c in enumerate(changes) for alias in aliases.get(index_width(c.shelf.width), ())]
+        bulks = _bulks(self._lines(changes[position], alias) for position, alias in sent)
+        outcomes = [outcome for lines in bulks for outcome in self._bulk(lines, refresh)]
+        return {position: error for (position, _), error in zip(sent, outcomes, strict=True) if error}
+
+    def _bulk(self, lines: list[bytes], refresh: str) -> list[MemlineError | None]:
         try:
-            answer = self._client.bulk(body=b"".join(lines), refresh="wait_for")
+            answer = self._client.bulk(body=b"".join(lines), refresh=refresh)
         except TransportError as error:
             if error.status_code != 413 or len(lines) > 1:
                 raise
@@ -79,7 +99,6 @@ class OpenSearchIndex:
     def _error(self, outcome: dict[str, Any]) -> MemlineError | None:
         if "error" not in outcome or outcome["status"] == 409:  # A conflict means that a later write is there.
             return None
-        self._ready.clear()
         kind = outcome["error"]["type"]
         return (
             InvalidInputError(f"OpenSearch refused its entry: {kind}")
@@ -87,24 +106,9 @@ class OpenSearchIndex:
             else _unavailable(kind)
         )
 
-    def _prepare(self, shelf: Shelf) -> None:
-        if (alias := self._alias(shelf)) in self._ready:
-            return
-        if not self._client.indices.exists_alias(name=alias):
-            definition = index_definition(index_width(shelf.width), shards=self._shards, refresh=self._refresh)
-            try:
-                self._client.indices.create(index=f"{alias}-v{FORMAT}", body={**definition, "aliases": {alias: {}}})
-            except TransportError as error:
-                if error.error != "resource_already_exists_exception":
-                    raise
-        for name, index in self._client.indices.get_mapping(index=alias).items():
-            if (found := index["mappings"].get("_meta", {}).get("format", 0)) > FORMAT:
-                raise newer_format(f"the index {name}", found, FORMAT)
-        self._ready.add(alias)
-
-    def _lines(self, change: Change) -> bytes:
+    def _lines(self, change: Change, alias: str) -> bytes:
         shelf, entry = change.shelf, change.entry
-        target = {"_index": self._alias(shelf), "_id": change.ref, "routing": shelf.scope}
+        target = {"_index": alias, "_id": change.ref, "routing": shelf.scope}
         target |= {"version": change.serial, "version_type": "external_gte"}  # type: ignore[dict-item]
         if entry is None:
             return json.dumps({"delete": target}).encode() + b"\n"
@@ -134,21 +138,20 @@ class OpenSearchIndex:
         return searches.entries(*self._ask(shelf, searches.surrounding(shelf, entries, reach, filter)) or ())
 
     def _ask(self, shelf: Shelf, asked: list[Query]) -> list[dict[str, Any]] | None:
-        header = {"index": self._alias(shelf), "routing": shelf.scope}
+        header = {"index": self._catalogue.searched(index_width(shelf.width)), "routing": shelf.scope}
         body = "".join(f"{json.dumps(header)}\n{json.dumps(search)}\n" for search in asked)
-        with _translated():
-            responses: list[dict[str, Any]] = self._client.msearch(body=body, request_timeout=_SEARCH_SECONDS)[
-                "responses"
-            ]
-        for response in responses:
-            if response.get("error", {}).get("type") == _MISSING:
-                return None
-            if "error" in response or response["timed_out"] or response["_shards"]["failed"]:
-                raise _unavailable(response.get("error", {}).get("type", "some shards did not answer"))
-        return responses
+        for _ in range(2):  # The end of a rebuild takes the index from under the searches of that moment.
+            with _translated():
+                answer = self._client.msearch(body=body, request_timeout=_SEARCH_SECONDS)
+            responses: list[dict[str, Any]] = answer["responses"]
+            if not (failed := [r for r in responses if "error" in r or r["timed_out"] or r["_shards"]["failed"]]):
+                return responses
+        if (kind := failed[0].get("error", {}).get("type", "some shards did not answer")) == _MISSING:
+            return None
+        raise _unavailable(kind)
 
     def purge(self, shelf: Shelf) -> None:
-        target = {"index": self._alias(shelf), "ignore_unavailable": True}
+        target = {"index": self._catalogue.every(index_width(shelf.width)), "ignore_unavailable": True}
         body = {"query": {"term": {"scope": shelf.scope}}, "max_docs": 10_000}
         with _translated():
             while True:
@@ -167,4 +170,5 @@ def _bulks(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
             yield bulk
             bulk = []
         bulk.append(line)
-    yield bulk
+    if bulk:
+        yield bulk

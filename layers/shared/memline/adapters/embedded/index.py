@@ -27,6 +27,10 @@ REPLACE INTO entries (scope, ref, serial, entry, fields) SELECT :scope, :ref, :s
 WHERE NOT EXISTS (SELECT 1 FROM entries WHERE scope = :scope AND ref = :ref AND serial > :serial)
 """
 
+_REMOVE_UP_TO = """
+REPLACE INTO entries (scope, ref, serial) SELECT scope, ref, serial FROM entries WHERE seq <= ? AND entry IS NOT NULL
+"""
+
 
 class SqliteIndex:
     def __init__(self, database: Database) -> None:
@@ -76,6 +80,22 @@ class SqliteIndex:
             connection.execute("DELETE FROM entries WHERE scope = ?", (shelf.scope,))
         with self._lock:
             self._tables.pop(shelf, None)
+
+    def flaw(self) -> None:
+        """The entries share their file, and so their fate, with the store."""
+
+    def begin_rebuild(self, started_at: int) -> int:
+        """The replacement is the rows that are written after this one."""
+        with self._database.connection() as connection:
+            return int(connection.execute("SELECT coalesce(max(seq), 0) FROM entries").fetchone()[0])
+
+    def refill(self, rebuild: int, changes: Sequence[Change]) -> dict[int, MemlineError]:
+        return self.apply(changes)
+
+    def finish_rebuild(self, rebuild: int) -> None:
+        with self._database.transaction() as connection:
+            if connection.execute(_REMOVE_UP_TO, (rebuild,)).rowcount:
+                connection.execute(WANT_SCRUB)
 
     def _table(self, shelf: Shelf) -> Table:
         with self._lock:
