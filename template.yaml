@@ -39,7 +39,7 @@ Parameters:
   Reranker:
     Type: String
     Default: none
-    AllowedPattern: ^(none|bedrock:.+)$
+    AllowedPattern: ^(none|bedrock:[a-z0-9.-]+(:\d+)?)$
     Description: The model for queries that ask to be reranked, such as bedrock:cohere.rerank-v3-5:0.
   BackupRetentionDays:
     Type: Number
@@ -279,6 +279,7 @@ Resources:
         Domain: !GetAtt Search.Outputs.Arn
         IndexPrefix: !GetAtt Search.Outputs.IndexPrefix
         Embedder: !Ref Embedder
+        EmbedderKind: !Select [0, !Split [":", !Ref Embedder]]
         Reranker: !Ref Reranker
 
   Monitoring:

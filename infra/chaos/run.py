@@ -6,7 +6,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,10 +18,13 @@ from infra.chaos.model import OUT_OF_STEP, UNEXPECTED, Verdict
 from infra.chaos.node import Node
 from infra.chaos.targets import TARGETS, Process, Target
 from infra.stack.processes import free_port
+from memline.domain.errors import UnavailableError
 from memline.domain.time import Clock
+from memline.ports import Ports
 from memline.service.access import create_key
 from memline.service.layout import Kind
 from memline.service.records import load_records, walk
+from memline.service.reindex import continue_rebuild, start_rebuild
 from memline.service.spaces import find_space
 
 _TENANTS, _ACTORS_EACH = 2, 4
@@ -50,11 +53,11 @@ def run(plan: Plan) -> tuple[Verdict, Counter[str]]:
             processes[role] = stack.enter_context(closing(Process(node, target.environment)))
         actors = []
         for tenant in (f"tenant-{number}" for number in range(_TENANTS)):
-            headers = {"Authorization": f"Bearer {create_key(target.store, Clock().now(), tenant)}"}
+            headers = {"Authorization": f"Bearer {create_key(target.ports.store, Clock().now(), tenant)}"}
             http = httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=40, trust_env=False)
             stack.enter_context(http)
             actors += [Actor(http, tenant, f"actor{n}", plan.seed, verdict, give_up) for n in range(_ACTORS_EACH)]
-        pool = stack.enter_context(ThreadPoolExecutor(len(actors) + 1))
+        pool = stack.enter_context(ThreadPoolExecutor(len(actors) + 2))
         moments, everyone_done = _moments(plan, target), threading.Barrier(len(actors))
         futures = [pool.submit(_live, actor, -(-plan.operations // len(actors)), everyone_done) for actor in actors]
         while wait(futures, 0.02).not_done:
@@ -84,6 +87,7 @@ def _moments(plan: Plan, target: Target) -> list[tuple[int, str]]:
     dice = random.Random(plan.seed)
     victims = [f"{('server', 'workers')[number % 2]} killed" for number in range(plan.kills)]
     moments = [(int(plan.operations * (n + dice.uniform(0.2, 0.8)) / len(victims)), v) for n, v in enumerate(victims)]
+    moments += [(plan.operations * 3 // 4, "index rebuilt")] * bool(plan.kills)
     return sorted(moments + [(plan.operations // 3, "OpenSearch restarted")] * bool(target.restart_opensearch))
 
 
@@ -91,12 +95,24 @@ def _strike(victim: str, processes: dict[str, Process], target: Target, pool: Th
     if process := processes.get(victim.split()[0]):
         process.close()
         return []
+    if victim == "index rebuilt":
+        return [pool.submit(_rebuild, target.ports)]
     assert target.restart_opensearch
     return [pool.submit(target.restart_opensearch)]
 
 
+def _rebuild(ports: Ports) -> None:
+    for _ in range(180):
+        with suppress(UnavailableError):  # OpenSearch may still be starting.
+            start_rebuild(ports)
+            continue_rebuild(ports)
+            return
+        time.sleep(1)
+    raise TimeoutError("the index could not be rebuilt")
+
+
 def _compare_index(target: Target, actors: list[Actor], verdict: Verdict, give_up: float) -> None:
-    store, stored = target.store, dict[str, int]()
+    store, stored = target.ports.store, dict[str, int]()
     for tenant, name in {(actor.tenant, name) for actor in actors for name in actor.spaces}:
         scope = find_space(store, tenant, name).scope
         pending = partial(store.count, scope.partition(Kind.MARK))

@@ -17,16 +17,15 @@ from infra.stack.processes import OFFLINE, ROOT, free_port
 from infra.stack.template import Deployment
 from memline.adapters.aws.index import opensearch_client
 from memline.adapters.embedded.database import FILE_NAME
-from memline.domain.time import Clock
-from memline.ports.store import Store
+from memline.ports import Ports
 from memline.settings import Settings
-from memline.wiring.aws import aws_store
-from memline.wiring.embedded import open_store
+from memline.wiring.aws import aws_ports
+from memline.wiring.sites import folder_site
 
 
 @dataclass
 class Target:
-    store: Store
+    ports: Ports
     indexed: Callable[[], dict[str, int]]
     """Returns the serial of every entry by its ref, read past Memline's own adapter."""
     environment: dict[str, str] = field(default_factory=dict)
@@ -61,8 +60,8 @@ def embedded(folder: Path) -> Iterator[Target]:
         with closing(sqlite3.connect(folder / "data" / FILE_NAME)) as connection:
             return dict(connection.execute("SELECT ref, serial FROM entries WHERE entry IS NOT NULL"))
 
-    with open_store(folder / "data") as store:
-        yield Target(store, indexed)
+    with folder_site(folder / "data") as site:
+        yield Target(site.ports, indexed)
 
 
 @contextmanager
@@ -95,10 +94,11 @@ def aws(folder: Path) -> Iterator[Target]:
             hits = client.search(index=f"{name}-*", body={"size": 10_000, "version": True})["hits"]["hits"]
             return {hit["_id"]: hit["_version"] for hit in hits}
 
+        timing = {"MEMLINE_INDEX_REFRESH": "200ms"}
         yield Target(
-            aws_store(Settings(deployment.environment), Clock()),
+            aws_ports(Settings(deployment.environment | timing)),
             indexed,
-            deployment.environment | {"POWERTOOLS_METRICS_DISABLED": "true", "MEMLINE_INDEX_REFRESH": "200ms"},
+            deployment.environment | timing | {"POWERTOOLS_METRICS_DISABLED": "true"},
             [asdict(function) for function in deployment.functions()],
             None if given else restart,
         )

@@ -13,10 +13,11 @@ Parameters:
   Domain: { Type: String }
   IndexPrefix: { Type: String }
   Embedder: { Type: String }
+  EmbedderKind: { Type: String }
   Reranker: { Type: String }
 
 Conditions:
-  OtherEmbedder: !Not [!Equals [!Ref Embedder, default]]
+  Bedrock: !Equals [!Ref EmbedderKind, bedrock]
   Reranks: !Not [!Equals [!Ref Reranker, none]]
 
 Resources:
@@ -47,10 +48,9 @@ Resources:
           - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_bulk" }
           - { Effect: Allow, Action: [es:ESHttpGet, es:ESHttpPut], Resource: !Sub "${Domain}/${IndexPrefix}-*" }
 
-  # For an embedder that is not Bedrock's, this names no model.
   Embed:
     Type: AWS::IAM::ManagedPolicy
-    Condition: OtherEmbedder
+    Condition: Bedrock
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
@@ -83,7 +83,7 @@ Resources:
         Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
       ManagedPolicyArns:
         - !Ref Store
-        - !If [OtherEmbedder, !Ref Embed, !Ref AWS::NoValue]
+        - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
         - !If [Reranks, !Ref Rerank, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
@@ -106,7 +106,7 @@ Resources:
         Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
       ManagedPolicyArns:
         - !Ref Store
-        - !If [OtherEmbedder, !Ref Embed, !Ref AWS::NoValue]
+        - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
         - !If [Reranks, !Ref Rerank, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
@@ -133,7 +133,7 @@ Resources:
       ManagedPolicyArns:
         - !Ref Store
         - !Ref WriteIndex
-        - !If [OtherEmbedder, !Ref Embed, !Ref AWS::NoValue]
+        - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
           PolicyDocument:
@@ -206,7 +206,7 @@ Resources:
       ManagedPolicyArns:
         - !Ref Store
         - !Ref WriteIndex
-        - !If [OtherEmbedder, !Ref Embed, !Ref AWS::NoValue]
+        - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
           PolicyDocument:

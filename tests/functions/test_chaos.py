@@ -17,7 +17,7 @@ def test_the_promises_hold_while_parts_fail(request, backend_name, monkeypatch):
 
     assert {count: found for count, found in verdict.findings.items() if found} == {}
     assert (verdict.operations.total(), verdict.compared > 50) == (400, True)
-    assert faults.keys() >= {"server killed", "workers killed", "answer lost"}
+    assert faults.keys() >= {"server killed", "workers killed", "answer lost", "index rebuilt"}
 
 
 @pytest.mark.parametrize("guard", GUARDS)

@@ -102,9 +102,8 @@ def test_every_grant_is_used_and_every_call_is_granted(aws):
 
     roles, requests = Roles(aws.deployment), aws.recorder.requests
     assert roles.refused(requests) == set()
-    assert {f.name: roles.unused(f.name, requests) for f in aws.deployment.functions()} == {
-        function.name: done_by_lambda(roles, aws.deployment, function) for function in aws.deployment.functions()
-    }
+    for function in aws.deployment.functions():
+        assert roles.unused(function.name, requests) == done_by_lambda(roles, aws.deployment, function), function.name
 
 
 def test_a_call_beyond_a_role_is_noticed(aws):
@@ -139,7 +138,7 @@ def test_only_functions_that_query_may_rerank_and_only_with_the_chosen_model(aws
     given = resolve(variable, {"Reranker": setting}, template())
     with suppress(memline.MemlineError):  # The emulator has no such model.
         reranker = build_reranker(Settings({"MEMLINE_RERANKER": given}), default="none")
-        aws.recorder.as_function("api", reranker.score)("tea?", ["tea"])
+        aws.recorder.as_function("api", reranker.judge)("tea?", ["tea"])
     calls = [replace(aws.recorder.requests[-1], function=function) for function in FUNCTIONS]
     aws.recorder.requests.clear()
 

@@ -6,12 +6,12 @@ import platform
 import re
 import secrets
 import shutil
-import subprocess
 import sys
 import time
 from contextlib import ExitStack
 from functools import partial
 
+import boto3
 import pytest
 
 import memline
@@ -185,8 +185,11 @@ def test_a_deployed_stack_takes_an_add_an_event_and_a_thread_and_is_reindexed_an
         found = client.query("s", "red bicycle")
         assert (ids(found), found.degraded) == (["bike", "tea"], [])
 
-    doctor = [sys.executable, "-m", "memline", "doctor", *where]
-    findings = json.loads(subprocess.run(doctor, env=environment, capture_output=True, check=False).stdout)["findings"]
-    problems = {finding["check"]: finding["detail"] for finding in findings if not finding["ok"]}
-    assert len(findings) == 8
-    assert problems == {}
+    # The emulator drops these two settings from a template. The doctor must notice, and find nothing else.
+    with pytest.raises(CannotStartError, match="has no time to live and no point-in-time recovery"):
+        command("doctor", *where)
+    dynamodb = boto3.client("dynamodb", endpoint_url=environment["AWS_ENDPOINT_URL"])
+    table = {"TableName": dynamodb.list_tables()["TableNames"][0]}
+    dynamodb.update_time_to_live(**table, TimeToLiveSpecification={"AttributeName": "expires", "Enabled": True})
+    dynamodb.update_continuous_backups(**table, PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": True})
+    assert [finding["ok"] for finding in json.loads(command("doctor", *where))["findings"]] == [True] * 8
