@@ -12,6 +12,7 @@ from functools import partial
 import pytest
 
 import memline
+from infra.stack.pump import QueuePump
 from infra.stack.recorder import Request
 from infra.stack.template import resolve, template
 from memline.service.access import create_key
@@ -20,6 +21,7 @@ from memline.service.reindex import start_rebuild
 from memline.settings import Settings
 from memline.wiring.embedders import build_embedder
 from memline.wiring.rerankers import build_reranker
+from memline.workers import functions
 from tests.support.roles import Roles
 from tests.support.shorthand import moment, notes, said
 
@@ -59,13 +61,24 @@ def do_everything(aws):
         aws.settle()
     client.query("s", "tea")
     client.submit("query", "s", text="tea")
-    client.threads.append("s", "t", said(*range(300)), remember=True)
-    client.threads.delete("s", "t")
+    client.submit("forget", "s", ids=["small"])
     aws.send("not JSON")
     aws.queue.send("jobs", "{}", group="g", deduplication="d")
     aws.settle()
 
+    # The API clears what it can of a deleted thread. A job clears the rest, and hands over when its time runs out.
+    client.threads.append("s", "t", said(*range(30)))
+    client.threads.append("s", "t", said(*range(300), large("message")["content"]))
+    client.threads.delete("s", "t")
+    aws.clock.advance(10)
+    aws.sweep()
+    hurried = next(replace(f, timeout=1) for f in aws.deployment.functions() if f.name == "jobs")
+    assert QueuePump(hurried, aws.recorder.as_function("jobs", partial(functions.jobs, aws.ports))).step()
+    aws.settle()
+
     # Documents come by the API, the queue and the inbox.
+    client.documents.put("s", "d", "Many chunks, which the parser clears in several steps. " * 600, wait=0)
+    aws.settle()
     client.documents.put("s", "d", "By the API.", wait=0)
     client.submit("document", "s", document="queued", text="By the queue.")
     aws.settle()
