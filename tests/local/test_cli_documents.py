@@ -1,4 +1,4 @@
-"""`memline ingest`, `memline documents` and the example, run as a user would."""
+"""The commands that take and give files, and the example, run as a user would."""
 
 import json
 import re
@@ -17,9 +17,9 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def memline(tmp_path):
-    def command(*arguments, status=0):
+    def command(*arguments, status=0, stdin=None):
         line = [sys.executable, "-m", "memline", *arguments, "--data", "data", "--embedder", "hashing"]
-        done = subprocess.run(line, capture_output=True, text=True, cwd=tmp_path, check=False)
+        done = subprocess.run(line, capture_output=True, text=True, input=stdin, cwd=tmp_path, check=False)
         assert done.returncode == status, done.stderr
         return done
 
@@ -83,6 +83,19 @@ def test_a_web_address_is_fetched_by_the_command_and_cited_without_its_password(
         ("failed", "the server answered 404"),
     ]
     assert (cited["filename"], cited["heading"]) == (f"http://{site}/moved", "Цапля")
+
+
+def test_import_reports_bad_rows_and_an_export_can_be_piped_into_it(memline, tmp_path):
+    (tmp_path / "a.csv").write_text("Text;Date\nRent is due;03/04/2025\n")
+
+    refused = memline("import", "a.csv", "--dry-run", status=1)
+    assert refused.stderr.startswith("line 2: date: 03/04/2025 could be 2025-04-03 (dmy) or 2025-03-04 (mdy)")
+    assert not (tmp_path / "data").exists()
+    imported = memline("import", "a.csv", "--date-order", "dmy")
+    copied = memline("import", "-", "--space", "copy", "--json", stdin=memline("export", "--vectors").stdout)
+
+    assert imported.stdout.splitlines()[-1].split() == ["memories", "1", "0", "0", "0"]
+    assert json.loads(copied.stdout)["outcomes"] == {"spaces": {"created": 1}, "memories": {"created": 1}}
 
 
 def test_the_example_cites_the_right_pages():

@@ -21,6 +21,7 @@ from memline.wire.memories import Added, AddResult, Citation, Failure, Forgotten
 from memline.wire.queries import Embedding, Hit, QueryResult
 from memline.wire.spaces import SpaceInfo, Stats
 from memline.wire.threads import Appended, ThreadInfo, ThreadMessage, ThreadState
+from memline.wire.transfer import Exported, Imported
 
 __all__ = [
     "AddResult",
@@ -34,11 +35,13 @@ __all__ = [
     "DocumentInfo",
     "Embedding",
     "EventStatus",
+    "Exported",
     "Failure",
     "FileInfo",
     "ForbiddenError",
     "Forgotten",
     "Hit",
+    "Imported",
     "Ingested",
     "InvalidInputError",
     "MemlineError",

@@ -13,7 +13,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from memline._version import __version__
 from memline.api.request import StrictRequest
 from memline.api.resolver import IsolatedResolver
-from memline.api.routes import documents, events, files, memories, spaces, threads
+from memline.api.routes import documents, events, files, memories, spaces, threads, transfer
 from memline.api.routing import Call
 from memline.domain.errors import MemlineError, NotFoundError, UnauthorizedError
 from memline.ports import Ports
@@ -88,7 +88,7 @@ def _authenticate(ports: Ports, request: StrictRequest) -> Access:
 @cache
 def _resolver() -> IsolatedResolver:
     resolver = IsolatedResolver()
-    for module in (memories, threads, files, documents, spaces, events):
+    for module in (memories, threads, files, documents, transfer, spaces, events):
         module.routes.register(resolver)
 
     def refuse_input(error: RequestValidationError) -> NoReturn:

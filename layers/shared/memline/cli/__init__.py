@@ -7,7 +7,7 @@ import sys
 import click
 
 from memline._version import __version__
-from memline.cli import demo, documents, failures, keys, memories, serve, spaces, threads, upkeep
+from memline.cli import demo, documents, failures, keys, memories, serve, spaces, threads, transfer, upkeep
 from memline.cli.output import one_line
 from memline.domain.errors import MemlineError
 
@@ -31,6 +31,8 @@ for _command in (
     threads.threads,
     documents.ingest,
     documents.documents,
+    transfer.export,
+    transfer.import_,
     failures.failed,
     failures.dead_letters,
     upkeep.doctor,

@@ -80,18 +80,23 @@ def drain(answer: type[M], path: str, **parameters: Any) -> Plan[list[M]]:
     return pages
 
 
-def batches(items: Iterable[T], most: int, room: int = _BODY_BYTES) -> list[list[T]]:
+def batched(items: Iterable[T], most: int, room: int = _BODY_BYTES) -> Iterator[list[T]]:
     """Split items by their number and by the size of their JSON."""
-    found: list[list[T]] = []
+    batch: list[T] = []
     size = 0
     for item in items:
         weight = len(to_json(item))
-        if not found or len(found[-1]) == most or size + weight > room:
-            found.append([])
-            size = 0
-        found[-1].append(item)
+        if batch and (len(batch) == most or size + weight > room):
+            yield batch
+            batch, size = [], 0
+        batch.append(item)
         size += weight
-    return found
+    if batch:
+        yield batch
+
+
+def batches(items: Iterable[T], most: int, room: int = _BODY_BYTES) -> list[list[T]]:
+    return list(batched(items, most, room))
 
 
 def upload_id(key: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, get_args
 from memline.client import documents, files, memories, spaces, threads
 from memline.client.calls import Plan
 from memline.client.senders import AsyncSender, BlockingSender
+from memline.client.transfer import exporting, importing
 from memline.wire.memories import Memory, Order
 
 P = ParamSpec("P")
@@ -148,6 +149,8 @@ class Client(BlockingSender):
     spaces = _blocking(spaces.spaces)
     counter = _blocking(files.counter)
     increment = _blocking(files.increment)
+    export_file = _blocking(exporting.export_file)
+    import_file = _blocking(importing.import_file)
 
     @property
     def documents(self) -> Documents:
@@ -199,6 +202,8 @@ class AsyncClient(AsyncSender):
     spaces = _awaited(spaces.spaces)
     counter = _awaited(files.counter)
     increment = _awaited(files.increment)
+    export_file = _awaited(exporting.export_file)
+    import_file = _awaited(importing.import_file)
 
     @property
     def documents(self) -> AsyncDocuments:

@@ -1,16 +1,26 @@
 """Atomic counters. One that was never incremented is 0."""
 
+from itertools import islice
+
 from memline.ports import Ports
 from memline.ports.store import Put, get_one, revision_of
+from memline.service.cursors import from_cursor, to_cursor
 from memline.service.layout import Kind
 from memline.service.ledger import Ledger, Step
 from memline.service.spaces import Space, open_space
-from memline.wire.files import Counter, IncrementRequest
+from memline.wire.files import Counter, CounterPage, IncrementRequest
 
 
 def read_counter(ports: Ports, space: Space, name: str) -> Counter:
     item = get_one(ports.store, space.scope.key(Kind.COUNTER, name))
     return Counter(value=int(item.body) if item else 0)
+
+
+def list_counters(ports: Ports, space: Space, limit: int, cursor: str | None) -> CounterPage:
+    items = ports.store.scan(space.scope.partition(Kind.COUNTER), after=from_cursor("counters", cursor), page=limit + 1)
+    found = [(item.key.sort, int(item.body)) for item in islice(items, limit + 1)]
+    last = found[-2][0] if len(found) > limit else None
+    return CounterPage(counters=dict(found[:limit]), next=to_cursor("counters", last))
 
 
 def increment(ports: Ports, space: Space, name: str, request: IncrementRequest, ledger: Ledger) -> Counter:

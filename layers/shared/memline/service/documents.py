@@ -109,7 +109,7 @@ class _Intake:
             announce_ingestion(self._ports, Key(*progress["job"]))
 
 
-def _find(ports: Ports, space: Space, name: str) -> DocumentHead:
+def find_document(ports: Ports, space: Space, name: str) -> DocumentHead:
     head = load_head(ports.store, space.scope, space.scope.document_ref(name))
     if head.name is None:
         raise NotFoundError("there is no such document", field="document")
@@ -117,12 +117,12 @@ def _find(ports: Ports, space: Space, name: str) -> DocumentHead:
 
 
 def document_info(ports: Ports, space: Space, name: str) -> DocumentInfo:
-    return _find(ports, space, name).info()
+    return find_document(ports, space, name).info()
 
 
 def read_source(ports: Ports, space: Space, name: str, start: int) -> FileContent:
     def attempt() -> FileContent:
-        if (current := _find(ports, space, name).current) is None:
+        if (current := find_document(ports, space, name).current) is None:
             raise NotFoundError("no file of this document has been read yet", field="document")
         return read_range(ports.store, space.scope, current.source, start, None)
 

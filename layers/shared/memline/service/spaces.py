@@ -117,7 +117,13 @@ def current_spaces(store: Store, scopes: set[Scope]) -> dict[Scope, Space]:
 def list_spaces(store: Store, access: Access, limit: int, cursor: str | None) -> SpacePage:
     items = store.scan(partition(Kind.SPACE, access.tenant), after=from_cursor("spaces", cursor), page=limit + 1)
     visible = (
-        SpaceInfo(name=s.name, created_at=from_micros(s.created_at), embedder=s.embedder, width=s.width or None)
+        SpaceInfo(
+            name=s.name,
+            created_at=from_micros(s.created_at),
+            embedder=s.embedder,
+            width=s.width or None,
+            supplied=s.supplied,
+        )
         for s in map(_read, items)
         if s.created_at is not None and access.covers(s.name)
     )

@@ -8,7 +8,7 @@ from memline.domain.errors import NotFoundError, check_expected
 from memline.domain.time import from_micros, to_micros
 from memline.domain.values import dump_json
 from memline.ports import Ports
-from memline.ports.store import Delete, Item, Key, Put, Store, Write, get_one, revision_of
+from memline.ports.store import ABSENT, Delete, Item, Key, Put, Store, Write, get_one, revision_of
 from memline.service.cursors import from_cursor, to_cursor
 from memline.service.heads import Head
 from memline.service.layout import Kind, Scope
@@ -42,6 +42,8 @@ class Edit:
         self._store, self._scope, self._name, self.now = ports.store, scope, name, ports.clock.now()
         self._old = old = Head.of(get_one(ports.store, _key(scope, Kind.THREAD, name)))
         self.existed = self.now < old.until
+        self.known = old.revision != ABSENT
+        """Also true of one that has been deleted."""
         self.head = old.model_copy()
         self._state: bytes | None = None
         self._state_item: list[Item | None] = []
@@ -77,9 +79,10 @@ class Edit:
     def released(self) -> list[str]:
         return [self._old.strand] if self._old.strand not in ("", self.head.strand) else []
 
-    def writes(self) -> list[Write]:
+    def writes(self, updated_at: int | None = None) -> list[Write]:
         scope, old, head = self._scope, self._old, self.head
-        head.generation, head.updated_at = old.generation + len(self.released()), self.now
+        head.generation = old.generation + len(self.released())
+        head.updated_at = self.now if updated_at is None else updated_at
         writes: list[Write] = [Put(_key(scope, Kind.THREAD, self._name), head.model_dump_json().encode(), old.revision)]
         writes += [let_go(scope, strand, self.now) for strand in self.released()]
         if (head.name, head.expires_at) != (old.name, old.expires_at):
@@ -116,7 +119,7 @@ def put_state(ports: Ports, space: Space, name: str, request: StateRequest, ledg
     return ThreadState(state=request.state, version=ledger.once(step)["version"])
 
 
-def _info(head: Head) -> ThreadInfo:
+def describe_thread(head: Head) -> ThreadInfo:
     return ThreadInfo(
         name=head.name or "",
         last_seq=head.last_seq,
@@ -128,7 +131,7 @@ def _info(head: Head) -> ThreadInfo:
 
 def thread_info(ports: Ports, space: Space, name: str) -> ThreadInfo:
     if head := find_head(ports.store, space.scope, name, ports.clock.now()):
-        return _info(head)
+        return describe_thread(head)
     raise no_thread()
 
 
@@ -138,7 +141,7 @@ def list_threads(ports: Ports, space: Space, limit: int, cursor: str | None) -> 
     names = [item.key.sort for item in islice(listing, limit + 1)]
     keys = [_key(scope, Kind.THREAD, name) for name in names[:limit]]
     items = ports.store.get(keys)
-    threads = [_info(head) for key in keys if now < (head := Head.of(items.get(key))).until]
+    threads = [describe_thread(head) for key in keys if now < (head := Head.of(items.get(key))).until]
     return ThreadPage(threads=threads, next=to_cursor("threads", names[-2] if len(names) > limit else None))
 
 
@@ -148,7 +151,7 @@ def set_expiry(ports: Ports, space: Space, name: str, request: ExpiryRequest, le
         if not edit.existed:
             raise no_thread()
         edit.head.expires_at = to_micros(request.expires_at) if request.expires_at else None
-        return edit.writes(), _info(edit.head).model_dump(mode="json", exclude={"name"})
+        return edit.writes(), describe_thread(edit.head).model_dump(mode="json", exclude={"name"})
 
     return ThreadInfo(name=name, **ledger.once(step))
 

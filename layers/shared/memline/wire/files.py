@@ -107,3 +107,8 @@ class IncrementRequest(Request):
 
 class Counter(Answer):
     value: int
+
+
+class CounterPage(Answer):
+    counters: dict[str, int]
+    next: str | None

@@ -18,6 +18,7 @@ class SpaceInfo(Answer):
     created_at: datetime
     embedder: str | None = Field(description="The model behind its vectors; `supplied` if the caller did not name it.")
     width: int | None
+    supplied: bool = Field(False, description="Whether its callers bring the vectors.")
 
 
 class SpacePage(Answer):

@@ -10,6 +10,7 @@ from memline.service import counters, files
 from memline.wire.files import (
     AppendFileRequest,
     Counter,
+    CounterPage,
     DeletedFiles,
     DeleteFilesRequest,
     FileContent,
@@ -72,6 +73,12 @@ def list_files(
 def delete_files(call: Call, space: PathName, body: DeleteFilesRequest) -> DeletedFiles:
     """Delete a file, or those whose keys start with a prefix"""
     return files.delete_files(call.ports, call.space(space), body, call.ledger(body))
+
+
+@routes("GET", f"{SPACE}/counters")
+def list_counters(call: Call, space: PathName, limit: Limit = limits.PAGE, cursor: Cursor = None) -> CounterPage:
+    """List counters by name"""
+    return counters.list_counters(call.ports, call.space(space), limit, cursor)
 
 
 @routes("GET", f"{SPACE}/counters/<counter>")

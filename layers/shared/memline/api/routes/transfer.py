@@ -1,0 +1,73 @@
+"""Export and import."""
+
+from typing import Annotated
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
+
+from memline.api.routing import SPACE, Call, Cursor, PathName, Routes
+from memline.service import exporting, importing, importing_wholes
+from memline.wire.transfer import (
+    ImportDocument,
+    ImportFile,
+    ImportMemories,
+    ImportSpace,
+    ImportThread,
+    Outcomes,
+    RecordPage,
+)
+
+routes = Routes("export and import")
+
+_Vectors = Annotated[bool, Query(description="Also those that the service has made.")]
+
+
+@routes("GET", f"{SPACE}/export/memories")
+def export_memories(call: Call, space: PathName, cursor: Cursor = None, vectors: _Vectors = False) -> RecordPage:
+    """Export the memories that are neither a message's nor a chunk"""
+    return exporting.export_memories(call.ports, call.space(space), cursor, vectors)
+
+
+@routes("GET", f"{SPACE}/export/threads/<thread>")
+def export_thread(
+    call: Call, space: PathName, thread: PathName, cursor: Cursor = None, vectors: _Vectors = False
+) -> RecordPage:
+    """Export a thread, with its state, messages and their memories"""
+    return exporting.export_thread(call.ports, call.space(space), thread, cursor, vectors)
+
+
+@routes("GET", f"{SPACE}/export/documents/<document>")
+def export_document(
+    call: Call, space: PathName, document: PathName, cursor: Cursor = None, vectors: _Vectors = False
+) -> RecordPage:
+    """Export a document's record and chunks"""
+    return exporting.export_document(call.ports, call.space(space), document, cursor, vectors)
+
+
+@routes("POST", f"{SPACE}/import/space", writes=True)
+def import_space(call: Call, space: PathName, body: ImportSpace) -> Outcomes:
+    """Create a space as an export describes it"""
+    return importing.import_space(call.ports, call.space(space), body)
+
+
+@routes("POST", f"{SPACE}/import/memories", writes=True)
+def import_memories(call: Call, space: PathName, body: ImportMemories) -> Outcomes:
+    """Import memories with their versions and times"""
+    return importing.import_memories(call.ports, call.space(space), body)
+
+
+@routes("POST", f"{SPACE}/import/thread", writes=True)
+def import_thread(call: Call, space: PathName, body: ImportThread) -> Outcomes:
+    """Import a thread"""
+    return importing_wholes.import_thread(call.ports, call.space(space), body, call.ledger(body))
+
+
+@routes("POST", f"{SPACE}/import/file", writes=True)
+def import_file(call: Call, space: PathName, body: ImportFile) -> Outcomes:
+    """Import a file"""
+    return importing_wholes.import_file(call.ports, call.space(space), body, call.ledger(body))
+
+
+@routes("POST", f"{SPACE}/import/document", writes=True)
+def import_document(call: Call, space: PathName, body: ImportDocument) -> Outcomes:
+    """Import a document, with its source file and its chunks"""
+    return importing_wholes.import_document(call.ports, call.space(space), body, call.ledger(body))

@@ -1,0 +1,113 @@
+"""Imports a file: it is read once to check it, and again to send it."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from itertools import groupby
+from pathlib import Path
+from typing import get_args
+
+from memline.client.calls import Plan
+from memline.client.transfer.checking import Findings, check_lines, grouped
+from memline.client.transfer.kind import Import
+from memline.client.transfer.kinds import KINDS
+from memline.client.transfer.readers import READERS, find_format
+from memline.client.transfer.readers.rows import TARGETS, plain
+from memline.client.transfer.readers.source import ImportFormat, Line, Source, unreadable
+from memline.domain.encodings import find_encoding
+from memline.domain.errors import InvalidInputError
+from memline.domain.spelt_times import DateOrder, TimeReader
+from memline.wire.fields import check_name
+from memline.wire.records import Record
+from memline.wire.transfer import Imported, ImportRequest, Outcome
+
+Progress = Callable[[int, int | None], None]
+
+
+def import_file(
+    path: str | os.PathLike[str],
+    *,
+    space: str | None = None,
+    format: ImportFormat | None = None,
+    dry_run: bool = False,
+    overwrite: bool = False,
+    skip_bad: bool = False,
+    columns: Mapping[str, str] | None = None,
+    date_order: DateOrder | None = None,
+    encoding: str | None = None,
+    thread: str | None = None,
+    progress: Progress | None = None,
+) -> Plan[Imported]:
+    """Import an export, JSON, JSON Lines, CSV, TSV, a list of messages, or mem0's or agentmemory's memories.
+
+    It adds what is missing, so it is safe to repeat; `overwrite` also replaces what differs or was forgotten. If any
+    record is bad, nothing is imported unless `skip_bad` is set, and the error's `details["problems"]` lists them.
+    `progress` is told the records done and their number, which is None while the file is being checked.
+    """
+    for name, value, allowed in (("format", format, READERS), ("date_order", date_order, get_args(DateOrder))):
+        if value is not None and value not in allowed:
+            raise InvalidInputError(f"must be one of {', '.join(allowed)}", field=name)
+    source = _source(Path(path).expanduser(), encoding, space, thread, columns or {}, TimeReader(date_order))
+    format, report = format or find_format(source), progress or (lambda *_: None)
+    findings = yield from check_lines(READERS[format](source), lambda done: report(done, None))
+    if order := source.times.learn():
+        source.note(f"Dates are read in the order {order}, the only one that fits them all.")
+        findings = yield from check_lines(READERS[format](source), lambda done: report(done, None))
+    if findings.bad and not skip_bad:
+        others = f" (and {len(findings.bad) - 1:,} more)" * (len(findings.bad) > 1)
+        details = {"problems": findings.problems, "bad": len(findings.bad)}
+        raise InvalidInputError(
+            f"nothing was imported: {findings.problems[0]}{others}", code="bad_records", field=None, **details
+        )
+    lines = _reported(READERS[format](source), findings.lines, report)
+    spaces, outcomes = yield from _send(lines, findings, ImportRequest(overwrite=overwrite, dry_run=dry_run))
+    facts = {"skipped": len(findings.bad), "problems": findings.problems, "notes": list(source.notes)}
+    return Imported.model_validate({"format": format, "spaces": spaces, "outcomes": outcomes, **facts})
+
+
+def _source(
+    path: Path,
+    encoding: str | None,
+    space: str | None,
+    thread: str | None,
+    columns: Mapping[str, str],
+    times: TimeReader,
+) -> Source:
+    for name, value in (("space", space), ("thread", thread)):
+        if value is not None:
+            check_name(value, name)
+    if not set(columns.values()) <= set(TARGETS):
+        raise InvalidInputError(f"a column can become one of {', '.join(TARGETS)}", field="columns")
+    if path.exists() and not path.is_file():
+        raise unreadable(f"{path} is not a file that can be read twice")
+    with path.open("rb") as file:
+        if file.read(2) in (b"PK", b"\x1f\x8b", b"\xd0\xcf") and b"\0" in file.read(100):
+            raise unreadable("the file is a workbook or an archive; save it as CSV, or unpack it")
+        found = find_encoding(file, encoding)
+    return Source(path, found, space, thread, {plain(name): field for name, field in columns.items()}, times)
+
+
+def _reported(lines: Iterator[Line], total: int, report: Progress) -> Iterator[Line]:
+    for done, line in enumerate(lines, 1):
+        yield line
+        report(done, total)
+
+
+def _checked(line: Line) -> Record:
+    if isinstance(line.record, InvalidInputError):
+        raise unreadable(f"line {line.number:,} has changed since it was checked")
+    return line.record
+
+
+def _send(
+    lines: Iterator[Line], findings: Findings, options: ImportRequest
+) -> Plan[tuple[list[str], dict[str, Counter[Outcome]]]]:
+    spaces: dict[str, None] = {}
+    outcomes: dict[str, Counter[Outcome]] = defaultdict(Counter)
+    good = (item for position, item in enumerate(grouped(lines)) if position not in findings.bad)
+    for (space, model), items in groupby(good, lambda item: (item[0].space, type(_checked(item[0])))):
+        kind, spaces[space] = KINDS[model], None
+        target = Import(space, options, outcomes[kind.plural])
+        yield from kind.restore(target, ((_checked(head), map(_checked, parts)) for head, parts in items))
+        options = target.options
+    return list(spaces), outcomes

@@ -1,0 +1,30 @@
+"""Counters. This kind needs no route of its own, and is the one to copy for a new kind."""
+
+from collections.abc import Iterator
+
+from memline.client import files
+from memline.client.calls import Plan, drain, space_path
+from memline.client.transfer.kind import Export, Import, Item, Kind
+from memline.wire.files import CounterPage
+from memline.wire.records import (
+    CounterRecord,
+)
+
+
+def _export(export: Export) -> Plan[None]:
+    for page in (yield from drain(CounterPage, space_path(export.space.name, "/counters"))):
+        for name, value in page.counters.items():
+            if value:  # As good as one that was never incremented.
+                export.write(CounterRecord(name=name, value=value))
+
+
+def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
+    for record, _ in items:
+        value = yield from files.counter(target.space, record.name)
+        outcome = target.options.outcome(known=value != 0, alive=value != 0, same=value == record.value)
+        if target.options.writes(outcome):
+            yield from files.increment(target.space, record.name, record.value - value)
+        target.outcomes[outcome] += 1
+
+
+KIND = Kind(CounterRecord, "counters", _export, _restore)

@@ -1,0 +1,33 @@
+"""Threads, with their state, their messages and those messages' memories."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from memline.client import threads
+from memline.client.calls import Plan
+from memline.client.transfer.kind import Export, Import, Item, Kind
+from memline.domain import limits
+from memline.domain.values import dump_json
+from memline.wire.records import (
+    MessageRecord,
+    ThreadRecord,
+)
+from memline.wire.transfer import (
+    ImportThread,
+)
+
+_SMALL_STATE = 256 * limits.KIB
+
+
+def _export(export: Export) -> Plan[None]:
+    for thread in (yield from threads.list_threads(export.space.name)):
+        yield from export.whole(partial(Export.pages, path=f"threads/{thread.name}"))
+
+
+def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
+    for record, messages in items:
+        brief = record.model_copy(update={"state": None}) if len(dump_json(record.state)) > _SMALL_STATE else None
+        yield from target.send_whole("thread", ImportThread, record, messages, brief=brief)
+
+
+KIND = Kind(ThreadRecord, "threads", _export, _restore, (MessageRecord,))

@@ -1,0 +1,48 @@
+"""A file to import, with what the caller has said about it, and what its readers yield."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Literal, NamedTuple
+
+from memline.domain.errors import InvalidInputError
+from memline.domain.spelt_times import TimeReader
+from memline.wire.records import Record
+
+ImportFormat = Literal["memline", "json", "csv", "messages", "agentmemory", "mem0"]
+
+
+@dataclass
+class Source:
+    path: Path
+    encoding: str
+    space: str | None
+    thread: str | None
+    columns: Mapping[str, str]
+    times: TimeReader
+    notes: dict[str, None] = field(default_factory=dict)
+
+    def open(self) -> IO[str]:
+        """Every line ending reads as a line feed."""
+        return self.path.open(encoding=self.encoding)
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
+
+class Line(NamedTuple):
+    number: int
+    space: str
+    record: Record | InvalidInputError
+
+
+def attempt(number: int, read: Callable[[], tuple[str, Record]]) -> Line:
+    try:
+        return Line(number, *read())
+    except InvalidInputError as error:
+        return Line(number, "", error.with_traceback(None))
+
+
+def unreadable(cause: str) -> InvalidInputError:
+    """Nothing after this can be read, so skipping bad records does not help."""
+    return InvalidInputError(cause, code="unreadable_import")

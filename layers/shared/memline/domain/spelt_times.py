@@ -1,0 +1,107 @@
+"""Times as people and spreadsheets write them. One that could be read in two ways is never guessed at."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from typing import Literal
+
+from dateutil import parser
+
+from memline.domain.errors import InvalidInputError
+from memline.domain.time import from_micros, parse_time
+from memline.domain.values import is_number
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
+_NUMBERS = re.compile(r"(\d{1,4})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{1,2})(?!\d)(?:\.(?= |$))?")
+_NUMBER = re.compile(r"\d+([.,]\d+)?")
+_ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|\(.*\)$", re.IGNORECASE)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_FIRST_SHORT_YEAR = 69
+
+
+class TimeReader:
+    """Reads one file's times, and learns from them in which order it writes day, month and year."""
+
+    def __init__(self, order: DateOrder | None = None) -> None:
+        self._orders = [order] if order else list(_ORDERS)
+        self._possible = set(self._orders)
+        self._doubted = False
+
+    def learn(self) -> DateOrder | None:
+        """Return the order if the file's other dates have settled a doubt, and read by it from now on."""
+        if self._doubted and len(self._possible) == 1:
+            self._orders, self._doubted = list(self._possible), False
+            return self._orders[0]
+        return None
+
+    def read(self, value: object) -> datetime:
+        """Return the time in UTC, which is also what one with no zone is taken as."""
+        with suppress(InvalidInputError):
+            return parse_time(value)
+        if isinstance(value, str) or is_number(value):
+            text = " ".join(str(value).split())
+            try:
+                return _counted(text) if _NUMBER.fullmatch(text) else self._written(text)
+            except InvalidInputError:
+                raise
+            except (ValueError, ArithmeticError):
+                pass
+        raise InvalidInputError(f"{str(value)[:40]!r} is not a whole date, or has a zone other than UTC or an offset")
+
+    def _written(self, text: str) -> datetime:
+        if found := _NUMBERS.search(text):
+            text = (
+                f"{self._day(found[0], *found.group(1, 3, 4))} {text[: found.start()]}{text[found.end() :].lstrip('T')}"
+            )
+        text = _ZONE_BEFORE_OFFSET.sub("", text)  # dateutil would read GMT+2 as two hours behind.
+        first, second = (
+            parser.parse(text, default=datetime(2000 + n, n, n, tzinfo=UTC), tzinfos=_zone) for n in (1, 3)
+        )
+        if first != second:
+            raise ValueError("a part of the date is missing")
+        return parse_time(first)
+
+    def _day(self, text: str, *numbers: str) -> date:
+        orders: list[DateOrder] = ["ymd"] if len(numbers[0]) == 4 else self._orders
+        days = {order: day for order in orders if (day := _in_order(numbers, order))}
+        if len(numbers[0]) < 4 and days:
+            self._possible &= days.keys()
+        if not days:
+            raise InvalidInputError(f"{text} is not a date" + f" in the order {orders[0]}" * (len(self._orders) == 1))
+        if len(set(days.values())) > 1:
+            self._doubted = True
+            readings = " or ".join(f"{day} ({order})" for order, day in days.items())
+            raise InvalidInputError(f"{text} could be {readings}; say which with --date-order", code="ambiguous_date")
+        return next(iter(days.values()))
+
+
+def _in_order(numbers: tuple[str, ...], order: DateOrder) -> date | None:
+    parts = dict(zip(order, numbers, strict=True))
+    year = int(parts["y"])
+    if len(parts["y"]) == 2:
+        year += 1900 if year >= _FIRST_SHORT_YEAR else 2000
+    with suppress(ValueError):
+        return date(year, int(parts["m"]), int(parts["d"])) if len(parts["y"]) in (2, 4) else None
+    return None
+
+
+def _zone(name: str | None, offset: int | None) -> int:
+    """An abbreviation such as CST or IST means different things in different places."""
+    if name and offset is None:
+        raise ValueError("the zone is unknown")
+    return offset or 0
+
+
+def _counted(text: str) -> datetime:
+    """Read 20260314, a spreadsheet's count of days, or seconds, milliseconds or microseconds since 1970."""
+    number = float(text.replace(",", "."))
+    if len(text) in (8, 14) and text.isdigit():
+        return datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S").replace(tzinfo=UTC)
+    if 20_000 <= number < 80_000:
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
+    for per_second in (1, 1000, 1_000_000):
+        if 10**8 <= number / per_second < 10**10:
+            return from_micros(round(number * (1_000_000 // per_second)))
+    raise ValueError("it counts nothing that is known")

@@ -1,0 +1,157 @@
+"""The lines of an export. A whole, such as a thread, is one record followed by its parts."""
+
+from typing import Annotated, Any, Final, Literal
+
+from pydantic import Field
+
+from memline.domain import limits
+from memline.wire.documents import DocumentOptions, Format, Sha256
+from memline.wire.fields import Count, Id, Name, Request, Time
+from memline.wire.files import Base64, Bytes
+from memline.wire.memories import Citation, NewMemory
+from memline.wire.threads import Message, State
+
+Position = Annotated[int, Field(ge=1, le=2**53)]
+
+
+EXPORT: Final = "memline.export"
+VERSION: Final = 1
+END: Final = "end"
+
+
+class Record(Request):
+    """Every subclass has a `kind`."""
+
+    def model_post_init(self, _: Any) -> None:
+        self.model_fields_set.add("kind")  # A request leaves out what was not set.
+
+    def parts(self) -> dict[type["Part"], int]:
+        """Return which parts follow it, in order, and how much of each."""
+        return {}
+
+    @classmethod
+    def named(cls) -> str:
+        return str(cls.model_fields["kind"].default)
+
+    def key(self) -> str | None:
+        """Return what no other record of its kind and space may have."""
+        return getattr(self, "name", None)
+
+    def line(self) -> dict[str, Any]:
+        fields = self.model_dump(mode="json", exclude_none=True)
+        return {"kind": fields["kind"], **fields}
+
+
+class Part(Record):
+    def span(self) -> range:
+        """Return its place among its whole's parts of this kind, counted from 0."""
+        raise NotImplementedError
+
+
+class SpaceRecord(Record):
+    """The records that follow are this space's."""
+
+    kind: Literal["space"] = "space"
+    name: Name
+    created_at: Time
+    embedder: Id | None = None
+    width: Annotated[int, Field(ge=1, le=limits.VECTOR_WIDTH)] | None = None
+    supplied: bool = False
+
+
+class StoredMemory(NewMemory):
+    """A memory with what the service has added to it. An import fills in what is missing."""
+
+    id: Id
+    version: Position | None = None
+    created_at: Time | None = None
+    updated_at: Time | None = None
+    arrived_at: Time | None = Field(None, description="Orders memories whose other times are equal.")
+    superseded_at: Time | None = None
+    citation: Citation | None = None
+    embedding_base64: Bytes | None = Field(None, description="A vector for each passage, as little-endian float32.")
+
+
+class MemoryRecord(StoredMemory, Record):
+    kind: Literal["memory"] = "memory"
+
+    def key(self) -> str:
+        return self.id
+
+
+class Holder(Part):
+    """A part that may hold a memory. Without one, that was never made or has been forgotten."""
+
+    seq: Position
+    memory: StoredMemory | None = None
+
+    def span(self) -> range:
+        return range(self.seq - 1, self.seq)
+
+
+class MessageRecord(Holder):
+    kind: Literal["message"] = "message"
+    message: Message
+    format: Name
+    occurred_at: Time
+
+
+class ThreadRecord(Record):
+    kind: Literal["thread"] = "thread"
+    name: Name
+    last_seq: Count
+    created_at: Time
+    updated_at: Time
+    expires_at: Time | None = None
+    state_version: Count = Field(0, description="0 means that there is no state.")
+    state: State = None
+
+    def parts(self) -> dict[type[Part], int]:
+        return {MessageRecord: self.last_seq}
+
+
+class BytesRecord(Part):
+    kind: Literal["bytes"] = "bytes"
+    offset: Count
+    content_base64: Base64
+
+    def span(self) -> range:
+        return range(self.offset, self.offset + len(self.content_base64))
+
+
+class FileRecord(Record):
+    kind: Literal["file"] = "file"
+    name: Id = Field(description="Its key.")
+    size: Count
+    updated_at: Time
+
+    def parts(self) -> dict[type[Part], int]:
+        return {BytesRecord: self.size}
+
+
+class CounterRecord(Record):
+    kind: Literal["counter"] = "counter"
+    name: Name
+    value: Annotated[int, Field(ge=-(2**53), le=2**53)]
+
+
+class ChunkRecord(Holder):
+    kind: Literal["chunk"] = "chunk"
+
+
+class DocumentRecord(Record):
+    kind: Literal["document"] = "document"
+    name: Name
+    version: Position
+    created_at: Time
+    updated_at: Time
+    options: DocumentOptions
+    format: Format
+    size: Annotated[int, Field(ge=1, le=limits.DOCUMENT_BYTES)]
+    sha256: Sha256
+    chunks: Annotated[int, Field(ge=1, le=limits.DOCUMENT_CHUNKS)]
+    pages: Count | None = None
+    pages_without_text: Count | None = None
+
+    def parts(self) -> dict[type[Part], int]:
+        return {BytesRecord: self.size, ChunkRecord: self.chunks}

@@ -1,0 +1,96 @@
+"""Taking records out of a space, and putting them in."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from memline.domain import limits
+from memline.wire.fields import Answer, Id, Name, Request
+from memline.wire.memories import check_distinct_ids
+from memline.wire.records import (
+    BytesRecord,
+    ChunkRecord,
+    DocumentRecord,
+    FileRecord,
+    MemoryRecord,
+    MessageRecord,
+    SpaceRecord,
+    ThreadRecord,
+)
+
+Outcome = Literal["created", "replaced", "unchanged", "kept"]
+"""`kept`: the space has another version, or has forgotten or deleted it, and that stands."""
+
+_FEW = Field(max_length=limits.IMPORT_RECORDS)
+
+
+class RecordPage(Answer):
+    records: list[dict[str, Any]] = Field(description="Lines of an export.")
+    next: str | None
+
+
+class ImportRequest(Request):
+    embedder: Id | None = Field(None, description="The model behind the vectors. Another's are left out.")
+    overwrite: bool = Field(False, description="Also replace what the space has, or has forgotten or deleted.")
+    dry_run: bool = False
+
+    def outcome(self, *, known: bool, alive: bool, same: bool) -> Outcome:
+        """Decide what becomes of a record. `known` is also true of what has been forgotten or deleted."""
+        if not known or (self.overwrite and not alive):
+            return "created"
+        return "unchanged" if alive and same else "replaced" if self.overwrite else "kept"
+
+    def writes(self, outcome: Outcome) -> bool:
+        return outcome in ("created", "replaced") and not self.dry_run
+
+
+class ImportSpace(ImportRequest):
+    record: SpaceRecord
+
+
+class ImportMemories(ImportRequest):
+    records: Annotated[list[MemoryRecord], _FEW]
+
+    @model_validator(mode="after")
+    def _distinct_ids(self) -> Self:
+        check_distinct_ids(list(self.records))
+        return self
+
+
+class ImportWhole(ImportRequest):
+    """Some of a whole's parts, in order. Nothing shows until the last request."""
+
+    upload_id: Name = Field(description="Chosen at random by the sender, and the same in every request.")
+    last: bool
+
+
+class ImportThread(ImportWhole):
+    record: ThreadRecord
+    parts: Annotated[list[MessageRecord], _FEW]
+
+
+class ImportFile(ImportWhole):
+    record: FileRecord
+    parts: Annotated[list[BytesRecord], _FEW]
+
+
+class ImportDocument(ImportWhole):
+    record: DocumentRecord
+    parts: Annotated[list[Annotated[BytesRecord | ChunkRecord, Field(discriminator="kind")]], _FEW]
+
+
+class Outcomes(Answer):
+    outcomes: list[Outcome] = Field(description="One for each record; none while a whole wants more parts.")
+
+
+class Exported(Answer):
+    records: dict[str, int] = Field(description="How many were written, by kind.")
+
+
+class Imported(Answer):
+    format: str
+    spaces: list[str]
+    outcomes: dict[str, dict[Outcome, int]] = Field(description="By what was imported, such as `memories`.")
+    skipped: int = Field(description="Bad records that were left out.")
+    problems: list[str] = Field(description="What is wrong with the first hundred of them.")
+    notes: list[str] = Field(description="What was assumed or left out.")
