@@ -47,7 +47,7 @@ def test_columns_become_fields_or_metadata_and_a_repeat_adds_nothing(client, loa
     assert (first.metadata, second.metadata) == ({"post_code": "01234"}, {"post_code": "=1+1"})
     assert (second.content, second.author, second.importance) == ("Two\nlines", None, 0.5)
     client.forget("s", first.id)
-    assert load(CLEAN + "Twice\nTwice\n").outcomes == {"memories": {"kept": 1, "unchanged": 1, "created": 2}}
+    assert load(CLEAN + "Twice,,\nTwice,,\n").outcomes == {"memories": {"kept": 1, "unchanged": 1, "created": 2}}
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,9 @@ def test_columns_become_fields_or_metadata_and_a_repeat_adds_nothing(client, loa
         "Memory\nExported in March, 2025\n\n" + CLEAN.replace("01234\n", "01234\n\n,,,,\n") + "\n\n",
         CLEAN.replace("2025-03-04", "04/03/2025").replace("2025-03-25", "25/03/2025").replace("0.8", "80%"),
         CLEAN.replace("2025-03-04", '"March 4, 2025"').replace("2025-03-25", "25 Mar 2025"),
+        "```csv\n" + CLEAN.replace("25,,", "25,N/A,").replace("0.8", "０.８") + "```\n",
     ],
-    ids=["bom", "windows", "unicode text", "semicolons", "headers", "title", "day first", "month names"],
+    ids=["bom", "windows", "unicode text", "semicolons", "headers", "title", "day first", "month names", "pasted"],
 )
 def test_a_table_gives_the_same_memories_however_it_was_saved(client, load, saved):
     load(CLEAN, space="clean")
@@ -123,6 +124,7 @@ def test_bad_rows_are_reported_by_line_and_stop_everything_unless_they_are_skipp
     ("content", "cause"),
     [
         ("", "empty"),
+        ("content,a\nTea,1\nExported today\n", "line 3: has 1 cell"),
         (b"PK\x03\x04\x14\x00", "save it as CSV"),
         ('content,a\n"open,1\nmore,2\n', "line 2: a quotation mark"),
         ('[\n{"content": "a"},\n{"content": b}]', "line 3: not valid JSON"),
@@ -147,7 +149,7 @@ def test_an_array_lines_and_a_wrapper_are_the_same_and_supersedes_takes_effect(c
     ]
     files = {
         "s": rows,
-        "lines": "\n".join(map(json.dumps, rows)),
+        "lines": "```json\n// Facts\n" + "\n".join(map(json.dumps, rows)) + "\n```",
         "wrapped": json.dumps({"memories": rows, "next": None}),
     }
 

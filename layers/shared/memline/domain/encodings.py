@@ -18,6 +18,7 @@ _MARKS = (
 _BINARY = re.compile("[\x00-\x08\x0e-\x19]")
 _RUN_OF_ACCENTS = re.compile("[\xc0-\xff]{4}")
 _SAMPLE = 4096
+_STRAY_CONTROLS = 2
 
 
 def _refuse(cause: str) -> InvalidInputError:
@@ -31,7 +32,7 @@ def find_encoding(file: BinaryIO, declared: str | None = None) -> str:
     named = next((name for mark, name in _MARKS if start.startswith(mark)), None) or declared or _unmarked_wide(start)
     encoding = named or "utf-8"
     try:
-        if len(_BINARY.findall(start.decode(encoding, "replace"))) > len(start) // 200:
+        if len(_BINARY.findall(start.decode(encoding, "replace"))) > _STRAY_CONTROLS + len(start) // 200:
             raise _refuse("the file is not text")
     except LookupError:
         raise _refuse(f"{encoding[:40]} is not the name of an encoding") from None

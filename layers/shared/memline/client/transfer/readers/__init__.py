@@ -56,4 +56,4 @@ def _are_messages(rows: list[dict[str, Any]]) -> bool:
     """A memory can have a role too, but then it has more, such as an id or a time."""
     with_role = [row for row in rows if "role" in row]
     plainly = any(isinstance(row.get("content"), list) or any(map(row.get, _ONLY_IN_MESSAGES)) for row in with_role)
-    return plainly or (2 * len(with_role) > len(rows) and all(row.keys() <= _MESSAGE_KEYS for row in with_role))
+    return plainly or 2 * sum(row.keys() <= _MESSAGE_KEYS for row in with_role) > len(rows)

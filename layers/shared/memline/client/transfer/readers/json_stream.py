@@ -11,6 +11,9 @@ from memline.domain.errors import InvalidInputError
 
 _BLOCK = 256 * limits.KIB
 _VISIBLE = re.compile(r"[^ \t\n\ufeff\x1a]")
+_REMARKS = ("```", "//", "#")
+"""Start lines that are passed over: a Markdown fence, or a comment."""
+
 _DECODER = json.JSONDecoder()
 
 
@@ -23,9 +26,9 @@ def json_lines(file: IO[str]) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(iter(lambda: file.readline(limits.IMPORT_RECORD_CHARACTERS), ""), 1):
         if len(line) == limits.IMPORT_RECORD_CHARACTERS:
             raise _too_long(number)
-        if visible := _VISIBLE.search(line):
+        if (visible := _VISIBLE.search(line)) and not line.startswith(_REMARKS, visible.start()):
             try:
-                yield number, json.loads(line[visible.start() :])
+                yield number, json.loads(line[visible.start() :].rstrip().removesuffix(","))
             except (ValueError, RecursionError) as error:
                 yield number, InvalidInputError(_fault(error))
 
@@ -50,12 +53,16 @@ class JsonStream:
 
     def peek(self) -> str:
         """Return the next character that matters, or nothing at the end."""
-        while not (found := _VISIBLE.search(self._text, self._at)):
-            self._move(len(self._text))
-            if not self._more():
-                return ""
-        self._move(found.start())
-        return found[0]
+        while True:
+            found = _VISIBLE.search(self._text, self._at)
+            self._move(found.start() if found else len(self._text))
+            if found and found[0] not in "`/#":
+                return found[0]
+            if (end := self._text.find("\n", self._at)) < 0 and self._more():
+                continue
+            if not self._text.startswith(_REMARKS, self._at):
+                return self._text[self._at : self._at + 1]
+            self._move(len(self._text) if end < 0 else end)
 
     def take(self, expected: str) -> str:
         if not (found := self.peek()) or found not in expected:

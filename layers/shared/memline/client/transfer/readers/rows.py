@@ -1,6 +1,7 @@
 """A row of a table, or an object, as a memory. What is not one of its fields becomes its metadata."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -26,6 +27,7 @@ _NAMES = {
 """The names that stand for each field, best first."""
 
 TARGETS = (*_NAMES, "space")
+_MISSING = {"", "-", "n/a", "#n/a", "na", "nan", "nat", "none", "null"}
 _SHARE = re.compile(r"(\d*[.,]?\d+(?:e-\d+)?) ?(%?)", re.IGNORECASE)
 
 
@@ -70,7 +72,9 @@ class Rows:
             self._fields = names, fields_for(names, self._source.columns)
         known = self._fields[1]
         fields = {
-            field: self._value(field, name, row[name]) for name, field in known.items() if row[name] not in (None, "")
+            field: self._value(field, name, row[name])
+            for name, field in known.items()
+            if not _is_missing(field, row[name])
         }
         if "content" not in fields:
             raise InvalidInputError(
@@ -109,8 +113,13 @@ class Rows:
             raise InvalidInputError(error.message, code=error.code, field=name) from None
 
 
+def _is_missing(field: str, value: Any) -> bool:
+    """In a text, "N/A" is text."""
+    return value in (None, "") or (field not in (*_TEXTS, "space") and str(value).strip().lower() in _MISSING)
+
+
 def _share(value: Any) -> Any:
-    if isinstance(value, str) and (found := _SHARE.fullmatch(" ".join(value.split()))):
+    if isinstance(value, str) and (found := _SHARE.fullmatch(unicodedata.normalize("NFKC", value).strip())):
         value = float(found[1].replace(",", ".") + "e-2" * bool(found[2]))
     if not (is_number(value) and 0 <= value <= 1):
         raise InvalidInputError(

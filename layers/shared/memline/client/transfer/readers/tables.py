@@ -37,7 +37,7 @@ def read_table(source: Source) -> Iterator[Line]:
             raise unreadable(f"line {number:,}: a quotation mark is not closed, or is not doubled inside its cell")
         if not names:
             names, titles = _names(cells, number), list(map(plain, cells))
-        elif any(cells) and list(map(plain, cells)) != titles:
+        elif any(cells) and cells != ["```"] and list(map(plain, cells)) != titles:
             yield attempt(number, partial(_memory, rows, names, cells))
 
 
@@ -82,4 +82,6 @@ def _names(cells: list[str], number: int) -> list[str]:
 def _memory(rows: Rows, names: list[str], cells: list[str]) -> Any:
     if any(cells[len(names) :]):
         raise InvalidInputError(f"has {len(cells)} cells, and the header has {len(names)}; put text in quotation marks")
+    if len(cells) == 1 < len(names):  # A footnote must not pass for a memory.
+        raise InvalidInputError(f"has 1 cell, and the header has {len(names)}")
     return rows.memory(dict(zip_longest(names, cells[: len(names)], fillvalue="")), blank="")
