@@ -8,12 +8,19 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
 from benchmarks.report import table
 
 _WORDS = [f"{start}{end}" for start in ("tea", "rent", "train", "kitten", "aisle") for end in range(400)]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    processor_seconds: float
+    peak_megabytes: float
 
 
 def write_table(path: Path, count: int) -> None:
@@ -25,17 +32,17 @@ def write_table(path: Path, count: int) -> None:
             writer.writerow((" ".join(rng.choices(_WORDS, k=20)), "Noor", f"2025-03-{number % 28 + 1:02}", number % 50))
 
 
-def measure(*arguments: object) -> tuple[float, float]:
-    """Run the command, and return its seconds and its peak resident megabytes."""
+def measure(*arguments: object) -> Cost:
     started, command = time.monotonic(), [sys.executable, "-m", "memline", *map(str, arguments), "--embedder=hashing"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise click.ClickException(f"memline {arguments[0]} failed")
-    return time.monotonic() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return Cost(time.monotonic() - started, usage.ru_utime + usage.ru_stime, peak)
 
 
-def steps(folder: Path, count: int) -> dict[str, tuple[float, float]]:
+def steps(folder: Path, count: int) -> dict[str, Cost]:
     table_file, export, again = (folder / name for name in ("table.csv", "export.jsonl", "again.jsonl"))
     write_table(table_file, count)
     found = {
@@ -55,14 +62,15 @@ def steps(folder: Path, count: int) -> dict[str, tuple[float, float]]:
 @click.option("--memories", default=100_000, show_default=True, help="The larger input; the smaller is a tenth of it.")
 def main(memories: int) -> None:
     with tempfile.TemporaryDirectory(prefix="memline-") as root:
-        idle_seconds, idle = measure("stats", "--data", root)
+        idle = measure("stats", "--data", root)
         small, large = (steps(Path(tempfile.mkdtemp(dir=root)), count) for count in (memories // 10, memories))
     rows = []
-    for step, (seconds, peak) in large.items():
-        growth = (seconds - idle_seconds) / (small[step][0] - idle_seconds)
-        rows.append((step, f"{small[step][0]:.1f}", f"{seconds:.1f}", f"{growth:.1f}", f"{peak - idle:.0f}"))
-    header = ("step", f"s for {memories // 10:,}", f"s for {memories:,}", "ratio, less the start", "MB above idle")
-    table(f"An idle command takes {idle_seconds:.1f} s and {idle:.0f} MB", header, rows)
+    for step, cost in large.items():
+        wall, processor = ((cost[n] - idle[n]) / (small[step][n] - idle[n]) for n in (0, 1))
+        figures = (cost.seconds, wall, cost.processor_seconds, processor, cost.peak_megabytes - idle.peak_megabytes)
+        rows.append((step, *(f"{figure:.1f}" for figure in figures)))
+    title = f"{memories:,} memories. An idle command takes {idle.seconds:.1f} s and {idle.peak_megabytes:.0f} MB"
+    table(title, ("step", "s", "/ a tenth", "processor s", "/ a tenth", "MB above idle"), rows)
 
 
 if __name__ == "__main__":

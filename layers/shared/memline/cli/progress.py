@@ -8,6 +8,7 @@ import click
 
 _QUIET_SECONDS = 1
 _LOG_SECONDS = 10
+_BAR_WIDTH = 30
 
 
 class Progress:
@@ -19,6 +20,8 @@ class Progress:
         if time.monotonic() >= self._next:
             self._next, self._shown = time.monotonic() + (0.1 if self._live else _LOG_SECONDS), True
             line = f"{done:,} of {max(done, total):,} {self._unit}" if total else f"{done:,} {self._unit}"
+            if self._live and total:
+                line = f"[{'#' * (_BAR_WIDTH * min(done, total) // total):-<{_BAR_WIDTH}}] {line}"
             click.echo(f"\r{line}\x1b[K" if self._live else line, err=True, nl=not self._live)
 
     def __enter__(self) -> Self:
