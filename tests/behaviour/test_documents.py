@@ -1,6 +1,7 @@
 """Documents: citations, replacing, deleting, and what becomes of a file that fails."""
 
 import base64
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -132,14 +133,18 @@ def test_nothing_remains_of_a_document_or_of_one_that_was_still_queued(backend, 
 def test_an_erase_during_the_parsing_leaves_no_chunk(backend, client):
     client.documents.put("s", "d", paragraphs("quartz5531", 45), wait=0, **SMALL)
 
-    def erase(writes):
+    def erase():
+        client.erase("s")
+        backend.run_events()
+        backend.step_upkeep()
+
+    def before_the_first_chunks(writes):
         if any(write.key.partition.startswith(f"{Kind.RECORD}|") for write in writes):
             backend.store.before_commit = None
-            client.erase("s")
-            backend.run_events()
-            backend.step_upkeep()
+            with ThreadPoolExecutor() as elsewhere:  # Or its requests would be held against the parser's role.
+                elsewhere.submit(erase).result()
 
-    backend.store.before_commit = erase
+    backend.store.before_commit = before_the_first_chunks
     backend.settle()
     backend.sweep_after(10)
 
