@@ -1,5 +1,6 @@
 """Writes the files that are derived from the code, or with --check says which have drifted."""
 
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,8 +29,19 @@ def cli_reference() -> str:
     return "\n".join([introduction, *_help_sections(memline, "memline")])
 
 
+def pages_with_examples() -> dict[str, str]:
+    """A page includes a file in the block that follows a line such as `<!-- include examples/name.py -->`."""
+    block = re.compile(r"^(<!-- include (\S+) -->\n```py\n).*?^```$", re.DOTALL | re.MULTILINE)
+    return {
+        f"docs/{page.name}": block.sub(lambda found: f"{found[1]}{(ROOT / found[2]).read_text()}```", page.read_text())
+        for page in (ROOT / "docs").glob("*.md")
+        if block.search(page.read_text())
+    }
+
+
 def main(check: bool) -> None:
-    for name, text in {"infra/openapi.json": openapi(), "docs/cli.md": cli_reference()}.items():
+    files = {"infra/openapi.json": openapi(), "docs/cli.md": cli_reference(), **pages_with_examples()}
+    for name, text in files.items():
         if not check:
             (ROOT / name).write_text(text)
         elif (ROOT / name).read_text() != text:

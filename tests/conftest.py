@@ -26,12 +26,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-BACKENDS = ["embedded", pytest.param("aws", marks=pytest.mark.aws)]
+BACKENDS = {"embedded": "embedded", "aws": pytest.param("aws", marks=pytest.mark.aws)}
 
 
 def pytest_generate_tests(metafunc):
     if "backend_name" in metafunc.fixturenames:
-        metafunc.parametrize("backend_name", BACKENDS)
+        chosen = metafunc.definition.get_closest_marker("backends")
+        metafunc.parametrize("backend_name", [BACKENDS[name] for name in (chosen.args if chosen else BACKENDS)])
 
 
 def started(stack, server):

@@ -16,6 +16,7 @@ from memline.wire.queries import QueryRequest, QueryResult
 K = 5
 BUDGET_TOKENS = 1000
 
+_QUOTED_CHARACTERS = 2000
 _SHOWN_BYTES = limits.METADATA_BYTES // 4
 """How much of a filter may go to leaving out what a prompt already shows."""
 
@@ -54,6 +55,11 @@ class Recall:
 def as_content(text: str) -> str:
     """Return as much of a message as a memory or a query can hold."""
     return cut(text.strip(), limits.CONTENT_BYTES)
+
+
+def shortened(text: str) -> str:
+    """Bound a text that reaches a model outside the core's block, which has a budget of its own."""
+    return text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "…"
 
 
 def noted(result: QueryResult) -> QueryResult:
