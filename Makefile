@@ -51,7 +51,7 @@ generate: .venv/dev ## Rewrite the OpenAPI file and the CLI reference
 pin: $(UV) ## Pin the dependencies again; ARGS=--upgrade takes the newest
 	$(COMPILE) $(ARGS) pyproject.toml -c infra/requirements/held-back.txt -o layers/shared/requirements.txt
 	$(COMPILE) $(ARGS) pyproject.toml --all-extras --group dev -c layers/shared/requirements.txt -o infra/requirements/dev.txt
-	for file in infra/requirements/*.in; do $(COMPILE) $(ARGS) $$file -o $${file%.in}.txt || exit; done
+	for file in infra/requirements/*.in functions/*/requirements.in; do $(COMPILE) $(ARGS) $$file -o $${file%.in}.txt || exit; done
 
 -include infra/*.mk
 

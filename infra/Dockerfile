@@ -2,7 +2,8 @@
 FROM python:3.13-slim AS build
 RUN python -m venv /opt/memline
 COPY layers/shared/requirements.txt /source/
-RUN /opt/memline/bin/pip install --no-cache-dir -r /source/requirements.txt
+COPY functions/api/requirements.txt /source/mcp.txt
+RUN /opt/memline/bin/pip install --no-cache-dir -r /source/requirements.txt -r /source/mcp.txt
 COPY pyproject.toml README.md LICENSE /source/
 COPY layers/shared/memline /source/layers/shared/memline
 RUN /opt/memline/bin/pip install --no-cache-dir --no-deps /source

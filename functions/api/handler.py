@@ -1,16 +1,16 @@
-"""The HTTP API."""
+"""The HTTP API, and MCP."""
 
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from memline.api.app import create_app
+from memline.integrations.mcp_endpoint import create_app_with_mcp
 from memline.settings import Settings
 from memline.wiring.aws import aws_ports
 from memline.workers import functions
 
 logger = functions.function_logger()
-app = create_app(aws_ports(Settings()))
+app = create_app_with_mcp(aws_ports(Settings()))
 
 
 @logger.inject_lambda_context

@@ -1,4 +1,4 @@
-"""examples/multi_turn.py, a process a turn, against `memline serve` and `make stack` with the real model."""
+"""The files of examples/, a process a turn, against `memline serve` and `make stack` with the real model."""
 
 import os
 import sys
@@ -11,11 +11,14 @@ from tests.support.servers import printing_server, url_and_key
 
 pytestmark = pytest.mark.slow
 
+FACT, QUESTION = "I'm allergic to peanuts", "Which foods should we avoid?"
 
-@pytest.fixture
-def server(request, backend_name, tmp_path):
-    if backend_name == "embedded":
-        started = printing_server(["memline", "serve", "--data", tmp_path, "--port", "0"], "Serving")
+
+@pytest.fixture(scope="module", params=["embedded", pytest.param("aws", marks=pytest.mark.aws)])
+def server(request, tmp_path_factory):
+    if request.param == "embedded":
+        arguments = ["memline", "serve", "--data", tmp_path_factory.mktemp("data"), "--port", "0"]
+        started = printing_server(arguments, "Serving")
     else:
         request.getfixturevalue("aws_endpoint")
         opensearch_url = request.getfixturevalue("opensearch_url")
@@ -24,10 +27,43 @@ def server(request, backend_name, tmp_path):
         yield url_and_key(printed)
 
 
+def example(name, *arguments, server=(), cwd=ROOT):
+    environment = os.environ | dict(zip(("MEMLINE_URL", "MEMLINE_API_KEY"), server, strict=False))
+    return run([sys.executable, "-m", f"examples.{name}", *arguments], cwd=cwd, env=environment | {"PYTHONPATH": ROOT})
+
+
+@pytest.mark.parametrize(
+    ("name", "space", "first", "later"),
+    [
+        ("autogen_memory", "autogen-noor", ["monday"], ["tuesday"]),
+        ("ag2_memory", "ag2-noor", ["monday"], ["monday"]),
+        ("langchain_retriever", "langchain-noor", [], []),
+        ("agentmemory_program", "agentmemory:facts", [], []),
+        ("mcp_client", "mcp-noor", [], []),
+    ],
+)
+def test_what_one_process_was_told_a_later_one_recalls_by_its_meaning(server, name, space, first, later):
+    example(name, *first, FACT, server=server)
+    with memline.Client(*server) as client:
+        client.add(space, ["My bicycle is red", "The rent is due on Friday"])
+
+    printed = example(name, *later, QUESTION, server=server)
+
+    assert (printed.count(FACT), "bicycle" in printed, "rent" in printed) == (1, False, False)
+    assert name != "ag2_memory" or printed.startswith("Turn 2 of monday")
+
+
+def test_mcp_over_standard_input_and_output_keeps_its_memories_in_a_folder(tmp_path):
+    with memline.connect(tmp_path / "memline-data") as client:
+        client.add("mcp-noor", FACT)
+
+        assert FACT in example("mcp_client", "My bicycle is red", QUESTION, cwd=tmp_path)
+        assert client.stats("mcp-noor").memories == 2
+
+
 def test_each_process_carries_on_where_the_last_one_ended(server):
     def process(*arguments):
-        environment = os.environ | dict(zip(("MEMLINE_URL", "MEMLINE_API_KEY"), server, strict=True))
-        return run([sys.executable, "-m", "examples.multi_turn", *arguments], cwd=ROOT, env=environment).splitlines()
+        return example("multi_turn", *arguments, server=server).splitlines()
 
     assert process("My name is Noor", "The weather in Tallinn?")[-1] == "Assistant: It is snowing in Tallinn."
     assert process("Book a flight to Tallinn")[-1] == "Assistant: May I call book_flight? (yes or no)"

@@ -1,31 +1,62 @@
 import sys
+import tomllib
+from importlib import import_module
 
 import pytest
+from click.testing import CliRunner
 
-from infra.stack.processes import run
+from infra.stack.processes import ROOT, run
+from memline.cli import memline
+from memline.integrations.mcp_endpoint import create_app_with_mcp
+from memline.local import gateway
 
 pytestmark = pytest.mark.slow
 
 
-def test_memline_itself_imports_no_framework():
-    code = "import sys, memline.cli, memline.integrations; from memline import *; print(*sys.modules)"
+FRAMEWORKS = {
+    "agent-framework": "agent_framework",
+    "autogen": "autogen_agentchat",
+    "ag2": "ag2",
+    "langchain": "langchain_core",
+    "mcp": "mcp",
+}
 
+
+def test_memline_its_command_and_its_server_import_no_framework():
+    code = """
+import sys, memline.cli, memline.integrations.agentmemory, memline.integrations.mcp_endpoint
+from memline import *
+print(*sys.modules)
+"""
     modules = run([sys.executable, "-c", code]).split()
 
     assert "memline.client.clients" in modules
-    assert [name for name in modules if "agent_framework" in name] == []
+    assert set(modules).isdisjoint({*FRAMEWORKS.values(), "autogen_core", "chromadb"})
 
 
-def test_without_the_framework_the_error_says_what_to_install():
-    code = """
-import sys
-sys.modules["agent_framework"] = None
-try:
-    import memline.integrations.agent_framework
-except ImportError as error:
-    print(error)
-"""
-    assert "not installed: pip install 'memline[agent-framework]'" in run([sys.executable, "-c", code])
+@pytest.fixture
+def no_frameworks(monkeypatch):
+    for extra, module in FRAMEWORKS.items():
+        monkeypatch.setitem(sys.modules, module, None)
+        monkeypatch.delitem(sys.modules, f"memline.integrations.{extra.replace('-', '_')}", raising=False)
+
+
+@pytest.mark.parametrize("extra", FRAMEWORKS)
+def test_without_the_framework_the_error_names_an_extra_that_exists(no_frameworks, extra):
+    with pytest.raises(ImportError, match=rf"not installed: pip install 'memline\[{extra}\]'"):
+        import_module(f"memline.integrations.{extra.replace('-', '_')}")
+
+    assert extra in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+
+
+def test_without_the_sdk_the_command_and_the_endpoint_say_what_to_install(no_frameworks, embedded):
+    headers = [("Authorization", f"Bearer {embedded.key()}")]
+
+    reply = gateway.call(create_app_with_mcp(embedded.ports), "POST", "/mcp", "", headers, b"{}")
+    done = CliRunner().invoke(memline, ["mcp", "--data", str(embedded.path)])
+
+    assert (reply.status, done.exit_code) == (500, 1)
+    assert all("pip install 'memline[mcp]'" in text for text in (reply.body.decode(), done.output))
 
 
 def test_the_betas_store_points_to_its_successor():

@@ -1,5 +1,6 @@
 """What `make build` makes: run under Lambda's runtime client, and deployed by `make deploy` to the emulator."""
 
+import asyncio
 import json
 import os
 import platform
@@ -23,6 +24,7 @@ from infra.stack.pump import Context
 from infra.stack.running import running_stack
 from infra.stack.runtime import built_function
 from tests.support.documents import pdf, word
+from tests.support.mcp_sessions import connected, use
 from tests.support.shorthand import ids, said, texts
 
 pytestmark = [
@@ -44,6 +46,12 @@ def built(tmp_path_factory):
 
 def imported(function):
     return set(re.findall(r"^import time:.*\| +([\w.]+)$", function.log.read_text(), re.MULTILINE))
+
+
+async def over_mcp(stack, mode):
+    async with connected(f"{stack.url}/mcp/s", stack.key, mode=mode) as session:
+        assert "unknown field" in await use(session, "remember", text=SECRET, secret=SECRET)
+        return [memory["id"] for memory in (await use(session, "recall", query=SECRET))["memories"]]
 
 
 def test_the_built_functions_add_index_query_forget_and_erase(
@@ -76,6 +84,8 @@ def test_the_built_functions_add_index_query_forget_and_erase(
         files = [pdf(SECRET), word(SECRET), f"<html>{SECRET}".encode(), f"# {SECRET}".encode()]
         read = [client.documents.put("books", f"d{n}", file, filename="a.md") for n, file in enumerate(files)]
         assert [done.chunks for done in read] == [1, 1, 1, 1]
+        before_mcp = imported(api)
+        assert [asyncio.run(over_mcp(stack, mode)) for mode in ("auto", "legacy")] == [["rent"]] * 2
         with pytest.raises(memline.InvalidInputError):
             client.query("s", vector=[1.0], filter={"metadata.name": SECRET})
         stack.deployment.sqs.send_message(
@@ -92,6 +102,7 @@ def test_the_built_functions_add_index_query_forget_and_erase(
     assert not after_writes & {"onnxruntime", "tokenizers", "opensearchpy", "httpx", "sqlite3", "memline.client"}
     assert after_keywords & {"onnxruntime", "opensearchpy"} == {"opensearchpy"}
     assert "onnxruntime" in imported(api)
+    assert ("mcp.server" in before_mcp, "mcp.server" in imported(api)) == (False, True)
     logs = "".join(function.log.read_text() for function in stack.handlers.values())
     assert all(expected in logs for expected in ("A message was refused", "RecordsRetried", "OldestPendingSeconds"))
     assert SECRET not in logs

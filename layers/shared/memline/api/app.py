@@ -35,7 +35,7 @@ def create_app(ports: Ports, *, trusted: Access | None = None) -> App:
             request = StrictRequest(event)
             if request.http_method in ("GET", "HEAD") and request.path in _PUBLIC:
                 return _response(200, "application/json", _PUBLIC[request.path]())
-            access = trusted or _authenticate(ports, request)
+            access = trusted or authenticated(ports, request)
             return resolver.serve(request, context, call=Call(ports, access, request))
         except Exception as error:  # noqa: BLE001 - the edge, where every failure becomes a status
             return problem_response(error)
@@ -78,7 +78,7 @@ def _response(status: int, content_type: str, body: str) -> dict[str, Any]:
     return {"statusCode": status, "headers": {"Content-Type": content_type}, "body": body, "isBase64Encoded": False}
 
 
-def _authenticate(ports: Ports, request: StrictRequest) -> Access:
+def authenticated(ports: Ports, request: StrictRequest) -> Access:
     scheme, _, key = (request.header("authorization") or "").partition(" ")
     if scheme.lower() != "bearer" or not key.strip():
         raise UnauthorizedError("send an API key, as in Authorization: Bearer KEY")

@@ -7,7 +7,7 @@ import sys
 import click
 
 from memline._version import __version__
-from memline.cli import demo, documents, failures, keys, memories, serve, spaces, threads, transfer, upkeep
+from memline.cli import demo, documents, failures, keys, mcp, memories, serve, spaces, threads, transfer, upkeep
 from memline.cli.output import one_line
 from memline.domain.errors import MemlineError
 
@@ -21,6 +21,7 @@ def memline() -> None:
 for _command in (
     demo.demo,
     serve.serve,
+    mcp.mcp,
     keys.keys,
     memories.add,
     memories.query,

@@ -80,25 +80,32 @@ def open_site(data: Path | None, stack: str | None, *, creates: bool = False) ->
     return nullcontext(stack_site(stack)) if stack else folder_site(operated_folder(data, creates=creates))
 
 
+def with_location(command: Command) -> Command:
+    """Add the options that say where the data is."""
+    url = click.option("--url", metavar="URL", help="A server. The key comes from MEMLINE_API_KEY.")
+    tenant = click.option("--tenant", metavar="NAME", help="Whose data in the folder.  [default: default]")
+    return data_option(url(tenant(embedder_option(command))))
+
+
+def location_of(data: Path | None, url: str | None, *, creates: bool) -> Path | str | None:
+    if data and url:
+        raise click.UsageError("give --data or --url, not both")
+    if url is not None and "://" not in url:
+        raise click.UsageError("--url must start with http:// or https://")
+    return (data if data is None or creates else existing_folder(data)) or url
+
+
 def with_client(*, creates: bool = False) -> Callable[[Command], Command]:
     """Add the options that say where the data is, and pass the command a client for it."""
 
     def decorate(command: Command) -> Command:
-        @data_option
-        @click.option("--url", metavar="URL", help="A server. The key comes from MEMLINE_API_KEY.")
-        @click.option("--tenant", metavar="NAME", help="Whose data in the folder.  [default: default]")
-        @embedder_option
+        @with_location
         @json_option
         @wraps(command)
         def run(data: Path | None, url: str | None, tenant: str | None, embedder: str | None, **options: Any) -> None:
             from memline.local.connect import connect
 
-            if data and url:
-                raise click.UsageError("give --data or --url, not both")
-            if url is not None and "://" not in url:
-                raise click.UsageError("--url must start with http:// or https://")
-            folder = data if data is None or creates else existing_folder(data)
-            with connect(folder or url, tenant=tenant, embedder=embedder) as client:
+            with connect(location_of(data, url, creates=creates), tenant=tenant, embedder=embedder) as client:
                 command(client, **options)
 
         return run

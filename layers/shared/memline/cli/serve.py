@@ -16,8 +16,8 @@ from memline.cli.options import data_option, embedder_option
 @click.option("--port", type=click.IntRange(0, 65535), default=8420, show_default=True, help="0 picks a free port.")
 @embedder_option
 def serve(data: Path | None, host: str, port: int, embedder: str | None) -> None:
-    """Serve a data folder over HTTP. The first start makes an API key and shows it."""
-    from memline.api.app import create_app
+    """Serve a data folder over HTTP, with MCP at /mcp. The first start makes an API key and shows it."""
+    from memline.integrations.mcp_endpoint import create_app_with_mcp
     from memline.local.connect import default_folder
     from memline.local.server import Bridge, http_server, listen, url_of
     from memline.local.workers import Workers
@@ -38,7 +38,7 @@ def serve(data: Path | None, host: str, port: int, embedder: str | None) -> None
         signal.signal(stop, lambda *_: sys.exit(0))
     workers.start()
     try:
-        http_server(Bridge(create_app(ports))).run([listener])
+        http_server(Bridge(create_app_with_mcp(ports))).run([listener])
     finally:
         workers.stop()
         folder.database.close()
