@@ -84,7 +84,7 @@ def parser_layer(folder: Path) -> None:
 
 
 def function(source: Path, folder: Path) -> None:
-    in_layers = pins(_SHARED / "requirements.txt").keys() - _UNUSED_PACKAGES
+    in_layers = pins(_SHARED / "requirements.txt").keys() - _PARSER_PACKAGES - _UNUSED_PACKAGES
     _install({n: p for n, p in pins(source / "requirements.txt").items() if n not in in_layers}, folder)
     shutil.copytree(source, folder, dirs_exist_ok=True)
     _finish(folder, "/var/task")
