@@ -41,6 +41,15 @@ Parameters:
     Default: none
     AllowedPattern: ^(none|bedrock:[a-z0-9.-]+(:\d+)?)$
     Description: The model for queries that ask to be reranked, such as bedrock:cohere.rerank-v3-5:0.
+  ChatModel:
+    Type: String
+    Default: none
+    AllowedPattern: ^(none|bedrock:.+|openai:.+)$
+    Description: The model for agents, summaries and the proxy, such as bedrock:us.amazon.nova-lite-v1:0.
+  ChatKeySecret:
+    Type: String
+    Default: ""
+    Description: For an openai chat model, the name of the Secrets Manager secret that holds its API key.
   BackupRetentionDays:
     Type: Number
     Default: 7
@@ -85,6 +94,7 @@ Rules:
 
 Conditions:
   HasEmbedderKey: !Not [!Equals [!Ref EmbedderKeySecret, ""]]
+  HasChatKey: !Not [!Equals [!Ref ChatKeySecret, ""]]
   Reranks: !Not [!Equals [!Ref Reranker, none]]
   CapsIndexer: !Not [!Equals [!Ref IndexerConcurrency, "0"]]
 
@@ -102,6 +112,7 @@ Globals:
         MEMLINE_EVENTS_QUEUE: !Ref EventsQueue
         MEMLINE_JOBS_QUEUE: !Ref JobsQueue
         MEMLINE_DOCUMENTS_QUEUE: !Ref DocumentsQueue
+        MEMLINE_AGENTS_QUEUE: !Ref AgentsQueue
         MEMLINE_DEAD_LETTERS: !Ref DeadLetters
         MEMLINE_OPENSEARCH_URL: !GetAtt Search.Outputs.Url
         MEMLINE_INDEX_PREFIX: !GetAtt Search.Outputs.IndexPrefix
@@ -109,6 +120,8 @@ Globals:
         MEMLINE_EMBEDDER: !Ref Embedder
         MEMLINE_EMBEDDER_API_KEY: !If [HasEmbedderKey, !Sub "{{resolve:secretsmanager:${EmbedderKeySecret}}}", ""]
         MEMLINE_RERANKER: !If [Reranks, !Ref Reranker, !Ref AWS::NoValue]
+        MEMLINE_CHAT_MODEL: !Ref ChatModel
+        MEMLINE_CHAT_API_KEY: !If [HasChatKey, !Sub "{{resolve:secretsmanager:${ChatKeySecret}}}", ""]
         MEMLINE_MODEL_DIR: /opt/model
         MEMLINE_THREADS: "1" # This much memory buys one core, however many the function sees.
         POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName
@@ -190,7 +203,7 @@ Resources:
         ExistingUrl: !Ref OpenSearchUrl
         ExistingArn: !Ref OpenSearchArn
 
-  # Queues. Each visibility timeout is six times its function's.
+  # Queues. A visibility timeout is six times its function's, unless it says otherwise.
 
   EventsQueue:
     Type: AWS::SQS::Queue
@@ -219,6 +232,15 @@ Resources:
       ContentBasedDeduplication: true # EventBridge sends no deduplication id.
       MessageRetentionPeriod: 1209600
       VisibilityTimeout: 3600
+      SqsManagedSseEnabled: true
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 8 }
+
+  # Only a little over its function's timeout: an agent whose worker has died is silent for this long.
+  AgentsQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      FifoQueue: true
+      VisibilityTimeout: 330
       SqsManagedSseEnabled: true
       RedrivePolicy: { deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 8 }
 
@@ -274,6 +296,7 @@ Resources:
         EventsQueue: !GetAtt EventsQueue.Arn
         JobsQueue: !GetAtt JobsQueue.Arn
         DocumentsQueue: !GetAtt DocumentsQueue.Arn
+        AgentsQueue: !GetAtt AgentsQueue.Arn
         DeadLetters: !GetAtt DeadLetters.Arn
         StreamDeadLetters: !GetAtt StreamDeadLetters.Arn
         Domain: !GetAtt Search.Outputs.Arn
@@ -281,6 +304,8 @@ Resources:
         Embedder: !Ref Embedder
         EmbedderKind: !Select [0, !Split [":", !Ref Embedder]]
         Reranker: !Ref Reranker
+        ChatModel: !Ref ChatModel
+        ChatModelKind: !Select [0, !Split [":", !Ref ChatModel]]
 
   Monitoring:
     Type: AWS::CloudFormation::Stack
@@ -299,6 +324,7 @@ Resources:
         Indexer: !Ref IndexerFunction
         Jobs: !Ref JobsFunction
         Parser: !Ref ParserFunction
+        Agents: !Ref AgentsFunction
         Sweeper: !Ref SweeperFunction
 
   # Code. infra/build decides what goes where.
@@ -434,6 +460,28 @@ Resources:
     Type: AWS::Logs::LogGroup
     Properties: { LogGroupName: !Sub "/memline/${AWS::StackName}/parser", RetentionInDays: !Ref LogRetentionDays }
 
+  AgentsFunction:
+    Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: makefile, ContextPath: layers/shared }
+    Properties:
+      CodeUri: functions/agents
+      Timeout: 300
+      Role: !GetAtt Roles.Outputs.Agents
+      LoggingConfig: { LogGroup: !Ref AgentsLogs }
+      Layers: [!Ref ModelLayer]
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt AgentsQueue.Arn
+            BatchSize: 1
+            ScalingConfig: { MaximumConcurrency: 50 } # Slow models must not use up the account's concurrency.
+            FunctionResponseTypes: [ReportBatchItemFailures]
+
+  AgentsLogs:
+    Type: AWS::Logs::LogGroup
+    Properties: { LogGroupName: !Sub "/memline/${AWS::StackName}/agents", RetentionInDays: !Ref LogRetentionDays }
+
   SweeperFunction:
     Type: AWS::Serverless::Function
     Metadata: { BuildMethod: makefile, ContextPath: layers/shared }
@@ -499,6 +547,7 @@ Outputs:
   EventsQueueUrl: { Value: !Ref EventsQueue }
   JobsQueueUrl: { Value: !Ref JobsQueue }
   DocumentsQueueUrl: { Value: !Ref DocumentsQueue }
+  AgentsQueueUrl: { Value: !Ref AgentsQueue }
   DeadLettersUrl: { Value: !Ref DeadLetters }
   TableName: { Value: !Ref Table }
   BucketName: { Value: !Ref Bucket }

@@ -53,7 +53,7 @@ def running_stack(port: int = 0, *, embedder: str = "default", load: Loader = in
         for function in deployment.functions():
             handler = handlers[function.name] = stack.enter_context(load(function.name, deployment.environment))
             if function.source is None:
-                server = http_server(Bridge(partial(_invoke, function, handler)))
+                server = http_server(Bridge(partial(_invoke, function, handler), streams=False))
                 thread = threading.Thread(target=server.run, args=([listener],))
                 thread.start()
                 stack.callback(thread.join)

@@ -14,6 +14,7 @@ Parameters:
   Indexer: { Type: String }
   Jobs: { Type: String }
   Parser: { Type: String }
+  Agents: { Type: String }
   Sweeper: { Type: String }
 
 Conditions:
@@ -190,6 +191,22 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref Topic]
 
+  AgentsFunctionAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${Stack}-function-errors-agents
+      AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{ Name: FunctionName, Value: !Ref Agents }]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref Topic]
+
   SweeperFunctionAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -270,6 +287,7 @@ Resources:
               ["AWS/Lambda", "Errors", "FunctionName", "${Indexer}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Jobs}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Parser}"],
+              ["AWS/Lambda", "Errors", "FunctionName", "${Agents}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${Sweeper}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Dead letters", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [

@@ -8,6 +8,7 @@ Parameters:
   EventsQueue: { Type: String }
   JobsQueue: { Type: String }
   DocumentsQueue: { Type: String }
+  AgentsQueue: { Type: String }
   DeadLetters: { Type: String }
   StreamDeadLetters: { Type: String }
   Domain: { Type: String }
@@ -15,9 +16,12 @@ Parameters:
   Embedder: { Type: String }
   EmbedderKind: { Type: String }
   Reranker: { Type: String }
+  ChatModel: { Type: String }
+  ChatModelKind: { Type: String }
 
 Conditions:
   Bedrock: !Equals [!Ref EmbedderKind, bedrock]
+  Chats: !Equals [!Ref ChatModelKind, bedrock]
   Reranks: !Not [!Equals [!Ref Reranker, none]]
 
 Resources:
@@ -75,6 +79,32 @@ Resources:
               - arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${Model}
               - Model: !Select [1, !Split ["bedrock:", !Ref Reranker]]
 
+  # A model, or an inference profile and the models behind it.
+  Chat:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: Chats
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: bedrock:InvokeModel
+            Resource:
+              - !Sub
+                - arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${Model}
+                - Model: !Select [1, !Split ["bedrock:", !Select [0, !Split ["?", !Ref ChatModel]]]]
+              - !Sub
+                - arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${Model}
+                - Model: !Select [1, !Split ["bedrock:", !Select [0, !Split ["?", !Ref ChatModel]]]]
+          - Effect: Allow
+            Action: bedrock:InvokeModel
+            Resource: !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/*
+            Condition:
+              StringLike:
+                bedrock:InferenceProfileArn: !Sub
+                  - arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${Model}
+                  - Model: !Select [1, !Split ["bedrock:", !Select [0, !Split ["?", !Ref ChatModel]]]]
+
   Api:
     Type: AWS::IAM::Role
     Properties:
@@ -85,6 +115,7 @@ Resources:
         - !Ref Store
         - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
         - !If [Reranks, !Ref Rerank, !Ref AWS::NoValue]
+        - !If [Chats, !Ref Chat, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
           PolicyDocument:
@@ -93,7 +124,7 @@ Resources:
               - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
               - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref EventsQueue, !Ref DocumentsQueue] }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref EventsQueue, !Ref DocumentsQueue] }
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/api:*
@@ -116,7 +147,7 @@ Resources:
               - { Effect: Allow, Action: dynamodb:Query, Resource: !Ref Table }
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
               - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref JobsQueue, !Ref DocumentsQueue, !Ref DeadLetters] }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref JobsQueue, !Ref DocumentsQueue, !Ref DeadLetters] }
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !Ref EventsQueue
@@ -165,7 +196,7 @@ Resources:
             Statement:
               - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
               - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/${IndexPrefix}-*" }
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref JobsQueue, !Ref DeadLetters] }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref JobsQueue, !Ref DeadLetters] }
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !Ref JobsQueue
@@ -189,13 +220,39 @@ Resources:
               - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
               - { Effect: Allow, Action: [s3:GetObject, s3:DeleteObject], Resource: !Sub "${Bucket}/inbox/*" }
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref DocumentsQueue, !Ref DeadLetters] }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref DocumentsQueue, !Ref DeadLetters] }
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !Ref DocumentsQueue
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/parser:*
+
+  Agents:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
+      ManagedPolicyArns:
+        - !Ref Store
+        - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
+        - !If [Chats, !Ref Chat, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { Effect: Allow, Action: dynamodb:Query, Resource: !Ref Table }
+              - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
+              - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref DeadLetters] }
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !Ref AgentsQueue
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/agents:*
 
   Sweeper:
     Type: AWS::IAM::Role
@@ -218,7 +275,7 @@ Resources:
                 Action: es:ESHttpPost
                 Resource: [!Sub "${Domain}/${IndexPrefix}-*/_refresh", !Sub "${Domain}/_aliases"]
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref EventsQueue, !Ref JobsQueue, !Ref DocumentsQueue] }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref EventsQueue, !Ref JobsQueue, !Ref DocumentsQueue] }
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/sweeper:*
@@ -229,4 +286,5 @@ Outputs:
   Indexer: { Value: !GetAtt Indexer.Arn }
   Jobs: { Value: !GetAtt Jobs.Arn }
   Parser: { Value: !GetAtt Parser.Arn }
+  Agents: { Value: !GetAtt Agents.Arn }
   Sweeper: { Value: !GetAtt Sweeper.Arn }

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+import httpx
 import pytest
 
 import memline
@@ -22,12 +23,16 @@ from memline.settings import Settings
 from memline.wiring.embedders import build_embedder
 from memline.wiring.rerankers import build_reranker
 from memline.workers import functions
+from memline.adapters.courier import HttpCourier
+from memline.ports.chat import ChatRequest
+from memline.wiring.outside import build_chat_model
+from tests.support.chat import scripted_model
 from tests.support.roles import Roles
 from tests.support.shorthand import moment, notes, said
 
 pytestmark = pytest.mark.aws
 
-FUNCTIONS = ("api", "ingest", "indexer", "jobs", "parser", "sweeper")
+FUNCTIONS = ("agents", "api", "ingest", "indexer", "jobs", "parser", "sweeper")
 
 
 def large(name, **fields):
@@ -54,7 +59,16 @@ def done_by_lambda(roles, deployment, function):
 
 
 def do_everything(aws):
-    client = aws.client()
+    client, outside = aws.client(), httpx.MockTransport(lambda _: httpx.Response(500))
+    aws.plug(courier=HttpCourier(allow_private=True, transport=outside))
+    client.webhooks.put("w", "http://127.0.0.1/")  # Whoever ends an event then leaves a delivery.
+    with scripted_model() as model:
+        aws.plug(chat=model.adapter())
+        client.agents.create("s", "a")
+        for text in ("first", "second"):
+            client.agents.message("s", "a", large(text)["content"], wait=0)
+            aws.queue.send("agents", "{}", group="g", deduplication=text)
+            aws.settle()
     for text in ("first", "second"):  # The second time replaces large bodies.
         client.add("s", [large("by-api") | {"content": large(text)["content"]}, *notes("small")])
         client.submit("add", "s", memories=[large("queued") | {"content": large(text)["content"]}])
@@ -160,3 +174,18 @@ def test_only_functions_that_query_may_rerank_and_only_with_the_chosen_model(aws
 
     assert refused(setting) == set(FUNCTIONS) - {"api", "ingest"}
     assert refused("none") == refused("bedrock:amazon.rerank-v1:0") == set(FUNCTIONS)
+
+
+def test_only_the_api_and_the_agents_may_chat_and_only_with_the_chosen_model(aws):
+    setting = "bedrock:amazon.nova-lite-v1:0?timeout=20"
+    model = build_chat_model(Settings({}), setting)
+    with suppress(memline.MemlineError):  # Only the request matters.
+        aws.recorder.as_function("api", lambda: list(model.reply(ChatRequest(said("Hi")))))()
+    calls = [replace(aws.recorder.requests[-1], function=function) for function in FUNCTIONS]
+    aws.recorder.requests.clear()
+
+    def allowed(chat_model):
+        return set(FUNCTIONS) - {name for name, _, _ in Roles(aws.deployment, ChatModel=chat_model).refused(calls)}
+
+    assert allowed(setting) == {"api", "agents"}
+    assert allowed("none") == allowed("openai:m") == allowed("bedrock:other") == set()

@@ -30,6 +30,7 @@ def test_queues_give_their_functions_time_and_are_outlived_by_the_ledger():
         queue = QUEUES[function["Events"]["Queue"]["Properties"]["Queue"]["Fn::GetAtt"][0]]
         assert queue["VisibilityTimeout"] >= 6 * function["Timeout"]
         assert queue["RedrivePolicy"]["maxReceiveCount"] == LAST_DELIVERY > MAX_DELIVERIES
+    assert QUEUES["AgentsQueue"]["VisibilityTimeout"] > FUNCTIONS["AgentsFunction"]["Timeout"]
     assert QUEUES["EventsQueue"]["MaximumMessageSize"] == limits.EVENT_BYTES
     assert max(queue.get("MessageRetentionPeriod", 0) for queue in QUEUES.values()) * SECOND < KEPT
 

@@ -51,6 +51,10 @@ class Backend:
     def __exit__(self, *_):
         pass
 
+    def plug(self, **ports):
+        """Give the API and the workers another chat model or courier."""
+        vars(self.ports).update(ports)
+
     def key(self, tenant="", **options):
         return create_key(self.store.real, self.clock.now(), self.tenant + tenant, **options)
 
@@ -75,7 +79,7 @@ class Backend:
 
     def settle(self):
         """Run every worker until none has anything to do."""
-        while self.step_events() | self.step_documents() | self.step_upkeep():
+        while self.step_events() | self.step_documents() | self.step_agents() | self.step_upkeep():
             pass
 
     def sweep(self):
@@ -133,6 +137,9 @@ class EmbeddedBackend(Backend):
     def step_documents(self):
         return self._without_pauses().handle_documents()
 
+    def step_agents(self):
+        return self._without_pauses().handle_agents()
+
     def everything_stored(self):
         return b"".join(path.read_bytes() for path in self.path.rglob("*") if path.is_file())
 
@@ -162,6 +169,8 @@ class AwsBackend(Backend):
         self.step_documents = QueuePump(
             declared["parser"], self.recorder.as_function("parser", parser), retry_seconds=0
         ).step
+        agents = self.recorder.as_function("agents", partial(functions.jobs, self.ports))
+        self.step_agents = QueuePump(declared["agents"], agents, retry_seconds=0).step
         self.stream = StreamPump(declared["indexer"], handlers["indexer"])
         self.app = self.recorder.as_function("api", self.app)
         self.sweep = self.recorder.as_function("sweeper", self.sweep)

@@ -72,7 +72,8 @@ class Roles:
             case "es", _:
                 return {(f"es:ESHttp{operation.title()}", DOMAIN + given["path"], "")}
             case "bedrock-runtime", _:
-                return {(f"bedrock:{operation}", f"arn:aws:bedrock:us-east-1::foundation-model/{given['modelId']}", "")}
+                action = "InvokeModel" if operation == "Converse" else operation
+                return {(f"bedrock:{action}", f"arn:aws:bedrock:us-east-1::foundation-model/{given['modelId']}", "")}
             case "bedrock-agent-runtime", "Rerank":
                 model = given["rerankingConfiguration"]["bedrockRerankingConfiguration"]["modelConfiguration"]
                 return {("bedrock:Rerank", "*", ""), ("bedrock:InvokeModel", model["modelArn"], "")}
@@ -94,6 +95,8 @@ class Roles:
 
 
 def _applies(statement, action, resource, partition):
+    if "StringLike" in statement.get("Condition", ()):
+        return False  # Only for calls through an inference profile, which the emulator does not have.
     keys = statement["Condition"]["ForAnyValue:StringLike"]["dynamodb:LeadingKeys"] if "Condition" in statement else "*"
     wanted = ((action, statement["Action"]), (resource, statement["Resource"]), (partition, keys))
     return all(any(fnmatchcase(value, pattern) for pattern in _listed(patterns)) for value, patterns in wanted)

@@ -21,12 +21,16 @@ IMAGE = {"type": "image_url", "image_url": {"url": "data:,"}}
             {"role": "assistant", "tool_calls": [{"id": "c1", "function": FUNCTION}]},
             Reading("", "assistant", None, CALL),
         ),
-        ("openai", {"role": "tool", "tool_call_id": "c1", "content": "Rain"}, Reading("Rain", "tool", answers=("c1",))),
+        (
+            "openai",
+            {"role": "tool", "tool_call_id": "c1", "content": "Rain"},
+            Reading("Rain", "tool", results=(("c1", "Rain"),)),
+        ),
         ("openai", {"type": "function_call", "call_id": "c1", **FUNCTION}, Reading("", "assistant", None, CALL)),
         (
             "openai",
             {"type": "function_call_output", "call_id": "c1", "output": "Rain"},
-            Reading("Rain", "tool", answers=("c1",)),
+            Reading("Rain", "tool", results=(("c1", "Rain"),)),
         ),
         ("openai", {"role": 5, "content": {"x": 1}, "tool_calls": "many"}, Reading()),
         (
@@ -41,7 +45,7 @@ IMAGE = {"type": "image_url", "image_url": {"url": "data:,"}}
         (
             "agent-framework",
             {"role": "tool", "contents": [{"type": "function_result", "call_id": "c1", "result": "Rain"}]},
-            Reading("Rain", "tool", answers=("c1",)),
+            Reading("Rain", "tool", results=(("c1", "Rain"),)),
         ),
         (
             "autogen",
@@ -56,7 +60,7 @@ IMAGE = {"type": "image_url", "image_url": {"url": "data:,"}}
         (
             "autogen",
             {"type": "FunctionExecutionResultMessage", "content": [{"call_id": "c1", "content": "Rain"}]},
-            Reading("Rain", "tool", answers=("c1",)),
+            Reading("Rain", "tool", results=(("c1", "Rain"),)),
         ),
         ("unknown", {"role": "user", "content": "Hi"}, Reading()),
     ],

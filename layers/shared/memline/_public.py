@@ -14,6 +14,9 @@ from memline.domain.errors import (
     UnavailableError,
 )
 from memline.local.connect import connect, connect_async
+from memline.wire.agents import Action, Agent, ToolCall, Turn, TurnEvent
+from memline.wire.blocks import Block, BlockVersion
+from memline.wire.context import Context, Summary
 from memline.wire.documents import DocumentInfo, Ingested
 from memline.wire.events import EventStatus
 from memline.wire.files import FileInfo
@@ -22,16 +25,23 @@ from memline.wire.queries import Embedding, Hit, QueryResult
 from memline.wire.spaces import SpaceInfo, Stats
 from memline.wire.threads import Appended, ThreadInfo, ThreadMessage, ThreadState
 from memline.wire.transfer import Exported, Imported
+from memline.wire.webhooks import Delivery, Webhook
 
 __all__ = [
+    "Action",
     "AddResult",
     "Added",
+    "Agent",
     "Appended",
     "AsyncClient",
+    "Block",
+    "BlockVersion",
     "Citation",
     "Client",
     "ConfigurationError",
     "ConflictError",
+    "Context",
+    "Delivery",
     "DocumentInfo",
     "Embedding",
     "EventStatus",
@@ -52,13 +62,18 @@ __all__ = [
     "QueryResult",
     "SpaceInfo",
     "Stats",
+    "Summary",
     "ThreadInfo",
     "ThreadMessage",
     "ThreadState",
     "ThrottledError",
     "TooLargeError",
+    "ToolCall",
+    "Turn",
+    "TurnEvent",
     "UnauthorizedError",
     "UnavailableError",
+    "Webhook",
     "connect",
     "connect_async",
 ]

@@ -27,3 +27,9 @@ def positive(text: str, name: str) -> int:
     if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) > 0):
         raise ConfigurationError(f"{name} must be a whole number above 0, not {text!r}")
     return int(text)
+
+
+def truth(text: str, name: str) -> bool:
+    if text.lower() not in ("true", "false", "1", "0"):
+        raise ConfigurationError(f"{name} must be true or false, not {text!r}")
+    return text.lower() in ("true", "1")

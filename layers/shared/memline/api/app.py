@@ -13,9 +13,23 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from memline._version import __version__
 from memline.api.request import StrictRequest
 from memline.api.resolver import IsolatedResolver
-from memline.api.routes import documents, events, files, memories, spaces, threads, transfer
+from memline.api.routes import (
+    agents,
+    blocks,
+    completions,
+    context,
+    documents,
+    events,
+    files,
+    memories,
+    spaces,
+    threads,
+    transfer,
+    webhooks,
+)
 from memline.api.routing import Call
-from memline.domain.errors import MemlineError, NotFoundError, UnauthorizedError
+from memline.api.streams import known
+from memline.domain.errors import NotFoundError, UnauthorizedError
 from memline.ports import Ports
 from memline.service.access import Access, authenticate
 from memline.service.reporting import log_failure
@@ -44,8 +58,7 @@ def create_app(ports: Ports, *, trusted: Access | None = None) -> App:
 
 
 def problem_response(error: Exception) -> dict[str, Any]:
-    known = error if isinstance(error, MemlineError) else MemlineError("an unexpected error; the service's log has it")
-    problem = to_problem(known)
+    problem = to_problem(known(error))
     response = _response(problem["status"], "application/problem+json", json.dumps(problem))
     if problem["status"] >= 500:
         log_failure(logger, "A request failed", error)
@@ -88,7 +101,7 @@ def authenticated(ports: Ports, request: StrictRequest) -> Access:
 @cache
 def _resolver() -> IsolatedResolver:
     resolver = IsolatedResolver()
-    for module in (memories, threads, files, documents, transfer, spaces, events):
+    for module in (memories, threads, files, documents, blocks, context, agents, completions, webhooks, transfer, spaces, events):
         module.routes.register(resolver)
 
     def refuse_input(error: RequestValidationError) -> NoReturn:

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 
 from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.openapi.params import Header, Path, Query
@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from memline.api.request import StrictRequest
 from memline.api.resolver import IsolatedResolver
+from memline.api.streams import SINK, EventStream, Sink
 from memline.domain import limits
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError
@@ -19,10 +20,11 @@ from memline.ports import Ports
 from memline.service.access import Access
 from memline.service.ledger import Ledger, request_key
 from memline.service.spaces import Space, find_space
+from memline.wire import sse
 from memline.wire.fields import check_name
 from memline.wire.problems import Problem
 
-F = TypeVar("F", bound=Callable[..., BaseModel])
+F = TypeVar("F", bound=Callable[..., BaseModel | EventStream])
 
 SPACE = "/v1/spaces/<space>"
 
@@ -50,6 +52,12 @@ class Call:
     ports: Ports
     access: Access
     request: StrictRequest
+    headers: dict[str, str] = field(default_factory=dict)
+    """For the answer."""
+
+    @property
+    def sink(self) -> Sink | None:
+        return sink if callable(sink := self.request.get(SINK)) else None
 
     @property
     def idempotency_key(self) -> str | None:
@@ -71,7 +79,7 @@ class Call:
 class _Route:
     method: str
     rule: str
-    function: Callable[..., BaseModel]
+    function: Callable[..., BaseModel | EventStream]
     status: int
     writes: bool
 
@@ -91,9 +99,12 @@ class Routes:
     def register(self, resolver: IsolatedResolver) -> None:
         for route in self.declared:
             summary, _, description = inspect.cleandoc(route.function.__doc__ or "").partition("\n\n")
-            answer = inspect.signature(route.function).return_annotation
+            returned = inspect.signature(route.function).return_annotation
+            answer, *streams = get_args(returned) or [returned]
+            content: dict[str, Any] = {"application/json": {"model": answer}}
+            content |= {sse.CONTENT_TYPE: {"schema": {"type": "string"}}} if streams else {}
             responses: dict[Any, Any] = {
-                route.status: {"description": "Success", "content": {"application/json": {"model": answer}}},
+                route.status: {"description": "Success", "content": content},
                 **{
                     status: {"description": "A problem", "content": {"application/problem+json": {"model": Problem}}}
                     for status in _PROBLEMS
@@ -128,9 +139,12 @@ def _endpoint(route: _Route, resolver: IsolatedResolver) -> Callable[..., Respon
             raise InvalidInputError("this route takes none", code="unknown_field", field="body")
         if "space" in in_path:
             call.access.check(arguments["space"], writing=route.writes)
-        answer = route.function(call, **arguments).model_dump_json()
+        if isinstance(result := route.function(call, **arguments), EventStream):
+            return result.respond(call.sink)
+        answer = result.model_dump_json()
         # Lambda escapes text once more, which can triple it. Bytes travel as base64, which adds only a third.
-        return Response(route.status, "application/json", answer if len(answer) < _SMALL_ANSWER else answer.encode())
+        body = answer if len(answer) < _SMALL_ANSWER else answer.encode()
+        return Response(route.status, "application/json", body, headers=dict(call.headers))
 
     endpoint.__name__ = route.function.__name__
     endpoint.__annotations__ = {}

@@ -7,7 +7,7 @@ import sys
 import click
 
 from memline._version import __version__
-from memline.cli import demo, documents, failures, keys, mcp, memories, serve, spaces, threads, transfer, upkeep
+from memline.cli import chat, demo, documents, failures, keys, mcp, memories, serve, spaces, threads, transfer, upkeep
 from memline.cli.output import one_line
 from memline.domain.errors import MemlineError
 
@@ -30,6 +30,7 @@ for _command in (
     spaces.stats,
     spaces.erase,
     threads.threads,
+    chat.chat,
     documents.ingest,
     documents.documents,
     transfer.export,

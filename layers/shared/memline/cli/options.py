@@ -34,6 +34,9 @@ class JsonObject(click.ParamType):  # type: ignore[type-arg]
 data_option = click.option("--data", type=click.Path(path_type=Path), metavar="DIR", help="The data folder.")
 stack_option = click.option("--stack", metavar="NAME", help="A deployed stack, reached with your AWS credentials.")
 embedder_option = click.option("--embedder", metavar="SETTING", help="The embedder of a new folder, such as hashing.")
+chat_model_option = click.option(
+    "--chat-model", metavar="SETTING", help="The model for a folder's agents, such as openai:MODEL or bedrock:MODEL."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 space_option = click.option("--space", "-s", default="default", show_default=True, help="The space.")
 filter_option = click.option("--filter", type=JsonObject(), help='A filter, such as \'{"metadata.topic": "food"}\'.')
@@ -95,7 +98,7 @@ def location_of(data: Path | None, url: str | None, *, creates: bool) -> Path | 
     return (data if data is None or creates else existing_folder(data)) or url
 
 
-def with_client(*, creates: bool = False) -> Callable[[Command], Command]:
+def with_client(*, creates: bool = False, chats: bool = False) -> Callable[[Command], Command]:
     """Add the options that say where the data is, and pass the command a client for it."""
 
     def decorate(command: Command) -> Command:
@@ -105,9 +108,10 @@ def with_client(*, creates: bool = False) -> Callable[[Command], Command]:
         def run(data: Path | None, url: str | None, tenant: str | None, embedder: str | None, **options: Any) -> None:
             from memline.local.connect import connect
 
-            with connect(location_of(data, url, creates=creates), tenant=tenant, embedder=embedder) as client:
+            location, chat_model = location_of(data, url, creates=creates), options.pop("chat_model", None)
+            with connect(location, tenant=tenant, embedder=embedder, chat_model=chat_model) as client:
                 command(client, **options)
 
-        return run
+        return chat_model_option(run) if chats else run
 
     return decorate

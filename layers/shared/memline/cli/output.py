@@ -16,6 +16,11 @@ def one_line(text: str, width: int | None = None) -> str:
     return line if width is None or len(line) <= width else line[: width - 3] + "..."
 
 
+def as_text(text: str) -> str:
+    """Keep line breaks and tabs."""
+    return _CONTROL.sub(lambda found: found[0] if found[0] in "\n\t" else ascii(found[0])[1:-1], text)
+
+
 def print_json(value: Any) -> None:
     click.echo(json.dumps(to_jsonable_python(value), indent=2))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from memline.cli.options import data_option, embedder_option
+from memline.cli.options import chat_model_option, data_option, embedder_option
 
 
 @click.command()
@@ -15,7 +15,8 @@ from memline.cli.options import data_option, embedder_option
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8420, show_default=True, help="0 picks a free port.")
 @embedder_option
-def serve(data: Path | None, host: str, port: int, embedder: str | None) -> None:
+@chat_model_option
+def serve(data: Path | None, host: str, port: int, embedder: str | None, chat_model: str | None) -> None:
     """Serve a data folder over HTTP, with MCP at /mcp. The first start makes an API key and shows it."""
     from memline.integrations.mcp_endpoint import create_app_with_mcp
     from memline.local.connect import default_folder
@@ -27,7 +28,7 @@ def serve(data: Path | None, host: str, port: int, embedder: str | None) -> None
     logging.getLogger("memline.api").setLevel(logging.INFO)
     listener = listen(host, port)
     path = (data or default_folder()).expanduser()
-    folder = open_folder(path, embedder)
+    folder = open_folder(path, embedder, chat_model=chat_model)
     ports, workers = folder.ports, Workers(folder)
     if not list_keys(ports.store):
         key = create_key(ports.store, ports.clock.now(), DEFAULT_TENANT)

@@ -33,6 +33,8 @@ class Call:
     body: bytes = b""
     parameters: dict[str, Any] = field(default_factory=dict)
     idempotency_key: str | None = None
+    streams: bool = False
+    """Whether a successful response comes back unread, for its plan's caller to read and close."""
 
 
 @dataclass(frozen=True)

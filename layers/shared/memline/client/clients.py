@@ -1,53 +1,14 @@
 """The two clients. Their methods are the same plans, so they differ only in `await`."""
 
-import inspect
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar, get_args
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
 
-from memline.client import documents, files, memories, spaces, threads
-from memline.client.calls import Plan
+from memline.client import context, documents, files, memories, spaces, threads
+from memline.client.agent_groups import Agents, AsyncAgents, AsyncBlocks, AsyncWebhooks, Blocks, Webhooks
+from memline.client.methods import _Awaited, _awaited, _Blocking, _blocking
 from memline.client.senders import AsyncSender, BlockingSender
 from memline.client.transfer import exporting, importing
 from memline.wire.memories import Memory, Order
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-def _as_method(method: Any, plan: Callable[..., Any]) -> Any:
-    """Make `help` show the method as it is called."""
-    signature = inspect.signature(plan)
-    parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY), *signature.parameters.values()]
-    method = wraps(plan)(method)
-    method.__signature__ = signature.replace(
-        parameters=parameters, return_annotation=get_args(signature.return_annotation)[-1]
-    )
-    return method
-
-
-def _blocking(plan: Callable[P, Plan[T]]) -> Callable[Concatenate[Any, P], T]:
-    def method(self: BlockingSender, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return self._run(plan(*args, **kwargs))
-
-    return _as_method(method, plan)  # type: ignore[no-any-return]
-
-
-def _awaited(plan: Callable[P, Plan[T]]) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
-    async def method(self: AsyncSender, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._run(plan(*args, **kwargs))
-
-    return _as_method(method, plan)  # type: ignore[no-any-return]
-
-
-class _Blocking:
-    def __init__(self, client: BlockingSender) -> None:
-        self._run = client._run
-
-
-class _Awaited:
-    def __init__(self, client: AsyncSender) -> None:
-        self._run = client._run
 
 
 class Threads(_Blocking):
@@ -61,6 +22,9 @@ class Threads(_Blocking):
     put_state = _blocking(threads.put_state)
     snapshot = _blocking(threads.snapshot)
     restore = _blocking(threads.restore)
+    get_summary = _blocking(context.get_summary)
+    put_summary = _blocking(context.put_summary)
+    context = _blocking(context.context)
     info = _blocking(threads.info)
     set_expiry = _blocking(threads.set_expiry)
     delete = _blocking(threads.delete)
@@ -78,6 +42,9 @@ class AsyncThreads(_Awaited):
     put_state = _awaited(threads.put_state)
     snapshot = _awaited(threads.snapshot)
     restore = _awaited(threads.restore)
+    get_summary = _awaited(context.get_summary)
+    put_summary = _awaited(context.put_summary)
+    context = _awaited(context.context)
     info = _awaited(threads.info)
     set_expiry = _awaited(threads.set_expiry)
     delete = _awaited(threads.delete)
@@ -164,6 +131,18 @@ class Client(BlockingSender):
     def files(self) -> Files:
         return Files(self)
 
+    @property
+    def blocks(self) -> Blocks:
+        return Blocks(self)
+
+    @property
+    def agents(self) -> Agents:
+        return Agents(self)
+
+    @property
+    def webhooks(self) -> Webhooks:
+        return Webhooks(self)
+
     def list(
         self,
         space: str,
@@ -216,6 +195,18 @@ class AsyncClient(AsyncSender):
     @property
     def files(self) -> AsyncFiles:
         return AsyncFiles(self)
+
+    @property
+    def blocks(self) -> AsyncBlocks:
+        return AsyncBlocks(self)
+
+    @property
+    def agents(self) -> AsyncAgents:
+        return AsyncAgents(self)
+
+    @property
+    def webhooks(self) -> AsyncWebhooks:
+        return AsyncWebhooks(self)
 
     async def list(
         self,

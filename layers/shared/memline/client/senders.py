@@ -5,7 +5,7 @@ import threading
 import time
 import weakref
 from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import lru_cache
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
@@ -16,6 +16,7 @@ from memline._version import __version__
 from memline.client.calls import Call, Pause, Plan, with_retries
 from memline.domain.errors import ConfigurationError
 from memline.settings import Settings
+from memline.wire import sse
 
 T = TypeVar("T")
 
@@ -64,7 +65,7 @@ class _Sender:
             call.method,
             _parsed(self._url + call.path),
             params=call.parameters or None,
-            headers=self._headers | once,
+            headers=self._headers | once | ({"Accept": sse.CONTENT_TYPE} if call.streams else {}),
             content=call.body,
             extensions={"timeout": self._timeout},
         )
@@ -99,11 +100,13 @@ class BlockingSender(_Sender):
             return time.sleep(step.seconds)
         request = self._request(step)
         try:
-            if self._transport is None:
-                return self._http.send(request)
             # What httpx would add, cookies and redirects, costs a tenth of an in-process call and is of no use.
-            response = self._transport.handle_request(request)
-            response.read()
+            response = (
+                self._transport.handle_request(request) if self._transport else self._http.send(request, stream=True)
+            )
+            if not (step.streams and response.is_success):
+                with closing(response):
+                    response.read()
             return response
         except httpx.RequestError as error:
             error.request = request
@@ -156,7 +159,10 @@ class AsyncSender(_Sender):
             return await asyncio.sleep(step.seconds)
         request = self._request(step)
         try:
-            return await (await self._http()).send(request)
+            response = await (await self._http()).send(request, stream=step.streams)
+            if not response.is_success:
+                await response.aread()
+            return response
         except httpx.RequestError as error:
             return error
 

@@ -36,7 +36,7 @@ def erase(space: str, *, wait: float = 0, idempotency_key: str | None = None) ->
 
 
 def submit(
-    type: Literal["add", "query", "forget", "document"],
+    type: Literal["add", "query", "forget", "document", "agent"],
     space: str,
     *,
     event_id: str | None = None,

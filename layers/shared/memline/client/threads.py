@@ -36,7 +36,7 @@ _MESSAGES: TypeAdapter[list[dict[str, Any]]] = TypeAdapter(list[Message])
 _READ_ATTEMPTS = 5
 
 
-def _path(space: str, thread: str, rest: str = "") -> str:
+def thread_path(space: str, thread: str, rest: str = "") -> str:
     return space_path(space, f"/threads/{check_name(thread, 'thread')}{rest}")
 
 
@@ -56,7 +56,11 @@ def append(
     options = given(
         format=format, remember=remember, expected_seq=expected_seq, occurred_at=occurred_at, expires_at=expires_at
     )
-    return (yield from _write("POST", _path(space, thread, "/messages"), messages, options, write_key(idempotency_key)))
+    return (
+        yield from _write(
+            "POST", thread_path(space, thread, "/messages"), messages, options, write_key(idempotency_key)
+        )
+    )
 
 
 def replace(
@@ -71,7 +75,9 @@ def replace(
 ) -> Plan[Appended]:
     """Replace all of a thread's messages at once. Its state stays, and the old messages' memories go."""
     options = given(format=format, remember=remember, expected_seq=expected_seq)
-    return (yield from _write("PUT", _path(space, thread, "/messages"), messages, options, write_key(idempotency_key)))
+    return (
+        yield from _write("PUT", thread_path(space, thread, "/messages"), messages, options, write_key(idempotency_key))
+    )
 
 
 def _write(method: str, path: str, messages: Messages, options: dict[str, Any], key: str) -> Plan[Appended]:
@@ -96,7 +102,7 @@ def _from_one_state(read: Callable[[], Plan[T]]) -> Plan[T]:
 
 def read(space: str, thread: str, *, after: int = 0, last: int | None = None) -> Plan[list[ThreadMessage]]:
     """Return the messages, oldest first: all, those `after` a number, or the `last` few. An unknown thread has none."""
-    path = _path(space, thread, "/messages")
+    path = thread_path(space, thread, "/messages")
     validate(ReadRequest, {"after": after, "last": last})
     pages = yield from _from_one_state(lambda: drain(MessagePage, path, after=after or None, last=last))
     return [message for page in pages for message in page.messages]
@@ -106,14 +112,14 @@ def pop(
     space: str, thread: str, *, expected_seq: int | None = None, idempotency_key: str | None = None
 ) -> Plan[ThreadMessage | None]:
     """Remove the last message and return it, or None if there is none."""
-    request, path = validate(PopRequest, given(expected_seq=expected_seq)), _path(space, thread, "/messages/pop")
+    request, path = validate(PopRequest, given(expected_seq=expected_seq)), thread_path(space, thread, "/messages/pop")
     popped = yield from ask(Popped, "POST", path, request, once=write_key(idempotency_key))
     return None if popped.seq is None else ThreadMessage(seq=popped.seq, message=popped.message or {})
 
 
 def get_state(space: str, thread: str) -> Plan[ThreadState]:
     """Return the state document. Version 0 means that there is none."""
-    return (yield from ask(ThreadState, "GET", _path(space, thread, "/state")))
+    return (yield from ask(ThreadState, "GET", thread_path(space, thread, "/state")))
 
 
 def put_state(
@@ -122,13 +128,15 @@ def put_state(
     """Replace the state document with any JSON value."""
     request = validate(StateRequest, {"state": state, "expected_version": expected_version})
     return (
-        yield from ask(ThreadState, "PUT", _path(space, thread, "/state"), request, once=write_key(idempotency_key))
+        yield from ask(
+            ThreadState, "PUT", thread_path(space, thread, "/state"), request, once=write_key(idempotency_key)
+        )
     )
 
 
 def snapshot(space: str, thread: str) -> Plan[dict[str, Any]]:
     """Return the whole thread, messages and state, as plain JSON that `restore` takes on any back end."""
-    pages = yield from _from_one_state(lambda: drain(Snapshot, _path(space, thread, "/snapshot")))
+    pages = yield from _from_one_state(lambda: drain(Snapshot, thread_path(space, thread, "/snapshot")))
     messages = [message for page in pages for message in page.messages]
     return pages[-1].sealed(messages=messages, upload=None).model_dump(mode="json")
 
@@ -148,13 +156,15 @@ def restore(
         pages = [whole.sealed(messages=part, **earlier) for part in batches(whole.messages, limits.MESSAGES)]
         pages.append(whole.sealed(messages=[], upload=upload))
     for number, page in enumerate(pages):
-        answer = yield from ask(Appended, "PUT", _path(space, thread, "/snapshot"), page, once=write_key(key, number))
+        answer = yield from ask(
+            Appended, "PUT", thread_path(space, thread, "/snapshot"), page, once=write_key(key, number)
+        )
     return answer
 
 
 def info(space: str, thread: str) -> Plan[ThreadInfo]:
     """Describe a thread, or raise `NotFoundError`."""
-    return (yield from ask(ThreadInfo, "GET", _path(space, thread)))
+    return (yield from ask(ThreadInfo, "GET", thread_path(space, thread)))
 
 
 def list_threads(space: str) -> Plan[list[ThreadInfo]]:
@@ -165,9 +175,9 @@ def list_threads(space: str) -> Plan[list[ThreadInfo]]:
 def set_expiry(space: str, thread: str, expires_at: datetime | str | None) -> Plan[ThreadInfo]:
     """Have the thread deleted at a time or, with None, kept."""
     request = validate(ExpiryRequest, {"expires_at": expires_at})
-    return (yield from ask(ThreadInfo, "PUT", _path(space, thread, "/expiry"), request, once=write_key(None)))
+    return (yield from ask(ThreadInfo, "PUT", thread_path(space, thread, "/expiry"), request, once=write_key(None)))
 
 
 def delete(space: str, thread: str, *, idempotency_key: str | None = None) -> Plan[bool]:
     """Delete a thread with its state and its messages' memories, and return whether it existed."""
-    return (yield from ask(Deleted, "DELETE", _path(space, thread), once=write_key(idempotency_key))).deleted
+    return (yield from ask(Deleted, "DELETE", thread_path(space, thread), once=write_key(idempotency_key))).deleted

@@ -1,10 +1,14 @@
 """What Memline can read in a framework's message. The message itself is always stored untouched."""
 
+import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 Message = dict[str, Any]
+
+AGENT_FORMAT = "memline-agent"
+"""OpenAI's, where what an agent passes to `send_message` is also its text."""
 
 
 @dataclass(frozen=True)
@@ -20,13 +24,17 @@ class Reading:
     role: str | None = None
     author: str | None = None
     tool_calls: tuple[ToolCall, ...] = ()
-    answers: tuple[str, ...] = ()
-    """The ids of the tool calls whose results it holds."""
+    results: tuple[tuple[str, Any], ...] = ()
+    """The id of each tool call that it answers, and the answer."""
 
 
 def read_message(format: str, message: Message) -> Reading:
     """Never fails: a message of an unknown format or an odd shape has nothing to read."""
     return _READERS[format](message) if format in _READERS else Reading()
+
+
+def is_readable(format: str) -> bool:
+    return format in _READERS
 
 
 def _text(value: Any) -> str | None:
@@ -49,8 +57,8 @@ def _joined(*contents: Any) -> str:
     return "\n".join(text for content in contents for text in _texts(content))
 
 
-def _ids(parts: list[Message], key: str) -> tuple[str, ...]:
-    return tuple(found for part in parts if (found := _text(part.get(key))))
+def _results(parts: list[Message], call: str, answer: str) -> tuple[tuple[str, Any], ...]:
+    return tuple((found, part.get(answer)) for part in parts if (found := _text(part.get(call))))
 
 
 def _call(call_id: Any, function: Any) -> ToolCall:
@@ -63,10 +71,10 @@ def _openai(message: Message) -> Reading:
     if message.get("type") == "function_call":
         return Reading(role="assistant", tool_calls=(_call(message.get("call_id"), message),))
     if message.get("type") == "function_call_output":
-        return Reading(_joined(message.get("output")), "tool", answers=_ids([message], "call_id"))
+        return Reading(_joined(message.get("output")), "tool", results=_results([message], "call_id", "output"))
     calls = tuple(_call(call.get("id"), call.get("function")) for call in _objects(message.get("tool_calls")))
     role, author = _text(message.get("role")), _text(message.get("name"))
-    return Reading(_joined(message.get("content")), role, author, calls, _ids([message], "tool_call_id"))
+    return Reading(_joined(message.get("content")), role, author, calls, _results([message], "tool_call_id", "content"))
 
 
 def _agent_framework(message: Message) -> Reading:
@@ -77,7 +85,7 @@ def _agent_framework(message: Message) -> Reading:
         _text(role.get("value") if isinstance(role, dict) else role),  # An object in the betas.
         _text(message.get("author_name")),
         tuple(_call(part.get("call_id"), part) for part in parts if part.get("type") == "function_call"),
-        _ids(results, "call_id"),
+        _results(results, "call_id", "result"),
     )
 
 
@@ -86,7 +94,9 @@ def _autogen(message: Message) -> Reading:
     if kind == "FunctionExecutionResultMessage":
         results = _objects(content)
         return Reading(
-            _joined(*(result.get("content") for result in results)), "tool", answers=_ids(results, "call_id")
+            _joined(*(result.get("content") for result in results)),
+            "tool",
+            results=_results(results, "call_id", "content"),
         )
     if kind == "AssistantMessage":
         return Reading(_joined(content), "assistant", author, tuple(_call(c.get("id"), c) for c in _objects(content)))
@@ -94,7 +104,24 @@ def _autogen(message: Message) -> Reading:
     return Reading(_joined(content), role, author)
 
 
+def sent_text(call: ToolCall) -> str | None:
+    """Return what a call says to the user, if it is a well-formed `send_message`."""
+    try:
+        match call.name == "send_message" and json.loads(call.arguments):
+            case {"message": str(text)} if text.strip() and text.encode():
+                return text
+    except (TypeError, ValueError, RecursionError):
+        pass
+    return None
+
+
+def _agent(message: Message) -> Reading:
+    reading = _openai(message)
+    return replace(reading, text=_joined(*map(sent_text, reading.tool_calls))) if reading.tool_calls else reading
+
+
 _READERS: dict[str, Callable[[Message], Reading]] = {
+    AGENT_FORMAT: _agent,
     "openai": _openai,
     "agent-framework": _agent_framework,
     "autogen": _autogen,

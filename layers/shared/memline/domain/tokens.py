@@ -16,10 +16,14 @@ def estimate_tokens(text: str) -> int:
     return len(_PIECE.findall(words)) + len(text) - len(words) + other_bytes
 
 
+def within(text: str, tokens: int) -> bool:
+    """Whether it has at most so many, without reading all of a text that is far too long."""
+    return len(text) <= tokens * MOST_CHARACTERS_PER_TOKEN and estimate_tokens(text) <= tokens
+
+
 def beginning(text: str, tokens: int) -> str:
-    """Return a start of the text that has at most so many tokens, and nearly that many."""
-    low, high = 0, min(len(text), max(tokens, 0) * MOST_CHARACTERS_PER_TOKEN)
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if estimate_tokens(text[:middle]) <= tokens else (low, middle - 1)
-    return text[:low]
+    """Return a start of the text that has at most so many tokens, and about that many."""
+    text = text[: max(tokens, 0) * MOST_CHARACTERS_PER_TOKEN]
+    while text and (found := estimate_tokens(text)) > tokens:
+        text = text[: len(text) * tokens // found]
+    return text

@@ -1,7 +1,7 @@
 """What each signal counts for. `make fit` writes this file."""
 
 WEIGHTS = {
-    "similarity": 1.000,
+    "similarity": 1.0,
     "first_passage": 0.812,
     "distinctness": 0.636,
     "keywords": 1.323,
@@ -19,6 +19,6 @@ WEIGHTS = {
 }
 
 RERANK_WEIGHTS = {
-    "odds": 0.05,
-    "own_text": -0.4,
+    "odds": 0.051,
+    "own_text": -0.477,
 }

@@ -17,42 +17,59 @@ Location = str | os.PathLike[str] | None
 
 
 def connect(
-    location: Location = None, *, api_key: str | None = None, tenant: str | None = None, embedder: str | None = None
+    location: Location = None,
+    *,
+    api_key: str | None = None,
+    tenant: str | None = None,
+    embedder: str | None = None,
+    chat_model: str | None = None,
 ) -> Client:
     """Return a client for a data folder, or for the URL of a server.
 
     With no location it uses `MEMLINE_URL`, else `MEMLINE_DATA`, else the user's data folder. A URL needs `api_key` or
     `MEMLINE_API_KEY`. A folder is created if need be, and is indexed in the background while the client is open;
-    `tenant` and `embedder` apply to folders only.
+    `tenant`, `embedder` and `chat_model` apply to folders only.
     """
-    return _open(Client, location, api_key, tenant, embedder)
+    return _open(Client, location, api_key, tenant, embedder, chat_model)
 
 
 def connect_async(
-    location: Location = None, *, api_key: str | None = None, tenant: str | None = None, embedder: str | None = None
+    location: Location = None,
+    *,
+    api_key: str | None = None,
+    tenant: str | None = None,
+    embedder: str | None = None,
+    chat_model: str | None = None,
 ) -> AsyncClient:
     """Like `connect`, for asyncio."""
-    return _open(AsyncClient, location, api_key, tenant, embedder)
+    return _open(AsyncClient, location, api_key, tenant, embedder, chat_model)
 
 
 def default_folder() -> Path:
     return Path(Settings().optional("MEMLINE_DATA") or user_data_path("memline", appauthor=False)).expanduser()
 
 
-def _open(kind: type[C], location: Location, api_key: str | None, tenant: str | None, embedder: str | None) -> C:
+def _open(
+    kind: type[C],
+    location: Location,
+    api_key: str | None,
+    tenant: str | None,
+    embedder: str | None,
+    chat_model: str | None,
+) -> C:
     if location == "":
         raise ConfigurationError("the location is empty; give a folder or a URL")
     location = location or Settings().optional("MEMLINE_URL") or default_folder()
     if isinstance(location, str) and "://" in location:
-        if tenant or embedder:
-            raise ConfigurationError("a server takes the tenant from the API key, and has its own embedder")
+        if tenant or embedder or chat_model:
+            raise ConfigurationError("a server takes the tenant from the API key, and has its own models")
         return kind(location, api_key)
     if api_key is not None:
         raise ConfigurationError(f"a folder needs no API key; if {location} is a server, start it with http://")
-    return _on_folder(kind, Path(location).expanduser(), tenant, embedder)
+    return _on_folder(kind, Path(location).expanduser(), tenant, embedder, chat_model)
 
 
-def _on_folder(kind: type[C], path: Path, tenant: str | None, embedder: str | None) -> C:
+def _on_folder(kind: type[C], path: Path, tenant: str | None, embedder: str | None, chat_model: str | None) -> C:
     # Imported here, so that a client of a server loads none of the service.
     from memline.api.app import create_app
     from memline.local.transport import InProcessTransport
@@ -61,7 +78,7 @@ def _on_folder(kind: type[C], path: Path, tenant: str | None, embedder: str | No
     from memline.wiring.embedded import open_folder
 
     access = Access(check_name(DEFAULT_TENANT if tenant is None else tenant, "tenant"))
-    folder = open_folder(path, embedder)
+    folder = open_folder(path, embedder, chat_model=chat_model)
     workers = Workers(folder)
     workers.start()
     transport = InProcessTransport(create_app(folder.ports, trusted=access))

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from memline.api.app import App
+from memline.api.streams import SINK, Sink
+from memline.wire import sse
 
 
 class Reply(NamedTuple):
@@ -13,11 +15,23 @@ class Reply(NamedTuple):
     body: bytes
 
 
-def call(app: App, method: str, path: str, query: str, headers: Iterable[tuple[str, str]], body: bytes) -> Reply:
+STREAM_HEADERS = [("Content-Type", sse.CONTENT_TYPE), ("Cache-Control", "no-store"), ("X-Accel-Buffering", "no")]
+
+
+def call(
+    app: App,
+    method: str,
+    path: str,
+    query: str,
+    headers: Iterable[tuple[str, str]],
+    body: bytes,
+    sink: Sink | None = None,
+) -> Reply:
+    """If anything goes to the sink, that is the whole answer: a 200 with `STREAM_HEADERS`."""
     joined: dict[str, str] = {}
     for name, value in headers:
         joined[name.lower()] = f"{joined[name.lower()]},{value}" if name.lower() in joined else value
-    event = {
+    event: dict[str, Any] = {
         "version": "2.0",
         "routeKey": "$default",
         "rawPath": path,
@@ -27,7 +41,7 @@ def call(app: App, method: str, path: str, query: str, headers: Iterable[tuple[s
         "body": base64.b64encode(body).decode(),
         "isBase64Encoded": True,
     }
-    return reply(app(event, None))
+    return reply(app(event | {SINK: sink} if sink else event, None))
 
 
 def reply(response: dict[str, Any]) -> Reply:

@@ -10,6 +10,7 @@ import uvicorn
 
 from memline.api.app import App, problem_response
 from memline.api.request import too_large
+from memline.api.streams import Sink
 from memline.domain import limits
 from memline.domain.errors import ConfigurationError, ThrottledError
 from memline.local import gateway
@@ -21,11 +22,32 @@ WAITING = 192
 """Requests that may wait for a thread. More are turned away with a 429."""
 
 
+def _start(status: int, headers: list[tuple[str, str]]) -> Message:
+    return {"type": "http.response.start", "status": status, "headers": [(n.encode(), v.encode()) for n, v in headers]}
+
+
+class _Stream:
+    """Lets a request's thread send its answer in pieces. Once the client has gone, they go nowhere."""
+
+    def __init__(self, send: Callable[[Message], Awaitable[None]]) -> None:
+        self._send, self._loop = send, asyncio.get_running_loop()
+        self.started = False
+
+    def write(self, data: bytes) -> None:
+        asyncio.run_coroutine_threadsafe(self._write(data), self._loop).result()
+
+    async def _write(self, data: bytes) -> None:
+        if not self.started:
+            self.started = True
+            await self._send(_start(200, gateway.STREAM_HEADERS))
+        await self._send({"type": "http.response.body", "body": data, "more_body": True})
+
+
 class Bridge:
     """The ASGI application."""
 
-    def __init__(self, app: App, *, threads: int = THREADS, waiting: int = WAITING) -> None:
-        self._app = app
+    def __init__(self, app: App, *, threads: int = THREADS, waiting: int = WAITING, streams: bool = True) -> None:
+        self._app, self._streams = app, streams
         self._pool = ThreadPoolExecutor(threads, "memline-request")
         self._room = threads + waiting
 
@@ -41,13 +63,13 @@ class Bridge:
             if len(body) <= limits.REQUEST_BYTES:
                 body += message.get("body", b"")
             more = message.get("more_body", False)
-        reply = await self._answer(scope, bytes(body))
-        headers = [(name.encode(), value.encode()) for name, value in reply.headers]
-        headers.append((b"content-length", str(len(reply.body)).encode()))
-        await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+        stream = _Stream(send)
+        reply = await self._answer(scope, bytes(body), stream.write if self._streams else None)
+        if not stream.started:
+            await send(_start(reply.status, [*reply.headers, ("Content-Length", str(len(reply.body)))]))
         await send({"type": "http.response.body", "body": reply.body})
 
-    async def _answer(self, scope: Message, body: bytes) -> gateway.Reply:
+    async def _answer(self, scope: Message, body: bytes, sink: Sink | None) -> gateway.Reply:
         if len(body) > limits.REQUEST_BYTES:
             return gateway.reply(problem_response(too_large()))
         if not self._room:
@@ -57,7 +79,7 @@ class Bridge:
         self._room -= 1
         try:
             return await asyncio.get_running_loop().run_in_executor(
-                self._pool, gateway.call, self._app, scope["method"], *target, headers, body
+                self._pool, gateway.call, self._app, scope["method"], *target, headers, body, sink
             )
         finally:
             self._room += 1

@@ -1,11 +1,16 @@
 """Carries a client's requests to the routes with no socket."""
 
 import asyncio
+import threading
+from collections.abc import AsyncIterator, Iterator
+from queue import SimpleQueue
 
 import httpx
 
 from memline.api.app import App
+from memline.api.streams import Sink
 from memline.local import gateway
+from memline.wire import sse
 
 
 class InProcessTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
@@ -13,9 +18,36 @@ class InProcessTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         self._app = app
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        path, _, query = request.url.raw_path.decode().partition("?")
-        reply = gateway.call(self._app, request.method, path, query, request.headers.items(), request.content)
-        return httpx.Response(reply.status, headers=reply.headers, content=reply.body)
+        if request.headers.get("accept") != sse.CONTENT_TYPE:
+            return _whole(self._call(request, None))
+        pieces: SimpleQueue[bytes | gateway.Reply] = SimpleQueue()
+        threading.Thread(target=lambda: pieces.put(self._call(request, pieces.put)), daemon=True).start()
+        if isinstance(first := pieces.get(), gateway.Reply):
+            return _whole(first)
+        return httpx.Response(200, headers=gateway.STREAM_HEADERS, stream=_Pieces(first, pieces))
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         return await asyncio.to_thread(self.handle_request, request)
+
+    def _call(self, request: httpx.Request, sink: Sink | None) -> gateway.Reply:
+        path, _, query = request.url.raw_path.decode().partition("?")
+        return gateway.call(self._app, request.method, path, query, request.headers.items(), request.content, sink)
+
+
+def _whole(reply: gateway.Reply) -> httpx.Response:
+    return httpx.Response(reply.status, headers=reply.headers, content=reply.body)
+
+
+class _Pieces(httpx.SyncByteStream, httpx.AsyncByteStream):
+    def __init__(self, first: bytes, rest: SimpleQueue[bytes | gateway.Reply]) -> None:
+        self._first, self._rest = first, rest
+
+    def __iter__(self) -> Iterator[bytes]:
+        yield self._first
+        while isinstance(piece := self._rest.get(), bytes):
+            yield piece
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        yield self._first
+        while isinstance(piece := await asyncio.to_thread(self._rest.get), bytes):
+            yield piece

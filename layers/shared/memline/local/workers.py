@@ -5,9 +5,11 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from queue import SimpleQueue
 
 from filelock import FileLock, Timeout
 
+from memline.domain.errors import MemlineError
 from memline.ports.queue import Delivery, Lane
 from memline.service.consume import consume_event, consume_job
 from memline.service.layout import Kind
@@ -20,6 +22,10 @@ _POLL_SECONDS = 0.25
 
 _GATHER_SECONDS = 0.01
 """Lets a run of single writes be indexed together."""
+
+_AGENTS_AT_ONCE = 8
+_LAST_WAIT_SECONDS = 2
+"""For a model, when the folder is being closed. The next opener asks it again."""
 
 _TIDY_SECONDS = 60
 _SWEEP_SECONDS = 2
@@ -36,6 +42,7 @@ class Workers:
         self._lanes = {
             "events": (self.handle_events, folder.queue.waiting["events"]),
             "documents": (self.handle_documents, folder.queue.waiting["documents"]),
+            "agents": (self.handle_agents, folder.queue.waiting["agents"]),
             "upkeep": (self.handle_upkeep, folder.store.work_waiting),
         }
         self._threads = [
@@ -62,6 +69,42 @@ class Workers:
     def handle_documents(self) -> bool:
         return self._deliver("documents", partial(consume_job, self._folder.ports, should_stop=self._stopping.is_set))
 
+    def handle_agents(self) -> bool:
+        """These jobs wait for models and webhooks, so several run at once. Return when none is left."""
+        queue, wake = self._folder.queue, self._folder.queue.waiting["agents"]
+        consume = partial(consume_job, self._folder.ports, should_stop=self._stopping.is_set)
+        running: dict[str, threading.Thread] = {}
+        finished: SimpleQueue[str] = SimpleQueue()
+        worked = False
+
+        def run(delivery: Delivery) -> None:
+            try:
+                self._hand_over(delivery, consume)
+            except MemlineError as error:
+                log_failure(logger, "Background work failed", error)
+                self._stopping.wait(1)
+            finally:
+                finished.put(delivery.id)
+                wake.set()
+
+        try:
+            while not self._stopping.is_set():
+                wake.clear()
+                while not finished.empty():
+                    del running[finished.get()]
+                for delivery in queue.receive("agents"):
+                    if delivery.id not in running and len(running) < _AGENTS_AT_ONCE:
+                        running[delivery.id], worked = threading.Thread(target=run, args=[delivery], daemon=True), True
+                        running[delivery.id].start()
+                if not running:
+                    break
+                wake.wait(_POLL_SECONDS)
+        finally:
+            give_up = time.monotonic() + _LAST_WAIT_SECONDS
+            for thread in running.values():
+                thread.join(max(give_up - time.monotonic(), 0))
+        return worked
+
     def handle_upkeep(self) -> bool:
         """Indexing and erasing share a thread, so nothing is indexed into a space after its receipt."""
         ports, give_way = self._folder.ports, time.monotonic() + _SWEEP_SECONDS
@@ -74,17 +117,19 @@ class Workers:
         return worked
 
     def _deliver(self, lane: Lane, consume: Callable[[Delivery], None]) -> bool:
-        queue = self._folder.queue
-        deliveries = queue.receive(lane)
+        deliveries = self._folder.queue.receive(lane)
         for delivery in deliveries:
-            try:
-                consume(delivery)
-            except Exception as error:  # noqa: BLE001 - it is delivered again, as SQS would
-                log_failure(logger, "A message will be delivered again", error)
-                queue.postpone(delivery)
-            else:
-                queue.acknowledge(delivery)
+            self._hand_over(delivery, consume)
         return bool(deliveries)
+
+    def _hand_over(self, delivery: Delivery, consume: Callable[[Delivery], None]) -> None:
+        try:
+            consume(delivery)
+        except Exception as error:  # noqa: BLE001 - it is delivered again, as SQS would
+            log_failure(logger, "A message will be delivered again", error)
+            self._folder.queue.postpone(delivery)
+        else:
+            self._folder.queue.acknowledge(delivery)
 
     def _loop(self, name: str, handle: Callable[[], bool], wake: threading.Event) -> None:
         lock = FileLock(self._folder.database.folder / f"{name}.lock")

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from memline.domain.live import Live
 from memline.domain.time import Clock
+from memline.ports.chat import ChatModel
+from memline.ports.courier import Courier
 from memline.ports.embedder import Embedder
 from memline.ports.index import Index
 from memline.ports.queue import Queue
@@ -16,5 +19,8 @@ class Ports:
     index: Index
     queue: Queue
     embedder: Embedder
+    courier: Courier
     clock: Clock = field(default_factory=Clock)
     reranker: Reranker | None = None
+    chat: ChatModel | None = None
+    live: Live = field(default_factory=Live)

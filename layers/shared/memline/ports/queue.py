@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-Lane = Literal["events", "jobs", "documents"]
+Lane = Literal["events", "jobs", "documents", "agents"]
 
 MAX_DELIVERIES = 5
 """How often an event is tried before it shows as failed."""

@@ -9,25 +9,29 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from memline.domain.errors import ConflictError, InvalidInputError, MemlineError, UnavailableError
+from memline.domain.errors import ConflictError, InvalidInputError, MemlineError, NotFoundError, UnavailableError
 from memline.domain.values import dump_json, load_json
 from memline.ports import Ports
 from memline.ports.queue import LAST_DELIVERY, MAX_DELIVERIES, Delivery
 from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, Write, get_one, revision_of
 from memline.service.add import add_memories
+from memline.service.agent_inputs import take_input
+from memline.service.agent_loop import run_agent
+from memline.service.deliveries import dispatch, event_notices, run_delivery
 from memline.service.documents import take_document_event
 from memline.service.erase import run_erasure
 from memline.service.events import open_event, parked_message
 from memline.service.forget import forget_memories
 from memline.service.ingestion import run_ingestion
-from memline.service.layout import Kind, kind_of
+from memline.service.jobs import pass_on
+from memline.service.layout import Kind
 from memline.service.ledger import KEPT, EventState, Ledger, LedgerLine, event_key, put_line
-from memline.service.messages import send_job
 from memline.service.query_results import query_to_keep
 from memline.service.spaces import Space, find_space, open_space
 from memline.service.strands import clear_strand
+from memline.service.summaries import run_summary
 from memline.service.transactions import uncontended
-from memline.wire.events import AddEvent, AnyEvent, DocumentEvent, Event, QueryEvent
+from memline.wire.events import AddEvent, AgentEvent, AnyEvent, DocumentEvent, Event, QueryEvent
 from memline.wire.fields import check_name
 from memline.wire.problems import to_problem, validate
 
@@ -36,6 +40,9 @@ _JOBS: dict[str, Callable[[Ports, Key, Callable[[], bool]], bool]] = {
     Kind.ERASURE: run_erasure,
     Kind.STRAND: clear_strand,
     Kind.INGESTION: run_ingestion,
+    Kind.RUN: run_agent,
+    Kind.SUMMARY_JOB: run_summary,
+    Kind.DELIVERY: run_delivery,
 }
 _JOB_KEY = re.compile(rf"[{''.join(_JOBS)}]\|[0-9a-f]{{32}} [0-9a-f-]{{1,32}}")
 
@@ -48,7 +55,7 @@ def consume_event(ports: Ports, delivery: Delivery) -> None:
     try:
         message = load_json(delivery.body)
         if job := _job(message):
-            return _pass_on(ports, job)
+            return pass_on(ports, job)
         match message:
             case {"retry": [tenant, event_id]}:
                 body = parked_message(ports, check_name(tenant, "tenant"), check_name(event_id, "event_id"))
@@ -81,12 +88,7 @@ def consume_job(ports: Ports, delivery: Delivery, should_stop: Callable[[], bool
     if job is None:
         ports.queue.reject(delivery, "not a job")
     elif not _JOBS[job.partition[0]](ports, job, should_stop):
-        _pass_on(ports, job)
-
-
-def _pass_on(ports: Ports, job: Key) -> None:
-    """Only the function behind the documents queue has the parsers."""
-    send_job(ports.queue, "documents" if kind_of(job) == Kind.INGESTION else "jobs", job, job.partition)
+        pass_on(ports, job)
 
 
 def _job(message: Any) -> Key | None:
@@ -101,7 +103,7 @@ def _act(ports: Ports, space: Space, event_id: str, event: AnyEvent, ledger: Led
         if delivery.attempt >= LAST_DELIVERY:
             raise UnavailableError("its worker timed out or stopped on every try")
         result = _result(ports, space, event_id, event, ledger)
-    except (InvalidInputError, ConflictError) as error:
+    except (InvalidInputError, ConflictError, NotFoundError) as error:
         _finish(ports, space, event_id, ledger, error)
     except Exception as error:
         if delivery.attempt < MAX_DELIVERIES:
@@ -120,6 +122,9 @@ def _result(ports: Ports, space: Space, event_id: str, event: AnyEvent, ledger: 
     """None means that a job has taken over, and will finish the event."""
     if isinstance(event, DocumentEvent):
         return take_document_event(ports, space, event_id, event, ledger)
+    if isinstance(event, AgentEvent):
+        take_input(ports, space, event.agent, event.input, event_id, ledger)
+        return None
     if isinstance(event, AddEvent):
         return add_memories(ports, space, event.model_copy(update={"wait": False}), ledger).model_dump(mode="json")
     if isinstance(event, QueryEvent):
@@ -150,7 +155,10 @@ def _finish(
             # The id may have been used before, longer ago than the ledger remembers.
             writes[key] = Put(key, attachment[1], revision_of(get_one(ports.store, key)), due=ports.clock.now() + KEPT)
         outcome = {"status": "failed", "error": to_problem(error)} if error else {"status": "done"}
-        ledger.commit(list(writes.values()), event=state.model_copy(update={**outcome, "generation": space.generation}))
+        state = state.model_copy(update={**outcome, "generation": space.generation})
+        notices = event_notices(ports, space.scope, event_id, state)
+        ledger.commit([*writes.values(), *notices], event=state)
+        dispatch(ports, notices)
 
     uncontended(attempt)
 
@@ -165,10 +173,13 @@ def _refuse(ports: Ports, delivery: Delivery, message: Any, error: MemlineError)
     state = EventState(
         type=name_or_none(message.get("type")), space=name_or_none(message.get("space")), status="failed", error=problem
     )
-    key = event_key(tenant, name_or_none(message.get("event_id")) or delivery.id)
+    event_id = name_or_none(message.get("event_id")) or delivery.id
+    scope = find_space(ports.store, tenant, state.space).scope if state.space else None
+    notices = event_notices(ports, scope, event_id, state) if scope else []
     with suppress(ContentionError):  # The id belongs to an earlier event, whose status stands.
         line = LedgerLine(fingerprint="", at=delivery.arrived_at, event=state)
-        ports.store.commit([put_line(key, line, ABSENT, ports.clock.now())])
+        ports.store.commit([put_line(event_key(tenant, event_id), line, ABSENT, ports.clock.now()), *notices])
+        dispatch(ports, notices)
 
 
 def name_or_none(value: Any) -> str | None:

@@ -1,11 +1,15 @@
 """Page cursors, and answers that fit a Lambda response."""
 
 import base64
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from pydantic_core import to_json
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
+
+T = TypeVar("T")
 
 _LONGEST_POSITION = 1024
 
@@ -38,3 +42,15 @@ class AnswerBudget:
         first = self._spent == 0
         self._spent += len(to_json(item))
         return first or self._spent <= self._room
+
+
+def take_page(
+    listing: str, entries: Iterable[T], limit: int, position: Callable[[T], str]
+) -> tuple[list[T], str | None]:
+    """Return as many entries as the limit and an answer allow, and the cursor of the rest."""
+    page, budget = list[T](), AnswerBudget()
+    for entry in entries:
+        if len(page) == limit or not budget.admits(entry):
+            return page, to_cursor(listing, position(page[-1]))
+        page.append(entry)
+    return page, None

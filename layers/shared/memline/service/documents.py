@@ -9,9 +9,11 @@ from memline.ports import Ports
 from memline.ports.store import ABSENT, Delete, Key, Write, get_one, revision_of
 from memline.service.add import bound_to_text
 from memline.service.cursors import from_cursor, to_cursor
+from memline.service.deliveries import dispatch, event_notices
 from memline.service.document_heads import DocumentHead, Edition, load_head, switch
 from memline.service.files import File, read_range, stage_bytes
-from memline.service.ingestion import Ingestion, announce_ingestion, check_sha256
+from memline.service.ingestion import Ingestion, check_sha256
+from memline.service.jobs import announce
 from memline.service.layout import Kind
 from memline.service.ledger import EventState, Ledger, LedgerLine, Progress, Step, event_key, put_line
 from memline.service.spaces import Space, open_space
@@ -40,7 +42,7 @@ def put_document(
     """Store the file durably and start a job that reads it. Until that is done, the old version stands."""
     upload = request.upload
     event_id = digest(space.tenant, space.name, name, upload.id) if upload else ledger.derived_id("document")
-    intake = _Intake(ports, space, name, request, ledger, event_id)
+    intake, notices = _Intake(ports, space, name, request, ledger, event_id), list[Write]()
 
     def step() -> Step:
         writes, progress = intake.step(upload, request.sha256)
@@ -49,9 +51,15 @@ def put_document(
         event = EventState(type="document", space=space.name, receipt=progress.get("result"))
         event.status = "done" if event.receipt else "queued"
         key, line = event_key(space.tenant, event_id), LedgerLine(fingerprint="document", at=ledger.at, event=event)
-        return [*writes, put_line(key, line, revision_of(get_one(ports.store, key)), ports.clock.now())], progress
+        notices[:] = event_notices(ports, space.scope, event_id, event) if event.receipt else []
+        return [
+            *writes,
+            put_line(key, line, revision_of(get_one(ports.store, key)), ports.clock.now()),
+            *notices,
+        ], progress
 
     intake.follow_up(progress := ledger.once(step))
+    dispatch(ports, notices)
     return DocumentAccepted(event_id=event_id, staged=progress.get("staged"))
 
 
@@ -106,7 +114,7 @@ class _Intake:
 
     def follow_up(self, progress: Progress) -> None:
         if "job" in progress:
-            announce_ingestion(self._ports, Key(*progress["job"]))
+            announce(self._ports, Key(*progress["job"]))
 
 
 def find_document(ports: Ports, space: Space, name: str) -> DocumentHead:

@@ -11,6 +11,8 @@ from memline.ports import Ports
 from memline.ports.index import Shelf
 from memline.ports.queue import Lane
 from memline.ports.store import ABSENT, Delete, Item, Key, Put, Write, get_one, revision_of
+from memline.service.deliveries import dispatch, event_notices
+from memline.service.jobs import RETRY_AFTER
 from memline.service.layout import ERASED_KINDS, Kind, Scope
 from memline.service.ledger import EventState, Ledger, LedgerLine, Step, event_key, put_line
 from memline.service.messages import group_id, send_job
@@ -22,10 +24,15 @@ from memline.wire.spaces import Receipt
 LONGEST_REQUEST = 20 * MINUTE
 """No function runs longer, so after this nothing that began before the erase can still write."""
 
-RETRY_AFTER = 2 * MINUTE
-
 _PURGED_AT_ONCE = 1000
-_COUNTED = {"memories": Kind.BY_TIME, "threads": Kind.THREAD_NAME, "files": Kind.FILE, "documents": Kind.DOCUMENT_NAME}
+_COUNTED = {
+    "memories": Kind.BY_TIME,
+    "threads": Kind.THREAD_NAME,
+    "files": Kind.FILE,
+    "documents": Kind.DOCUMENT_NAME,
+    "blocks": Kind.BLOCK,
+    "agents": Kind.AGENT,
+}
 
 logger = logging.getLogger(__name__)
 
@@ -124,7 +131,9 @@ def _run(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
         store.tidy(ports.clock.now(), thorough=True)
     last_look = job.erased_at + LONGEST_REQUEST
     later = job.model_copy(update={"event_id": None}).put(revision, last_look)
-    store.commit([*_receipt(ports, job), later if started < last_look else Delete(key, revision)])
+    receipt = _receipt(ports, job)
+    store.commit([*receipt, later if started < last_look else Delete(key, revision)])
+    dispatch(ports, receipt)
     return True
 
 
@@ -135,4 +144,7 @@ def _receipt(ports: Ports, job: Erasure) -> list[Write]:
     event = EventState(type="erase", space=job.scope.space, status="done", receipt=receipt.model_dump(mode="json"))
     key = event_key(job.scope.tenant, job.event_id)
     line = LedgerLine(fingerprint="erase", at=job.erased_at, event=event)
-    return [put_line(key, line, _revision(ports, key), ports.clock.now())]
+    notices = event_notices(
+        ports, find_space(ports.store, job.scope.tenant, job.scope.space).scope, job.event_id, event
+    )
+    return [put_line(key, line, _revision(ports, key), ports.clock.now()), *notices]

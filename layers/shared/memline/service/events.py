@@ -11,13 +11,17 @@ from memline.domain.values import dump_json
 from memline.ports import Ports
 from memline.ports.store import Item, get_one
 from memline.service.access import Access
+from memline.service.agent_inputs import resume_turn
+from memline.service.agent_state import Failed, Span
 from memline.service.layout import Kind
 from memline.service.ledger import EventState, Ledger, LedgerLine, event_key, put_line
 from memline.service.messages import deduplication_id, group_id
 from memline.service.query_results import read_result
 from memline.service.spaces import Space, find_space
 from memline.service.transactions import uncontended
+from memline.service.turn_log import read_turn
 from memline.wire.events import Accepted, AnyEvent, EventStatus
+from memline.wire.problems import to_problem
 
 
 def event_time(event: AnyEvent, arrived_at: int) -> int:
@@ -75,13 +79,28 @@ def _attachment(ports: Ports, tenant: str, event_id: str, state: EventState, kin
     return (space, item.body) if item else None
 
 
+def event_outcome(ports: Ports, access: Access, event_id: str) -> tuple[EventState, tuple[Space, bytes] | None]:
+    """Return an event's state, and the result that is kept for it."""
+    _, line, state = _find(ports, access, event_id)
+    if state.status == "done":
+        return state, _attachment(ports, access.tenant, event_id, state, Kind.RESULT)
+    if "run" not in line.progress or state.space is None:
+        return state, None
+    if state.error and (parked := _attachment(ports, access.tenant, event_id, state, Kind.PARKED)):
+        reason = Failed.model_validate_json(parked[1]).reason
+        state.error |= {"reason": reason} if reason else {}
+    elif not state.error and find_space(ports.store, access.tenant, state.space).generation != state.generation:
+        state.status, state.error = "failed", to_problem(NotFoundError("the agent's space has been erased"))
+    return state, None
+
+
 def event_status(ports: Ports, access: Access, event_id: str) -> EventStatus:
-    _, _, state = _find(ports, access, event_id)
-    result = state.receipt
-    if state.status == "done" and (kept := _attachment(ports, access.tenant, event_id, state, Kind.RESULT)):
-        result = json.loads(kept[1])
-        if state.type == "query":
-            result = read_result(ports, access, kept[0], result).model_dump(mode="json")
+    state, kept = event_outcome(ports, access, event_id)
+    result = json.loads(kept[1]) if kept else state.receipt
+    if kept and state.type == "query":
+        result = read_result(ports, access, kept[0], json.loads(kept[1])).model_dump(mode="json")
+    if kept and state.type == "agent":
+        result = read_turn(ports, kept[0].scope, event_id, Span.model_validate(result))[0].model_dump(mode="json")
     return EventStatus(
         event_id=event_id, type=state.type, space=state.space, status=state.status, result=result, error=state.error
     )
@@ -89,10 +108,14 @@ def event_status(ports: Ports, access: Access, event_id: str) -> EventStatus:
 
 def retry_event(ports: Ports, access: Access, event_id: str) -> Accepted:
     """Queue a failed event again. It keeps its time, so it cannot undo what has happened since."""
+    _, found, first = _find(ports, access, event_id)
+    access.check(first.space, writing=first.type != "query")
+    if "run" in found.progress and first.space:  # An agent has taken it.
+        resume_turn(ports, find_space(ports.store, access.tenant, first.space).scope, event_id)
+        return Accepted(event_id=event_id)
 
     def requeue() -> EventState:
         item, line, state = _find(ports, access, event_id)
-        access.check(state.space, writing=state.type != "query")
         if state.status != "done" and not _attachment(ports, access.tenant, event_id, state, Kind.PARKED):
             raise ConflictError("this event is not kept for a retry; send it, or a corrected one", code="not_retryable")
         if state.status == "failed":
@@ -112,8 +135,8 @@ def retry_event(ports: Ports, access: Access, event_id: str) -> Accepted:
 def parked_message(ports: Ports, tenant: str, event_id: str) -> str | None:
     """Return the message that a retry stands for, unless it has succeeded or been erased since."""
     try:
-        _, _, state = _find(ports, Access(tenant), event_id)
+        _, line, state = _find(ports, Access(tenant), event_id)
     except NotFoundError:
         return None
-    parked = _attachment(ports, tenant, event_id, state, Kind.PARKED)
+    parked = None if "run" in line.progress else _attachment(ports, tenant, event_id, state, Kind.PARKED)
     return parked[1].decode() if parked else None

@@ -20,6 +20,8 @@ class Head(BaseModel):
     last_seq: int = 0
     pops: int = 0
     state_version: int = 0
+    summarised: int = 0
+    """The last message that its summary covers."""
     created_at: int = 0
     updated_at: int = 0
     expires_at: int | None = None

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import islice
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -17,12 +16,13 @@ from memline.domain.errors import ConfigurationError, InvalidInputError, Memline
 from memline.domain.time import MINUTE
 from memline.ports import Ports
 from memline.ports.queue import MAX_DELIVERIES
-from memline.ports.store import Delete, Key, Put, Write, get_one, revision_of
+from memline.ports.store import Delete, Key, Put, Write, get_one
 from memline.service.add import successor
+from memline.service.deliveries import dispatch
 from memline.service.document_heads import DocumentHead, Edition, load_head, switch
 from memline.service.layout import Kind, Scope, chunk_id, partition
-from memline.service.ledger import STEP_WRITES, EventState, LedgerLine, event_key, put_line
-from memline.service.messages import send_job
+from memline.service.ledger import STEP_WRITES
+from memline.service.outcomes import outcome_writes
 from memline.service.parsers import find_format, parse
 from memline.service.records import load_records, rewrite
 from memline.service.spaces import Space, current_spaces
@@ -74,13 +74,6 @@ class _OvertakenError(Exception):
 def check_sha256(claimed: str | None, actual: str | None) -> None:
     if claimed not in (None, actual):
         raise InvalidInputError("is not that of the content", code="damaged_document", field="sha256")
-
-
-def announce_ingestion(ports: Ports, job: Key) -> None:
-    try:
-        send_job(ports.queue, "documents", job, job.partition)
-    except UnavailableError as error:
-        logger.warning("A document waits for the sweeper: %s", error)
 
 
 def run_ingestion(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
@@ -189,12 +182,12 @@ class _Run:
         """End the job, its event and the switch in one transaction. Then clear what is left over."""
         if error:
             logger.warning("A document could not be read: %s", error.code)
-        released = uncontended(lambda: self._commit(edition, to_problem(error) if error else None))
+        released = uncontended(lambda: self._commit(edition, error))
         with suppress(UnavailableError):  # The sweeper has them too.
             for strand in released:
                 clear_strand(self._ports, self._job.scope.key(Kind.STRAND, strand), self._should_stop)
 
-    def _commit(self, edition: Edition | None, problem: dict[str, Any] | None) -> list[str]:
+    def _commit(self, edition: Edition | None, error: MemlineError | None) -> list[str]:
         store, job, now = self._ports.store, self._job, self._ports.clock.now()
         if (item := get_one(store, job.key)) is None:
             return []
@@ -203,9 +196,9 @@ class _Run:
         try:
             _, old, _ = self._wanted()
         except _OvertakenError:
-            problem, unused = None, unused if current_spaces(store, {job.scope}) else []
+            error, unused = None, unused if current_spaces(store, {job.scope}) else []
         else:
-            new = old.model_copy(update={"waiting": None, "error": problem})
+            new = old.model_copy(update={"waiting": None, "error": to_problem(error) if error else None})
             if edition and edition.source.strand == job.source:
                 new.current, new.strand, new.version, new.updated_at = edition, job.strand, old.version + 1, old.at
                 writes += join(store, job.scope, job.strand, edition.chunks, job.strand, 0)
@@ -214,14 +207,7 @@ class _Run:
                 result = new.result("unchanged")
             writes += switch(job.scope, old.name or "", old, new, now)
             replaced = old.released_by(new)
-        store.commit([*writes, *(let_go(job.scope, s, now) for s in unused), self._outcome(result, problem, now)])
+        writes += outcome_writes(self._ports, job.scope, job.event_id, "document", error, receipt=result.model_dump())
+        store.commit([*writes, *(let_go(job.scope, strand, now) for strand in unused)])
+        dispatch(self._ports, writes)
         return [*unused, *replaced]
-
-    def _outcome(self, result: Ingested, problem: dict[str, Any] | None, now: int) -> Put:
-        scope = self._job.scope
-        item = get_one(self._ports.store, key := event_key(scope.tenant, self._job.event_id))
-        line = LedgerLine.model_validate_json(item.body) if item else LedgerLine(fingerprint="document", at=now)
-        line.event = EventState(type="document", space=scope.space, status="failed", error=problem)
-        if problem is None:
-            line.event.status, line.event.receipt = "done", result.model_dump()
-        return put_line(key, line, revision_of(item), now)

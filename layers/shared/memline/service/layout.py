@@ -18,6 +18,7 @@ class Kind(StrEnum):
     EVENT = "e"
     ERASURE = "j"
     INGESTION = "n"
+    WEBHOOKS = "W"
     # Of one generation of a space.
     RECORD = "m"
     BY_TIME = "o"
@@ -36,9 +37,26 @@ class Kind(StrEnum):
     STRAND = "g"
     PIECE = "c"
     COUNTER = "q"
+    BLOCK = "B"
+    BLOCK_VERSION = "H"
+    SUMMARY_JOB = "S"
+    AGENT = "A"
+    RUN = "R"
+    INPUT = "I"
+    BOOKMARK = "K"
+    DELIVERY = "D"
 
 
-_OUTLIVE_ERASE = (Kind.DEPLOYMENT, Kind.API_KEY, Kind.SPACE, Kind.REQUEST, Kind.EVENT, Kind.ERASURE, Kind.INGESTION)
+_OUTLIVE_ERASE = (
+    Kind.DEPLOYMENT,
+    Kind.API_KEY,
+    Kind.SPACE,
+    Kind.REQUEST,
+    Kind.EVENT,
+    Kind.ERASURE,
+    Kind.INGESTION,
+    Kind.WEBHOOKS,
+)
 ERASED_KINDS = tuple(kind for kind in Kind if kind not in _OUTLIVE_ERASE)
 
 

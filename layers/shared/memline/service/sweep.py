@@ -7,12 +7,12 @@ from collections.abc import Callable
 from memline.domain.time import DAY
 from memline.ports import Ports
 from memline.ports.store import ContentionError, Delete, Item, Key, Put, get_one
-from memline.service.erase import RETRY_AFTER, announce_erasure
+from memline.service.deliveries import is_given_up
+from memline.service.erase import announce_erasure
 from memline.service.indexing import index_marks
-from memline.service.ingestion import announce_ingestion
+from memline.service.jobs import RETRY_AFTER, announce, pass_on
 from memline.service.layout import Kind, kind_of
 from memline.service.marks import marked_at
-from memline.service.messages import send_job
 from memline.service.records import SCOPE_JSON, listed_ref, load_records, rewrite
 from memline.service.reporting import log_failure
 from memline.service.spaces import current_spaces
@@ -63,7 +63,7 @@ def _handle(ports: Ports, key: Key, cutoff: int) -> None:
 
 
 def _discard(ports: Ports, item: Item) -> None:
-    ports.store.commit([Delete(item.key, item.revision)])
+    ports.store.commit([Delete(item.key, item.revision, shred=kind_of(item.key) in (Kind.PARKED, Kind.PIECE))])
 
 
 def _postpone(ports: Ports, job: Item, body: bytes) -> None:
@@ -75,15 +75,19 @@ def _remind(ports: Ports, job: Item) -> None:
     announce_erasure(ports, job)
 
 
-def _remind_parser(ports: Ports, job: Item) -> None:
+def _remind_worker(ports: Ports, job: Item) -> None:
     _postpone(ports, job, job.body)
-    announce_ingestion(ports, job.key)
+    announce(ports, job.key)
+
+
+def _deliver(ports: Ports, delivery: Item) -> None:
+    (_discard if is_given_up(delivery) else _remind_worker)(ports, delivery)
 
 
 def _abandon(ports: Ports, note: Item) -> None:
     """A strand falls due when nothing holds it: it was let go, or its upload was never finished."""
     _postpone(ports, note, doomed(note))
-    send_job(ports.queue, "jobs", note.key, note.key.partition)
+    pass_on(ports, note.key)
 
 
 def _expire(ports: Ports, listing: Item) -> None:
@@ -102,5 +106,6 @@ _HANDLERS = {
     Kind.BY_TIME: _expire,
     Kind.STRAND: _abandon,
     Kind.THREAD_NAME: expire_thread,
-    Kind.INGESTION: _remind_parser,
+    Kind.DELIVERY: _deliver,
+    **dict.fromkeys((Kind.INGESTION, Kind.RUN, Kind.SUMMARY_JOB), _remind_worker),
 }

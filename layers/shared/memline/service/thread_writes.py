@@ -15,12 +15,13 @@ from memline.domain.values import cut, dump_json
 from memline.ports import Ports
 from memline.ports.store import ContentionError, Delete, Write, get_one
 from memline.service.add import bound_to_text, successor
+from memline.service.heads import Head
 from memline.service.layout import Kind, message_id
 from memline.service.ledger import STEP_WRITES, Ledger, Step
 from memline.service.records import load_records, rewrite
 from memline.service.spaces import Space, open_space
 from memline.service.strands import Label, Piece, join, new_strand, piece_key, put_piece, remove_pieces, stage
-from memline.service.threads import EDIT_WRITES, Edit, finish
+from memline.service.threads import EDIT_WRITES, Edit, finish, summary_key
 from memline.wire.memories import NewMemory
 from memline.wire.threads import Appended, MessagesRequest, Popped, PopRequest
 from memline.wire.uploads import Upload
@@ -83,11 +84,11 @@ class ThreadWrite:
 
     def run(self, upload: Upload | None, adjust: Callable[[Edit], None], *, replace: bool) -> Appended:
         """`adjust` checks conditions on the thread as it is, and makes the request's other changes to it."""
-        progress = self._ledger.once(lambda: self._step(upload, adjust, replace))
+        progress = self._ledger.once(lambda: self.step(upload, adjust, replace))
         finish(self._ports, self._space.scope, progress)
         return Appended(first_seq=progress["first"], last_seq=progress["last"], staged=progress.get("staged"))
 
-    def _step(self, upload: Upload | None, adjust: Callable[[Edit], None], replace: bool) -> Step:
+    def step(self, upload: Upload | None, adjust: Callable[[Edit], None], replace: bool) -> Step:
         ports, count = self._ports, len(self._drafts)
         nothing = not (count or replace or upload)
         if not nothing:
@@ -101,7 +102,7 @@ class ThreadWrite:
             if upload and not upload.last:
                 return [], {"first": offset + 1, "last": offset + count, "staged": True, "released": []}
             self._staged = strand
-            return self._step(upload, adjust, replace)  # Staging took time, so look at the thread again.
+            return self.step(upload, adjust, replace)  # Staging took time, so look at the thread again.
         if replace:
             edit.switch_to(self._staged or new_strand())
         head = edit.head
@@ -140,6 +141,21 @@ class ThreadWrite:
         return writes, len(chosen)
 
 
+def plan_append(
+    ports: Ports, space: Space, name: str, drafts: Sequence[Draft], *, expected_seq: int | None = None
+) -> tuple[list[Write], Head]:
+    """Return the writes of an append that is part of a larger commit, and the thread as it will then be."""
+    heads: list[Head] = []
+
+    def adjust(edit: Edit) -> None:
+        if expected_seq not in (None, edit.head.last_seq):
+            raise ContentionError
+        heads.append(edit.head)
+
+    writes, _ = ThreadWrite(ports, space, name, drafts, Ledger(ports)).step(None, adjust, replace=False)
+    return list(writes), heads[-1]
+
+
 def pop_message(ports: Ports, space: Space, name: str, request: PopRequest, ledger: Ledger) -> Popped:
     """Remove the last message with its memory, and return it."""
     scope, copy = space.scope, f"popped-{ledger.derived_id()}"
@@ -154,6 +170,9 @@ def pop_message(ports: Ports, space: Space, name: str, request: PopRequest, ledg
         head.last_seq, head.pops = seq - 1, head.pops + 1
         piece, writes = _take_last(ports, space, head.strand, seq)
         payloads[piece.item.revision] = piece.payload
+        if head.summarised >= seq and (summary := get_one(ports.store, summary_key(scope, head))):
+            head.summarised = 0
+            writes.append(Delete(summary.key, summary.revision, shred=True))
         if ledger.keeps:  # A retry must return the message, and the ledger holds no text.
             writes.append(
                 put_piece(

@@ -15,7 +15,7 @@ from memline.service.layout import Kind, Scope
 from memline.service.ledger import Ledger, Progress, Step
 from memline.service.records import SCOPE_JSON
 from memline.service.spaces import Space, open_space
-from memline.service.strands import clear_soon, let_go, new_strand
+from memline.service.strands import clear_soon, let_go, new_strand, piece_key
 from memline.wire.threads import Deleted, ExpiryRequest, StateRequest, ThreadInfo, ThreadPage, ThreadState
 
 EDIT_WRITES = 4
@@ -26,8 +26,16 @@ def _key(scope: Scope, kind: Kind, name: str) -> Key:
     return scope.key(kind, scope.thread_ref(name))
 
 
+def head_key(scope: Scope, name: str) -> Key:
+    return _key(scope, Kind.THREAD, name)
+
+
+def summary_key(scope: Scope, head: Head) -> Key:
+    return piece_key(scope, head.strand, "summary")
+
+
 def find_head(store: Store, scope: Scope, name: str, now: int) -> Head | None:
-    head = Head.of(get_one(store, _key(scope, Kind.THREAD, name)))
+    head = Head.of(get_one(store, head_key(scope, name)))
     return head if now < head.until else None
 
 
@@ -40,7 +48,7 @@ class Edit:
 
     def __init__(self, ports: Ports, scope: Scope, name: str) -> None:
         self._store, self._scope, self._name, self.now = ports.store, scope, name, ports.clock.now()
-        self._old = old = Head.of(get_one(ports.store, _key(scope, Kind.THREAD, name)))
+        self._old = old = Head.of(get_one(ports.store, head_key(scope, name)))
         self.existed = self.now < old.until
         self.known = old.revision != ABSENT
         """Also true of one that has been deleted."""
@@ -58,7 +66,7 @@ class Edit:
         return self._old.generation
 
     def switch_to(self, strand: str) -> None:
-        self.head.strand, self.head.last_seq = strand, 0
+        self.head.strand, self.head.last_seq, self.head.summarised = strand, 0, 0
 
     def delete(self) -> None:
         self.head = Head(state_version=self._old.state_version)
@@ -83,7 +91,7 @@ class Edit:
         scope, old, head = self._scope, self._old, self.head
         head.generation = old.generation + len(self.released())
         head.updated_at = self.now if updated_at is None else updated_at
-        writes: list[Write] = [Put(_key(scope, Kind.THREAD, self._name), head.model_dump_json().encode(), old.revision)]
+        writes: list[Write] = [Put(head_key(scope, self._name), head.model_dump_json().encode(), old.revision)]
         writes += [let_go(scope, strand, self.now) for strand in self.released()]
         if (head.name, head.expires_at) != (old.name, old.expires_at):
             # The listing falls due when the thread expires, and then tells the sweeper whose it is.
@@ -101,9 +109,9 @@ class Edit:
 
 
 def get_state(ports: Ports, space: Space, name: str) -> ThreadState:
-    head_key, state_key = (_key(space.scope, kind, name) for kind in (Kind.THREAD, Kind.STATE))
-    items = ports.store.get([head_key, state_key])
-    if state_key in items and ports.clock.now() < Head.of(items.get(head_key)).until:
+    key, state_key = head_key(space.scope, name), _key(space.scope, Kind.STATE, name)
+    items = ports.store.get([key, state_key])
+    if state_key in items and ports.clock.now() < Head.of(items.get(key)).until:
         return ThreadState(**json.loads(items[state_key].body))
     return ThreadState(state=None, version=0)
 
@@ -139,7 +147,7 @@ def list_threads(ports: Ports, space: Space, limit: int, cursor: str | None) -> 
     scope, now = space.scope, ports.clock.now()
     listing = ports.store.scan(scope.partition(Kind.THREAD_NAME), after=from_cursor("threads", cursor), page=limit + 1)
     names = [item.key.sort for item in islice(listing, limit + 1)]
-    keys = [_key(scope, Kind.THREAD, name) for name in names[:limit]]
+    keys = [head_key(scope, name) for name in names[:limit]]
     items = ports.store.get(keys)
     threads = [describe_thread(head) for key in keys if now < (head := Head.of(items.get(key))).until]
     return ThreadPage(threads=threads, next=to_cursor("threads", names[-2] if len(names) > limit else None))

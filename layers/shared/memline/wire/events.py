@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from memline.wire.agents import AgentInput
 from memline.wire.documents import DocumentRequest
 from memline.wire.fields import Answer, Name, Request, Time
 from memline.wire.memories import AddRequest, ForgetRequest
@@ -33,7 +34,13 @@ class DocumentEvent(DocumentRequest, Envelope):
     document: Name
 
 
-AnyEvent = AddEvent | QueryEvent | ForgetEvent | DocumentEvent
+class AgentEvent(Envelope):
+    type: Literal["agent"]
+    agent: Name
+    input: AgentInput
+
+
+AnyEvent = AddEvent | QueryEvent | ForgetEvent | DocumentEvent | AgentEvent
 Event = Annotated[AnyEvent, Field(discriminator="type")]
 
 

@@ -95,6 +95,9 @@ MetadataKey = Annotated[
     str, BeforeValidator(lambda key: check_text(key, limits.METADATA_BYTES) if isinstance(key, str) else key)
 ]
 Content = Annotated[str, BeforeValidator(_text(limits.CONTENT_BYTES, blank=False))]
+Text = Annotated[
+    str, BeforeValidator(lambda text: check_text(text, limits.CONTENT_BYTES) if isinstance(text, str) else text)
+]
 Metadata = Annotated[dict[str, Any], exact_json(limits.METADATA_BYTES, limits.METADATA_LEVELS)]
 FilterSource = Annotated[dict[str, Any], PlainValidator(_filter, json_schema_input_type=dict[str, Any])]
 Time = Annotated[datetime, BeforeValidator(parse_time)]

@@ -26,7 +26,7 @@ _STATUS: dict[type[MemlineError], int] = {
     errors.ConfigurationError: 500,
 }
 _GATEWAY_FAILURES = (502, 504)
-_EVENT_TYPES = ("add", "query", "forget", "document")
+_EVENT_TYPES = ("add", "query", "forget", "document", "agent")
 
 
 class Problem(Answer):

@@ -34,4 +34,6 @@ class Receipt(Answer):
     memories: int
     threads: int
     files: int
+    blocks: int = 0
+    agents: int = 0
     documents: int = 0

@@ -19,6 +19,7 @@ from memline.ports.store import Store
 from memline.service.deployment import pin_embedder
 from memline.settings import Settings
 from memline.wiring.embedders import DEFAULT, build_embedder
+from memline.wiring.outside import build_chat_model, build_courier
 from memline.wiring.rerankers import NONE, build_reranker
 
 _OUTPUTS = {
@@ -27,6 +28,7 @@ _OUTPUTS = {
     "EventsQueueUrl": "MEMLINE_EVENTS_QUEUE",
     "JobsQueueUrl": "MEMLINE_JOBS_QUEUE",
     "DocumentsQueueUrl": "MEMLINE_DOCUMENTS_QUEUE",
+    "AgentsQueueUrl": "MEMLINE_AGENTS_QUEUE",
     "DeadLettersUrl": "MEMLINE_DEAD_LETTERS",
     "OpenSearchEndpoint": "MEMLINE_OPENSEARCH_URL",
     "IndexPrefix": "MEMLINE_INDEX_PREFIX",
@@ -75,7 +77,8 @@ def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Cl
     setting = settings.optional("MEMLINE_EMBEDDER") or DEFAULT
     embedder = embedder or build_embedder(setting, settings)
     pin_embedder(store, embedder, setting)
-    return Ports(store, aws_index(settings, store), queue, embedder, clock, build_reranker(settings, default=NONE))
+    reranker, chat = build_reranker(settings, default=NONE), build_chat_model(settings)
+    return Ports(store, aws_index(settings, store), queue, embedder, build_courier(settings), clock, reranker, chat)
 
 
 class _IndexOnDemand:

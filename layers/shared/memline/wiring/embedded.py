@@ -15,6 +15,7 @@ from memline.ports.embedder import Embedder
 from memline.service.deployment import pin_embedder, pinned_embedder
 from memline.settings import Settings
 from memline.wiring.embedders import DEFAULT, build_embedder
+from memline.wiring.outside import build_chat_model, build_courier
 from memline.wiring.rerankers import LOCAL, build_reranker
 
 
@@ -33,7 +34,9 @@ def open_store(path: Path) -> Iterator[SqliteStore]:
         yield SqliteStore(database)
 
 
-def open_folder(path: Path, embedder: str | Embedder | None = None, *, clock: Clock | None = None) -> Folder:
+def open_folder(
+    path: Path, embedder: str | Embedder | None = None, *, chat_model: str | None = None, clock: Clock | None = None
+) -> Folder:
     """Open or create a data folder. Unless an embedder is named, it is the one that the folder was created with."""
     database, settings, clock = Database(path), Settings(), clock or Clock()
     store, queue = SqliteStore(database), SqliteQueue(database, clock)
@@ -44,8 +47,10 @@ def open_folder(path: Path, embedder: str | Embedder | None = None, *, clock: Cl
             embedder = pin.setting if pin else DEFAULT
         model = build_embedder(embedder, settings) if isinstance(embedder, str) else embedder
         reranker = build_reranker(settings, default=LOCAL)
+        chat, courier = build_chat_model(settings, chat_model), build_courier(settings)
         pin_embedder(store, model, embedder if isinstance(embedder, str) else model.name)
     except BaseException:
         database.close()
         raise
-    return Folder(Ports(store, SqliteIndex(database), queue, model, clock, reranker), database, store, queue)
+    ports = Ports(store, SqliteIndex(database), queue, model, courier, clock, reranker, chat)
+    return Folder(ports, database, store, queue)

@@ -7,7 +7,7 @@ from memline.adapters.aws.clients import aws_client, translated
 from memline.domain.errors import ConfigurationError
 
 _HEALTH = {"version": "2.0", "rawPath": "/health", "requestContext": {"stage": "$default", "http": {"method": "GET"}}}
-_TRIGGERED = ("IngestFunction", "IndexerFunction", "JobsFunction", "ParserFunction")
+_TRIGGERED = ("IngestFunction", "IndexerFunction", "JobsFunction", "ParserFunction", "AgentsFunction")
 
 
 def _ask(service: str, operation: str, **parameters: Any) -> Any:

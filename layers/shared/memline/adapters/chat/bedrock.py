@@ -1,0 +1,164 @@
+"""Models on Amazon Bedrock, through its Converse API."""
+
+import base64
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
+from urllib3.exceptions import HTTPError
+
+from memline.adapters.aws.clients import error_code
+from memline.domain.chat import attachments, compact, parsed_arguments, text_of
+from memline.domain.errors import InvalidInputError, UnavailableError
+from memline.ports.chat import ChatRequest, Delta, model_failure
+
+Part = dict[str, Any]
+
+_STATUS = {"validationexception": 400, "accessdeniedexception": 403, "resourcenotfoundexception": 404}
+_FINISH = {"tool_use": "tool_calls", "max_tokens": "length", "end_turn": "stop", "stop_sequence": "stop"}
+_INFERENCE = {"temperature": "temperature", "top_p": "topP"}
+_IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,([A-Za-z0-9+/]+=*)")
+
+
+class BedrockChat:
+    def __init__(self, client: Callable[[], Any], model: str, *, streams: bool) -> None:
+        self.name, self._connect, self._streams = model, client, streams
+
+    @cached_property
+    def _client(self) -> Any:
+        return self._connect()
+
+    def reply(self, request: ChatRequest) -> Iterator[Delta]:
+        arguments = converse_request(request, self.name)
+        try:
+            if request.stream and self._streams:
+                yield from _streamed(self._client.converse_stream(**arguments)["stream"])
+            else:
+                yield from _whole(self._client.converse(**arguments))
+        except ParamValidationError as error:
+            raise model_failure("Bedrock's client", 400, str(error)) from error
+        except ClientError as error:
+            reason = error.response.get("Error", {}).get("Message", "")
+            raise model_failure("Bedrock", _STATUS.get(error_code(error).lower(), 503), reason) from error
+        except (BotoCoreError, HTTPError) as error:
+            message = f"Bedrock could not be reached ({type(error).__name__})"
+            raise UnavailableError(message, code="model_unavailable") from error
+
+
+def converse_request(request: ChatRequest, model: str) -> dict[str, Any]:
+    messages = [dict(message) | {"content": message.get("content")} for message in request.messages]
+    lead = next((n for n, m in enumerate(messages) if m.get("role") not in ("system", "developer")), len(messages))
+    options, stop = request.options, request.options.get("stop")
+    inference = {theirs: options[ours] for ours, theirs in _INFERENCE.items() if options.get(ours) is not None}
+    inference |= {"maxTokens": request.max_tokens} if request.max_tokens else {}
+    inference |= {"stopSequences": [stop] if isinstance(stop, str) else stop} if stop else {}
+    tools = _tools(request.tools, options.get("tool_choice"))
+    parts = {
+        "system": [part for message in messages[:lead] for part in _text(text_of(message))],
+        "inferenceConfig": inference,
+        "toolConfig": tools,
+    }
+    turns = _alternating(messages[lead:], with_tools=bool(tools))
+    return {"modelId": request.model or model, "messages": turns, **{k: v for k, v in parts.items() if v}}
+
+
+def _tools(tools: Sequence[Mapping[str, Any]], choice: Any) -> Part:
+    if not tools or choice == "none":
+        return {}
+    specifications = [
+        {
+            "name": function.get("name"),
+            "inputSchema": {"json": function.get("parameters") or {"type": "object", "properties": {}}},
+            **({"description": function["description"]} if function.get("description") else {}),
+        }
+        for function in (tool.get("function") or {} for tool in tools)
+    ]
+    configuration: Part = {"tools": [{"toolSpec": specification} for specification in specifications]}
+    match choice:
+        case "required":
+            configuration["toolChoice"] = {"any": {}}
+        case {"function": {"name": name}}:
+            configuration["toolChoice"] = {"tool": {"name": name}}
+    return configuration
+
+
+def _alternating(messages: Sequence[Part], *, with_tools: bool) -> list[Part]:
+    """Converse wants the user first and last, no role twice in a row, and no empty text."""
+    turns: list[Part] = []
+    for message in messages:
+        role = "assistant" if message.get("role") == "assistant" else "user"
+        if not (parts := list(_parts(message, with_tools))):
+            continue
+        if turns and turns[-1]["role"] == role:
+            turns[-1]["content"] += parts
+        else:
+            turns.append({"role": role, "content": parts})
+    if not turns or turns[0]["role"] != "user":
+        turns.insert(0, {"role": "user", "content": [{"text": "(The conversation so far.)"}]})
+    return turns if turns[-1]["role"] == "user" else [*turns, {"role": "user", "content": [{"text": "(Go on.)"}]}]
+
+
+def _text(text: str) -> list[Part]:
+    return [{"text": text}] if text.strip() else []
+
+
+def _parts(message: Part, with_tools: bool) -> Iterator[Part]:
+    """A request that offers no tools may not mention any, so earlier calls then become text."""
+    text = text_of(message)
+    if message.get("role") == "tool" and with_tools:
+        content = _text(text) or [{"text": "(empty)"}]
+        yield {"toolResult": {"toolUseId": _safe(message.get("tool_call_id")), "content": content}}
+        return
+    yield from _text(text)
+    yield from map(_image, attachments(message))
+    for call in message.get("tool_calls") or ():
+        function = call.get("function") or {}
+        use = {"name": _safe(function.get("name")), "input": parsed_arguments(function.get("arguments")) or {}}
+        yield {"toolUse": {"toolUseId": _safe(call.get("id")), **use}} if with_tools else {"text": compact(use)}
+
+
+def _safe(name: object) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", str(name or "_"))[-64:]
+
+
+def _image(part: Part) -> Part:
+    if not (found := _IMAGE.fullmatch(str(part.get("image_url", {}).get("url")))) or len(found[2]) % 4:
+        message = "Bedrock takes only PNG, JPEG, GIF and WebP images, as data URLs"
+        raise InvalidInputError(message, code="model_refused", field="messages")
+    return {"image": {"format": found[1], "source": {"bytes": base64.b64decode(found[2])}}}
+
+
+def _whole(answer: Part) -> Iterator[Delta]:
+    for place, part in enumerate(answer["output"].get("message", {}).get("content", ())):
+        if use := part.get("toolUse"):
+            yield Delta(call=place, call_id=use["toolUseId"], name=use["name"], arguments=json.dumps(use["input"]))
+        elif "text" in part:
+            yield Delta(part["text"])
+    yield Delta(finish_reason=_FINISH.get(answer["stopReason"], "content_filter"), usage=_usage(answer))
+
+
+def _streamed(events: Iterator[Part]) -> Iterator[Delta]:
+    finished = False
+    for event in events:
+        match event:
+            case {"contentBlockStart": {"contentBlockIndex": place, "start": {"toolUse": use}}}:
+                yield Delta(call=place, call_id=use["toolUseId"], name=use["name"])
+            case {"contentBlockDelta": {"contentBlockIndex": place, "delta": {"toolUse": {"input": piece}}}}:
+                yield Delta(call=place, arguments=piece)
+            case {"contentBlockDelta": {"delta": {"text": text}}}:
+                yield Delta(text)
+            case {"messageStop": {"stopReason": reason}}:
+                finished = True
+                yield Delta(finish_reason=_FINISH.get(reason, "content_filter"))
+            case {"metadata": metadata}:
+                yield Delta(usage=_usage(metadata))
+    if not finished:
+        raise UnavailableError("Bedrock broke its reply off", code="model_unavailable")
+
+
+def _usage(answer: Part) -> dict[str, int]:
+    names = {"prompt_tokens": "inputTokens", "completion_tokens": "outputTokens", "total_tokens": "totalTokens"}
+    return {ours: answer.get("usage", {}).get(theirs, 0) for ours, theirs in names.items()}

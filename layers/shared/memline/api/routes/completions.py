@@ -1,0 +1,107 @@
+"""The OpenAI-compatible proxy."""
+
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from memline.api.routing import Call, Routes
+from memline.api.streams import Emit, EventStream
+from memline.domain.chat import compact
+from memline.domain.errors import InvalidInputError
+from memline.domain.time import SECOND
+from memline.ports.chat import Delta
+from memline.service import agents, proxy
+from memline.service.agent_talk import LONGEST_WAIT_SECONDS
+from memline.service.chat import Reply, chat_model
+from memline.wire.agents import WAIT_SECONDS
+from memline.wire.completions import Completion, CompletionRequest, ModelList
+from memline.wire.fields import check_name
+
+routes = Routes("proxy")
+
+_AGENT_PREFIX = "agent/"
+
+
+def _space(call: Call, user: str | None = None) -> str:
+    if header := call.request.header("x-memline-space"):
+        return check_name(header, "X-Memline-Space")
+    return check_name(user, "user") if user else "default"
+
+
+def _asker(call: Call, body: CompletionRequest) -> Callable[[proxy.OnDelta], Reply]:
+    eager = bool(body.stream) and call.sink is not None
+    if body.model.startswith(_AGENT_PREFIX):
+        if len(names := body.model.split("/")) != 3:
+            raise InvalidInputError("names an agent as agent/SPACE/NAME", field="model")
+        space, agent = (check_name(name, "model") for name in names[1:])
+        call.access.check(space, writing=True)
+        is_retry = call.request.header("x-stainless-retry-count") not in (None, "0")  # OpenAI's clients send it.
+        patience = LONGEST_WAIT_SECONDS if call.sink else WAIT_SECONDS
+        asking = proxy.Asking(call.idempotency_key, is_retry, patience, eager)
+        return lambda on_delta: proxy.ask_agent(call.ports, call.space(space), agent, body, on_delta, asking)
+    call.access.check(space := _space(call, body.user), writing=True)
+    header = call.request.header("x-memline-thread")
+    thread = check_name(header, "X-Memline-Thread") if header else None
+
+    def ask(on_delta: proxy.OnDelta) -> Reply:
+        reply, degraded = proxy.ask_model(call.ports, call.space(space), thread, body, on_delta, eager=eager)
+        if degraded:
+            call.headers["X-Memline-Degraded"] = ", ".join(degraded)
+        return reply
+
+    return ask
+
+
+@routes("POST", "/v1/chat/completions", writes=True)
+def chat_completions(call: Call, body: CompletionRequest) -> Completion | EventStream:
+    """Chat with a model that recalls and remembers, or with an agent
+
+    The headers X-Memline-Space and X-Memline-Thread say where a plain model's conversation is kept.
+    """
+    ask = _asker(call, body)
+    about: dict[str, Any] = {"id": f"chatcmpl-{secrets.token_hex(12)}", "created": call.ports.clock.now() // SECOND}
+    about["model"] = body.model
+    if not body.stream:
+        reply = ask(lambda _: None)
+        choice = {"index": 0, "message": reply.message(), "finish_reason": _finish_reason(reply)}
+        return Completion(**about, object="chat.completion", choices=[choice], usage=reply.usage and dict(reply.usage))
+
+    def produce(emit: Emit) -> None:
+        opening = {"role": "assistant"}
+
+        def send(change: dict[str, Any], finish_reason: str | None = None, **more: Any) -> None:
+            choices = [{"index": 0, "delta": opening | change, "finish_reason": finish_reason}]
+            emit(compact(about | {"object": "chat.completion.chunk", "choices": choices} | more))
+            opening.clear()
+
+        # The end is held back until the turn is stored.
+        reply = ask(lambda delta: send(change) if (change := _change(delta)) else emit(None))
+        degraded = call.headers.get("X-Memline-Degraded")
+        send({}, _finish_reason(reply), **({"degraded": degraded.split(", ")} if degraded else {}))
+        if body.stream_options and body.stream_options.include_usage:
+            send({}, choices=[], usage=reply.usage)
+        emit("[DONE]")
+
+    return EventStream(produce)
+
+
+def _finish_reason(reply: Reply) -> str:
+    return reply.finish_reason or ("tool_calls" if reply.calls else "stop")
+
+
+def _change(delta: Delta) -> dict[str, Any]:
+    if delta.call is None:
+        return {"content": delta.text} if delta.text else {}
+    start = {"id": delta.call_id, "type": "function"} if delta.call_id else {}
+    function = ({"name": delta.name} if delta.name else {}) | {"arguments": delta.arguments}
+    return {"tool_calls": [{"index": delta.call, **start, "function": function}]}
+
+
+@routes("GET", "/v1/models")
+def list_models(call: Call) -> ModelList:
+    """List the configured model, and the first agents of the space that X-Memline-Space names"""
+    names, space = [proxy.DEFAULT_MODEL, chat_model(call.ports).name], _space(call)
+    if call.access.covers(space):
+        found = agents.list_agents(call.ports, call.space(space), 100, None).agents
+        names += [f"{_AGENT_PREFIX}{space}/{agent.name}" for agent in found]
+    return ModelList(data=[{"id": name, "object": "model", "created": 0, "owned_by": "memline"} for name in names])

@@ -1,0 +1,53 @@
+"""Answers made of server-sent events. Where the gateway cannot stream, the same events go out together."""
+
+import json
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from aws_lambda_powertools.event_handler import Response
+
+from memline.domain.errors import MemlineError
+from memline.service.reporting import log_failure
+from memline.wire import sse
+from memline.wire.problems import to_problem
+
+Sink = Callable[[bytes], None]
+"""Sends bytes at once. A local gateway puts one in the event, where no JSON can."""
+
+SINK = "memline.sink"
+
+Emit = Callable[[str | None], None]
+"""Takes an event's data, or None to keep the connection alive."""
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class EventStream:
+    produce: Callable[[Emit], None]
+
+    def respond(self, sink: Sink | None) -> Response[Any]:
+        """A failure before anything is sent has its own status. After that it is the last event."""
+        held: list[bytes] = []
+        sent = False
+
+        def emit(data: str | None) -> None:
+            nonlocal sent
+            (sink or held.append)(sse.KEEP_ALIVE if data is None else sse.event_bytes(data))
+            sent = sink is not None
+
+        try:
+            self.produce(emit)
+        except Exception as error:
+            if not sent:
+                raise
+            log_failure(logger, "A stream failed", error)
+            problem = to_problem(known(error))
+            emit(json.dumps({"type": "error", "error": problem | {"message": problem["detail"]}}))
+        return Response(200, sse.CONTENT_TYPE, b"".join(held), headers={"Cache-Control": "no-store"})
+
+
+def known(error: Exception) -> MemlineError:
+    return error if isinstance(error, MemlineError) else MemlineError("an unexpected error; the service's log has it")

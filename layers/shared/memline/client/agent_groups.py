@@ -1,0 +1,113 @@
+"""The clients' methods for blocks, agents and webhooks."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, closing
+
+from memline.client import agents, blocks, webhooks
+from memline.client.methods import _Awaited, _awaited, _Blocking, _blocking
+from memline.wire.agents import TurnEvent
+
+
+class Blocks(_Blocking):
+    """Named, size-limited text that is always in a context."""
+
+    put = _blocking(blocks.put)
+    append = _blocking(blocks.append)
+    replace = _blocking(blocks.replace)
+    get = _blocking(blocks.get)
+    history = _blocking(blocks.history)
+    delete = _blocking(blocks.delete)
+    list = _blocking(blocks.list_blocks)
+
+
+class AsyncBlocks(_Awaited):
+    """`Blocks` for asyncio."""
+
+    put = _awaited(blocks.put)
+    append = _awaited(blocks.append)
+    replace = _awaited(blocks.replace)
+    get = _awaited(blocks.get)
+    history = _awaited(blocks.history)
+    delete = _awaited(blocks.delete)
+    list = _awaited(blocks.list_blocks)
+
+
+class Agents(_Blocking):
+    """Models that keep their own memory."""
+
+    def stream(
+        self,
+        space: str,
+        agent: str,
+        input: agents.Given,
+        *,
+        wait: float = agents.WAIT,
+        idempotency_key: str | None = None,
+    ) -> Iterator[TurnEvent]:
+        """Send a message or an event, and yield what happens: tokens, actions, messages, and last the turn."""
+        follower = agents.Follower()
+        with closing(self._run(agents.open_stream(space, agent, input, idempotency_key))) as response, follower:
+            for chunk in response.iter_bytes():
+                yield from follower.feed(chunk)
+        yield from self._run(follower.rest(wait))
+
+    create = _blocking(agents.create)
+    update = _blocking(agents.update)
+    get = _blocking(agents.get)
+    context = _blocking(agents.context)
+    message = _blocking(agents.message)
+    answer = _blocking(agents.answer)
+    delete = _blocking(agents.delete)
+    list = _blocking(agents.list_agents)
+
+
+class AsyncAgents(_Awaited):
+    """`Agents` for asyncio."""
+
+    async def stream(
+        self,
+        space: str,
+        agent: str,
+        input: agents.Given,
+        *,
+        wait: float = agents.WAIT,
+        idempotency_key: str | None = None,
+    ) -> AsyncIterator[TurnEvent]:
+        """Send a message or an event, and yield what happens: tokens, actions, messages, and last the turn."""
+        follower = agents.Follower()
+        async with aclosing(await self._run(agents.open_stream(space, agent, input, idempotency_key))) as response:
+            with follower:
+                async for chunk in response.aiter_bytes():
+                    for event in follower.feed(chunk):
+                        yield event
+        for event in await self._run(follower.rest(wait)):
+            yield event
+
+    create = _awaited(agents.create)
+    update = _awaited(agents.update)
+    get = _awaited(agents.get)
+    context = _awaited(agents.context)
+    message = _awaited(agents.message)
+    answer = _awaited(agents.answer)
+    delete = _awaited(agents.delete)
+    list = _awaited(agents.list_agents)
+
+
+class Webhooks(_Blocking):
+    """Addresses that are told of agents' messages and finished events."""
+
+    put = _blocking(webhooks.put)
+    delete = _blocking(webhooks.delete)
+    deliveries = _blocking(webhooks.deliveries)
+    retry = _blocking(webhooks.retry)
+    list = _blocking(webhooks.list_webhooks)
+
+
+class AsyncWebhooks(_Awaited):
+    """`Webhooks` for asyncio."""
+
+    put = _awaited(webhooks.put)
+    delete = _awaited(webhooks.delete)
+    deliveries = _awaited(webhooks.deliveries)
+    retry = _awaited(webhooks.retry)
+    list = _awaited(webhooks.list_webhooks)

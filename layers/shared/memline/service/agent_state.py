@@ -1,0 +1,153 @@
+"""What is stored of an agent: its settings, its run, and the inputs that wait for it."""
+
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from memline.domain import limits
+from memline.domain.errors import InvalidInputError, NotFoundError
+from memline.domain.time import SECOND
+from memline.ports.store import ABSENT, Item, Key, Put, Store, get_one
+from memline.service.layout import Kind, Scope
+from memline.wire.agents import AgentInput, AgentSettings, StopReason
+
+_REMIND_AFTER = 30 * SECOND
+
+
+class _Stored(BaseModel):
+    revision: str = Field(ABSENT, exclude=True)
+
+    @classmethod
+    def of(cls, item: Item) -> Self:
+        stored = cls.model_validate_json(item.body)
+        stored.revision = item.revision
+        return stored
+
+
+class StoredAgent(_Stored):
+    name: str
+    run: str
+    """New for each agent of this name, so that none takes over another's inputs."""
+    settings: AgentSettings
+    version: int
+    created_at: int
+    updated_at: int
+
+    def put(self, scope: Scope) -> Put:
+        return Put(scope.key(Kind.AGENT, self.name), self.model_dump_json().encode(), self.revision)
+
+
+def thread_of(agent: str) -> str:
+    if len(agent) > limits.AGENT_NAME_CHARACTERS:
+        message = f"must be at most {limits.AGENT_NAME_CHARACTERS} characters"
+        raise InvalidInputError(message, code="invalid_name", field="agent", limit=limits.AGENT_NAME_CHARACTERS)
+    return f"agent:{agent}"
+
+
+def find_agent(store: Store, scope: Scope, name: str) -> StoredAgent | None:
+    item = get_one(store, scope.key(Kind.AGENT, name))
+    return StoredAgent.of(item) if item else None
+
+
+def existing_agent(store: Store, scope: Scope, name: str) -> StoredAgent:
+    if agent := find_agent(store, scope, name):
+        return agent
+    raise NotFoundError(f"there is no agent {name}", field="agent")
+
+
+class Span(BaseModel):
+    """Where a turn is in its agent's thread. It holds no text, so it cannot outlive the thread."""
+
+    agent: str
+    strand: str
+    first_seq: int
+    last_seq: int
+    by_user: bool
+    """Whether someone is waiting for an answer, so that a reply with no tool call counts as said."""
+    stop_reason: StopReason | None = None
+
+
+class Progress(Span):
+    event_id: str
+    steps: int = 0
+    errors: int = 0
+    reply_seq: int | None = None
+    """The reply whose calls are being carried out."""
+    calls_done: int = 0
+    warned: bool = False
+    has_failed: bool = False
+    has_spoken: bool = False
+    has_news: bool = False
+    """Whether the model has yet to see something that this reply's calls gave."""
+    left_to_caller: list[str] = []
+
+
+class Waiting(BaseModel):
+    span: Span
+    calls: list[str]
+    until: int
+
+
+class Run(_Stored):
+    """All that changes as an agent works. Every step commits with it, so none is taken twice."""
+
+    scope: Scope
+    agent: str
+    id: str
+    added: int = 0
+    taken: int = 0
+    answered: bool = False
+    """Whether the results that it waited for have come. They go before the inbox."""
+    turn: Progress | None = None
+    waiting: Waiting | None = None
+    finished: int = 0
+    warned_at: int = -1
+    """The end of the summary at the last warning of a full context."""
+    next_heartbeat: int | None = None
+    paused_until: int | None = None
+    deleted: bool = False
+
+    @property
+    def key(self) -> Key:
+        return self.scope.key(Kind.RUN, self.id)
+
+    def input_key(self, position: int) -> Key:
+        """Position 0 is for the results of tools."""
+        return self.scope.key(Kind.INPUT, f"{self.id}:{position:016}")
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.deleted or self.turn or self.answered or (self.added > self.taken and not self.waiting))
+
+    def due(self, now: int) -> int | None:
+        if self.is_busy:
+            return now + _REMIND_AFTER
+        if self.waiting:
+            return self.waiting.until
+        return None if self.next_heartbeat is None else max(self.next_heartbeat, self.paused_until or 0)
+
+    def put(self, now: int) -> Put:
+        return Put(self.key, self.model_dump_json().encode(), self.revision, due=self.due(now))
+
+
+def load_run(store: Store, scope: Scope, agent: StoredAgent) -> Run:
+    if item := get_one(store, scope.key(Kind.RUN, agent.run)):
+        return Run.of(item)
+    raise NotFoundError(f"there is no agent {agent.name}", field="agent")
+
+
+class Input(BaseModel):
+    event_id: str
+    at: int
+    input: AgentInput | None
+    """None takes up a turn that has failed, whose input is in the thread already."""
+    by_user: bool
+
+
+class Failed(BaseModel):
+    """Kept in the space, for a retry."""
+
+    agent: str
+    run: str
+    by_user: bool
+    reason: str | None = None

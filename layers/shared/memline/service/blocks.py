@@ -1,0 +1,165 @@
+"""Blocks, and the last versions of each."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from memline.domain import limits
+from memline.domain.chat import fenced
+from memline.domain.digest import digest
+from memline.domain.errors import ConflictError, InvalidInputError, NotFoundError, check_expected, over_limit
+from memline.domain.time import from_micros
+from memline.ports import Ports
+from memline.ports.store import ABSENT, Delete, Item, Key, Put, Store, Write, get_one, revision_of
+from memline.service.cursors import from_cursor, take_page
+from memline.service.layout import Kind, Scope
+from memline.service.ledger import Ledger, Step
+from memline.service.spaces import Space, open_space
+from memline.wire.blocks import (
+    DEFAULT_LIMIT,
+    AppendRequest,
+    Block,
+    BlockHistory,
+    BlockPage,
+    BlockRequest,
+    BlockVersion,
+    ReplaceRequest,
+)
+from memline.wire.threads import Deleted
+
+
+def _version_key(scope: Scope, name: str, version: int | None) -> Key:
+    """With None, the item that keeps a deleted block's last number, so that no version comes back."""
+    return scope.key(Kind.BLOCK_VERSION, digest(scope.id, name) + ("" if version is None else f":{version:016}"))
+
+
+def _versions(store: Store, scope: Scope, name: str, before: int | None = None) -> list[Item]:
+    start, end = _version_key(scope, name, 0), _version_key(scope, name, before or 10**16 - 1)
+    return list(store.scan(start.partition, after=start.sort, before=end.sort, descending=True))
+
+
+def no_block(name: str) -> NotFoundError:
+    return NotFoundError(f"there is no block {name}", field="block")
+
+
+class BlockEdit:
+    """One attempt to change a block."""
+
+    def __init__(self, ports: Ports, scope: Scope, name: str) -> None:
+        self._store, self._scope, self._name, self._now = ports.store, scope, name, from_micros(ports.clock.now())
+        key, last = scope.key(Kind.BLOCK, name), _version_key(scope, name, None)
+        items = ports.store.get([key, last])
+        self.item, self._last = items.get(key), int(items[last].body) if last in items else 0
+        self.old = Block.model_validate_json(self.item.body) if self.item else None
+
+    def put(self, request: BlockRequest) -> tuple[Block, list[Write]]:
+        check_expected("expected_version", request.expected_version, self.old.version if self.old else 0)
+        blank = {"content": "", "limit": DEFAULT_LIMIT, "description": None, "read_only": False, "updated_by": None}
+        new = {"name": self._name, "version": self._last, "created_at": self._now, "updated_at": self._now}
+        changes = request.model_dump(exclude={"expected_version"}, exclude_none=True)
+        return self._next(self.old or Block.model_validate(blank | new), changes, None)
+
+    def edit(self, request: AppendRequest | ReplaceRequest, by: str | None = None) -> tuple[Block, list[Write]]:
+        if (old := self.old) is None:
+            raise no_block(self._name)
+        check_expected("expected_version", request.expected_version, old.version)
+        if old.read_only:
+            raise ConflictError(f"the block {old.name} is read-only", code="read_only_block")
+        if isinstance(request, AppendRequest):
+            return self._next(old, {"content": f"{old.content}\n{request.content}".removeprefix("\n")}, by)
+        if (start := old.content.find(request.old_content)) < 0:
+            raise ConflictError("is not in the block", code="no_match", field="old_content")
+        if old.content.find(request.old_content, start + 1) >= 0:
+            message = "is in the block more than once; quote more of it"
+            raise ConflictError(message, code="several_matches", field="old_content")
+        return self._next(old, {"content": old.content.replace(request.old_content, request.new_content)}, by)
+
+    def _next(self, old: Block, changes: dict[str, Any], by: str | None) -> tuple[Block, list[Write]]:
+        new = old.model_copy(update=changes | {"version": old.version + 1, "updated_at": self._now, "updated_by": by})
+        if len(new.content) > new.limit:
+            raise over_limit(f"would have {len(new.content):,}, past", new.limit, "characters", field="content")
+        writes = self.writes(new, [new])
+        if new.version > limits.BLOCK_VERSIONS:
+            oldest = get_one(self._store, _version_key(self._scope, self._name, new.version - limits.BLOCK_VERSIONS))
+            writes += [Delete(oldest.key, oldest.revision, shred=True)] if oldest else []
+        return new, writes
+
+    def writes(self, block: Block, versions: Sequence[BlockVersion]) -> list[Write]:
+        key, kept = self._scope.key(Kind.BLOCK, self._name), set(BlockVersion.model_fields)
+        return [
+            Put(key, block.model_dump_json().encode(), revision_of(self.item)),
+            *(
+                Put(_version_key(self._scope, self._name, v.version), v.model_dump_json(include=kept).encode(), ABSENT)
+                for v in versions
+            ),
+        ]
+
+
+def change_block(
+    ports: Ports, space: Space, name: str, request: BlockRequest | AppendRequest | ReplaceRequest, ledger: Ledger
+) -> Block:
+    """A retry changes nothing, and returns the block as it is by then."""
+    written: list[Block] = []
+
+    def step() -> Step:
+        edit = BlockEdit(ports, space.scope, name)
+        block, writes = edit.put(request) if isinstance(request, BlockRequest) else edit.edit(request)
+        open_space(ports.store, space, lambda current: current.created(ledger.at))
+        written.append(block)
+        return writes, {"version": block.version}
+
+    version = ledger.once(step)["version"]
+    return written[-1] if written and written[-1].version == version else get_block(ports, space, name)
+
+
+def find_blocks(store: Store, scope: Scope, names: Sequence[str]) -> dict[str, Block]:
+    """Return those that exist, in the order of the names."""
+    keys = [scope.key(Kind.BLOCK, name) for name in dict.fromkeys(names)]
+    items = store.get(keys) if keys else {}
+    return {key.sort: Block.model_validate_json(items[key].body) for key in keys if key in items}
+
+
+def get_block(ports: Ports, space: Space, name: str) -> Block:
+    if block := find_blocks(ports.store, space.scope, [name]).get(name):
+        return block
+    raise no_block(name)
+
+
+def list_blocks(ports: Ports, space: Space, limit: int, cursor: str | None) -> BlockPage:
+    items = ports.store.scan(space.scope.partition(Kind.BLOCK), after=from_cursor("blocks", cursor), page=limit + 1)
+    blocks, rest = take_page(
+        "blocks", (Block.model_validate_json(item.body) for item in items), limit, lambda b: b.name
+    )
+    return BlockPage(blocks=blocks, next=rest)
+
+
+def block_history(ports: Ports, space: Space, name: str, cursor: str | None) -> BlockHistory:
+    get_block(ports, space, name)
+    before = from_cursor("history", cursor)
+    if before is not None and not (before.isascii() and before.isdigit() and len(before) < 16):
+        raise InvalidInputError("is not a cursor of this listing", code="invalid_cursor", field="cursor")
+    items = _versions(ports.store, space.scope, name, int(before or 0))
+    found = (BlockVersion.model_validate_json(item.body) for item in items)
+    versions, rest = take_page("history", found, limits.BLOCK_VERSIONS, lambda version: str(version.version))
+    return BlockHistory(versions=versions, next=rest)
+
+
+def delete_block(ports: Ports, space: Space, name: str, ledger: Ledger) -> Deleted:
+    """Its history goes in the same transaction."""
+
+    def step() -> Step:
+        edit = BlockEdit(ports, space.scope, name)
+        if not (edit.item and edit.old):
+            return [], {"deleted": False}
+        items = [edit.item, *_versions(ports.store, space.scope, name)]
+        last = Put(_version_key(space.scope, name, None), str(edit.old.version).encode())
+        return [last, *(Delete(item.key, item.revision, shred=True) for item in items)], {"deleted": True}
+
+    return Deleted(**ledger.once(step))
+
+
+def shown(block: Block) -> str:
+    """Return the block as a model sees it."""
+    size = f"{len(block.content)}/{block.limit}"
+    return fenced(
+        "block", block.content, name=block.name, about=block.description, size=size, read_only=block.read_only
+    )

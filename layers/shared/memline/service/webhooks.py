@@ -1,0 +1,88 @@
+"""A tenant's webhooks. They share one item, so that finding them costs one read."""
+
+import base64
+import secrets
+
+from pydantic import TypeAdapter
+
+from memline.domain import limits
+from memline.domain.errors import ForbiddenError, InvalidInputError, NotFoundError, UnavailableError, over_limit
+from memline.domain.time import from_micros
+from memline.ports import Ports
+from memline.ports.store import Key, Put, Store, get_one, revision_of
+from memline.service.access import Access
+from memline.service.layout import Kind, partition
+from memline.service.ledger import Ledger, Step
+from memline.wire.threads import Deleted
+from memline.wire.webhooks import Webhook, WebhookList, WebhookRequest
+
+SECRET_PREFIX = "whsec_"
+
+_STORED = TypeAdapter(dict[str, Webhook])
+
+
+def _key(tenant: str) -> Key:
+    return Key(partition(Kind.WEBHOOKS, tenant), "-")
+
+
+def _load(store: Store, tenant: str) -> tuple[dict[str, Webhook], str]:
+    item = get_one(store, _key(tenant))
+    return _STORED.validate_json(item.body) if item else {}, revision_of(item)
+
+
+def webhooks_of(store: Store, tenant: str) -> dict[str, Webhook]:
+    return _load(store, tenant)[0]
+
+
+def _check(access: Access) -> str:
+    """A webhook hears of every space, and its address may be a secret."""
+    if access.spaces is not None:
+        raise ForbiddenError("webhooks need a key that covers every space", code="space_not_allowed")
+    access.check(None, writing=True)
+    return access.tenant
+
+
+def list_webhooks(ports: Ports, access: Access) -> WebhookList:
+    found = sorted(webhooks_of(ports.store, _check(access)).items())
+    return WebhookList(webhooks=[webhook.model_copy(update={"secret": None}) for _, webhook in found])
+
+
+def put_webhook(ports: Ports, access: Access, name: str, request: WebhookRequest, ledger: Ledger) -> Webhook:
+    """Its secret stays, unless a new one is asked for."""
+    tenant = _check(access)
+    try:
+        ports.courier.check(request.url)
+    except UnavailableError as error:
+        raise InvalidInputError(error.message, code=error.code, field="url") from None
+
+    def step() -> Step:
+        webhooks, revision = _load(ports.store, tenant)
+        old = webhooks.get(name)
+        if old is None and len(webhooks) == limits.WEBHOOKS:
+            raise over_limit("the tenant would have more than", limits.WEBHOOKS, "webhooks")
+        new_secret = SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+        webhooks[name] = Webhook(
+            **request.model_dump(exclude={"rotate_secret"}),
+            name=name,
+            created_at=old.created_at if old else from_micros(ledger.at),
+            secret=old.secret if old and not request.rotate_secret else new_secret,
+        )
+        return [Put(_key(tenant), _STORED.dump_json(webhooks), revision)], {"put": True}
+
+    ledger.once(step)
+    if webhook := webhooks_of(ports.store, tenant).get(name):
+        return webhook
+    raise NotFoundError("the webhook has been deleted since", field="webhook")
+
+
+def delete_webhook(ports: Ports, access: Access, name: str, ledger: Ledger) -> Deleted:
+    """What was on its way to it is dropped."""
+    tenant = _check(access)
+
+    def step() -> Step:
+        webhooks, revision = _load(ports.store, tenant)
+        if webhooks.pop(name, None) is None:
+            return [], {"deleted": False}
+        return [Put(_key(tenant), _STORED.dump_json(webhooks), revision)], {"deleted": True}
+
+    return Deleted(**ledger.once(step))

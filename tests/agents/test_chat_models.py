@@ -1,0 +1,143 @@
+"""Bedrock's client is real, so it checks each request against botocore's service model. Only the answers are stubs."""
+
+import pytest
+from botocore.stub import ANY, Stubber
+from botocore.validate import validate_parameters
+
+from memline import ConfigurationError, InvalidInputError, UnavailableError
+from memline.adapters.aws.clients import aws_client
+from memline.adapters.chat.bedrock import BedrockChat, converse_request
+from memline.ports.chat import ChatRequest
+from memline.service.chat import Reply
+from memline.settings import Settings
+from memline.wiring.outside import build_chat_model
+from tests.support.chat import call
+from tests.support.servers import scripted_server
+from tests.support.shorthand import said
+
+USAGE = {"usage": {"inputTokens": 3, "outputTokens": 2, "totalTokens": 5}, "metrics": {"latencyMs": 1}}
+
+
+def converse_answer(*parts):
+    return {"output": {"message": {"role": "assistant", "content": list(parts)}}, "stopReason": "tool_use", **USAGE}
+
+
+def use(name, /, **arguments):
+    return {"toolUse": {"toolUseId": f"id-{name}", "name": name, "input": arguments}}
+
+
+def put_together(deltas):
+    reply = Reply()
+    for delta in deltas:
+        reply.add(delta)
+    return reply
+
+
+@pytest.fixture
+def bedrock():
+    with Stubber(aws_client("bedrock-runtime")) as stubber:
+        yield stubber
+        stubber.assert_no_pending_responses()
+
+
+def test_an_agent_runs_on_bedrock(embedded, bedrock):
+    embedded.plug(chat=BedrockChat(lambda: bedrock.client, "us.amazon.nova-lite-v1:0", streams=True))
+    client, sent = embedded.client(), []
+    bedrock.client.meta.events.register("before-parameter-build", lambda params, **_: sent.append(params))
+    bedrock.add_response(
+        "converse", converse_answer({"text": "Hm."}, use("core_memory_append", name="human", content="Bees"))
+    )
+    bedrock.add_response("converse", converse_answer(use("send_message", message="Noted")))
+    client.agents.create("s", "a", tools=[{"name": "weather"}])
+
+    with embedded.workers_running():
+        assert client.agents.message("s", "a", "I keep bees").messages == ["Noted"]
+
+    assert [turn["role"] for turn in sent[1]["messages"]] == ["user", "assistant", "user"]
+    assert sent[1]["messages"][2]["content"] == [
+        {"toolResult": {"toolUseId": "id-core_memory_append", "content": [{"text": "OK"}]}}
+    ]
+    assert ("Bees" in sent[1]["system"][0]["text"], len(sent[1]["toolConfig"]["tools"])) == (True, 8)
+
+
+@pytest.mark.parametrize("tools", [[], [{"function": {"name": "weather"}}]])
+@pytest.mark.parametrize("operation", ["Converse", "ConverseStream"])
+def test_an_awkward_conversation_fits_the_service_model(bedrock, tools, operation):
+    made = call("weather.now") | {"id": "odd id"}
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    messages = [
+        {"role": "developer", "content": "Be brief."},
+        {"role": "assistant", "tool_calls": [made]},
+        {"role": "tool", "tool_call_id": "odd id", "content": ""},
+        {"role": "system", "content": "An alert"},
+        {"role": "user", "content": [image]},
+        {"role": "assistant", "content": " "},
+        {"role": "assistant", "content": "So"},
+    ]
+    options = {"temperature": 0, "stop": "END", "tool_choice": "required", "seed": 1}
+
+    request = converse_request(ChatRequest(messages, tools, None, 50, options), "model")
+
+    validate_parameters(request, bedrock.client.meta.service_model.operation_model(operation).input_shape)
+    assert [turn["role"] for turn in request["messages"]] == ["user", "assistant"] * 2 + ["user"]
+    assert request["inferenceConfig"] == {"temperature": 0, "maxTokens": 50, "stopSequences": ["END"]}
+    assert ("toolResult" in request["messages"][2]["content"][0]) == ("toolConfig" in request) == bool(tools)
+
+
+def test_bedrocks_stream_is_put_together(bedrock):
+    events = [
+        {"contentBlockDelta": {"contentBlockIndex": 0, "delta": {"text": "Hm."}}},
+        {"contentBlockStart": {"contentBlockIndex": 1, "start": {"toolUse": {"toolUseId": "t", "name": "weather"}}}},
+        *({"contentBlockDelta": {"contentBlockIndex": 1, "delta": {"toolUse": {"input": part}}}} for part in "{}"),
+        {"messageStop": {"stopReason": "tool_use"}},
+        {"metadata": USAGE},
+    ]
+    shape = bedrock.client.meta.service_model.operation_model("ConverseStream").output_shape
+    for event in events:
+        validate_parameters({"stream": event}, shape)
+
+    def reply(events):
+        client = type("Streaming", (), {"converse_stream": lambda *_, **__: {"stream": events}})
+        return put_together(BedrockChat(client, "m", streams=True).reply(ChatRequest(said("Hi"), stream=True)))
+
+    whole = reply(events)
+    assert whole.message() == {"role": "assistant", "content": "Hm.", "tool_calls": [call("weather") | {"id": "t"}]}
+    assert (whole.finish_reason, whole.usage["total_tokens"]) == ("tool_calls", 5)
+    with pytest.raises(UnavailableError, match="broke its reply off"):
+        reply(events[:3])
+
+
+@pytest.mark.parametrize(
+    ("error", "code"),
+    [
+        ("ThrottlingException", "model_unavailable"),
+        ("AccessDeniedException", "model_misconfigured"),
+        ("ValidationException", "context_too_long"),
+    ],
+)
+def test_bedrocks_errors_become_ours(bedrock, error, code):
+    bedrock.add_client_error(
+        "converse", error, "Input is too long: quartz", expected_params={"modelId": "m", "messages": ANY}
+    )
+
+    with pytest.raises((UnavailableError, InvalidInputError)) as raised:
+        list(BedrockChat(lambda: bedrock.client, "m", streams=False).reply(ChatRequest(said("Hi"), stream=True)))
+
+    assert (raised.value.code, "quartz" in str(raised.value)) == (code, False)
+
+
+@pytest.mark.parametrize("body", [{}, [], {"choices": []}, {"choices": [{"message": {"tool_calls": [1]}}]}])
+def test_a_server_that_is_no_chat_model_is_named_and_gets_no_key_of_openais(body):
+    keys = []
+    with scripted_server(lambda _, headers, __: (keys.append(headers["Authorization"]), (200, body))[1]) as url:
+        model = build_chat_model(Settings({"OPENAI_API_KEY": "sk"}), f"openai:m?url={url}")
+        with pytest.raises(UnavailableError, match="check the URL"):
+            list(model.reply(ChatRequest(said("Hi"))))
+
+    assert keys == [None]
+
+
+@pytest.mark.parametrize("setting", ["gpt", "openai:", "openai:m?url=x", "bedrock:m?url=x", "openai:m?stream=maybe"])
+def test_a_wrong_setting_is_refused(setting):
+    with pytest.raises(ConfigurationError, match="chat model"):
+        build_chat_model(Settings({}), setting)

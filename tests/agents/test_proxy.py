@@ -1,0 +1,115 @@
+import json
+
+import openai
+import pytest
+
+from tests.support.chat import call, say
+from tests.support.servers import serving_app
+from tests.support.shorthand import said, texts
+
+TOOLS = [{"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}]
+
+
+@pytest.fixture
+def proxy(backend, backend_name, model):
+    with serving_app(backend.app, streams=backend_name == "embedded") as url:
+        yield openai.OpenAI(base_url=f"{url}/v1", api_key=backend.key(), max_retries=0)
+
+
+def answer(proxy, stream, messages, model="default", **options):
+    if not stream:
+        return proxy.chat.completions.create(model=model, messages=messages, **options).choices[0]
+    with proxy.chat.completions.stream(model=model, messages=messages, **options) as events:
+        return events.get_final_completion().choices[0]
+
+
+def stored(client, space="default"):
+    return [texts(client.threads.read(space, thread.name)) for thread in client.threads.list(space)]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_plain_model_is_reminded_and_remembered(client, model, proxy, stream):
+    client.add("noor", "Noor is allergic to peanuts")
+    model.will("No peanuts, then.", [call("weather", city="Oslo")], "Rain.")
+    messages = [{"role": "system", "content": "Be brief."}, *said("Any peanuts in this?")]
+
+    first = answer(proxy, stream, messages, user="noor", temperature=0.5, max_completion_tokens=50)
+    messages += [first.message.to_dict(), *said("Weather?")]
+    second = answer(proxy, stream, messages, "other", user="noor", tools=TOOLS)
+    (made,) = second.message.tool_calls
+    messages += [second.message.to_dict(), {"role": "tool", "tool_call_id": made.id, "content": "wet"}]
+    answer(proxy, stream, messages, user="noor")
+
+    asked = model.requests
+    assert (second.finish_reason, json.loads(made.function.arguments)) == ("tool_calls", {"city": "Oslo"})
+    assert (asked[0]["model"], asked[0]["temperature"], asked[0]["max_tokens"]) == ("scripted", 0.5, 50)
+    assert (asked[1]["model"], asked[1]["tools"]) == ("other", TOOLS)
+    assert asked[0]["messages"][0]["content"].startswith("Be brief.\n\n<memories>")
+    assert ("allergic" in (system := asked[1]["messages"][0]["content"]), "Any peanuts" in system) == (True, False)
+    assert stored(client, "noor") == [["Any peanuts in this?", "No peanuts, then.", "Weather?", None, "wet", "Rain."]]
+    assert client.stats("noor").memories == 5
+
+
+def test_each_turn_is_stored_once_however_the_conversation_is_resent(client, model, proxy):
+    def send(*turns, reply, **options):
+        model.will(reply)
+        messages = [{"role": "assistant" if text[0] == "a" else "user", "content": text} for text in turns]
+        answer(proxy, False, messages, **options)
+
+    send("u1", "a1", "u2", reply="a2")
+    send("u1", "a1", "u2", reply="a2")  # A retry.
+    send("u1", "a1", "u2", reply="a2 again")  # Another answer.
+    send("u2", "a2 again", "u1", reply="a3")  # The oldest turns are left out, and a message is really repeated.
+    with pytest.raises(openai.UnprocessableEntityError):
+        send("u1", "a3", "u4", reply=(400, "no"))
+    send("u1", "a3", "u4", reply="a4")
+    send("u1", reply="a1", extra_headers={"X-Memline-Thread": "own"})
+
+    assert stored(client) == [["u1", "a1", "u2", "a2", "a2 again", "u1", "a3", "u4", "a4"], ["u1", "a1"]]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_agent_answers_and_hands_over_its_callers_tools(backend, client, model, proxy, stream):
+    client.agents.create("s", "a", tools=[{"name": "weather"}])
+    model.will([say("One"), say("Two")], [call("weather", city="Oslo")], "It rains")
+    messages = said("Hello")
+    with backend.workers_running():
+        first = answer(proxy, stream, messages, "agent/s/a")
+        messages += [first.message.to_dict(), *said("Weather?")]
+        second, repeated = (answer(proxy, stream, messages, "agent/s/a") for _ in range(2))
+        result = {"role": "tool", "tool_call_id": second.message.tool_calls[0].id, "content": "wet"}
+        third = answer(proxy, stream, [*messages, second.message.to_dict(), result], "agent/s/a")
+        lone = [answer(proxy, stream, said("Yes"), "agent/s/a").message.content for _ in range(2)]
+
+    assert (first.message.content, second.finish_reason, third.message.content) == (
+        "One\n\nTwo",
+        "tool_calls",
+        "It rains",
+    )
+    assert (repeated.message.tool_calls, lone) == (second.message.tool_calls, ["Noted."] * 2)
+    log = client.threads.read("s", "agent:a")
+    assert texts(entry for entry in log if entry.message["role"] == "user") == ["Hello", "Weather?", "Yes", "Yes"]
+    listed = proxy.models.list(extra_headers={"X-Memline-Space": "s"})
+    assert [found.id for found in listed] == ["default", "scripted", "agent/s/a"]
+
+
+def test_failures_reach_the_client_as_its_own_errors(backend, client, model, proxy):
+    def code(messages=None, name="default", key=None, **options):
+        with pytest.raises(openai.APIStatusError) as raised:
+            answer(proxy.copy(api_key=key), True, said("Hi") if messages is None else messages, name, **options)
+        return raised.value.status_code, raised.value.code
+
+    model.will((404, "no such model"), (401, "bad key"))
+    assert [code(), code()] == [(404, "model_not_found"), (503, "model_misconfigured")]
+    assert [code(name="agent/s/nobody"), code(name="agent/s")] == [(404, "not_found"), (422, "invalid_input")]
+    assert [code([]), code(n=2), code(user="no/name")] == [(422, "invalid_input")] * 2 + [(422, "invalid_name")]
+    assert code(key=backend.key(spaces=["mine"])) == (403, "space_not_allowed")
+    backend.plug(chat=None)
+    assert (code(), stored(client)) == ((409, "no_chat_model"), [])
+
+
+def test_a_stream_that_cannot_be_stored_does_not_end_as_a_success(backend, model, proxy):
+    backend.store.fail_commit(1, touching="K|")
+
+    with pytest.raises(openai.APIError, match="switched off"):
+        answer(proxy, True, said("Hi"))
