@@ -16,16 +16,16 @@ import memline
 from infra.stack.pump import QueuePump
 from infra.stack.recorder import Request
 from infra.stack.template import resolve, template
+from memline.adapters.courier import HttpCourier
+from memline.ports.chat import ChatRequest
 from memline.service.access import create_key
 from memline.service.layout import Kind
 from memline.service.reindex import start_rebuild
 from memline.settings import Settings
 from memline.wiring.embedders import build_embedder
+from memline.wiring.outside import build_chat_model
 from memline.wiring.rerankers import build_reranker
 from memline.workers import functions
-from memline.adapters.courier import HttpCourier
-from memline.ports.chat import ChatRequest
-from memline.wiring.outside import build_chat_model
 from tests.support.chat import scripted_model
 from tests.support.roles import Roles
 from tests.support.shorthand import moment, notes, said

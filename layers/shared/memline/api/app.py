@@ -28,7 +28,7 @@ from memline.api.routes import (
     webhooks,
 )
 from memline.api.routing import Call
-from memline.api.streams import known
+from memline.api.streams import known, with_message
 from memline.domain.errors import NotFoundError, UnauthorizedError
 from memline.ports import Ports
 from memline.service.access import Access, authenticate
@@ -52,14 +52,15 @@ def create_app(ports: Ports, *, trusted: Access | None = None) -> App:
             access = trusted or authenticated(ports, request)
             return resolver.serve(request, context, call=Call(ports, access, request))
         except Exception as error:  # noqa: BLE001 - the edge, where every failure becomes a status
-            return problem_response(error)
+            return problem_response(error, for_openai=event.get("rawPath") in completions.PATHS)
 
     return app
 
 
-def problem_response(error: Exception) -> dict[str, Any]:
+def problem_response(error: Exception, *, for_openai: bool = False) -> dict[str, Any]:
     problem = to_problem(known(error))
-    response = _response(problem["status"], "application/problem+json", json.dumps(problem))
+    body = problem | {"error": with_message(problem)} if for_openai else problem
+    response = _response(problem["status"], "application/problem+json", json.dumps(body))
     if problem["status"] >= 500:
         log_failure(logger, "A request failed", error)
     if problem["status"] in (429, 503):
@@ -101,7 +102,20 @@ def authenticated(ports: Ports, request: StrictRequest) -> Access:
 @cache
 def _resolver() -> IsolatedResolver:
     resolver = IsolatedResolver()
-    for module in (memories, threads, files, documents, blocks, context, agents, completions, webhooks, transfer, spaces, events):
+    for module in (
+        memories,
+        threads,
+        files,
+        documents,
+        blocks,
+        context,
+        agents,
+        completions,
+        webhooks,
+        transfer,
+        spaces,
+        events,
+    ):
         module.routes.register(resolver)
 
     def refuse_input(error: RequestValidationError) -> NoReturn:

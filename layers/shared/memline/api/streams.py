@@ -44,10 +44,14 @@ class EventStream:
             if not sent:
                 raise
             log_failure(logger, "A stream failed", error)
-            problem = to_problem(known(error))
-            emit(json.dumps({"type": "error", "error": problem | {"message": problem["detail"]}}))
+            emit(json.dumps({"type": "error", "error": with_message(to_problem(known(error)))}))
         return Response(200, sse.CONTENT_TYPE, b"".join(held), headers={"Cache-Control": "no-store"})
 
 
 def known(error: Exception) -> MemlineError:
     return error if isinstance(error, MemlineError) else MemlineError("an unexpected error; the service's log has it")
+
+
+def with_message(problem: dict[str, Any]) -> dict[str, Any]:
+    """OpenAI's clients show only this field."""
+    return problem | {"message": ": ".join(filter(None, (problem["detail"], problem.get("reason"))))}

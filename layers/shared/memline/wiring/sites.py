@@ -16,6 +16,7 @@ from memline.ports.store import Store
 from memline.service.deployment import check_embedder, pinned_embedder, try_out
 from memline.settings import Settings
 from memline.wiring.embedders import DEFAULT, build_embedder
+from memline.wiring.outside import build_courier
 
 Check = tuple[str, Callable[[], str]]
 """A name, and a function that says what it found or raises what is wrong."""
@@ -33,7 +34,7 @@ class Site:
     @property
     def ports(self) -> Ports:
         """For work that embeds nothing."""
-        return Ports(self.store, self.index, self.queue, cast(Embedder, None))
+        return Ports(self.store, self.index, self.queue, cast(Embedder, None), build_courier(Settings()))
 
 
 def _embedder_check(store: Store, setting: str | None, *, tries: bool) -> str:

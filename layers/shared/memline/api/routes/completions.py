@@ -19,6 +19,8 @@ from memline.wire.fields import check_name
 
 routes = Routes("proxy")
 
+PATHS = _COMPLETIONS, _MODELS = "/v1/chat/completions", "/v1/models"
+
 _AGENT_PREFIX = "agent/"
 
 
@@ -52,7 +54,7 @@ def _asker(call: Call, body: CompletionRequest) -> Callable[[proxy.OnDelta], Rep
     return ask
 
 
-@routes("POST", "/v1/chat/completions", writes=True)
+@routes("POST", _COMPLETIONS, writes=True)
 def chat_completions(call: Call, body: CompletionRequest) -> Completion | EventStream:
     """Chat with a model that recalls and remembers, or with an agent
 
@@ -97,7 +99,7 @@ def _change(delta: Delta) -> dict[str, Any]:
     return {"tool_calls": [{"index": delta.call, **start, "function": function}]}
 
 
-@routes("GET", "/v1/models")
+@routes("GET", _MODELS)
 def list_models(call: Call) -> ModelList:
     """List the configured model, and the first agents of the space that X-Memline-Space names"""
     names, space = [proxy.DEFAULT_MODEL, chat_model(call.ports).name], _space(call)
