@@ -1,34 +1,13 @@
 """No request leaves the process, but for one test's to its own loopback server."""
 
-import httpx
 import pytest
-from standardwebhooks import Webhook
 
 from memline import ForbiddenError, InvalidInputError
 from memline.adapters.courier import HttpCourier
 from memline.service.deliveries import PAUSES
 from tests.support.chat import say
 from tests.support.servers import scripted_server
-
-URL = "https://hooks.example/in"
-PUBLIC = "93.184.215.14"
-
-
-class Outside:
-    """A name server and a receiver."""
-
-    def __init__(self):
-        self.addresses, self.status, self.requests = [PUBLIC], 204, []
-        self.courier = HttpCourier(
-            allow_private=False, resolver=lambda _: self.addresses, transport=httpx.MockTransport(self)
-        )
-
-    def __call__(self, request):
-        self.requests.append(request)
-        return httpx.Response(self.status, headers={"Location": "http://10.0.0.1/"})
-
-    def verified(self, secret):
-        return [Webhook(secret).verify(request.content, dict(request.headers)) for request in self.requests]
+from tests.support.webhooks import PUBLIC, URL, Outside
 
 
 @pytest.fixture

@@ -53,7 +53,19 @@ def live(backend, client, rng):
         client.documents.put("s", rng.choice("de"), content, metadata={"a": any_json(rng)}, wait=0, **SMALL)
         backend.settle()
 
+    def summarise():
+        last = client.threads.append("s", "t", said(text())).last_seq
+        client.threads.put_summary("s", "t", text(), last_seq=rng.randint(1, last))
+
+    def enlist():
+        name = f"agent{len(client.agents.list('s'))}"
+        client.agents.create("s", name, tools=[{"name": "t", "parameters": {"a": any_json(rng)}}])
+        client.agents.update("s", name, system=text(), heartbeat_seconds=rng.choice([None, 86400]))
+
     steps = [
+        summarise,
+        enlist,
+        lambda: [client.blocks.put("s", "human", text()[:500], read_only=rng.random() < 0.5) for _ in range(3)],
         add,
         append,
         ingest,
@@ -67,7 +79,7 @@ def live(backend, client, rng):
         lambda: client.increment("s", "n", rng.randrange(1, 9)),
         lambda: client.add("own", {"content": text(), "vector": [0.1, rng.random()]}, embedder="mine"),
     ]
-    for step in [add_plain, add, *rng.sample(steps * 2, 22)]:
+    for step in [add_plain, add, *rng.sample(steps * 2, 27)]:
         step()
     backend.settle()
 
@@ -83,6 +95,8 @@ def seen(client, space="s"):
         "documents": [
             (d.model_dump(exclude={"status", "error"}), client.documents.get(space, d.name)) for d in documents
         ],
+        "blocks": [(block, client.blocks.history(space, block.name)) for block in client.blocks.list(space)],
+        "agents": client.agents.list(space),
         "counter": client.counter(space, "n"),
     }
 
@@ -263,7 +277,7 @@ def test_a_thread_that_changes_while_it_is_exported_is_read_again(embedded, rest
         (lambda lines: [*lines[:3], *lines[2:]], "line 4: repeats the memory of line 3"),
         (lambda lines: [line.replace(b"UGFy", b"AAAA") for line in lines], "sha256"),
         (lambda lines: [lines[0].replace(b'"version":1', b'"version":2'), *lines[1:]], "upgrade Memline"),
-        (lambda lines: [*lines[:2], b'{"kind": "block"}', *lines[2:]], "line 3: kind: must be one of"),
+        (lambda lines: [*lines[:2], b'{"kind": "hologram"}', *lines[2:]], "line 3: kind: must be one of"),
     ],
 )
 def test_a_damaged_export_imports_nothing(embedded, restore, damage, cause):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from memline.wire.transfer import Imported, Outcome
 
 _PROBLEMS_SHOWN = 20
-_OUTCOMES: "tuple[Outcome, ...]" = ("created", "replaced", "unchanged", "kept")
+_OUTCOMES: "tuple[Outcome, ...]" = ("created", "replaced", "unchanged", "kept", "left_out")
 
 
 @click.command()

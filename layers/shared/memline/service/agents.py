@@ -5,7 +5,7 @@ import secrets
 from memline.domain.errors import InvalidInputError, check_expected
 from memline.domain.time import SECOND, from_micros
 from memline.ports import Ports
-from memline.ports.store import Delete, Write
+from memline.ports.store import ABSENT, Delete, Write
 from memline.service.add import bound_to_text
 from memline.service.agent_prompt import BUILT_IN_TOOLS, budget_of, standing_of
 from memline.service.agent_state import Run, StoredAgent, existing_agent, find_agent, load_run, thread_of
@@ -38,22 +38,32 @@ def put_agent(ports: Ports, space: Space, name: str, request: AgentRequest, ledg
         )
         new = (old or blank).model_copy(update={"settings": settings, "updated_at": now})
         new.version += 1
-        run = load_run(store, scope, old) if old else Run(scope=scope, agent=name, id=new.run)
-        if not old or old.settings.heartbeat_seconds != settings.heartbeat_seconds:
-            run.next_heartbeat = now + settings.heartbeat_seconds * SECOND if settings.heartbeat_seconds else None
-        return [new.put(scope), run.put(now)], {"version": new.version}
+        return agent_writes(ports, scope, old, new), {"version": new.version}
 
     ledger.once(step)
     return get_agent(ports, space, name)
 
 
-def _prepare(ports: Ports, space: Space, settings: AgentSettings, ledger: Ledger) -> None:
-    """Check the settings, and then make the space and the blocks that are missing."""
+def agent_writes(ports: Ports, scope: Scope, old: StoredAgent | None, new: StoredAgent) -> list[Write]:
+    run = load_run(ports.store, scope, old) if old else Run(scope=scope, agent=new.name, id=new.run)
+    now, every = ports.clock.now(), new.settings.heartbeat_seconds
+    if not old or old.settings.heartbeat_seconds != every:
+        run.next_heartbeat = now + every * SECOND if every else None
+    new.revision = old.revision if old else ABSENT
+    return [new.put(scope), run.put(now)]
+
+
+def check_tools(settings: AgentSettings) -> None:
     names = [*BUILT_IN_TOOLS]
     for position, tool in enumerate(settings.tools):
         if tool.name in names:
             raise InvalidInputError("is the name of another tool", field=f"tools[{position}].name")
         names.append(tool.name)
+
+
+def _prepare(ports: Ports, space: Space, settings: AgentSettings, ledger: Ledger) -> None:
+    """Check the settings, and then make the space and the blocks that are missing."""
+    check_tools(settings)
     blocks = find_blocks(ports.store, space.scope, settings.blocks)
     empty = BlockRequest(limit=min(DEFAULT_LIMIT, max(settings.context_tokens // 4, 1)))
     missing = [BlockEdit(ports, space.scope, name).put(empty) for name in set(settings.blocks) - blocks.keys()]

@@ -50,6 +50,8 @@ class BlockEdit:
         items = ports.store.get([key, last])
         self.item, self._last = items.get(key), int(items[last].body) if last in items else 0
         self.old = Block.model_validate_json(self.item.body) if self.item else None
+        self.known = bool(self.item or self._last)
+        """Also true of one that has been deleted."""
 
     def put(self, request: BlockRequest) -> tuple[Block, list[Write]]:
         check_expected("expected_version", request.expected_version, self.old.version if self.old else 0)
@@ -77,21 +79,20 @@ class BlockEdit:
         new = old.model_copy(update=changes | {"version": old.version + 1, "updated_at": self._now, "updated_by": by})
         if len(new.content) > new.limit:
             raise over_limit(f"would have {len(new.content):,}, past", new.limit, "characters", field="content")
-        writes = self.writes(new, [new])
+        writes = self.writes(new)
         if new.version > limits.BLOCK_VERSIONS:
             oldest = get_one(self._store, _version_key(self._scope, self._name, new.version - limits.BLOCK_VERSIONS))
             writes += [Delete(oldest.key, oldest.revision, shred=True)] if oldest else []
         return new, writes
 
-    def writes(self, block: Block, versions: Sequence[BlockVersion]) -> list[Write]:
-        key, kept = self._scope.key(Kind.BLOCK, self._name), set(BlockVersion.model_fields)
-        return [
-            Put(key, block.model_dump_json().encode(), revision_of(self.item)),
-            *(
-                Put(_version_key(self._scope, self._name, v.version), v.model_dump_json(include=kept).encode(), ABSENT)
-                for v in versions
-            ),
-        ]
+    def writes(self, block: Block) -> list[Write]:
+        put = Put(self._scope.key(Kind.BLOCK, self._name), block.model_dump_json().encode(), revision_of(self.item))
+        return [put, put_version(self._scope, self._name, block)]
+
+
+def put_version(scope: Scope, name: str, version: BlockVersion) -> Put:
+    body = version.model_dump_json(include=set(BlockVersion.model_fields)).encode()
+    return Put(_version_key(scope, name, version.version), body, ABSENT)
 
 
 def change_block(

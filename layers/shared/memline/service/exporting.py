@@ -16,9 +16,11 @@ from memline.service.documents import find_document
 from memline.service.records import Embedded, load_embedded, walk
 from memline.service.spaces import Space
 from memline.service.strands import Piece, read_pieces
+from memline.service.summaries import load_summary
 from memline.service.thread_reads import Stretch
 from memline.service.threads import describe_thread, find_head, get_state, no_thread
 from memline.service.transactions import chunks, uncontended
+from memline.wire.context import SummaryRequest
 from memline.wire.records import ChunkRecord, DocumentRecord, MemoryRecord, MessageRecord, StoredMemory, ThreadRecord
 from memline.wire.transfer import RecordPage
 
@@ -91,8 +93,10 @@ def export_thread(ports: Ports, space: Space, name: str, cursor: str | None, vec
             stretch, state = Stretch.of(head, "export", 0, head.last_seq), get_state(ports, space, name)
             if state.version not in (0, head.state_version):
                 raise ContentionError
-            about = describe_thread(head)
-            records.append(ThreadRecord(**vars(about), state_version=state.version, state=state.state).line())
+            about = ThreadRecord(**vars(describe_thread(head)), state_version=state.version, state=state.state)
+            if summary := load_summary(ports.store, space.scope, head):
+                about.summary = SummaryRequest(**summary.model_dump(exclude={"first_seq"}))
+            records.append(about.line())
         else:
             stretch = Stretch.resumed("export", cursor, head)
         found = _with_memories(ports, space, stretch.pieces(ports, space.scope, limits.PAGE), vectors)

@@ -17,8 +17,10 @@ from memline.service.ledger import STEP_WRITES, Ledger, Step
 from memline.service.records import load_embedded
 from memline.service.spaces import Space
 from memline.service.strands import Label, join, let_go, piece_key, put_piece, stage
+from memline.service.summaries import summary_piece
 from memline.service.thread_writes import Draft
 from memline.service.threads import Edit, finish
+from memline.wire.context import Summary
 from memline.wire.records import BytesRecord, Holder, MessageRecord, Part
 from memline.wire.transfer import ImportDocument, ImportFile, ImportThread, ImportWhole, Outcome, Outcomes
 
@@ -115,7 +117,11 @@ def import_thread(ports: Ports, space: Space, request: ImportThread, ledger: Led
         head.expires_at = to_micros(record.expires_at) if record.expires_at else None
         head.state_version = max(head.state_version, record.state_version - 1)
         edit.set_state(record.state, present=record.state_version > 0)
-        return [*whole.joined("holders", record.last_seq), *edit.writes(updated_at)], edit.released()
+        writes = whole.joined("holders", record.last_seq)
+        if record.summary and record.summary.last_seq <= record.last_seq:
+            head.summarised = record.summary.last_seq
+            writes.append(summary_piece(ports.store, scope, head, Summary(first_seq=1, **vars(record.summary))))
+        return [*writes, *edit.writes(updated_at)], edit.released()
 
     return whole.run(ledger, look)
 

@@ -79,14 +79,16 @@ def put_summary(ports: Ports, space: Space, thread: str, request: SummaryRequest
     return summary
 
 
+def summary_piece(store: Store, scope: Scope, head: Head, summary: Summary) -> Put:
+    """The head must then say that it is `summarised` so far."""
+    piece = put_piece(key := summary_key(scope, head), Label(length=0), summary.model_dump_json().encode())
+    return Put(key, piece.body, revision_of(get_one(store, key)))
+
+
 def _writes(store: Store, scope: Scope, head: Head, summary: Summary) -> list[Write]:
     """The head is written too, so that a pop or a delete cannot slip past."""
-    piece = put_piece(key := summary_key(scope, head), Label(length=0), summary.model_dump_json().encode())
-    noted = head.model_copy(update={"summarised": summary.last_seq})
-    return [
-        Put(key, piece.body, revision_of(get_one(store, key))),
-        Put(head_key(scope, head.name or ""), noted.model_dump_json().encode(), head.revision),
-    ]
+    noted = head.model_copy(update={"summarised": summary.last_seq}).model_dump_json().encode()
+    return [summary_piece(store, scope, head, summary), Put(head_key(scope, head.name or ""), noted, head.revision)]
 
 
 def ask_for_summary(ports: Ports, job: SummaryJob) -> None:

@@ -56,7 +56,7 @@ def store_turns(ports: Ports, space: Space, thread: str | None, messages: Sequen
             head = find_head(store, scope, mark.thread, ports.clock.now()) if mark else None
             if mark and head and head.strand == mark.strand and mark.seq <= head.last_seq:
                 return mark.thread, end, mark.seq
-        return thread or f"chat-{digest(scope.id, identities[0])[:16]}", 0, 0
+        return thread or f"chat-{digest(identities[0])[:16]}", 0, 0
 
     def attempt() -> None:
         name, known, seq = resumption()

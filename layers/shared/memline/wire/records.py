@@ -1,12 +1,15 @@
 """The lines of an export. A whole, such as a thread, is one record followed by its parts."""
 
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from memline.domain import limits
+from memline.domain.errors import over_limit
+from memline.wire.agents import AgentSettings
+from memline.wire.context import SummaryRequest
 from memline.wire.documents import DocumentOptions, Format, Sha256
-from memline.wire.fields import Count, Id, Name, Request, Time
+from memline.wire.fields import Count, Id, Name, Request, Text, Time
 from memline.wire.files import Base64, Bytes
 from memline.wire.memories import Citation, NewMemory
 from memline.wire.threads import Message, State
@@ -105,6 +108,7 @@ class ThreadRecord(Record):
     expires_at: Time | None = None
     state_version: Count = Field(0, description="0 means that there is no state.")
     state: State = None
+    summary: SummaryRequest | None = None
 
     def parts(self) -> dict[type[Part], int]:
         return {MessageRecord: self.last_seq}
@@ -155,3 +159,56 @@ class DocumentRecord(Record):
 
     def parts(self) -> dict[type[Part], int]:
         return {BytesRecord: self.size, ChunkRecord: self.chunks}
+
+
+class _BlockText(Request):
+    version: Position
+    content: Text
+    updated_at: Time
+    updated_by: Name | None = None
+
+
+class BlockVersionRecord(_BlockText, Part):
+    kind: Literal["block_version"] = "block_version"
+    seq: Position = Field(description="1 for the one before the current.")
+
+    def span(self) -> range:
+        return range(self.seq - 1, self.seq)
+
+
+class BlockRecord(_BlockText, Record):
+    kind: Literal["block"] = "block"
+    name: Name
+    limit: Annotated[int, Field(ge=1, le=limits.BLOCK_CHARACTERS)]
+    description: Id | None = None
+    read_only: bool = False
+    created_at: Time
+    earlier_versions: Annotated[int, Field(ge=0, lt=limits.BLOCK_VERSIONS)] = 0
+
+    @model_validator(mode="after")
+    def _within_its_limit(self) -> Self:
+        if len(self.content) > self.limit:
+            raise over_limit("is longer than", self.limit, "characters", field="content")
+        return self
+
+    def parts(self) -> dict[type[Part], int]:
+        return {BlockVersionRecord: self.earlier_versions}
+
+
+class AgentRecord(Record):
+    kind: Literal["agent"] = "agent"
+    name: Annotated[Name, Field(max_length=limits.AGENT_NAME_CHARACTERS)]
+    settings: AgentSettings
+    version: Position
+    created_at: Time
+    updated_at: Time
+
+
+class DeliveryRecord(Record):
+    """What was on its way to a webhook. An import does not send it."""
+
+    kind: Literal["delivery"] = "delivery"
+    name: Name = Field(description="Its id.")
+    webhook: Name
+    status: Name
+    payload: State

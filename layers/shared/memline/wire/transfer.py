@@ -8,6 +8,9 @@ from memline.domain import limits
 from memline.wire.fields import Answer, Id, Name, Request
 from memline.wire.memories import check_distinct_ids
 from memline.wire.records import (
+    AgentRecord,
+    BlockRecord,
+    BlockVersionRecord,
     BytesRecord,
     ChunkRecord,
     DocumentRecord,
@@ -18,8 +21,8 @@ from memline.wire.records import (
     ThreadRecord,
 )
 
-Outcome = Literal["created", "replaced", "unchanged", "kept"]
-"""`kept`: the space has another version, or has forgotten or deleted it, and that stands."""
+Outcome = Literal["created", "replaced", "unchanged", "kept", "left_out"]
+"""`kept`: the space has another version, or has forgotten or deleted it. `left_out`: a kind that is only exported."""
 
 _FEW = Field(max_length=limits.IMPORT_RECORDS)
 
@@ -77,6 +80,17 @@ class ImportFile(ImportWhole):
 class ImportDocument(ImportWhole):
     record: DocumentRecord
     parts: Annotated[list[Annotated[BytesRecord | ChunkRecord, Field(discriminator="kind")]], _FEW]
+
+
+class ImportBlock(ImportRequest):
+    """A long history comes in several requests, each with the block."""
+
+    record: BlockRecord
+    parts: Annotated[list[BlockVersionRecord], Field(max_length=limits.BLOCK_VERSIONS)]
+
+
+class ImportAgent(ImportRequest):
+    record: AgentRecord
 
 
 class Outcomes(Answer):

@@ -5,8 +5,10 @@ from typing import Annotated
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from memline.api.routing import SPACE, Call, Cursor, PathName, Routes
-from memline.service import exporting, importing, importing_wholes
+from memline.service import exporting, importing, importing_agents, importing_wholes
 from memline.wire.transfer import (
+    ImportAgent,
+    ImportBlock,
     ImportDocument,
     ImportFile,
     ImportMemories,
@@ -71,3 +73,15 @@ def import_file(call: Call, space: PathName, body: ImportFile) -> Outcomes:
 def import_document(call: Call, space: PathName, body: ImportDocument) -> Outcomes:
     """Import a document, with its source file and its chunks"""
     return importing_wholes.import_document(call.ports, call.space(space), body, call.ledger(body))
+
+
+@routes("POST", f"{SPACE}/import/block", writes=True)
+def import_block(call: Call, space: PathName, body: ImportBlock) -> Outcomes:
+    """Import a block, with its history"""
+    return importing_agents.import_block(call.ports, call.space(space), body)
+
+
+@routes("POST", f"{SPACE}/import/agent", writes=True)
+def import_agent(call: Call, space: PathName, body: ImportAgent) -> Outcomes:
+    """Import an agent's settings"""
+    return importing_agents.import_agent(call.ports, call.space(space), body)

@@ -1,0 +1,26 @@
+"""What lies beyond the courier, in the process."""
+
+import httpx
+from standardwebhooks import Webhook
+
+from memline.adapters.courier import HttpCourier
+
+URL = "https://hooks.example/in"
+PUBLIC = "93.184.215.14"
+
+
+class Outside:
+    """A name server and a receiver."""
+
+    def __init__(self):
+        self.addresses, self.status, self.requests = [PUBLIC], 204, []
+        self.courier = HttpCourier(
+            allow_private=False, resolver=lambda _: self.addresses, transport=httpx.MockTransport(self)
+        )
+
+    def __call__(self, request):
+        self.requests.append(request)
+        return httpx.Response(self.status, headers={"Location": "http://10.0.0.1/"})
+
+    def verified(self, secret):
+        return [Webhook(secret).verify(request.content, dict(request.headers)) for request in self.requests]
