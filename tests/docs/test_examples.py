@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -5,6 +6,7 @@ import sys
 import pytest
 
 from infra.stack.processes import ROOT
+from tests.support.chat import scripted_model
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -18,7 +20,10 @@ def python_blocks(page):
 def test_a_pages_python_runs_and_prints_what_it_says(page, tmp_path):
     code = "\n".join(python_blocks(page))
 
-    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=False)
+    with scripted_model() as model:
+        environment = os.environ | {"MEMLINE_CHAT_MODEL": model.setting}
+        command = [sys.executable, "-c", code]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
 
     assert (done.returncode, done.stderr) == (0, "")
     assert set(re.findall(r"print\(.*\)  # (.*)", code)) <= set(done.stdout.splitlines())
