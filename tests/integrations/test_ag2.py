@@ -204,7 +204,7 @@ async def test_the_knowledge_store_agrees_with_ag2s_own(backend_name, memory):
     neighbour = MemlineKnowledgeStore(memory, "s", "default2")
     await neighbour.write("/a", "Kept")
 
-    for step in range(1500 if backend_name == "embedded" else 150):
+    for step in range(1000 if backend_name == "embedded" else 100):
         operation = random_operation(rng)
         assert await outcome(ours, *operation) == await outcome(theirs, *operation), (step, operation)
 

@@ -8,7 +8,7 @@ import memline
 from memline import InvalidInputError, UnavailableError
 from memline.integrations import agentmemory as am
 from tests.integrations import agentmemory_scenario
-from tests.integrations.agentmemory_record import RECORDED, VERSIONS
+from tests.integrations.agentmemory_record import RECORDED
 from tests.support.shorthand import ids, notes
 
 pytestmark = pytest.mark.backends("embedded")
@@ -29,9 +29,16 @@ def many(count, text="a note about number {}"):
     return [{"id": f"{n:016}", "document": text.format(n), "metadata": {"n": n}} for n in range(count)]
 
 
+def test_a_program_sees_what_0_3_1_showed_it(tmp_path):
+    compare("0.3.1", tmp_path)
+
+
 @pytest.mark.backends("embedded", "aws")
-@pytest.mark.parametrize("version", VERSIONS)
-def test_a_program_sees_what_the_original_package_showed_it(version, tmp_path):
+def test_a_program_sees_what_0_4_8_showed_it(tmp_path):
+    compare("0.4.8", tmp_path)
+
+
+def compare(version, tmp_path):
     recorded = {step: seen for step, seen in json.loads(RECORDED.read_text()).items() if step.startswith(version)}
 
     seen = agentmemory_scenario.run(am, am.memory_exists, version, tmp_path)

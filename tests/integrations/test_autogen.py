@@ -4,7 +4,7 @@ import json
 import pytest
 from autogen_agentchat.agents import AssistantAgent
 from autogen_agentchat.conditions import MaxMessageTermination
-from autogen_agentchat.messages import MemoryQueryEvent
+from autogen_agentchat.messages import MemoryQueryEvent, MultiModalMessage
 from autogen_agentchat.teams import RoundRobinGroupChat
 from autogen_core import CancellationToken, FunctionCall, Image
 from autogen_core.memory import ListMemory, MemoryContent, MemoryMimeType
@@ -213,14 +213,15 @@ async def test_a_team_carries_on_from_its_saved_state_and_a_second_worker_is_tol
 
     (first, _), (second, critic), store = new_team(), new_team(), MemlineStateStore(memory, "s")
     assert not await store.load("a job", first)
-    await first.run(task="Write")
+    await first.run(task=MultiModalMessage(content=["Write", PICTURE], source="user"))
     await store.save("a job", first)
 
     assert await store.load("a job", second)
     await second.run(task="Go on")
     await store.save("a job", second)
 
-    assert received(critic) == ["Help.", "Write", "Draft", "Go on"]
+    _, (task, picture), *later = received(critic)
+    assert (task, picture.to_base64(), later) == ("Write", PICTURE.to_base64(), ["Draft", "Go on"])
     with pytest.raises(ConflictError):
         await store.save("a job", first)
     with pytest.raises(InvalidInputError, match="not that of an autogen-agent"):

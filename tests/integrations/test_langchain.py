@@ -29,6 +29,7 @@ def test_langchains_own_suite_passes(backend, tmp_path):
     python = ROOT / ".tools/langchain-tests/bin/python"
     assert python.exists(), "the suite is not installed; `make test` installs it"
     options = ["-q", "--noconftest", "-c", os.devnull, "--rootdir", tmp_path, "-p", "asyncio", "--asyncio-mode=auto"]
+    options += ["-o", "asyncio_default_fixture_loop_scope=function"]
     with serving_app(backend.app) as url:
         environment = os.environ | {"MEMLINE_URL": url, "MEMLINE_API_KEY": backend.key()}
         environment |= {"PYTHONPATH": str(ROOT / "layers/shared"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
