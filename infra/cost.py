@@ -17,6 +17,7 @@ from infra.stack.pump import Context, StreamPump
 from infra.stack.recorder import Recorder, Request
 from infra.stack.template import Deployment, nested, resources_of, template
 from memline import Client
+from memline.adapters.aws.index import opensearch_client
 from memline.api.app import create_app
 from memline.local.transport import InProcessTransport
 from memline.service.access import create_key
@@ -114,7 +115,23 @@ def count() -> tuple[dict[str, dict[str, float]], dict[str, float]]:
             used.clear()
             recorder.requests.clear()
         del each["setting up"]
+        left["index"] = _entry_bytes(deployment)
         return each, left
+
+
+def _entry_bytes(deployment: Deployment) -> float:
+    """Return what a memory takes in OpenSearch, and remove the index."""
+    client = opensearch_client(deployment.environment["MEMLINE_OPENSEARCH_URL"])
+    own = f"{deployment.environment['MEMLINE_INDEX_PREFIX']}-*"
+    client.indices.forcemerge(index=own, max_num_segments=1)
+    client.indices.refresh(index=own)
+    shards = [
+        shard for index in client.indices.segments(index=own)["indices"].values() for shard in index["shards"]["0"]
+    ]
+    size = sum(segment["size_in_bytes"] for segment in shards[0]["segments"].values() if segment["search"])
+    entries = client.count(index=own)["count"]
+    client.indices.delete(index=own)
+    return float(size / entries)
 
 
 def price(used: dict[str, float]) -> tuple[float, float]:
@@ -133,12 +150,13 @@ def main() -> None:
         print(
             f"{name:7} {used}, leaves {left[name]:.0f} bytes; a million: ${requests * 1e6:.2f} + ${running * 1e6:.2f}"
         )
+    print(f"A memory takes {left['index']:.0f} bytes in the index.")
     alarms = len(resources_of("AWS::CloudWatch::Alarm", nested("Monitoring")))
     for operations in (0, 100_000, 10_000_000):
         prices = [(price(each[name]), share * operations) for name, share in MIX.items()]
         lines = {
             "OpenSearch": SMALL_DOMAIN,
-            "monitoring": alarms * ALARM + DASHBOARD + (6 if operations else 4) * METRIC,
+            "monitoring": alarms * ALARM + DASHBOARD + (7 if operations else 5) * METRIC,
             "sweeper and polling": _MINUTES * (sum(price(each["minute"])) + IDLE_POLLS_A_MINUTE * SQS_REQUEST),
             "requests": sum(one[0] * times for one, times in prices),
             "run time and logs": sum(one[1] * times for one, times in prices),

@@ -43,6 +43,8 @@ def main(config_file: Path, template_file: Path, others: tuple[str, ...], **name
     guided = "stack_name" not in _saved(config_file) | given
     options = [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
     options += ["--guided", "--stack-name=memline"] if guided else ["--no-fail-on-empty-changeset"]
+    if guided and not config_file.exists():  # Or SAM saves the answers in the build, which the next one replaces.
+        config_file.write_text("version = 0.1\n")
     options += [f"--config-file={config_file.absolute()}"] if config_file.exists() else []
     options += [] if "s3_bucket" in _saved(config_file) or any("--s3-bucket" in o for o in others) else ["--resolve-s3"]
     command = [str(SAM), "deploy", f"--template-file={template_file}", "--capabilities=CAPABILITY_IAM"]

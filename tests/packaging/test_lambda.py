@@ -9,7 +9,6 @@ import secrets
 import shutil
 import sys
 import time
-from contextlib import ExitStack
 from functools import partial
 
 import boto3
@@ -23,6 +22,7 @@ from infra.stack.processes import ROOT, CannotStartError, run
 from infra.stack.pump import Context
 from infra.stack.running import running_stack
 from infra.stack.runtime import built_function
+from infra.stack.template import template
 from tests.support.documents import pdf, word
 from tests.support.mcp_sessions import connected, use
 from tests.support.shorthand import ids, said, texts
@@ -147,23 +147,21 @@ def test_a_functions_own_dependencies_ship_with_it_less_those_of_the_layers(tmp_
     assert not (tmp_path / "built/idna").exists()
 
 
-@pytest.fixture(scope="module")
-def deployed(built, opensearch_url):
+@pytest.fixture
+def deployed(built, opensearch_url, tmp_path):
     """On an emulator of its own, whose functions stop with it. Yields its environment and what the command printed."""
-    with ExitStack() as stack:
-        environment = os.environ | {"AWS_ENDPOINT_URL": stack.enter_context(ministack())}
-        parameters = [
-            "OpenSearch=existing",
-            f"OpenSearchUrl={opensearch_url}",
-            "OpenSearchArn=arn:aws:es:us-east-1:000000000000:domain/local",
-            "Embedder=hashing",  # The emulator does not mount layers at /opt, where the model would be.
-        ]
-        where = ["--template-file", built / "template.yaml", "--config-file", built / "none.toml"]
-        command = [sys.executable, "-m", "infra.deploy", *where, "--stack-name", f"memline-{secrets.token_hex(3)}"]
-        yield (
-            environment,
-            run([*command, "--no-progressbar", "--parameter-overrides", *parameters], env=environment, cwd=ROOT),
-        )
+    chosen = {
+        "OpenSearch": "existing",
+        "OpenSearchUrl": opensearch_url,
+        "OpenSearchArn": "arn:aws:es:us-east-1:000000000000:domain/local",
+        "Embedder": "hashing",  # The emulator does not mount layers at /opt, where the model would be.
+    }
+    answers = [f"memline-{secrets.token_hex(3)}", "", *(chosen.get(name, "") for name in template()["Parameters"])]
+    where = ["--template-file", built / "template.yaml", "--config-file", tmp_path / "samconfig.toml"]
+    with ministack() as endpoint:
+        environment = os.environ | {"AWS_ENDPOINT_URL": endpoint}
+        command = [sys.executable, "-m", "infra.deploy", *where, "--no-progressbar"]
+        yield environment, run(command, input="\n".join(answers) + "\n" * 10, env=environment, cwd=ROOT)
 
 
 def test_a_deployed_stack_takes_an_add_an_event_and_a_thread_and_is_reindexed_and_examined(deployed):
