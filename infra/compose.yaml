@@ -25,7 +25,7 @@ services:
     image: localstack/localstack:4.14.0
     ports: ["127.0.0.1:4566:4566"]
     environment:
-      SERVICES: dynamodb,dynamodbstreams,kinesis,s3,sqs
+      SERVICES: dynamodb,dynamodbstreams,events,kinesis,s3,sqs
       SQS_ENDPOINT_STRATEGY: dynamic
       DISABLE_EVENTS: "1"
       SKIP_SSL_CERT_DOWNLOAD: "1"

@@ -28,7 +28,10 @@ from memline.workers import functions
 # US dollars, us-east-1.
 PRICES = {"read units": 0.125e-6, "write units": 0.625e-6, "api": 1.2e-6, "indexer": 0.2e-6, "sweeper": 0.2e-6}
 GB_SECOND, SQS_REQUEST, LOG_GB, TABLE_GB = 0.0000166667, 0.4e-6, 0.5, 0.25 + 0.20
-ALARM, METRIC, DASHBOARD, SMALL_DOMAIN = 0.1, 0.3, 3.0, 730 * 0.036 + 20 * 0.122
+ALARM, METRIC, DASHBOARD = 0.1, 0.3, 3.0
+SMALL_DOMAIN, PRODUCTION_DOMAIN = 730 * 0.036 + 20 * 0.122, 3 * (730 * (0.178 + 0.135) + 200 * 0.122)
+SMALL_INDEX_BYTES = 8e9
+"""Half of the small domain's disk below its alarm, because a rebuild needs a second copy."""
 
 # Assumed, because only AWS can tell. The indexer mostly waits for OpenSearch's refresh.
 SECONDS = {"api": 0.1, "indexer": 0.8, "sweeper": 0.2}
@@ -154,8 +157,9 @@ def main() -> None:
     alarms = len(resources_of("AWS::CloudWatch::Alarm", nested("Monitoring")))
     for operations in (0, 100_000, 10_000_000):
         prices = [(price(each[name]), share * operations) for name, share in MIX.items()]
+        indexed = operations * (MIX["add"] - MIX["forget"]) * left["index"]
         lines = {
-            "OpenSearch": SMALL_DOMAIN,
+            "OpenSearch": SMALL_DOMAIN if indexed < SMALL_INDEX_BYTES else PRODUCTION_DOMAIN,
             "monitoring": alarms * ALARM + DASHBOARD + (7 if operations else 5) * METRIC,
             "sweeper and polling": _MINUTES * (sum(price(each["minute"])) + IDLE_POLLS_A_MINUTE * SQS_REQUEST),
             "requests": sum(one[0] * times for one, times in prices),

@@ -1,6 +1,6 @@
 """`make test-localstack`: the AWS tests on the LocalStack at AWS_ENDPOINT_URL, or else on one without Docker.
 
-Without Docker, LocalStack has SQS and S3. Its DynamoDB is a separate download, so MiniStack stands in for that.
+Without Docker, LocalStack has SQS, S3 and EventBridge. Its DynamoDB is a separate download, so MiniStack stands in for that.
 """
 
 import os
@@ -22,7 +22,7 @@ def localstack() -> Iterator[str]:
             "PATH": os.defpath,
             "HOME": folder,
             "FILESYSTEM_ROOT": folder,
-            "SERVICES": "s3,sqs",
+            "SERVICES": "events,s3,sqs",
             "GATEWAY_LISTEN": address,
             "LOCALSTACK_HOST": address,
             "SQS_ENDPOINT_STRATEGY": "dynamic",
@@ -45,10 +45,9 @@ def main(arguments: list[str]) -> int:
     with ExitStack() as stack:
         endpoints = {}
         if not os.environ.get("AWS_ENDPOINT_URL"):
-            endpoints = dict.fromkeys(
-                ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL_SQS"), stack.enter_context(localstack())
-            )
-            print("SQS and S3 are LocalStack's. DynamoDB is MiniStack's.", flush=True)
+            variables = (f"AWS_ENDPOINT_URL_{service}" for service in ("EVENTBRIDGE", "S3", "SQS"))
+            endpoints = dict.fromkeys(variables, stack.enter_context(localstack()))
+            print("SQS, S3 and EventBridge are LocalStack's. DynamoDB is MiniStack's.", flush=True)
         # The packaging tests deploy to an emulator of their own.
         command = [sys.executable, "-m", "pytest", "-m", "aws", "--ignore", "tests/packaging", *arguments]
         return subprocess.run(command, cwd=ROOT, env=os.environ | endpoints, check=False).returncode

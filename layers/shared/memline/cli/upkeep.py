@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memline.cli.options import data_option, json_option, open_site, operated_folder, stack_option
-from memline.cli.output import note, print_json, print_table
+from memline.cli.output import counted, note, print_json, print_table
 from memline.cli.progress import Progress
 from memline.domain.time import Clock
 
@@ -76,7 +76,7 @@ def reindex(data: Path | None, stack: str | None, as_json: bool) -> None:
     if as_json:
         print_json({"memories": total})
     else:
-        click.echo(f"Rebuilt the index of {total:,} memories.")
+        click.echo(f"Rebuilt the index of {counted(total, 'memory', 'memories')}.")
 
 
 @click.command()
