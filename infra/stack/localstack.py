@@ -1,6 +1,7 @@
 """`make test-localstack`: the AWS tests on the LocalStack at AWS_ENDPOINT_URL, or else on one without Docker.
 
-Without Docker, LocalStack has SQS, S3 and EventBridge. Its DynamoDB is a separate download, so MiniStack stands in for that.
+Without Docker, LocalStack has SQS, S3 and EventBridge. Its DynamoDB is a separate download, so MiniStack
+stands in for that.
 """
 
 import os

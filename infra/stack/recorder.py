@@ -26,7 +26,7 @@ class Recorder(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self.requests: list[Request] = []
-        self._running: dict[int, str] = {}
+        self._running: dict[int, str | None] = {}
 
     @contextmanager
     def open(self) -> Iterator["Recorder"]:
@@ -46,7 +46,9 @@ class Recorder(logging.Handler):
             for event, hook in hooks.items():
                 events.unregister(event, hook)
 
-    def as_function(self, name: str, handler: Callable[..., Any]) -> Callable[..., Any]:
+    def as_function(self, name: str | None, handler: Callable[..., Any]) -> Callable[..., Any]:
+        """With no name it records nothing, even if a test calls it from inside a function."""
+
         def run(*arguments: Any) -> Any:
             thread = threading.get_ident()
             outer = self._running.get(thread)
@@ -54,12 +56,12 @@ class Recorder(logging.Handler):
             try:
                 return handler(*arguments)
             finally:
-                self._running.pop(thread) if outer is None else self._running.update({thread: outer})
+                self._running[thread] = outer
 
         return run
 
     def _note(self, service: str, operation: str, parameters: dict[str, Any]) -> Request | None:
-        running = dict(self._running)
+        running = {thread: name for thread, name in self._running.copy().items() if name}
         name = running.get(threading.get_ident())
         # The table's pool works for whoever is running, which is known only while that is one function.
         if threading.current_thread().name.startswith("memline-aws") and len(set(running.values())) == 1:

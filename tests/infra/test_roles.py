@@ -4,7 +4,6 @@ The `aws` fixture checks the first half after every test that uses it. These tes
 """
 
 import random
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -111,10 +110,8 @@ def do_everything(aws):
 
     # An erase overtakes the indexer.
     client.add("raced", notes("a"))
-    with ThreadPoolExecutor(1) as elsewhere:
-        overtake = partial(elsewhere.submit, lambda: (client.erase("raced"), aws.run_events(), aws.jobs.step()))
-        aws.index.before_apply = lambda: overtake().result()
-        aws.settle()
+    aws.index.before_apply = lambda: (client.erase("raced"), aws.run_events(), aws.jobs.step())
+    aws.settle()
 
     # The sweeper rebuilds the index.
     aws.recorder.as_function("sweeper", start_rebuild)(aws.ports)

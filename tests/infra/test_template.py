@@ -1,11 +1,12 @@
 """The template agrees with the code."""
 
 import json
+import re
 
 from openapi_spec_validator import validate
 
 from infra.stack.processes import ROOT
-from infra.stack.template import resources_of
+from infra.stack.template import nested, resources_of
 from memline.api.app import openapi
 from memline.domain import limits
 from memline.domain.time import SECOND
@@ -33,6 +34,14 @@ def test_queues_give_their_functions_time_and_are_outlived_by_the_ledger():
     assert QUEUES["AgentsQueue"]["VisibilityTimeout"] > FUNCTIONS["AgentsFunction"]["Timeout"]
     assert QUEUES["EventsQueue"]["MaximumMessageSize"] == limits.EVENT_BYTES
     assert max(queue.get("MessageRetentionPeriod", 0) for queue in QUEUES.values()) * SECOND < KEPT
+
+
+def test_every_alarm_leads_to_its_section_of_the_runbook_and_every_function_has_one():
+    alarms = resources_of("AWS::CloudWatch::Alarm", nested("Monitoring"))
+    sections = {alarm["AlarmDescription"].partition("docs/runbook.md#")[2] for alarm in alarms.values()}
+
+    assert sections <= set(re.findall(r"^### (.+)", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE))
+    assert {f"{function}Alarm" for function in FUNCTIONS} <= alarms.keys()
 
 
 def test_the_stream_carries_no_text():

@@ -177,7 +177,9 @@ class AwsBackend(Backend):
         sweeper = self.recorder.as_function("sweeper", functions.sweeper)
         self.run_sweeper = lambda: sweeper(self.ports, Context(declared["sweeper"]))
         self.letters = SqsDeadLetters(deployment.sqs, deployment.values["DeadLetters"])
-        self.step_events = ingest.step
+        unrecorded = partial(self.recorder.as_function, None)  # Lambda's polling, which a test may run mid-function.
+        self.step_events, self.step_documents = unrecorded(ingest.step), unrecorded(self.step_documents)
+        self.jobs.step, self.stream.step = unrecorded(self.jobs.step), unrecorded(self.stream.step)
 
     def step_upkeep(self):
         return self.jobs.step() | self.stream.step()
