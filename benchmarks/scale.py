@@ -67,7 +67,7 @@ def measure(root: Path, names: tuple[str, str], questions: list[str]) -> None:
 @click.option("--locomo", required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--keep", type=click.Path(path_type=Path), help="Keep the data folders here, and use them again.")
 def main(locomo: Path, keep: Path | None) -> None:
-    os.environ.update(MEMLINE_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    os.environ.update(MEMLINE_THREADS="1")
     # Each part gets a new process, so that its peak memory is its own.
     with (
         tempfile.TemporaryDirectory(prefix="memline-") as temporary,

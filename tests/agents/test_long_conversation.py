@@ -11,6 +11,7 @@ import memline
 from memline.domain.chat import compact, message_tokens
 from memline.domain.tokens import estimate_tokens
 from tests.support.chat import call, say, well_formed
+from tests.support.servers import scripted_server
 
 pytestmark = pytest.mark.slow
 
@@ -90,3 +91,22 @@ def test_a_slow_agent_holds_up_no_other(tmp_path, scripted):
 
         assert (slow.status, quick.messages) == ("queued", ["Quick"])
         assert client.event(slow.event_id, wait=30).result["messages"] == ["Slow"]
+
+
+def test_receivers_that_do_not_answer_hold_up_no_agent(tmp_path, scripted, monkeypatch):
+    monkeypatch.setenv("MEMLINE_PRIVATE_WEBHOOKS", "true")
+    release = threading.Event()
+    with (
+        scripted_server(lambda *_: (release.wait(60), (200, {}))[1]) as url,
+        memline.connect(tmp_path, embedder="hashing", chat_model=scripted.setting) as client,
+    ):
+        client.webhooks.put("w", url)
+        client.agents.create("s", "a")
+        for event_id in [client.submit("forget", f"s{number}", ids=["x"]) for number in range(60)]:
+            client.event(event_id, wait=30)
+
+        turn = client.agents.message("s", "a", "Hello")
+        attempts = [found.attempts for number in range(60) for found in client.webhooks.deliveries(f"s{number}")]
+        release.set()
+
+        assert (turn.messages, attempts) == (["Noted."], [0] * 60)

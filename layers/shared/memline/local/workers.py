@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from memline.domain.errors import MemlineError
 from memline.ports.queue import Delivery, Lane
 from memline.service.consume import consume_event, consume_job
+from memline.service.jobs import WEBHOOKS_AT_ONCE
 from memline.service.layout import Kind
 from memline.service.reporting import log_failure
 from memline.service.sweep import sweep
@@ -23,7 +24,7 @@ _POLL_SECONDS = 0.25
 _GATHER_SECONDS = 0.01
 """Lets a run of single writes be indexed together."""
 
-_AGENTS_AT_ONCE = 8
+_AGENTS_AT_ONCE = WEBHOOKS_AT_ONCE + 16
 _LAST_WAIT_SECONDS = 2
 """For a model, when the folder is being closed. The next opener asks it again."""
 
@@ -92,7 +93,7 @@ class Workers:
                 wake.clear()
                 while not finished.empty():
                     del running[finished.get()]
-                for delivery in queue.receive("agents"):
+                for delivery in queue.receive("agents", _AGENTS_AT_ONCE):
                     if delivery.id not in running and len(running) < _AGENTS_AT_ONCE:
                         running[delivery.id], worked = threading.Thread(target=run, args=[delivery], daemon=True), True
                         running[delivery.id].start()

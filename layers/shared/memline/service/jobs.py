@@ -13,9 +13,11 @@ from memline.service.messages import send_job
 
 RETRY_AFTER = 2 * MINUTE
 
+WEBHOOKS_AT_ONCE = 8
+"""So that receivers that do not answer cannot take up the workers that agents need."""
+
 _LANES: dict[Kind, Lane] = {
     Kind.INGESTION: "documents",  # Only its function has the parsers.
-    # These wait for other servers, so none may hold up another.
     **dict.fromkeys((Kind.RUN, Kind.SUMMARY_JOB, Kind.DELIVERY), "agents"),
 }
 
@@ -23,8 +25,17 @@ logger = logging.getLogger(__name__)
 
 
 def pass_on(ports: Ports, job: Key) -> None:
-    lane = _LANES.get(kind_of(job), "jobs")
-    send_job(ports.queue, lane, job, digest(*job) if lane == "agents" else job.partition)
+    send_job(ports.queue, _LANES.get(kind_of(job), "jobs"), job, _group(job))
+
+
+def _group(job: Key) -> str:
+    """Jobs of one group run one at a time."""
+    match kind_of(job):
+        case Kind.RUN | Kind.SUMMARY_JOB:
+            return digest(*job)
+        case Kind.DELIVERY:
+            return f"webhooks-{int(digest(job.partition), 16) % WEBHOOKS_AT_ONCE}"
+    return job.partition
 
 
 def announce(ports: Ports, *jobs: Key) -> None:

@@ -9,7 +9,7 @@ from memline.ports.queue import Delivery, Lane
 
 _NEXT = """
 SELECT id, body, arrived_at, failures + 1 FROM messages AS m
-WHERE id IN (SELECT min(id) FROM messages WHERE lane = ? GROUP BY grp) AND visible_at <= ? ORDER BY id LIMIT 10
+WHERE id IN (SELECT min(id) FROM messages WHERE lane = ? GROUP BY grp) AND visible_at <= ? ORDER BY id LIMIT ?
 """
 
 
@@ -30,10 +30,10 @@ class SqliteQueue:
         with self._database.transaction() as connection:
             connection.execute("UPDATE messages SET lane = 'dead', reason = ? WHERE id = ?", (reason, delivery.id))
 
-    def receive(self, lane: Lane) -> list[Delivery]:
+    def receive(self, lane: Lane, most: int = 10) -> list[Delivery]:
         """Return the first message of some groups. They stay first until they are acknowledged."""
         with self._database.connection() as connection:
-            rows = connection.execute(_NEXT, (lane, self._clock.now())).fetchall()
+            rows = connection.execute(_NEXT, (lane, self._clock.now(), most)).fetchall()
         return [Delivery(str(number), body, arrived_at, attempt) for number, body, arrived_at, attempt in rows]
 
     def acknowledge(self, delivery: Delivery) -> None:

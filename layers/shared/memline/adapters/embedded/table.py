@@ -137,7 +137,8 @@ class Table:
 
     def _similarities(self, vector: Vectors) -> Vectors:
         best = np.full(len(self._entries), -np.inf, np.float32)
-        np.maximum.at(best, self._row_slots[: self._rows], self._matrix[: self._rows] @ vector)
+        # A matrix product would start BLAS's threads, which stall on a busy machine and gain nothing on a quiet one.
+        np.maximum.at(best, self._row_slots[: self._rows], np.vecdot(self._matrix[: self._rows], vector))
         return best
 
     def _keyword_scores(self, probe: Probe) -> tuple[Statistics, Scores]:
