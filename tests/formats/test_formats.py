@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import memline
+from memline.domain.time import MINUTE, parse_time, to_micros
+from tests.support.backends import EmbeddedBackend
 from tests.support.chat import scripted_model
 from tests.support.shorthand import ids, texts
 
@@ -37,20 +39,31 @@ def check_all(client):
     assert client.agents.get("s", "a").sources == ["manual"]
 
 
-def test_a_folder_opens_and_its_unfinished_work_is_done(version, tmp_path):
-    shutil.copytree(version / "folder", tmp_path / "data")
-
-    with scripted_model() as model, memline.connect(tmp_path / "data", chat_model=model.setting) as client:
+def test_a_folder_opens(version, tmp_path):
+    with memline.connect(shutil.copytree(version / "folder", tmp_path / "data")) as client:
         check_all(client)
-        assert client.event("waiting", wait=30).status == "done"
-        assert ids(client.query("s", "cello swims", k=2, mode="keyword")) in (["pending", "queued"], ["queued", "pending"])
+        assert ids(client.query("s", "swims", k=1)) == ["pending"]
         assert client.webhooks.list()[0].topics == ["agent.message"]
+
+
+def test_a_folders_unfinished_work_is_done(version, tmp_path):
+    written = json.loads((version / "export.jsonl").read_text().splitlines()[0])["exported_at"]
+    with EmbeddedBackend(shutil.copytree(version / "folder", tmp_path / "data")) as backend, scripted_model() as model:
+        backend.tenant, backend.clock.frozen_at = "default", to_micros(parse_time(written)) + MINUTE
+        backend.clock._last = 0  # It has told the real time while the folder was opened.
+        backend.plug(chat=model.adapter())
+        client = backend.client()
+        late = client.submit("add", "s", memories=[{"id": "gone", "content": "A secret"}], sent_at="2020-01-01")
         (wanted,) = client.agents.get("s", "a").waiting_for
-        assert client.agents.answer("s", "a", {wanted.id: "Rain"}).messages == ["Noted."]
-        client.agents.message("s", "a", "Last")
-        assert texts(client.threads.read("s", "agent:a", last=4)) == ["And tomorrow?", "Noted.", "Last", "Noted."]
-        late = {"memories": [{"id": "gone", "content": "A secret"}], "sent_at": "2026-01-01"}
-        assert client.event(client.submit("add", "s", **late), wait=30).result["results"][0]["skipped"] == "stale"
+        client.agents.answer("s", "a", {wanted.id: "Rain"}, wait=0)
+
+        backend.settle()
+
+        assert (ids(client.query("s", "cello", k=1)), client.stats("s").pending) == (["queued"], 0)
+        assert texts(client.threads.read("s", "agent:a", last=4)) == ["Rain", "Noted.", "And tomorrow?", "Noted."]
+        assert client.event(late).result["results"][0]["skipped"] == "stale"
+        assert client.event("asked").result["hits"][0]["id"] == "diet"
+        assert client.webhooks.deliveries("s")[0].payload["data"]["text"] == "Lovely"
 
 
 def test_an_export_imports(version, backend, client):

@@ -8,6 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import memline
 from memline.adapters.embedded.backup import back_up
 from tests.support.backends import EmbeddedBackend
 from tests.support.chat import call, say, scripted_model
@@ -41,6 +42,7 @@ def fill(backend, client, model):
 
 def main(target):
     target.mkdir()
+    memline.connect(target / "work", embedder="hashing").close()
     with EmbeddedBackend(target / "work") as backend, scripted_model() as model:
         backend.tenant, outside = "default", Outside()
         outside.status = 410
@@ -51,7 +53,7 @@ def main(target):
         client.export_file(target / "export.jsonl", vectors=True)
         client.add("s", {"id": "pending", "content": "Swims before work"})
         client.submit("add", "s", memories=[{"id": "queued", "content": "Plays the cello"}], event_id="waiting")
-        back_up(backend.folder.database, target / "folder")
+        back_up(backend.folder.database, target / "folder", lambda *_: None)
     shutil.rmtree(target / "work")
 
 

@@ -19,7 +19,7 @@ from memline.service.cursors import from_cursor, take_page
 from memline.service.jobs import RETRY_AFTER, announce
 from memline.service.layout import Kind, Scope, kind_of
 from memline.service.ledger import KEPT, EventState
-from memline.service.spaces import Space, current_spaces
+from memline.service.spaces import Space, find_space
 from memline.service.transactions import uncontended
 from memline.service.turn_log import read_turn
 from memline.service.webhooks import SECRET_PREFIX, webhooks_of
@@ -93,7 +93,8 @@ def run_delivery(ports: Ports, key: Key, _: Callable[[], bool]) -> bool:
     if not (item and parcel) or parcel.next_at is None or parcel.next_at > ports.clock.now():
         return True
     webhook = webhooks_of(ports.store, parcel.scope.tenant).get(parcel.webhook)
-    payload = _payload(ports, parcel) if webhook and current_spaces(ports.store, {parcel.scope}) else None
+    erased = find_space(ports.store, parcel.scope.tenant, parcel.scope.space).scope != parcel.scope
+    payload = _payload(ports, parcel) if webhook and not erased else None
     status, parcel.error = _post(ports, webhook, key.sort, payload) if webhook and payload else (None, None)
     now, pause = ports.clock.now(), PAUSES[parcel.attempts : parcel.attempts + 1]
     parcel.attempts, parcel.next_at = parcel.attempts + 1, now + pause[0] if pause and status != _GONE else None
