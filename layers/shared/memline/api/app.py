@@ -11,9 +11,11 @@ from aws_lambda_powertools.event_handler.openapi.models import HTTPBearer
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from memline._version import __version__
+from memline.api import console
 from memline.api.request import StrictRequest
 from memline.api.resolver import IsolatedResolver
 from memline.api.routes import (
+    access,
     agents,
     blocks,
     completions,
@@ -49,8 +51,9 @@ def create_app(ports: Ports, *, trusted: Access | None = None) -> App:
             request = StrictRequest(event)
             if request.http_method in ("GET", "HEAD") and request.path in _PUBLIC:
                 return _response(200, "application/json", _PUBLIC[request.path]())
-            access = trusted or authenticated(ports, request)
-            return resolver.serve(request, context, call=Call(ports, access, request))
+            if console.serves(request):
+                return console.answer(request)
+            return resolver.serve(request, context, call=Call(ports, trusted or authenticated(ports, request), request))
         except Exception as error:  # noqa: BLE001 - the edge, where every failure becomes a status
             return problem_response(error, for_openai=event.get("rawPath") in completions.PATHS)
 
@@ -115,6 +118,7 @@ def _resolver() -> IsolatedResolver:
         transfer,
         spaces,
         events,
+        access,
     ):
         module.routes.register(resolver)
 

@@ -1,19 +1,23 @@
 """demo."""
 
-import json
+import logging
 import os
 import shutil
 import sys
 import tempfile
+import threading
 import time
-from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+import webbrowser
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from memline.cli.memories import said
 from memline.cli.options import embedder_option
 from memline.cli.output import counted
+from memline.cli.samples import add_samples, sample_conversation
+from memline.cli.serve import serve_until_stopped
 
 if TYPE_CHECKING:
     from memline.client.clients import Client
@@ -27,9 +31,21 @@ _QUESTIONS = (
 
 
 @click.command()
+@click.option("--serve", is_flag=True, help="Open the console on sample data instead.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="The console's port; by default a free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the console's link.")
 @embedder_option
-def demo(embedder: str | None) -> None:
+def demo(serve: bool, port: int, no_browser: bool, embedder: str | None) -> None:
     """Add a conversation, ask about it, forget part of it and ask again, in a temporary folder."""
+    if serve:
+        _show_console(embedder, port, not no_browser)
+    elif port or no_browser:
+        raise click.UsageError("--port and --no-browser go with --serve")
+    else:
+        _walk_through(embedder)
+
+
+def _walk_through(embedder: str | None) -> None:
     from memline.local.connect import connect
 
     turns = sample_conversation()
@@ -51,19 +67,31 @@ def demo(embedder: str | None) -> None:
         _heading("4. Ask again")
         _ask(client, _QUESTIONS[-1])
     command = "memline" if shutil.which("memline") else os.path.relpath(sys.argv[0])
+    click.echo(f"\nSee it in a browser:\n  {command} demo --serve")
     click.echo(f'\nNow with your own:\n  {command} add "I take my coffee black"\n  {command} query "What do I drink?"')
 
 
-def sample_conversation() -> list[dict[str, Any]]:
-    threads = json.loads(files("memline.cli").joinpath("conversation.json").read_bytes())
-    return [
-        {**turn, "thread_id": thread["id"], "occurred_at": thread["date"], "author": _AUTHORS[turn["role"]]}
-        for thread in threads
-        for turn in thread["turns"]
-    ]
+def _show_console(embedder: str | None, port: int, browser: bool) -> None:
+    from memline.api import console
+    from memline.local.connect import connect
+    from memline.local.server import listen, url_of
+    from memline.service.access import DEFAULT_TENANT, create_key
+    from memline.wiring.embedded import open_folder
 
-
-_AUTHORS = {"user": "Noor", "assistant": "Assistant"}
+    with listen("127.0.0.1", port) as listener, tempfile.TemporaryDirectory(prefix="memline-") as path:
+        click.echo("Writing made-up data to a temporary folder")
+        logging.disable(logging.WARNING)  # One of the samples is meant to fail.
+        with connect(path, embedder=embedder) as client:
+            add_samples(client)
+        logging.disable(logging.NOTSET)
+        folder = open_folder(Path(path), embedder)
+        key = create_key(folder.ports.store, folder.ports.clock.now(), DEFAULT_TENANT)
+        link = f"{url_of(listener)}{console.PATH}#key={key}"
+        click.echo(f"This link signs you in to the console:\n\n  {link}\n\nPress Ctrl+C to stop. The data goes with it.")
+        if browser:
+            # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+        serve_until_stopped(folder, listener)
 
 
 def _heading(text: str) -> None:

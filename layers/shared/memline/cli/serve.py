@@ -2,12 +2,17 @@
 
 import logging
 import signal
+import socket
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from memline.cli.options import chat_model_option, data_option, embedder_option
+
+if TYPE_CHECKING:
+    from memline.wiring.embedded import Folder
 
 
 @click.command()
@@ -17,29 +22,40 @@ from memline.cli.options import chat_model_option, data_option, embedder_option
 @embedder_option
 @chat_model_option
 def serve(data: Path | None, host: str, port: int, embedder: str | None, chat_model: str | None) -> None:
-    """Serve a data folder over HTTP, with MCP at /mcp. The first start makes an API key and shows it."""
-    from memline.integrations.mcp_endpoint import create_app_with_mcp
+    """Serve a data folder over HTTP, with the console at /console and MCP at /mcp.
+
+    The first start makes an API key and shows it.
+    """
+    from memline.api import console
     from memline.local.connect import default_folder
-    from memline.local.server import Bridge, http_server, listen, url_of
-    from memline.local.workers import Workers
+    from memline.local.server import listen, url_of
     from memline.service.access import DEFAULT_TENANT, create_key, list_keys
     from memline.wiring.embedded import open_folder
 
-    logging.getLogger("memline.api").setLevel(logging.INFO)
     listener = listen(host, port)
     path = (data or default_folder()).expanduser()
     folder = open_folder(path, embedder, chat_model=chat_model)
-    ports, workers = folder.ports, Workers(folder)
+    ports = folder.ports
     if not list_keys(ports.store):
         key = create_key(ports.store, ports.clock.now(), DEFAULT_TENANT)
         click.echo(f"Your API key, shown only this once:\n\n  export MEMLINE_API_KEY={key}\n")
-    click.echo(f"Serving {path} at {url_of(listener)}")
+    click.echo(f"Serving {path} at {url_of(listener)}\nThe console is at {url_of(listener)}{console.PATH}")
+    serve_until_stopped(folder, listener)
+
+
+def serve_until_stopped(folder: "Folder", listener: socket.socket) -> None:
+    from memline.integrations.mcp_endpoint import create_app_with_mcp
+    from memline.local.server import Bridge, http_server
+    from memline.local.workers import Workers
+
+    logging.getLogger("memline.api").setLevel(logging.INFO)
+    workers = Workers(folder)
     # uvicorn finishes its requests and then raises the signal again, which must not skip the cleaning up.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
     workers.start()
     try:
-        http_server(Bridge(create_app_with_mcp(ports))).run([listener])
+        http_server(Bridge(create_app_with_mcp(folder.ports))).run([listener])
     finally:
         workers.stop()
         folder.database.close()

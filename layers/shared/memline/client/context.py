@@ -17,13 +17,16 @@ def context(
     system: str | None = None,
     blocks: Sequence[str] | None = None,
     recall: Mapping[str, Any] | None = None,
+    dry_run: bool = False,
 ) -> Plan[Context]:
     """Return chat messages that fit: system text, blocks, a summary, recalled memories and the newest turns.
 
     `blocks` defaults to all of the space's. `recall` takes `text`, `k` (0 for none), `filter` and `other_spaces`.
+    With `dry_run`, what is paged out is not summarised.
     """
     names = list(blocks) if isinstance(blocks, tuple) else blocks
-    request = validate(ContextRequest, given(budget_tokens=budget_tokens, system=system, blocks=names, recall=recall))
+    fields = given(budget_tokens=budget_tokens, system=system, blocks=names, recall=recall, dry_run=dry_run)
+    request = validate(ContextRequest, fields)
     return (yield from ask(Context, "POST", thread_path(space, thread, "/context"), request))
 
 

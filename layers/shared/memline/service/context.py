@@ -54,7 +54,7 @@ def thread_context(ports: Ports, space: Space, thread: str, request: ContextRequ
     if request.budget_tokens < (needed := standing.least_budget()):
         message = f"is too small: the system text and the blocks need at least {needed:,} with one turn"
         raise InvalidInputError(message, code="budget_too_small", field="budget_tokens", needed=needed)
-    return build_context(ports, space, thread, request.budget_tokens, standing, request.recall)
+    return build_context(ports, space, thread, request.budget_tokens, standing, request.recall, dry_run=request.dry_run)
 
 
 def _chosen_blocks(ports: Ports, space: Space, names: Sequence[str] | None) -> list[Block]:
@@ -70,10 +70,10 @@ def _chosen_blocks(ports: Ports, space: Space, names: Sequence[str] | None) -> l
 
 
 def build_context(
-    ports: Ports, space: Space, thread: str, budget: int, standing: Standing, wanted: Recall, model: str | None = None
+    ports: Ports, space: Space, thread: str, budget: int, standing: Standing, wanted: Recall, model: str | None = None, *, dry_run: bool = False
 ) -> Context:
     """The budget must be at least the standing parts' least. `model` is the one that should summarise."""
-    return uncontended(lambda: _Builder(ports, space, thread, budget, standing).build(wanted, model))
+    return uncontended(lambda: _Builder(ports, space, thread, budget, standing).build(wanted, model, dry_run))
 
 
 class _Builder:
@@ -88,14 +88,14 @@ class _Builder:
         self._share = min((self._room - LEAST_ROOM) // 4, _LARGEST_SHARE)
         """The most that the summary may take, and the memories too."""
 
-    def build(self, wanted: Recall, model: str | None) -> Context:
+    def build(self, wanted: Recall, model: str | None, dry_run: bool) -> Context:
         found, degraded = self._recall(wanted)
         room = self._room - _cost(found.block(self._share - 2))
         window = self._window(room)
         memories = found.without(entry.memory_id for entry in window.logged).block(self._room - room - 2)
         summaries = list(self._summaries(window.first_seq))
         summary = "\n".join(map(_shown, summaries))
-        if self._head and window.first_seq - 1 > self._head.summarised:
+        if self._head and window.first_seq - 1 > self._head.summarised and not dry_run:
             ask_for_summary(self._ports, self._job(room, model))
 
         sections = [*self._sections, summary, memories]

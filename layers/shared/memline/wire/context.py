@@ -25,6 +25,7 @@ class ContextRequest(Request):
         None, description="By default, all of the space's."
     )
     recall: Recall = Recall()
+    dry_run: bool = Field(False, description="Only look: do not have the paged-out messages summarised.")
 
 
 class Alert(Answer):

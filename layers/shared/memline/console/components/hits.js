@@ -1,0 +1,76 @@
+// A query's hits, each with a bar for every signal that moved it, and the turns around it.
+
+import { h } from "../lib/dom.js";
+import { shortened } from "../lib/format.js";
+import { memoryFacts, memoryLink, speaker } from "./memory.js";
+import { notice } from "./states.js";
+
+const FAMILIES = { meaning: "Meaning", words: "Words", who: "Who and when", talk: "Conversation", other: "Other" };
+
+const SIGNALS = {
+  similarity: ["meaning", "Has a passage close to the query in meaning"],
+  first_passage: ["meaning", "Is close from its start"],
+  distinctness: ["meaning", "Is unlike the other candidates"],
+  keywords: ["words", "Has the query's words"],
+  nearby_keywords: ["words", "Its neighbouring turns have the query's other words"],
+  author: ["who", "Was written by someone whom the query names"],
+  date: ["who", "Occurred in a period that the query names"],
+  tells_time: ["who", "Mentions a time, and the query asks when"],
+  role: ["who", "Its speaker's role suits the query"],
+  role_similarity: ["who", "Its speaker's role, weighed by closeness in meaning"],
+  thread: ["talk", "Another turn of its thread matches better"],
+  answers_question: ["talk", "Follows a question that matches"],
+  opens_thread: ["talk", "Comes early in its thread"],
+  first_person: ["talk", "Speaks of its author"],
+  length: ["talk", "Is longer than its rivals"],
+  importance: ["other", "Its importance, by the weight that you gave"],
+  recency: ["other", "How recent it is, by the weight that you gave"],
+};
+
+const SHOWN_FROM = 0.005;
+
+const familyOf = (name) => SIGNALS[name]?.[0] ?? "other";
+
+const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+
+const shownSignals = (hit) => Object.entries(hit.signals ?? {}).filter(([, value]) => Math.abs(value) >= SHOWN_FROM);
+
+/** All hits share one scale, so that bars can be compared down the page. */
+function scaleOf(hits) {
+  const values = hits.flatMap((hit) => shownSignals(hit).map(([, value]) => value));
+  const low = Math.min(0, ...values);
+  return (value) => `${(100 * (value - low)) / (Math.max(SHOWN_FROM, ...values) - low)}%`;
+}
+
+function bars(hit, scale) {
+  const bar = ([name, value]) =>
+    h(
+      `li.${familyOf(name)}`,
+      { title: SIGNALS[name]?.[1], "--zero": scale(0), "--from": scale(Math.min(value, 0)), "--to": scale(Math.max(value, 0)) },
+      h("span", name.replaceAll("_", " ")),
+      h("span.track", h(value < 0 ? "i.against" : "i")),
+      h("span.figure", signed(value)),
+    );
+  return h("ul.signals", { "aria-label": "What each signal adds to the score" }, shownSignals(hit).sort((a, b) => b[1] - a[1]).map(bar));
+}
+
+const neighbour = (memory) => h("li.neighbour", { dir: "auto" }, speaker(memory) && h("b", speaker(memory), " "), shortened(memory.content, 240));
+
+export function hitList(view, hits, onChange) {
+  const scale = scaleOf(hits);
+  const row = (hit, place) =>
+    h(
+      "li.card.hit",
+      h(".rank", place + 1),
+      h("ol.turns", hit.before?.map(neighbour), h("li.found", memoryLink(view, hit, onChange), memoryFacts(view, hit)), hit.after?.map(neighbour)),
+      h(".why", h(".score", h("span", "Score ", h("b", hit.score.toFixed(2))), hit.similarity != null && h("span", `cosine ${hit.similarity.toFixed(2)}`)), bars(hit, scale)),
+    );
+  return h("ol.hits", hits.map(row));
+}
+
+export function legend(hits) {
+  const used = new Set(hits.flatMap((hit) => shownSignals(hit).map(([name]) => familyOf(name))));
+  return h("ul.legend", Object.entries(FAMILIES).map(([family, label]) => used.has(family) && h(`li.${family}`, label)));
+}
+
+export const degradedNotice = ({ degraded }) => degraded.length > 0 && notice("warn", `This answer may be incomplete. It had to do without: ${degraded.join(", ")}.`);

@@ -1,0 +1,126 @@
+// One memory: where it comes from, and a drawer to read, edit and forget it.
+
+import { currentAddress, remember } from "../lib/address.js";
+import { h } from "../lib/dom.js";
+import { moment, shortened, when } from "../lib/format.js";
+import { pretty, typedObject } from "../lib/json.js";
+import { confirmDialog, dialog, formDialog } from "./dialog.js";
+import { field, jsonArea } from "./forms.js";
+import { badge, code, definitions, facts, prose } from "./parts.js";
+import { empty, region, toast } from "./states.js";
+
+const TAGS = 3;
+
+export const place = ({ page, heading, start, end }) => (page ? `Page ${page}` : heading || `Characters ${start} to ${end}`);
+
+export const speaker = (memory) => memory.author ?? memory.role ?? memory.agent_id;
+
+const threadLink = (view, memory) => memory.thread_id && h("a", { href: view.link(["threads", memory.thread_id]) }, memory.thread_id);
+
+const documentLink = (view, { citation }) => citation && h("a", { href: view.link(["documents", citation.document]) }, citation.filename ?? citation.document);
+
+export function memoryFacts(view, memory) {
+  const tags = Object.entries(memory.metadata).slice(0, TAGS);
+  return facts(
+    memory.superseded_at && badge("Superseded", "warn"),
+    speaker(memory) && h("b", speaker(memory)),
+    memory.thread_id && h("span", "in ", threadLink(view, memory)),
+    memory.citation ? [documentLink(view, memory), place(memory.citation)] : when(memory.occurred_at ?? memory.created_at),
+    tags.map(([key, value]) => h("code.tag", shortened(`${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`, 40))),
+  );
+}
+
+/** The memory's text, as a link to its drawer. */
+export function memoryLink(view, memory, onChange) {
+  function open(event) {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    openMemory(view, memory.id, onChange);
+  }
+
+  const href = view.link(["memories"], { open: memory.id });
+  return h("a.prose.cover", { href, onclick: open, dir: "auto" }, shortened(memory.content, 400));
+}
+
+export const memoryFields = ({ content, metadata, importance, citation } = {}) => [
+  field("Content", h("textarea", { name: "content", value: content, rows: 4, required: true, readonly: Boolean(citation), dir: "auto" }), citation && "It is quoted from a document. To change it, upload the changed document."),
+  field("Metadata", jsonArea("metadata", metadata && pretty(metadata)), 'A JSON object, such as {"topic": "food"}.'),
+  field("Importance", h("input", { name: "importance", type: "number", min: 0, max: 1, step: "any", value: importance ?? 0.5, required: true }), "From 0 to 1."),
+];
+
+/** Only what was changed is sent, so the rest stays exactly as it is stored. */
+function changes(memory, values) {
+  const metadata = typedObject(values.metadata, "The metadata") ?? {};
+  const differs = ([key, value]) => pretty(value) !== pretty(memory.metadata[key]);
+  return {
+    id: memory.id,
+    expected_version: memory.version,
+    content: values.content === memory.content.replace(/\r\n?/g, "\n") ? undefined : values.content,
+    metadata: Object.fromEntries(Object.entries(metadata).filter(differs)),
+    unset: Object.keys(memory.metadata).filter((key) => !Object.hasOwn(metadata, key)),
+    importance: Number(values.importance),
+  };
+}
+
+function actions(view, memory, changed) {
+  const save = (values) => view.api.at("memories", "update").write("POST", changes(memory, values));
+  const edit = () => formDialog("Edit the memory", { action: "Save", onSubmit: save, after: changed }, memoryFields(memory));
+  const forget = () =>
+    confirmDialog("Forget this memory?", "It leaves every read at once, and storage soon after. This cannot be undone.", {
+      action: "Forget",
+      onSubmit: () => view.api.at("forget").write("POST", { ids: [memory.id] }),
+      after: () => changed(null),
+    });
+  return h(".line", h("button", { onclick: edit }, "Edit"), h("button.caution", { onclick: forget }, "Forget"));
+}
+
+function details(view, memory) {
+  const time = (name) => memory[name] && moment(memory[name]);
+  const older = memory.supersedes?.map((id) => h("div", h("a", { href: view.link(["memories"], { open: id }) }, id)));
+  return definitions([
+    ["Id", h("code", memory.id)],
+    ["Version", memory.version],
+    ["Importance", String(memory.importance)],
+    ["Author", memory.author],
+    ["Role", memory.role],
+    ["Agent", memory.agent_id],
+    ["Thread", threadLink(view, memory)],
+    ["Document", documentLink(view, memory)],
+    ["Cited as", memory.citation && place(memory.citation)],
+    ["Supersedes", older],
+    ["Superseded", time("superseded_at")],
+    ["Occurred", time("occurred_at")],
+    ["Created", time("created_at")],
+    ["Updated", time("updated_at")],
+    ["Expires", time("expires_at")],
+  ]);
+}
+
+/** `onChange` gets the memory as it has become, or null once it is forgotten. */
+export function openMemory(view, id, onChange) {
+  const body = region(".stack");
+  const drawer = dialog("Memory", body.element, "dialog.drawer");
+  const listed = (currentAddress().names[2] ?? "memories") === "memories";
+  if (listed) remember({ open: id });
+  drawer.addEventListener("close", () => listed && !view.signal.aborted && remember({ open: null }));
+
+  function changed(memory) {
+    toast(memory ? "Saved" : "Forgotten");
+    if (memory) body.show(load).then(() => body.element.querySelector(".line button")?.focus());
+    else drawer.close();
+    onChange(memory);
+  }
+
+  async function load() {
+    const [memory] = (await view.api.at("memories", "get").ask({ ids: [id] })).memories;
+    if (!memory) return empty("memories", "There is no such memory", "It may have been forgotten, or have expired.");
+    return [
+      prose(memory.content, "p.prose.lead"),
+      view.canWrite && actions(view, memory, changed),
+      details(view, memory),
+      Object.keys(memory.metadata).length > 0 && [h("h3", "Metadata"), code(memory.metadata)],
+    ];
+  }
+
+  body.show(load);
+}

@@ -1,0 +1,108 @@
+// Browse, filter and add a space's memories.
+
+import { formDialog } from "../components/dialog.js";
+import { field, form, select } from "../components/forms.js";
+import { icon } from "../components/icons.js";
+import { lagBadge, watchStats } from "../components/lag.js";
+import { memoryFacts, memoryFields, memoryLink, openMemory } from "../components/memory.js";
+import { paged } from "../components/paged.js";
+import { badge, heading } from "../components/parts.js";
+import { empty, errorNotice, toast } from "../components/states.js";
+import { currentAddress, remember } from "../lib/address.js";
+import { fill, h } from "../lib/dom.js";
+import { counted } from "../lib/format.js";
+import { typedObject } from "../lib/json.js";
+
+const PAGE = 50;
+const ORDERS = { "": "Newest first", created_at: "Oldest first", id: "By id" };
+
+function filterOf({ contains, thread, filter = "" }) {
+  const parts = [contains && { content: { $contains: contains } }, thread && { thread_id: thread }, typedObject(filter, "The filter")];
+  const given = parts.filter((part) => part && Object.keys(part).length);
+  return JSON.stringify(given.length > 1 ? { $and: given } : given[0]);
+}
+
+function addMemory(view) {
+  function onSubmit({ content, metadata, importance }) {
+    const memory = { content, metadata: typedObject(metadata, "The metadata"), importance: Number(importance) };
+    return view.api.at("memories").write("POST", { memories: [memory] });
+  }
+
+  function after() {
+    toast("Added");
+    remember({ contains: null, thread: null, filter: null, order: null }, { step: true });
+    view.redraw();
+  }
+
+  formDialog("Add a memory", { action: "Add", onSubmit, after }, memoryFields());
+}
+
+export default function memories(view) {
+  const { parameters } = view;
+  const [about, results] = [h("span.line", "Counting…"), h("div")];
+  const addButton = (selector) => view.canWrite && h(selector, { onclick: () => addMemory(view) }, icon("plus"), "Add a memory");
+  let listing = new AbortController();
+
+  function count() {
+    const failed = (count) => count > 0 && h("a", { href: view.link(["failed"]) }, badge(`${count} failed`, "bad"));
+    const show = (stats) => fill(about, counted(stats.memories, "memory", "memories"), lagBadge(stats), failed(stats.failed));
+    watchStats(view.api, show, (error) => fill(about, `Not counted: ${error.message}`));
+  }
+
+  function list(values) {
+    const filter = filterOf(values);
+    listing.abort();
+    listing = new AbortController();
+    const resource = view.api.at("memories").until(AbortSignal.any([view.signal, listing.signal]));
+
+    function row(memory) {
+      function changed(now) {
+        if (now) draw(now);
+        else rows.remove(item);
+        count();
+      }
+
+      const item = h("li");
+      const draw = (shown) => fill(item, h(shown.superseded_at ? ".grow.superseded" : ".grow", memoryLink(view, shown, changed), memoryFacts(view, shown)));
+      return draw(memory);
+    }
+
+    const byMeaning = values.contains && h("a.button", { href: view.link(["query"], { text: values.contains }) }, "Search by meaning");
+    const nothing = () =>
+      filter
+        ? empty("search", "No memory matches", "Filters are exact, and case matters.", byMeaning)
+        : empty("memories", "Nothing is remembered here yet", "Memories come from the API, from remembered threads and from documents.", addButton("button"));
+    const next = resource.pager("memories", { limit: PAGE, filter, order: values.order || "-created_at" });
+    const rows = paged({ next, row, nothing, enough: PAGE });
+    fill(results, rows.element);
+  }
+
+  function apply(values) {
+    list(values);
+    remember(values, { step: true });
+  }
+
+  const filters = form(
+    ".filters",
+    apply,
+    field("Text contains", h("input", { name: "contains", type: "search", value: parameters.contains })),
+    field("Thread", h("input", { name: "thread", value: parameters.thread })),
+    field("Filter", h("input.mono", { name: "filter", value: parameters.filter, placeholder: '{"metadata.topic": "food"}', spellcheck: "false" })),
+    field("Order", select("order", parameters.order, ORDERS)),
+    h("button", "Apply"),
+  );
+  filters.elements.order.addEventListener("change", () => filters.requestSubmit());
+
+  function load() {
+    count();
+    try {
+      list(currentAddress().parameters);
+    } catch (error) {
+      fill(results, errorNotice(error));
+    }
+  }
+
+  load();
+  if (parameters.open) openMemory(view, parameters.open, load);
+  return [heading("Memories", { about, actions: addButton("button.primary") }), filters, results];
+}

@@ -1,0 +1,80 @@
+// The playground: ask, and see why each hit ranked where it did.
+
+import { checkbox, field, form, select, submit } from "../components/forms.js";
+import { degradedNotice, hitList, legend } from "../components/hits.js";
+import { code, disclosure, facts, heading } from "../components/parts.js";
+import { empty, region } from "../components/states.js";
+import { remember } from "../lib/address.js";
+import { h } from "../lib/dom.js";
+import { counted } from "../lib/format.js";
+import { typedObject } from "../lib/json.js";
+
+const DEFAULTS = { text: "", mode: "hybrid", k: "10", neighbours: "1", filter: "", importance: "0", recency: "0", rerank: "", superseded: "" };
+const MODES = { hybrid: "Hybrid", vector: "Meaning only", keyword: "Keywords only" };
+const PROMPT_TOKENS = 1000;
+
+const requestOf = (values) => ({
+  text: values.text,
+  mode: values.mode,
+  k: Number(values.k),
+  neighbours: Number(values.neighbours),
+  filter: typedObject(values.filter, "The filter"),
+  weights: { importance: Number(values.importance), recency: Number(values.recency) },
+  rerank: Boolean(values.rerank),
+  include_superseded: Boolean(values.superseded),
+  explain: true,
+  budget_tokens: PROMPT_TOKENS,
+});
+
+function options(values) {
+  const amount = (name, attributes) => h("input", { name, type: "number", value: values[name], required: true, ...attributes });
+  const changed = Object.keys(DEFAULTS).some((name) => name !== "text" && values[name] !== DEFAULTS[name]);
+  return h(
+    "details.options",
+    { open: changed },
+    h("summary", "Options"),
+    h(
+      ".option-grid",
+      field("Mode", select("mode", values.mode, MODES)),
+      field("Hits", amount("k", { min: 1, max: 100 })),
+      field("Neighbouring turns", amount("neighbours", { min: 0, max: 10 })),
+      field("Importance weight", amount("importance", { min: 0, step: "any" })),
+      field("Recency weight", amount("recency", { min: 0, step: "any" })),
+      field("Filter", h("input.mono", { name: "filter", value: values.filter, placeholder: '{"role": "user"}', spellcheck: "false" })),
+      checkbox("Rerank", { name: "rerank", checked: Boolean(values.rerank) }),
+      checkbox("Include superseded", { name: "superseded", checked: Boolean(values.superseded) }),
+    ),
+  );
+}
+
+export default function query(view) {
+  const results = region(".stack");
+  const given = { ...DEFAULTS, ...view.parameters };
+
+  async function answer(values) {
+    if (!values.text) return empty("search", "Ask what an agent would ask", "Each hit shows what every signal added to its score, and the turns around it.");
+    const [request, started] = [requestOf(values), performance.now()];
+    const result = await view.api.at("query").ask(request);
+    const took = `${Math.round(performance.now() - started)} ms`;
+    if (!result.hits.length) return [degradedNotice(result), empty("search", "Nothing was found", "The space may be empty, or the mode and the filter may leave everything out.")];
+    return [
+      degradedNotice(result),
+      h(".line.apart", { role: "status" }, facts(h("b", counted(result.hits.length, "hit")), took, result.pending > 0 && `${counted(result.pending, "write")} not indexed yet`), legend(result.hits)),
+      hitList(view, result.hits, () => results.show(() => answer(values))),
+      disclosure("These hits as a block for a prompt", () => code(result.prompt)),
+      disclosure("The request", () => code(request)),
+    ];
+  }
+
+  function ask(typed) {
+    const values = { ...DEFAULTS, ...typed };
+    remember(Object.fromEntries(Object.entries(values).map(([name, value]) => [name, value !== DEFAULTS[name] && value])), { step: true });
+    results.show(() => answer(values));
+  }
+
+  const text = h("input.large", { name: "text", type: "search", value: given.text, required: true, autofocus: !given.text, "aria-label": "Query", placeholder: "What should be remembered?", autocomplete: "off" });
+  const controls = form(".ask", ask, h(".line", text, submit("Search")), options(given));
+  controls.addEventListener("change", (event) => event.target !== text && text.value && controls.requestSubmit());
+  results.show(() => answer(given));
+  return [heading("Query"), controls, results.element];
+}

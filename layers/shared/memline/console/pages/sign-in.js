@@ -1,0 +1,35 @@
+// Asks for a key, and keeps it once the API has accepted it.
+
+import { checkbox, field, form, submit } from "../components/forms.js";
+import { brand } from "../components/shell.js";
+import { notice } from "../components/states.js";
+import { Resource } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { keepKey } from "../lib/session.js";
+
+export function signIn(onSignedIn, reason) {
+  async function check(values) {
+    const key = values.key.trim();
+    earlier?.remove();
+    if (!/^[!-~]+$/.test(key)) throw new Error("That is not an API key. One starts with ml_.");
+    await new Resource({ key }).at("access").get();
+    keepKey(key, Boolean(values.keep));
+    await onSignedIn();
+  }
+
+  const earlier = reason && notice("bad", reason);
+  return h(
+    "main.gate",
+    h(".brand", brand()),
+    form(
+      ".card.stack",
+      check,
+      h("h1", "See what your agents remember"),
+      field("API key", h("input.mono", { name: "key", type: "password", required: true, placeholder: "ml_…", autocomplete: "off" })),
+      checkbox("Stay signed in on this device", { name: "keep" }),
+      earlier,
+      h(".buttons", submit("Sign in")),
+    ),
+    h("p.about", "The first ", h("code", "memline serve"), " shows a key, and ", h("code", "memline keys create"), " makes another."),
+  );
+}

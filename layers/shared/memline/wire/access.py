@@ -1,0 +1,12 @@
+"""What a key may do."""
+
+from pydantic import Field
+
+from memline.wire.fields import Answer
+
+
+class AccessInfo(Answer):
+    tenant: str
+    read_only: bool
+    spaces: list[str] | None = Field(description="Null is every space.")
+    chat_model: str | None = Field(description="The model behind agents and the proxy, if one is set.")
