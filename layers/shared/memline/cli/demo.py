@@ -87,7 +87,9 @@ def _show_console(embedder: str | None, port: int, browser: bool) -> None:
         folder = open_folder(Path(path), embedder)
         key = create_key(folder.ports.store, folder.ports.clock.now(), DEFAULT_TENANT)
         link = f"{url_of(listener)}{console.PATH}#key={key}"
-        click.echo(f"This link signs you in to the console:\n\n  {link}\n\nPress Ctrl+C to stop. The data goes with it.")
+        click.echo(
+            f"This link signs you in to the console:\n\n  {link}\n\nPress Ctrl+C to stop. The data goes with it."
+        )
         if browser:
             # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()

@@ -70,7 +70,15 @@ def _chosen_blocks(ports: Ports, space: Space, names: Sequence[str] | None) -> l
 
 
 def build_context(
-    ports: Ports, space: Space, thread: str, budget: int, standing: Standing, wanted: Recall, model: str | None = None, *, dry_run: bool = False
+    ports: Ports,
+    space: Space,
+    thread: str,
+    budget: int,
+    standing: Standing,
+    wanted: Recall,
+    model: str | None = None,
+    *,
+    dry_run: bool = False,
 ) -> Context:
     """The budget must be at least the standing parts' least. `model` is the one that should summarise."""
     return uncontended(lambda: _Builder(ports, space, thread, budget, standing).build(wanted, model, dry_run))
