@@ -3,6 +3,9 @@
 
 test: .tools/langchain-tests/ready
 
+# The tests import a small part of these, and compiling all of it takes longer than they do.
+.tools/langchain-tests/ready .tools/agent-framework-beta/ready: UV_COMPILE_BYTECODE := 0
+
 check-agentmemory: model .tools/agentmemory-0.3.1/ready .tools/agentmemory-0.4.8/ready ## Record what the real agentmemory packages answer, and compare
 	$(BIN)/python -m tests.integrations.agentmemory_record
 	$(BIN)/pytest -q tests/integrations/test_agentmemory.py $(ARGS)
