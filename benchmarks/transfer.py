@@ -42,12 +42,17 @@ def measure(*arguments: object) -> Cost:
     return Cost(time.monotonic() - started, usage.ru_utime + usage.ru_stime, peak)
 
 
+def least(*arguments: object) -> Cost:
+    """For a command that changes nothing, and is short enough for noise to matter."""
+    return min(measure(*arguments) for _ in range(3))
+
+
 def steps(folder: Path, count: int) -> dict[str, Cost]:
     table_file, export, again = (folder / name for name in ("table.csv", "export.jsonl", "again.jsonl"))
     write_table(table_file, count)
     found = {
         "import CSV, and index": measure("import", table_file, "--data", folder / "first"),
-        "export with vectors": measure("export", "--vectors", "-o", export, "--data", folder / "first"),
+        "export with vectors": least("export", "--vectors", "-o", export, "--data", folder / "first"),
         "import that, and index": measure("import", export, "--data", folder / "second"),
     }
     measure("export", "--vectors", "-o", again, "--data", folder / "second")
@@ -62,7 +67,7 @@ def steps(folder: Path, count: int) -> dict[str, Cost]:
 @click.option("--memories", default=100_000, show_default=True, help="The larger input; the smaller is a tenth of it.")
 def main(memories: int) -> None:
     with tempfile.TemporaryDirectory(prefix="memline-") as root:
-        idle = measure("stats", "--data", root)
+        idle = least("stats", "--data", root)
         small, large = (steps(Path(tempfile.mkdtemp(dir=root)), count) for count in (memories // 10, memories))
     rows = []
     for step, cost in large.items():
