@@ -111,6 +111,8 @@ def test_bad_rows_are_reported_by_line_and_stop_everything_unless_they_are_skipp
 
     with pytest.raises(memline.InvalidInputError, match="--column NAME=content"):
         load(table)
+    with pytest.raises(memline.InvalidInputError, match="no column or key Autor"):
+        load(table, columns={"remark": "content", "Autor": "author"}, skip_bad=True)
     with pytest.raises(memline.InvalidInputError) as refused:
         load(table, columns={"remark": "content"})
     assert client.spaces() == []

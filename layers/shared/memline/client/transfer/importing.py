@@ -53,6 +53,8 @@ def import_file(
     if order := source.times.learn():
         source.note(f"Dates are read in the order {order}, the only one that fits them all.")
         findings = yield from check_lines(READERS[format](source), lambda done: report(done, None))
+    if missing := [name for name in columns or () if plain(name) not in source.columns_met]:
+        raise InvalidInputError(f"the file has no column or key {missing[0]}", field="columns")
     if findings.bad and not skip_bad:
         others = f" (and {len(findings.bad) - 1:,} more)" * (len(findings.bad) > 1)
         details = {"problems": findings.problems, "bad": len(findings.bad)}
@@ -82,7 +84,7 @@ def _source(
         raise unreadable(f"{path} is not a file that can be read twice")
     with path.open("rb") as file:
         if file.read(2) in (b"PK", b"\x1f\x8b", b"\xd0\xcf") and b"\0" in file.read(100):
-            raise unreadable("the file is a workbook or an archive; save it as CSV, or unpack it")
+            raise unreadable("the file is a workbook or an archive; save it as CSV, unpack it, or use memline ingest")
         found = find_encoding(file, encoding)
     return Source(path, found, space, thread, {plain(name): field for name, field in columns.items()}, times)
 

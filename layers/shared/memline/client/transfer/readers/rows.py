@@ -70,6 +70,7 @@ class Rows:
             raise InvalidInputError("must be an object or a text")
         if self._fields[0] != (names := tuple(row)):
             self._fields = names, fields_for(names, self._source.columns)
+            self._source.columns_met |= self._source.columns.keys() & map(plain, names)
         known = self._fields[1]
         fields = {
             field: self._value(field, name, row[name])

@@ -20,6 +20,7 @@ class Source:
     thread: str | None
     columns: Mapping[str, str]
     times: TimeReader
+    columns_met: set[str] = field(default_factory=set)
     notes: dict[str, None] = field(default_factory=dict)
 
     def open(self) -> IO[str]:
