@@ -94,7 +94,7 @@ def test_import_reports_bad_rows_and_an_export_can_be_piped_into_it(memline, tmp
     imported = memline("import", "a.csv", "--date-order", "dmy")
     copied = memline("import", "-", "--space", "copy", "--json", stdin=memline("export", "--vectors").stdout)
 
-    assert imported.stdout.splitlines()[-1].split() == ["memories", "1", "0", "0", "0"]
+    assert imported.stdout.splitlines()[-1].split() == ["memories", "1", "0", "0", "0", "0"]
     assert json.loads(copied.stdout)["outcomes"] == {"spaces": {"created": 1}, "memories": {"created": 1}}
 
 
