@@ -73,7 +73,7 @@ def test_a_read_only_key_reads_everything_and_writes_nothing(backend, client):
         lambda: reader.update("s", "m1", content="x"),
         lambda: reader.forget("s", "m1"),
         lambda: reader.erase("s"),
-        lambda: reader.retry_failures("s", "m1"),
+        lambda: reader.retry_memories("s", "m1"),
         lambda: reader.retry_event(queued),
         lambda: reader.submit("add", "s", memories=[]),
         lambda: reader.submit("forget", "s", ids=["m1"]),

@@ -15,12 +15,12 @@ def test_a_text_that_cannot_be_embedded_fails_alone_and_can_be_retried(backend, 
     backend.settle()
 
     assert vars(client.stats("s")) == {"memories": 4, "pending": 0, "failed": 1}
-    assert [(f.id, f.reason) for f in client.failures("s")] == [("third", "the model does not like this text")]
+    assert [(f.id, f.reason) for f in client.failed_memories("s")] == [("third", "the model does not like this text")]
     assert sorted(ids(client.query("s", "note", mode="vector"))) == ["first", "fourth", "second"]
     assert ids(client.query("s", "third", mode="keyword")) == ["third"]
 
     backend.embedder.refuses = None
-    assert client.retry_failures("s") == 1
+    assert client.retry_memories("s") == 1
     backend.settle()
     assert (client.stats("s").failed, ids(client.query("s", "third", mode="vector"))[0]) == (0, "third")
 

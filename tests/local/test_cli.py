@@ -57,7 +57,7 @@ def test_stored_text_cannot_drive_the_terminal(run):
         (["query", "x", "--url", "http://127.0.0.1:1"], "MEMLINE_API_KEY"),
         (["query"], "Missing argument"),
         (["forget"], "--filter or --similar-to"),
-        (["keys", "revoke", "nonsense"], "no such key"),
+        (["keys", "revoke", "nonsense"], "no data folder"),
         (["nonsense"], "No such command"),
     ],
 )
@@ -78,6 +78,7 @@ def test_serve_shows_a_key_once_and_keys_change_while_it_runs(run, tmp_path):
 
         second = run("keys", "create", "--tenant", "globex", "--read-only").removesuffix("\n")
         assert memline.Client(url, second).spaces() == []
+        assert "no such key" in run("keys", "revoke", "nonsense", ok=False)
         run("keys", "revoke", second)
         assert "revoked" in run("stats", ok=False, MEMLINE_URL=url, MEMLINE_API_KEY=second)
         assert [line.split()[1:3] for line in run("keys", "list").splitlines()[1:]] == [

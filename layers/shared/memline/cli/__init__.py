@@ -11,37 +11,57 @@ from memline.cli import chat, demo, documents, failures, keys, mcp, memories, se
 from memline.cli.output import one_line
 from memline.domain.errors import MemlineError
 
+_SECTIONS: dict[str, dict[click.Command, str]] = {
+    "Start": {
+        demo.demo: "See it work, on a sample conversation.",
+        serve.serve: "Serve the HTTP API, the console and MCP.",
+        keys.keys: "Make, list and revoke API keys.",
+    },
+    "Memories": {
+        memories.add: "Add memories.",
+        memories.query: "Find the memories that best match a text.",
+        memories.list_: "List a space's memories.",
+        memories.forget: "Forget by id, filter or similarity.",
+        spaces.stats: "Count memories, and those not indexed yet.",
+        spaces.erase: "Erase a whole space, for good.",
+    },
+    "Conversations": {
+        threads.threads: "Read, append to, save and restore threads.",
+        chat.chat: "Talk to an agent, and see it edit its memory.",
+        mcp.mcp: "Serve a space to an MCP client.",
+    },
+    "Files": {
+        documents.ingest: "Ingest files, folders and web addresses.",
+        documents.documents: "List, fetch and delete documents.",
+        transfer.export: "Write everything as JSON Lines.",
+        transfer.import_: "Read an export, JSON, CSV, or another store's.",
+    },
+    "Operations": {
+        upkeep.doctor: "Name what is misconfigured or stuck.",
+        failures.failed: "List and retry failed memories and events.",
+        failures.dead_letters: "List, resend and discard refused messages.",
+        upkeep.reindex: "Rebuild the index, with no downtime.",
+        upkeep.backup: "Copy a data folder while it is in use.",
+    },
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+
+class _InSections(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([((command.name or "").ljust(width), about) for command, about in commands.items()])
+
+
+@click.group(
+    cls=_InSections,
+    commands=[command for commands in _SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(__version__, prog_name="memline")
 def memline() -> None:
     """Long-term memory for AI agents. Start with `memline demo`."""
-
-
-for _command in (
-    demo.demo,
-    serve.serve,
-    mcp.mcp,
-    keys.keys,
-    memories.add,
-    memories.query,
-    memories.forget,
-    memories.list_,
-    spaces.stats,
-    spaces.erase,
-    threads.threads,
-    chat.chat,
-    documents.ingest,
-    documents.documents,
-    transfer.export,
-    transfer.import_,
-    failures.failed,
-    failures.dead_letters,
-    upkeep.doctor,
-    upkeep.reindex,
-    upkeep.backup,
-):
-    memline.add_command(_command)
 
 
 def main() -> None:

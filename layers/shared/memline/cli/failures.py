@@ -34,7 +34,7 @@ def list_failed(client: "Client", space: str | None, as_json: bool) -> None:
     """List memories that could not be embedded, and events that met an outage."""
     rows = []
     for name in _spaces(client, space):
-        rows += [(name, "memory", failure.id, failure.reason) for failure in client.failures(name)]
+        rows += [(name, "memory", failure.id, failure.reason) for failure in client.failed_memories(name)]
         rows += [(name, "event", e.event_id, (e.error or {}).get("detail", "")) for e in client.failed_events(name)]
     header = ("space", "kind", "id", "reason")
     if as_json:
@@ -53,7 +53,7 @@ def retry_failed(client: "Client", space: str | None, as_json: bool) -> None:
     names, memories, events = _spaces(client, space), 0, 0
     with Progress("spaces") as progress:
         for done, name in enumerate(names, 1):
-            memories += client.retry_failures(name)
+            memories += client.retry_memories(name)
             for event in client.failed_events(name):
                 client.retry_event(event.event_id)
                 events += 1

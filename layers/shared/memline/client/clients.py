@@ -3,96 +3,25 @@
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from memline.client import context, documents, files, memories, spaces, threads
-from memline.client.agent_groups import Agents, AsyncAgents, AsyncBlocks, AsyncWebhooks, Blocks, Webhooks
-from memline.client.methods import _Awaited, _awaited, _Blocking, _blocking
+from memline.client import files, memories, spaces
+from memline.client.groups import (
+    Agents,
+    AsyncAgents,
+    AsyncBlocks,
+    AsyncDocuments,
+    AsyncFiles,
+    AsyncThreads,
+    AsyncWebhooks,
+    Blocks,
+    Documents,
+    Files,
+    Threads,
+    Webhooks,
+)
+from memline.client.methods import _awaited, _blocking
 from memline.client.senders import AsyncSender, BlockingSender
 from memline.client.transfer import exporting, importing
 from memline.wire.memories import Memory, Order
-
-
-class Threads(_Blocking):
-    """Ordered logs of JSON messages, each with a state document."""
-
-    append = _blocking(threads.append)
-    replace = _blocking(threads.replace)
-    read = _blocking(threads.read)
-    pop = _blocking(threads.pop)
-    get_state = _blocking(threads.get_state)
-    put_state = _blocking(threads.put_state)
-    snapshot = _blocking(threads.snapshot)
-    restore = _blocking(threads.restore)
-    get_summary = _blocking(context.get_summary)
-    put_summary = _blocking(context.put_summary)
-    context = _blocking(context.context)
-    info = _blocking(threads.info)
-    set_expiry = _blocking(threads.set_expiry)
-    delete = _blocking(threads.delete)
-    list = _blocking(threads.list_threads)
-
-
-class AsyncThreads(_Awaited):
-    """`Threads` for asyncio."""
-
-    append = _awaited(threads.append)
-    replace = _awaited(threads.replace)
-    read = _awaited(threads.read)
-    pop = _awaited(threads.pop)
-    get_state = _awaited(threads.get_state)
-    put_state = _awaited(threads.put_state)
-    snapshot = _awaited(threads.snapshot)
-    restore = _awaited(threads.restore)
-    get_summary = _awaited(context.get_summary)
-    put_summary = _awaited(context.put_summary)
-    context = _awaited(context.context)
-    info = _awaited(threads.info)
-    set_expiry = _awaited(threads.set_expiry)
-    delete = _awaited(threads.delete)
-    list = _awaited(threads.list_threads)
-
-
-class Files(_Blocking):
-    """Bytes under keys."""
-
-    put = _blocking(files.put)
-    append = _blocking(files.append)
-    get = _blocking(files.get)
-    children = _blocking(files.children)
-    delete = _blocking(files.delete)
-    delete_prefix = _blocking(files.delete_prefix)
-    list = _blocking(files.list_files)
-
-
-class AsyncFiles(_Awaited):
-    """`Files` for asyncio."""
-
-    put = _awaited(files.put)
-    append = _awaited(files.append)
-    get = _awaited(files.get)
-    children = _awaited(files.children)
-    delete = _awaited(files.delete)
-    delete_prefix = _awaited(files.delete_prefix)
-    list = _awaited(files.list_files)
-
-
-class Documents(_Blocking):
-    """Source files, cut into memories that cite them."""
-
-    put = _blocking(documents.put)
-    info = _blocking(documents.info)
-    get = _blocking(documents.get)
-    delete = _blocking(documents.delete)
-    list = _blocking(documents.list_documents)
-
-
-class AsyncDocuments(_Awaited):
-    """`Documents` for asyncio."""
-
-    put = _awaited(documents.put)
-    info = _awaited(documents.info)
-    get = _awaited(documents.get)
-    delete = _awaited(documents.delete)
-    list = _awaited(documents.list_documents)
 
 
 class Client(BlockingSender):
@@ -105,8 +34,8 @@ class Client(BlockingSender):
     query = _blocking(memories.query)
     embed = _blocking(memories.embed)
     forget = _blocking(memories.forget)
-    failures = _blocking(memories.failures)
-    retry_failures = _blocking(memories.retry_failures)
+    failed_memories = _blocking(memories.failed_memories)
+    retry_memories = _blocking(memories.retry_memories)
     stats = _blocking(spaces.stats)
     erase = _blocking(spaces.erase)
     submit = _blocking(spaces.submit)
@@ -170,8 +99,8 @@ class AsyncClient(AsyncSender):
     query = _awaited(memories.query)
     embed = _awaited(memories.embed)
     forget = _awaited(memories.forget)
-    failures = _awaited(memories.failures)
-    retry_failures = _awaited(memories.retry_failures)
+    failed_memories = _awaited(memories.failed_memories)
+    retry_memories = _awaited(memories.retry_memories)
     stats = _awaited(spaces.stats)
     erase = _awaited(spaces.erase)
     submit = _awaited(spaces.submit)

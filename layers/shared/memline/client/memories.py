@@ -220,15 +220,15 @@ def forget(
     return total
 
 
-def failures(space: str) -> Plan[list[Failure]]:
+def failed_memories(space: str) -> Plan[list[Failure]]:
     """Return the memories that could not be embedded, each with its reason."""
     pages = yield from drain(FailurePage, space_path(space, "/memories/failed"))
     return [failure for page in pages for failure in page.failures]
 
 
-def retry_failures(space: str, ids: str | Iterable[str] | None = None) -> Plan[int]:
+def retry_memories(space: str, ids: str | Iterable[str] | None = None) -> Plan[int]:
     """Embed these failed memories again, or all of them. Return how many are pending again."""
-    chosen = [failure.id for failure in (yield from failures(space))] if ids is None else ids
+    chosen = [failure.id for failure in (yield from failed_memories(space))] if ids is None else ids
     retried = 0
     for batch in _id_batches(chosen):
         request = validate(RetryRequest, {"ids": batch})

@@ -1,7 +1,9 @@
 """Takes an input into an agent's inbox, where it waits for its turn."""
 
 from memline.domain import limits
+from memline.domain.chat import Chat, compact, tool_result
 from memline.domain.errors import ConflictError, InvalidInputError, ThrottledError
+from memline.domain.time import from_micros
 from memline.ports import Ports
 from memline.ports.store import ABSENT, Delete, Put, Write, get_one, revision_of
 from memline.service.agent_state import Failed, Input, Run, existing_agent, load_run
@@ -102,3 +104,16 @@ def resume_turn(ports: Ports, scope: Scope, event_id: str) -> None:
 
     if run := uncontended(attempt):
         announce(ports, run.key)
+
+
+def logged_as(given: AgentInput | None, now: int) -> list[Chat]:
+    """A user's words are stored as they are, and any other event as its JSON."""
+    if given is None:
+        return []
+    if given.results is not None:
+        return [tool_result(result.id, result.content) for result in given.results]
+    if given.type == "user_message":
+        return [{"role": "user", "content": given.content}]
+    event = given.model_dump(include={"type", "content", "document"}, exclude_none=True)
+    time = {"time": from_micros(now).isoformat(timespec="minutes")} if given.type == "heartbeat" else {}
+    return [{"role": "system", "content": compact(event | time)}]

@@ -6,20 +6,18 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from pydantic_core import from_json
-
-from memline.domain.chat import Chat, compact, tool_result
-from memline.domain.errors import ConflictError, InvalidInputError, MemlineError, NotFoundError, UnavailableError
+from memline.domain.chat import Chat, tool_result
+from memline.domain.errors import ConflictError, MemlineError, NotFoundError, UnavailableError
 from memline.domain.message_formats import AGENT_FORMAT, read_message
-from memline.domain.time import MINUTE, SECOND, from_micros
+from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
-from memline.ports.chat import ChatRequest, Delta
 from memline.ports.store import ContentionError, Delete, Key, Write, get_one
-from memline.service.agent_inputs import heartbeat_writes
-from memline.service.agent_prompt import agent_context, for_model, tools_of
+from memline.service.agent_inputs import heartbeat_writes, logged_as
+from memline.service.agent_prompt import agent_context
+from memline.service.agent_replies import next_reply
 from memline.service.agent_state import Failed, Input, Progress, Run, Span, StoredAgent, Waiting, find_agent, thread_of
 from memline.service.agent_tools import Tools
-from memline.service.chat import Reply, complete
+from memline.service.chat import Reply
 from memline.service.deliveries import dispatch, message_notices
 from memline.service.layout import Kind
 from memline.service.outcomes import outcome_writes
@@ -103,7 +101,7 @@ class _Move:
         turn = Progress(
             agent=run.agent, strand="", first_seq=0, last_seq=0, by_user=waiting.by_user, event_id=waiting.event_id
         )
-        self._append(turn, _logged_as(waiting.input, now), now)
+        self._append(turn, logged_as(waiting.input, now), now)
         run.turn = turn
         self._commit()
         return True
@@ -148,12 +146,7 @@ class _Move:
             context = agent_context(self.ports, self.space, agent)
             if self._warn(turn, context):
                 return True
-            try:
-                reply = self._complete(agent, turn, context)
-            except InvalidInputError as error:
-                if error.code != "context_too_long":
-                    raise
-                reply = self._complete(agent, turn, agent_context(self.ports, self.space, agent, tighter=True))
+            reply = next_reply(self.ports, self.space, agent, turn.event_id, context)
             self.replies.clear()
             self.replies[turn.event_id, turn.last_seq] = reply
             return False  # Much may have happened meanwhile, so the next move looks at everything again.
@@ -175,27 +168,8 @@ class _Move:
         if not any(alert.code == "memory_pressure" for alert in context.alerts):
             return False
         self.run.warned_at, turn.warned = summarised, True
-        self._append(turn, _logged_as(AgentInput(type="system_alert", content=_WARNING), 0))
+        self._append(turn, logged_as(AgentInput(type="system_alert", content=_WARNING), 0))
         return True
-
-    def _complete(self, agent: StoredAgent, turn: Progress, context: Context) -> Reply:
-        settings, live, topic = agent.settings, self.ports.live, (self.space.tenant, turn.event_id)
-        watched, sent = live.is_watched(topic), dict[int, int]()
-
-        def pass_on(reply: Reply, delta: Delta) -> None:
-            if delta.text:
-                live.tell(topic, TurnEvent(type="draft", text=delta.text))
-            if delta.call is not None and (call := list(reply.calls.values())[delta.call]).name == "send_message":
-                said = _said_so_far(call.arguments)
-                if piece := said[sent.get(delta.call, 0) :]:
-                    gap = "\n\n" if sent and delta.call not in sent else ""
-                    sent[delta.call] = len(said)
-                    live.tell(topic, TurnEvent(type="token", text=gap + piece))
-
-        request = ChatRequest(
-            for_model(context), tools_of(settings), settings.model, settings.reply_room, stream=watched
-        )
-        return complete(self.ports, request, pass_on if watched else None)
 
     def _carry_out(self, agent: StoredAgent, turn: Progress) -> None:
         reply = turn.model_copy(update={"first_seq": turn.reply_seq, "last_seq": turn.reply_seq})
@@ -279,26 +253,3 @@ def _span(turn: Progress) -> Span:
 
 def _thread_changed() -> ConflictError:
     return ConflictError("the agent's thread was replaced, cut or deleted during the turn", code="thread_changed")
-
-
-def _logged_as(given: AgentInput | None, now: int) -> list[Chat]:
-    """A user's words are stored as they are, and any other event as its JSON."""
-    if given is None:
-        return []
-    if given.results is not None:
-        return [tool_result(result.id, result.content) for result in given.results]
-    if given.type == "user_message":
-        return [{"role": "user", "content": given.content}]
-    event = given.model_dump(include={"type", "content", "document"}, exclude_none=True)
-    time = {"time": from_micros(now).isoformat(timespec="minutes")} if given.type == "heartbeat" else {}
-    return [{"role": "system", "content": compact(event | time)}]
-
-
-def _said_so_far(arguments: str) -> str:
-    try:
-        match from_json(arguments, allow_partial="trailing-strings"):
-            case {"message": str(text)}:
-                return text
-    except ValueError:
-        pass
-    return ""

@@ -23,7 +23,7 @@ _EVENTS = 25
 """Each is read whole, and can be a MiB."""
 
 
-def list_failures(ports: Ports, space: Space, cursor: str | None) -> FailurePage:
+def list_failed_memories(ports: Ports, space: Space, cursor: str | None) -> FailurePage:
     scan = ports.store.scan(space.scope.partition(Kind.FAILURE), after=from_cursor("failures", cursor), page=_PAGE + 1)
     items, now = list(islice(scan, _PAGE + 1)), ports.clock.now()
     records = load_records(ports.store, space.scope, [item.key.sort for item in items[:_PAGE]])
@@ -49,7 +49,7 @@ def list_failed_events(ports: Ports, space: Space, cursor: str | None) -> EventP
     return EventPage(events=failed, next=to_cursor("events", ids[-2] if len(ids) > _EVENTS else None))
 
 
-def retry_failures(ports: Ports, space: Space, request: RetryRequest) -> Retried:
+def retry_memories(ports: Ports, space: Space, request: RetryRequest) -> Retried:
     """Make the failed ones among these memories pending again."""
     scope = space.scope
 

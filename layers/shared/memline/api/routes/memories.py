@@ -73,15 +73,15 @@ def update_memory(call: Call, space: PathName, body: UpdateRequest) -> Memory:
 
 
 @routes("GET", f"{SPACE}/memories/failed")
-def list_failures(call: Call, space: PathName, cursor: Cursor = None) -> FailurePage:
+def list_failed_memories(call: Call, space: PathName, cursor: Cursor = None) -> FailurePage:
     """List the memories that could not be embedded"""
-    return failures.list_failures(call.ports, call.space(space), cursor)
+    return failures.list_failed_memories(call.ports, call.space(space), cursor)
 
 
 @routes("POST", f"{SPACE}/memories/retry", writes=True)
-def retry_failures(call: Call, space: PathName, body: RetryRequest) -> Retried:
+def retry_memories(call: Call, space: PathName, body: RetryRequest) -> Retried:
     """Embed failed memories again"""
-    return failures.retry_failures(call.ports, call.space(space), body)
+    return failures.retry_memories(call.ports, call.space(space), body)
 
 
 @routes("POST", f"{SPACE}/query")

@@ -1,11 +1,95 @@
-"""The clients' methods for blocks, agents and webhooks."""
+"""The clients' groups of methods, such as `client.threads`."""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, closing
 
-from memline.client import agents, blocks, webhooks
+from memline.client import agents, blocks, context, documents, files, threads, webhooks
 from memline.client.methods import _Awaited, _awaited, _Blocking, _blocking
 from memline.wire.agents import TurnEvent
+
+
+class Threads(_Blocking):
+    """Ordered logs of JSON messages, each with a state document."""
+
+    append = _blocking(threads.append)
+    replace = _blocking(threads.replace)
+    read = _blocking(threads.read)
+    pop = _blocking(threads.pop)
+    get_state = _blocking(threads.get_state)
+    put_state = _blocking(threads.put_state)
+    snapshot = _blocking(threads.snapshot)
+    restore = _blocking(threads.restore)
+    get_summary = _blocking(context.get_summary)
+    put_summary = _blocking(context.put_summary)
+    context = _blocking(context.context)
+    info = _blocking(threads.info)
+    set_expiry = _blocking(threads.set_expiry)
+    delete = _blocking(threads.delete)
+    list = _blocking(threads.list_threads)
+
+
+class AsyncThreads(_Awaited):
+    """`Threads` for asyncio."""
+
+    append = _awaited(threads.append)
+    replace = _awaited(threads.replace)
+    read = _awaited(threads.read)
+    pop = _awaited(threads.pop)
+    get_state = _awaited(threads.get_state)
+    put_state = _awaited(threads.put_state)
+    snapshot = _awaited(threads.snapshot)
+    restore = _awaited(threads.restore)
+    get_summary = _awaited(context.get_summary)
+    put_summary = _awaited(context.put_summary)
+    context = _awaited(context.context)
+    info = _awaited(threads.info)
+    set_expiry = _awaited(threads.set_expiry)
+    delete = _awaited(threads.delete)
+    list = _awaited(threads.list_threads)
+
+
+class Files(_Blocking):
+    """Bytes under keys."""
+
+    put = _blocking(files.put)
+    append = _blocking(files.append)
+    get = _blocking(files.get)
+    children = _blocking(files.children)
+    delete = _blocking(files.delete)
+    delete_prefix = _blocking(files.delete_prefix)
+    list = _blocking(files.list_files)
+
+
+class AsyncFiles(_Awaited):
+    """`Files` for asyncio."""
+
+    put = _awaited(files.put)
+    append = _awaited(files.append)
+    get = _awaited(files.get)
+    children = _awaited(files.children)
+    delete = _awaited(files.delete)
+    delete_prefix = _awaited(files.delete_prefix)
+    list = _awaited(files.list_files)
+
+
+class Documents(_Blocking):
+    """Source files, cut into memories that cite them."""
+
+    put = _blocking(documents.put)
+    info = _blocking(documents.info)
+    get = _blocking(documents.get)
+    delete = _blocking(documents.delete)
+    list = _blocking(documents.list_documents)
+
+
+class AsyncDocuments(_Awaited):
+    """`Documents` for asyncio."""
+
+    put = _awaited(documents.put)
+    info = _awaited(documents.info)
+    get = _awaited(documents.get)
+    delete = _awaited(documents.delete)
+    list = _awaited(documents.list_documents)
 
 
 class Blocks(_Blocking):
