@@ -35,7 +35,8 @@ SMALL_INDEX_BYTES = 8e9
 
 # Assumed, because only AWS can tell. The indexer mostly waits for OpenSearch's refresh.
 SECONDS = {"api": 0.1, "indexer": 0.8, "sweeper": 0.2}
-LOG_BYTES, IDLE_POLLS_A_MINUTE = 600, 2 * 15
+LOG_BYTES, IDLE_POLLS_A_MINUTE = 600, 15
+"""For each invocation, and for each queue that a function reads."""
 
 MIX = {"add": 0.25, "query": 0.45, "forget": 0.02, "append": 0.18, "read": 0.10}
 _MINUTES, _REPEATS = 730 * 60, 20
@@ -154,6 +155,7 @@ def main() -> None:
             f"{name:7} {used}, leaves {left[name]:.0f} bytes; a million: ${requests * 1e6:.2f} + ${running * 1e6:.2f}"
         )
     print(f"A memory takes {left['index']:.0f} bytes in the index.")
+    queues = sum("RedrivePolicy" in queue for queue in resources_of("AWS::SQS::Queue").values())
     alarms = len(resources_of("AWS::CloudWatch::Alarm", nested("Monitoring")))
     for operations in (0, 100_000, 10_000_000):
         prices = [(price(each[name]), share * operations) for name, share in MIX.items()]
@@ -161,7 +163,7 @@ def main() -> None:
         lines = {
             "OpenSearch": SMALL_DOMAIN if indexed < SMALL_INDEX_BYTES else PRODUCTION_DOMAIN,
             "monitoring": alarms * ALARM + DASHBOARD + (7 if operations else 5) * METRIC,
-            "sweeper and polling": _MINUTES * (sum(price(each["minute"])) + IDLE_POLLS_A_MINUTE * SQS_REQUEST),
+            "sweeper and polling": _MINUTES * (sum(price(each["minute"])) + queues * IDLE_POLLS_A_MINUTE * SQS_REQUEST),
             "requests": sum(one[0] * times for one, times in prices),
             "run time and logs": sum(one[1] * times for one, times in prices),
             "storage": sum(left[name] * share for name, share in MIX.items()) * operations / 1e9 * TABLE_GB,

@@ -19,7 +19,8 @@ load: model ## 32 clients on `memline serve` for a minute, then more than it can
 fuzz-api: model .tools/schemathesis/ready ## Run Schemathesis for longer than `make test` does
 	SCHEMATHESIS_EXAMPLES=100 SCHEMATHESIS_PHASES=coverage,fuzzing $(BIN)/pytest -s tests/local/test_fuzzed_api.py $(ARGS)
 
-test-localstack: model .tools/ministack/ready $(if $(AWS_ENDPOINT_URL),,.tools/localstack/ready) ## Run the AWS tests on LocalStack
+test-localstack: .tools/agent-framework-beta/ready .tools/langchain-tests/ready
+test-localstack: model reranker .tools/ministack/ready $(if $(AWS_ENDPOINT_URL),,.tools/localstack/ready) ## Run the AWS tests on LocalStack
 	$(BIN)/python -m infra.stack.localstack $(ARGS)
 
 bench-start: build .tools/ministack/ready ## How long each built function takes to start
