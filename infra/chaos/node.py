@@ -48,7 +48,7 @@ def _aws_workers(node: Node, ports: Ports, dice: Dice) -> list[tuple[Callable[[]
 
     sources: list[tuple[Callable[[], bool], float]] = [(sweep_once, 2)]
     for function in (Function(**fields) for fields in node.functions):
-        if pump := {"SQS": QueuePump, "DynamoDB": StreamPump}.get(function.source or ""):
+        if pump := {"ingest": QueuePump, "jobs": QueuePump, "indexer": StreamPump}.get(function.name):
             # A new stream pump starts at the stream's beginning, so each kill redelivers all of it.
             handler = redelivering(partial(getattr(functions, function.name), ports), dice)
             sources.append((pump(function, handler).step, 0.2))

@@ -170,7 +170,7 @@ class AwsBackend(Backend):
             declared["parser"], self.recorder.as_function("parser", parser), retry_seconds=0
         ).step
         agents = self.recorder.as_function("agents", partial(functions.jobs, self.ports))
-        self.step_agents = QueuePump(declared["agents"], agents, retry_seconds=0).step
+        self.step_agents = self.recorder.as_function(None, QueuePump(declared["agents"], agents, retry_seconds=0).step)
         self.stream = StreamPump(declared["indexer"], handlers["indexer"])
         self.app = self.recorder.as_function("api", self.app)
         self.sweep = self.recorder.as_function("sweeper", self.sweep)
