@@ -19,9 +19,9 @@ from memline.domain.probe import Probe
 from memline.domain.signals import signals
 from memline.ports import Ports
 from memline.service.access import DEFAULT_TENANT
-from memline.service.embedding import embed_query
-from memline.service.rerank import second_opinion
-from memline.service.search import Search, Wanted
+from memline.service.memories.embedding import embed_query
+from memline.service.queries.rerank import second_opinion
+from memline.service.queries.search import Search, Wanted
 from memline.service.spaces import find_space
 from memline.wiring.embedded import open_folder
 

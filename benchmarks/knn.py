@@ -19,7 +19,7 @@ from memline.domain.probe import Probe
 from memline.domain.signals import POOL
 from memline.domain.vectors import Vectors
 from memline.ports.index import Change, Shelf
-from memline.service.search import current
+from memline.service.queries.search import current
 from memline.service.transactions import chunks
 from memline.wiring.embedded import open_store
 

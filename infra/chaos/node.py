@@ -19,7 +19,7 @@ from memline.domain.time import SECOND
 from memline.local.server import Bridge, http_server, listen
 from memline.local.workers import Workers
 from memline.ports import Ports
-from memline.service.sweep import sweep
+from memline.service.upkeep.sweep import sweep
 from memline.settings import Settings
 from memline.wiring.aws import aws_ports
 from memline.wiring.embedded import open_folder

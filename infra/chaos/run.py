@@ -23,9 +23,9 @@ from memline.domain.time import Clock
 from memline.ports import Ports
 from memline.service.access import create_key
 from memline.service.layout import Kind
-from memline.service.records import load_records, walk
-from memline.service.reindex import continue_rebuild, start_rebuild
+from memline.service.memories.records import load_records, walk
 from memline.service.spaces import find_space
+from memline.service.upkeep.reindex import continue_rebuild, start_rebuild
 
 _TENANTS, _ACTORS_EACH = 2, 4
 

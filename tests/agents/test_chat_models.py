@@ -8,7 +8,7 @@ from memline import ConfigurationError, InvalidInputError, UnavailableError
 from memline.adapters.aws.clients import aws_client
 from memline.adapters.chat.bedrock import BedrockChat, converse_request
 from memline.ports.chat import ChatRequest
-from memline.service.chat import Reply
+from memline.service.agents.chat import Reply
 from memline.settings import Settings
 from memline.wiring.outside import build_chat_model
 from tests.support.chat import call

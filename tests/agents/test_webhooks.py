@@ -4,7 +4,7 @@ import pytest
 
 from memline import ForbiddenError, InvalidInputError
 from memline.adapters.courier import HttpCourier
-from memline.service.deliveries import PAUSES
+from memline.service.events.deliveries import PAUSES
 from tests.support.chat import say
 from tests.support.servers import scripted_server
 from tests.support.webhooks import PUBLIC, URL, Outside

@@ -6,7 +6,7 @@ import pytest
 
 from memline.domain.filter_syntax import parse_filter
 from memline.domain.filters import matches
-from memline.service.records import fields_of
+from memline.service.memories.records import fields_of
 from tests.support.shorthand import ids
 
 LONG = "ab" * 600

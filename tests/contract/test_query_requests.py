@@ -1,7 +1,7 @@
 import pytest
 
 from memline.adapters.aws.table import DynamoTable
-from memline.service.query import query_memories
+from memline.service.queries.query import query_memories
 from memline.service.spaces import find_space
 from memline.wire.queries import QueryRequest
 

@@ -19,7 +19,7 @@ from memline.adapters.courier import HttpCourier
 from memline.ports.chat import ChatRequest
 from memline.service.access import create_key
 from memline.service.layout import Kind
-from memline.service.reindex import start_rebuild
+from memline.service.upkeep.reindex import start_rebuild
 from memline.settings import Settings
 from memline.wiring.embedders import build_embedder
 from memline.wiring.outside import build_chat_model

@@ -23,7 +23,7 @@ from memline.ports.queue import LAST_DELIVERY
 from memline.service.access import create_key
 from memline.service.layout import Scope
 from memline.service.messages import group_id
-from memline.service.sweep import sweep
+from memline.service.upkeep.sweep import sweep
 from memline.settings import Settings
 from memline.wiring.aws import aws_inbox, aws_ports
 from memline.wiring.embedded import open_folder

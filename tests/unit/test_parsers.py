@@ -14,7 +14,7 @@ from memline.domain import limits
 from memline.domain.chunking import Parsed, Span, chunk
 from memline.domain.document_names import document_name
 from memline.domain.passages import split_by_estimate
-from memline.service.parsers import find_format, parse
+from memline.service.documents.parsers import find_format, parse
 from memline.settings import Settings
 from memline.wire.fields import check_name
 from memline.wiring.embedders import build_embedder

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 
 def _checks(site: "Site") -> Iterator["Check"]:
-    from memline.service import diagnosis
     from memline.service.spaces import every_space
+    from memline.service.upkeep import diagnosis
 
     @cache
     def spaces() -> list["Space"]:
@@ -40,7 +40,7 @@ def _checks(site: "Site") -> Iterator["Check"]:
 @json_option
 def doctor(data: Path | None, stack: str | None, as_json: bool) -> None:
     """Name what is misconfigured, stuck or out of step. It changes nothing, and exits with 1 if it finds any."""
-    from memline.service.diagnosis import examine
+    from memline.service.upkeep.diagnosis import examine
 
     findings = []
     with open_site(data, stack) as site, Progress("checks") as progress:
@@ -64,7 +64,7 @@ def reindex(data: Path | None, stack: str | None, as_json: bool) -> None:
 
     If it is interrupted, the next run carries on. On a stack, so does the sweeper.
     """
-    from memline.service.reindex import continue_rebuild, start_rebuild, stored_memories
+    from memline.service.upkeep.reindex import continue_rebuild, start_rebuild, stored_memories
 
     with open_site(data, stack) as site, Progress("spaces counted") as counting, Progress("memories") as progress:
         total = stored_memories(site.store, counting)

@@ -11,11 +11,11 @@ from filelock import FileLock, Timeout
 
 from memline.domain.errors import MemlineError
 from memline.ports.queue import Delivery, Lane
-from memline.service.consume import consume_event, consume_job
+from memline.service.events.consume import consume_event, consume_job
 from memline.service.jobs import WEBHOOKS_AT_ONCE
 from memline.service.layout import Kind
 from memline.service.reporting import log_failure
-from memline.service.sweep import sweep
+from memline.service.upkeep.sweep import sweep
 from memline.wiring.embedded import Folder
 
 _POLL_SECONDS = 0.25

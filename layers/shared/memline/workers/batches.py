@@ -18,8 +18,8 @@ from memline.domain.errors import UnavailableError
 from memline.ports import Ports
 from memline.ports.queue import Delivery
 from memline.ports.store import Key
-from memline.service.indexing import index_marks
 from memline.service.layout import Kind
+from memline.service.memories.indexing import index_marks
 from memline.service.messages import first_arrival
 from memline.service.reporting import log_failure
 

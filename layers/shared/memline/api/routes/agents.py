@@ -5,10 +5,10 @@ import secrets
 from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
 from memline.api.streams import Emit, EventStream
 from memline.domain.digest import digest
-from memline.service import agents
-from memline.service.agent_prompt import agent_context
-from memline.service.agent_state import existing_agent
-from memline.service.agent_talk import LONGEST_WAIT_SECONDS, talk
+from memline.service.agents import agents
+from memline.service.agents.prompt import agent_context
+from memline.service.agents.state import existing_agent
+from memline.service.agents.talk import LONGEST_WAIT_SECONDS, talk
 from memline.wire.agents import WAIT_SECONDS, Agent, AgentPage, AgentRequest, MessageRequest, Turn
 from memline.wire.context import Context
 from memline.wire.threads import Deleted

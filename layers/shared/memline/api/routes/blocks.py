@@ -1,7 +1,7 @@
 """Blocks."""
 
 from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
-from memline.service import blocks
+from memline.service.contexts import blocks
 from memline.wire.blocks import AppendRequest, Block, BlockHistory, BlockPage, BlockRequest, ReplaceRequest
 from memline.wire.threads import Deleted
 

@@ -10,9 +10,9 @@ from memline.domain.chat import compact
 from memline.domain.errors import InvalidInputError
 from memline.domain.time import SECOND
 from memline.ports.chat import Delta
-from memline.service import agents, proxy
-from memline.service.agent_talk import LONGEST_WAIT_SECONDS
-from memline.service.chat import Reply, chat_model
+from memline.service.agents import agents, proxy
+from memline.service.agents.chat import Reply, chat_model
+from memline.service.agents.talk import LONGEST_WAIT_SECONDS
 from memline.wire.agents import WAIT_SECONDS
 from memline.wire.completions import Completion, CompletionRequest, ModelList
 from memline.wire.fields import check_name

@@ -2,7 +2,7 @@
 
 from memline.api.routes.threads import THREAD
 from memline.api.routing import Call, PathName, Routes
-from memline.service import context, summaries
+from memline.service.contexts import context, summaries
 from memline.wire.context import Context, ContextRequest, Summary, SummaryRequest
 
 routes = Routes("context")

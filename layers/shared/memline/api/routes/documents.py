@@ -6,7 +6,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
 from memline.domain import limits
-from memline.service import documents
+from memline.service.documents import documents
 from memline.wire.documents import DocumentAccepted, DocumentInfo, DocumentPage, PutDocumentRequest
 from memline.wire.files import FileContent
 from memline.wire.threads import Deleted

@@ -5,7 +5,7 @@ from typing import Annotated
 from aws_lambda_powertools.event_handler.openapi.params import Body
 
 from memline.api.routing import Call, PathName, Routes
-from memline.service import events
+from memline.service.events import events
 from memline.wire.events import Accepted, AnyEvent, EventStatus, QueryEvent
 
 routes = Routes("events")

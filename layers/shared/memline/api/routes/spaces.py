@@ -1,7 +1,8 @@
 """Spaces."""
 
 from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
-from memline.service import erase, failures, spaces
+from memline.service import spaces
+from memline.service.upkeep import erase, failures
 from memline.wire.events import Accepted, EventPage
 from memline.wire.spaces import SpacePage, Stats
 

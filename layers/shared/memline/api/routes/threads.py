@@ -6,7 +6,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
 from memline.domain import limits
-from memline.service import snapshots, thread_reads, thread_writes, threads
+from memline.service.threads import snapshots, thread_reads, thread_writes, threads
 from memline.wire.problems import validate
 from memline.wire.snapshots import Snapshot
 from memline.wire.threads import (

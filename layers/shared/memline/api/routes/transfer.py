@@ -5,7 +5,7 @@ from typing import Annotated
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from memline.api.routing import SPACE, Call, Cursor, PathName, Routes
-from memline.service import exporting, importing, importing_agents, importing_wholes
+from memline.service.transfer import exporting, importing, importing_agents, importing_wholes
 from memline.wire.transfer import (
     ImportAgent,
     ImportBlock,

@@ -1,0 +1,119 @@
+"""Takes an input into an agent's inbox, where it waits for its turn."""
+
+from memline.domain import limits
+from memline.domain.chat import Chat, compact, tool_result
+from memline.domain.errors import ConflictError, InvalidInputError, ThrottledError
+from memline.domain.time import from_micros
+from memline.ports import Ports
+from memline.ports.store import ABSENT, Delete, Put, Write, get_one, revision_of
+from memline.service.agents.chat import chat_model
+from memline.service.agents.state import Failed, Input, Run, existing_agent, load_run
+from memline.service.documents.documents import document_info
+from memline.service.jobs import announce
+from memline.service.layout import Kind, Scope
+from memline.service.ledger import EventState, Ledger, LedgerLine, event_key, put_line
+from memline.service.spaces import Space
+from memline.service.transactions import uncontended
+from memline.wire.agents import AgentInput
+
+
+def take_input(ports: Ports, space: Space, name: str, given: AgentInput, event_id: str, ledger: Ledger) -> None:
+    """The input and its event commit together. Doing this again only reminds the worker."""
+    store, scope = ports.store, space.scope
+
+    def attempt() -> str:
+        if run_id := ledger.line.progress.get("run"):
+            return str(run_id)
+        chat_model(ports)
+        agent = existing_agent(store, scope, name)
+        if ledger.late and space.erased_since(ledger.at):
+            raise ConflictError("the space has been erased since this was sent", code="stale")
+        run, writes = load_run(store, scope, agent), list[Write]()
+        by_user = given.type == "user_message"
+        if given.results is not None:
+            by_user = _expect(run, given)
+        if given.document:
+            document_info(ports, space, given.document)
+            if given.document not in (sources := agent.settings.sources):
+                if len(sources) == limits.AGENT_SOURCES:
+                    raise ConflictError(f"the agent has {len(sources)} sources, which is the limit", field="document")
+                agent.settings, agent.version = agent.settings.model_copy(), agent.version + 1
+                agent.settings.sources = [*sources, given.document]
+                writes.append(agent.put(scope))
+        if given.interrupt and not run.answered:
+            run.waiting = None
+        writes += _queued(ports, run, Input(event_id=event_id, at=ledger.at, input=given, by_user=by_user))
+        # After an outage in the queue, the message was kept for a retry.
+        if parked := get_one(store, scope.key(Kind.PARKED, event_id)):
+            writes.append(Delete(parked.key, parked.revision, shred=True))
+        state = EventState(type="agent", space=space.name, generation=space.generation)
+        ledger.commit(writes, progress={"run": run.id}, event=state)
+        return run.id
+
+    announce(ports, scope.key(Kind.RUN, uncontended(attempt)))
+
+
+def _expect(run: Run, given: AgentInput) -> bool:
+    """Check results against the calls that the agent waits for, and return whether a user began that turn."""
+    if run.waiting is None or run.answered:
+        raise ConflictError("the agent is not waiting for any results", code="not_waiting", field="input.results")
+    if sorted(result.id for result in given.results or ()) != sorted(run.waiting.calls):
+        raise InvalidInputError(
+            f"must answer each of these once: {', '.join(run.waiting.calls)}", field="input.results"
+        )
+    return run.waiting.span.by_user
+
+
+def _queued(ports: Ports, run: Run, waiting: Input) -> list[Write]:
+    if waiting.input and waiting.input.results is not None:
+        run.answered, position = True, 0
+    elif run.added - run.taken >= limits.AGENT_INBOX:
+        raise ThrottledError(f"{limits.AGENT_INBOX:,} inputs are waiting for this agent")
+    else:
+        run.added = position = run.added + 1
+    return [Put(run.input_key(position), waiting.model_dump_json().encode(), ABSENT), run.put(ports.clock.now())]
+
+
+def heartbeat_writes(ports: Ports, run: Run, event_id: str) -> list[Write]:
+    scope, now = run.scope, ports.clock.now()
+    state = EventState(type="agent", space=scope.space, generation=scope.generation)
+    line = LedgerLine(fingerprint="heartbeat", at=now, progress={"run": run.id}, event=state)
+    beat = Input(event_id=event_id, at=now, input=AgentInput(type="heartbeat"), by_user=False)
+    return [put_line(event_key(scope.tenant, event_id), line, ABSENT, now), *_queued(ports, run, beat)]
+
+
+def resume_turn(ports: Ports, scope: Scope, event_id: str) -> None:
+    """Queue a failed turn again. Its input is in the thread, so the agent only looks at that once more."""
+    store, key, parked_key = ports.store, event_key(scope.tenant, event_id), scope.key(Kind.PARKED, event_id)
+
+    def attempt() -> Run | None:
+        items = store.get([key, parked_key])
+        line = LedgerLine.model_validate_json(items[key].body)
+        if line.event is None or line.event.status != "failed":
+            return None
+        chat_model(ports)
+        failed = Failed.model_validate_json(items[parked_key].body) if parked_key in items else None
+        item = get_one(store, scope.key(Kind.RUN, failed.run)) if failed else None
+        if not (failed and item) or (run := Run.of(item)).deleted:
+            raise ConflictError("this turn is not kept for a retry; send its input again", code="not_retryable")
+        line.event = line.event.model_copy(update={"status": "queued", "error": None})
+        again = Input(event_id=event_id, at=line.at, input=None, by_user=failed.by_user)
+        note = put_line(key, line, revision_of(items[key]), ports.clock.now())
+        store.commit([*_queued(ports, run, again), note, Delete(parked_key, items[parked_key].revision)])
+        return run
+
+    if run := uncontended(attempt):
+        announce(ports, run.key)
+
+
+def logged_as(given: AgentInput | None, now: int) -> list[Chat]:
+    """A user's words are stored as they are, and any other event as its JSON."""
+    if given is None:
+        return []
+    if given.results is not None:
+        return [tool_result(result.id, result.content) for result in given.results]
+    if given.type == "user_message":
+        return [{"role": "user", "content": given.content}]
+    event = given.model_dump(include={"type", "content", "document"}, exclude_none=True)
+    time = {"time": from_micros(now).isoformat(timespec="minutes")} if given.type == "heartbeat" else {}
+    return [{"role": "system", "content": compact(event | time)}]

@@ -1,0 +1,255 @@
+"""Runs an agent. Each move is one transaction with the run, so a worker can be killed, or doubled, at any point."""
+
+import logging
+import secrets
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from memline.domain.chat import Chat, tool_result
+from memline.domain.errors import ConflictError, MemlineError, NotFoundError, UnavailableError
+from memline.domain.message_formats import AGENT_FORMAT, read_message
+from memline.domain.time import MINUTE, SECOND
+from memline.ports import Ports
+from memline.ports.store import ContentionError, Delete, Key, Write, get_one
+from memline.service.agents.chat import Reply
+from memline.service.agents.inputs import heartbeat_writes, logged_as
+from memline.service.agents.prompt import agent_context
+from memline.service.agents.replies import next_reply
+from memline.service.agents.state import Failed, Input, Progress, Run, Span, StoredAgent, Waiting, find_agent, thread_of
+from memline.service.agents.tools import Tools
+from memline.service.agents.turn_log import outcome, read_span
+from memline.service.events.deliveries import dispatch, message_notices
+from memline.service.events.outcomes import outcome_writes
+from memline.service.layout import Kind
+from memline.service.reporting import log_failure
+from memline.service.spaces import Space, current_spaces
+from memline.service.threads.thread_writes import Draft, plan_append
+from memline.service.transactions import uncontended
+from memline.wire.agents import AgentInput, StopReason, TurnEvent
+from memline.wire.context import Context
+
+TOOL_PATIENCE = 60 * MINUTE
+"""How long an agent waits for the results of its caller's tools."""
+
+_MOST_ERRORS = 3
+_WARNING = "Your context is nearly full, and old messages will leave it. Save what matters."
+
+logger = logging.getLogger(__name__)
+
+
+def run_agent(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
+    """Work until the agent has nothing to do, and return whether it came to that."""
+    replies: dict[tuple[str, int], Reply] = {}
+
+    def move() -> bool:
+        item = get_one(ports.store, key)
+        run = Run.of(item) if item else None
+        space = current_spaces(ports.store, {run.scope}).get(run.scope) if run else None
+        return bool(run and space and _Move(ports, space, run, replies).make())
+
+    while uncontended(move):
+        if not replies and should_stop():
+            return False
+    return True
+
+
+@dataclass
+class _Move:
+    ports: Ports
+    space: Space
+    run: Run
+    replies: dict[tuple[str, int], Reply]
+    """The model's last, so that contention does not cost a second call."""
+    writes: list[Write] = field(default_factory=list)
+    news: list[tuple[str, TurnEvent | None]] = field(default_factory=list)
+
+    def make(self) -> bool:
+        agent = find_agent(self.ports.store, self.run.scope, self.run.agent)
+        if self.run.deleted:
+            return self._wind_up()
+        if agent is None or agent.run != self.run.id:
+            raise ContentionError  # It has just been deleted.
+        if self.ports.chat is None:
+            return False  # Another process may have a model, and the sweeper will remind it.
+        if self.run.turn is None:
+            return self._begin(agent)
+        self._go_on(agent, self.run.turn)
+        return True
+
+    def _commit(self) -> None:
+        self.ports.store.commit([*self.writes, self.run.put(self.ports.clock.now())])
+        self.replies.clear()
+        for event_id, news in self.news:
+            self.ports.live.tell((self.space.tenant, event_id), news)
+        dispatch(self.ports, self.writes)
+
+    def _next_input(self) -> Input | None:
+        run = self.run
+        if not (run.answered or (run.added > run.taken and not run.waiting)):
+            return None
+        if (item := get_one(self.ports.store, run.input_key(0 if run.answered else run.taken + 1))) is None:
+            raise ContentionError
+        run.taken, run.answered, run.waiting = run.taken + (not run.answered), False, None
+        self.writes.append(Delete(item.key, item.revision, shred=True))
+        return Input.model_validate_json(item.body)
+
+    def _begin(self, agent: StoredAgent) -> bool:
+        run, now = self.run, self.ports.clock.now()
+        if (waiting := self._next_input()) is None:
+            return self._wake(agent, now)
+        turn = Progress(
+            agent=run.agent, strand="", first_seq=0, last_seq=0, by_user=waiting.by_user, event_id=waiting.event_id
+        )
+        self._append(turn, logged_as(waiting.input, now), now)
+        run.turn = turn
+        self._commit()
+        return True
+
+    def _wake(self, agent: StoredAgent, now: int) -> bool:
+        """See to the timers of an agent that has nothing in hand."""
+        run, due = self.run, self.run.due(now)
+        if due is None or due > now:
+            return False
+        if run.waiting:
+            run.waiting = None
+            self._commit()
+        else:
+            run.next_heartbeat = now + (agent.settings.heartbeat_seconds or 0) * SECOND
+            self.ports.store.commit(heartbeat_writes(self.ports, run, secrets.token_hex(16)))
+        return True
+
+    def _go_on(self, agent: StoredAgent, turn: Progress) -> None:
+        before = self.run.model_copy(deep=True)
+        try:
+            if turn.reply_seq is not None:
+                self._carry_out(agent, turn)
+            elif not self._ask_model(agent, turn):
+                return
+        except ContentionError:
+            raise
+        except Exception as error:
+            if isinstance(error, UnavailableError) and not error.code.startswith("model_"):
+                raise
+            log_failure(logger, "A turn failed", error)
+            self.run, self.writes, self.news = before, [], []
+            known = error if isinstance(error, MemlineError) else MemlineError(f"unexpected {type(error).__name__}")
+            self._fail(turn.event_id, known, Failed(agent=agent.name, run=agent.run, by_user=turn.by_user))
+            self.run.turn = None
+        if current_spaces(self.ports.store, {self.run.scope}):  # Or it was erased while the model was thinking.
+            with suppress(ContentionError):  # The next move tries again, with its own patience.
+                self._commit()
+
+    def _ask_model(self, agent: StoredAgent, turn: Progress) -> bool:
+        """Return whether there is something to commit."""
+        if (reply := self.replies.get((turn.event_id, turn.last_seq))) is None:
+            context = agent_context(self.ports, self.space, agent)
+            if self._warn(turn, context):
+                return True
+            reply = next_reply(self.ports, self.space, agent, turn.event_id, context)
+            self.replies.clear()
+            self.replies[turn.event_id, turn.last_seq] = reply
+            return False  # Much may have happened meanwhile, so the next move looks at everything again.
+        self._append(turn, [reply.message()], remember=turn.by_user or bool(reply.calls))
+        turn.steps += 1
+        if reply.calls:
+            turn.reply_seq, turn.calls_done, turn.has_spoken, turn.has_news = turn.last_seq, 0, False, False
+            return True
+        if turn.by_user and reply.text.strip():
+            self._report(turn, TurnEvent(type="message", seq=turn.last_seq, text=reply.text))
+        self._finish(turn, "end")
+        return True
+
+    def _warn(self, turn: Progress, context: Context) -> bool:
+        """Warn once for each time that the summary grows, and only where a turn begins."""
+        summarised = context.summaries[0].last_seq if context.summaries and context.summaries[0].first_seq == 1 else 0
+        if turn.steps or turn.warned or summarised == self.run.warned_at:
+            return False
+        if not any(alert.code == "memory_pressure" for alert in context.alerts):
+            return False
+        self.run.warned_at, turn.warned = summarised, True
+        self._append(turn, logged_as(AgentInput(type="system_alert", content=_WARNING), 0))
+        return True
+
+    def _carry_out(self, agent: StoredAgent, turn: Progress) -> None:
+        reply = turn.model_copy(update={"first_seq": turn.reply_seq, "last_seq": turn.reply_seq})
+        entries = read_span(self.ports, self.run.scope, reply)
+        calls = read_message(AGENT_FORMAT, entries[0].message).tool_calls if entries else ()
+        if turn.calls_done >= len(calls):
+            raise _thread_changed()
+        call = calls[turn.calls_done]
+        if (effect := Tools(self.ports, self.space, agent, self.run, turn).carry_out(call)) is None:
+            turn.left_to_caller.append(call.id or "")
+        else:
+            self.writes += effect.writes
+            self._append(turn, [tool_result(call.id or "", effect.result)])
+            self._report(turn, outcome(turn.last_seq, call, effect.result))
+            turn.has_news |= effect.is_news
+            turn.has_failed |= effect.failed
+        turn.calls_done += 1
+        if turn.calls_done == len(calls):
+            self._end_step(agent, turn)
+
+    def _end_step(self, agent: StoredAgent, turn: Progress) -> None:
+        turn.reply_seq, turn.errors, turn.has_failed = None, turn.errors + turn.has_failed, False
+        if turn.left_to_caller:
+            self._finish(turn, "tool_calls")
+        elif turn.has_spoken and not turn.has_news:
+            self._finish(turn, "end")
+        elif turn.errors >= _MOST_ERRORS:
+            self._finish(turn, "tool_errors")
+        elif turn.steps >= agent.settings.max_steps:
+            self._finish(turn, "max_steps")
+
+    def _append(self, turn: Progress, messages: Sequence[Chat], at: int = 0, *, remember: bool = True) -> None:
+        at = at or self.ports.clock.now()
+        drafts = [Draft(m, AGENT_FORMAT, at, remember and m["role"] in ("user", "assistant")) for m in messages]
+        writes, head = plan_append(self.ports, self.space, thread_of(turn.agent), drafts)
+        if not turn.strand:
+            turn.strand, turn.first_seq = head.strand, head.last_seq - len(drafts) + 1
+        elif turn.strand != head.strand or head.last_seq - len(drafts) < turn.last_seq:
+            raise _thread_changed()
+        self.writes += writes
+        turn.last_seq = head.last_seq
+
+    def _report(self, turn: Progress, event: TurnEvent) -> None:
+        self.news.append((turn.event_id, event))
+        if event.type == "message":
+            self.writes += message_notices(self.ports, self.run.scope, turn.event_id, _span(turn))
+
+    def _finish(self, turn: Progress, reason: StopReason) -> None:
+        run, now = self.run, self.ports.clock.now()
+        turn.stop_reason, run.turn, run.finished = reason, None, run.finished + 1
+        if turn.left_to_caller:
+            run.waiting = Waiting(span=_span(turn), calls=turn.left_to_caller, until=now + TOOL_PATIENCE)
+        kept = Kind.RESULT, _span(turn).model_dump_json().encode()
+        self.writes += outcome_writes(self.ports, run.scope, turn.event_id, "agent", None, kept=kept)
+        self.news.append((turn.event_id, None))
+
+    def _fail(self, event_id: str, error: MemlineError, failed: Failed | None) -> None:
+        """The provider's reason may quote the conversation, so it is kept in the space and not with the event."""
+        reason = error.details.pop("reason", None)
+        kept = (
+            (Kind.PARKED, failed.model_copy(update={"reason": reason}).model_dump_json().encode()) if failed else None
+        )
+        self.writes += outcome_writes(self.ports, self.run.scope, event_id, "agent", error, kept=kept)
+        self.news.append((event_id, None))
+
+    def _wind_up(self) -> bool:
+        run = self.run
+        run.waiting = None
+        if (pending := run.turn or self._next_input()) is None:
+            self.ports.store.commit([Delete(run.key, run.revision)])
+            return False
+        run.turn = None
+        self._fail(pending.event_id, NotFoundError("the agent has been deleted", field="agent"), None)
+        self._commit()
+        return True
+
+
+def _span(turn: Progress) -> Span:
+    return Span.model_validate(turn.model_dump())
+
+
+def _thread_changed() -> ConflictError:
+    return ConflictError("the agent's thread was replaced, cut or deleted during the turn", code="thread_changed")

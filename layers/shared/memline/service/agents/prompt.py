@@ -1,0 +1,93 @@
+"""What an agent's model is shown: instructions, tools, and a context that leaves room for both and the reply."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from memline.domain.chat import FRAME_TOKENS, Chat, compact
+from memline.domain.errors import InvalidInputError
+from memline.domain.time import from_micros
+from memline.domain.tokens import estimate_tokens
+from memline.ports import Ports
+from memline.service.agents.state import StoredAgent, thread_of
+from memline.service.contexts.blocks import find_blocks
+from memline.service.contexts.context import Standing, build_context
+from memline.service.spaces import Space
+from memline.wire.agents import AgentSettings
+from memline.wire.blocks import Block
+from memline.wire.context import Context, Recall
+
+_INSTRUCTIONS = (
+    "You have a lasting memory. The blocks below are always in view: keep what matters most in them. "
+    "Older messages leave your view, so search for them when you need them. "
+    "Speak to the user with send_message. Today is {}."
+)
+
+_TEXT, _NUMBER = {"type": "string"}, {"type": "integer"}
+# Short, because a small window pays for every word on every call.
+_BUILT_IN: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
+    "send_message": ("Speak to the user.", {"message": _TEXT}, {}),
+    "core_memory_append": ("Add a line to a block.", {"name": _TEXT, "content": _TEXT}, {}),
+    "core_memory_replace": (
+        "Replace exact text in a block.",
+        {"name": _TEXT, "old_content": _TEXT, "new_content": _TEXT},
+        {},
+    ),
+    "archival_memory_insert": ("Save a fact for later.", {"content": _TEXT}, {}),
+    "archival_memory_search": ("Search saved facts and documents.", {"query": _TEXT}, {"page": _NUMBER}),
+    "conversation_search": (
+        "Search past messages by text or ISO dates, or read one by number.",
+        {},
+        {"query": _TEXT, "start_date": _TEXT, "end_date": _TEXT, "number": _NUMBER, "page": _NUMBER},
+    ),
+    "pause_heartbeats": ("Stop timed events for a while.", {"minutes": _NUMBER}, {}),
+}
+BUILT_IN_TOOLS = tuple(_BUILT_IN)
+
+
+def _tool(name: str, description: str, parameters: dict[str, Any]) -> Chat:
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
+
+
+def tools_of(settings: AgentSettings) -> list[Chat]:
+    built_in = [
+        _tool(name, about, {"type": "object", "properties": needed | optional, "required": list(needed)})
+        for name, (about, needed, optional) in _BUILT_IN.items()
+    ]
+    return built_in + [_tool(tool.name, tool.description, tool.parameters) for tool in settings.tools]
+
+
+def standing_of(settings: AgentSettings, blocks: Sequence[Block], now: int) -> Standing:
+    instructions = _INSTRUCTIONS.format(from_micros(now).date().isoformat())
+    return Standing(f"{instructions}\n\n{settings.system}".strip(), blocks)
+
+
+def budget_of(settings: AgentSettings, standing: Standing) -> int:
+    """Return what the window leaves for the context, or say what window is needed."""
+    reserved = settings.reply_room + FRAME_TOKENS + estimate_tokens(compact(tools_of(settings)))
+    if settings.context_tokens < (needed := reserved + standing.least_budget()):
+        needed += 0 if settings.reply_tokens else (needed - settings.context_tokens) // 7 + 1
+        message = f"is too small: the instructions, blocks, tools and reply need at least {needed:,}"
+        raise InvalidInputError(message, code="budget_too_small", field="context_tokens", needed=needed)
+    return settings.context_tokens - reserved
+
+
+def within_reach(settings: AgentSettings) -> dict[str, Any]:
+    """Return the filter for what an agent may recall: all of its space but the documents that are not its sources."""
+    return {"$or": [{"document": {"$exists": False}}, {"document": {"$in": settings.sources}}]}
+
+
+def agent_context(ports: Ports, space: Space, agent: StoredAgent, *, tighter: bool = False) -> Context:
+    """`tighter` is for a model that has found the context too long."""
+    settings = agent.settings
+    blocks = find_blocks(ports.store, space.scope, settings.blocks).values()
+    standing = standing_of(settings, list(blocks), ports.clock.now())
+    budget = budget_of(settings, standing)
+    budget = max(budget // 2, standing.least_budget()) if tighter else budget
+    recall = Recall(filter=within_reach(settings))
+    return build_context(ports, space, thread_of(agent.name), budget, standing, recall, settings.model)
+
+
+def for_model(context: Context) -> list[Chat]:
+    """Many chat templates take a system message only as the first, so events go as the user's."""
+    system, *turns = context.messages
+    return [system, *(turn | {"role": "user"} if turn["role"] == "system" else turn for turn in turns)]

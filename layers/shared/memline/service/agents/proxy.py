@@ -1,0 +1,150 @@
+"""OpenAI's chat completions with memory: from a plain model that is reminded and remembered, or from an agent."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import takewhile
+
+from memline.domain import limits
+from memline.domain.chat import Chat, compact, text_of
+from memline.domain.digest import digest
+from memline.domain.errors import InvalidInputError, NotFoundError, UnavailableError, over_limit
+from memline.domain.values import dump_json
+from memline.ports import Ports
+from memline.ports.chat import ChatRequest, Delta
+from memline.service.access import Access
+from memline.service.agents.chat import Reply, chat_model, complete
+from memline.service.agents.state import existing_agent, load_run
+from memline.service.agents.talk import talk
+from memline.service.agents.transcripts import store_turns
+from memline.service.events.events import event_outcome
+from memline.service.memories.add import bound_to_text
+from memline.service.queries.recall import recall
+from memline.service.spaces import Space
+from memline.wire.agents import AgentInput, Turn
+from memline.wire.completions import CompletionRequest
+from memline.wire.context import Recall
+from memline.wire.problems import validate
+
+DEFAULT_MODEL = "default"
+
+_RECALLED = 10
+_RECALL_TOKENS = 1000
+
+OnDelta = Callable[[Delta], None]
+
+
+def ask_model(
+    ports: Ports, space: Space, thread: str | None, request: CompletionRequest, on_delta: OnDelta, *, eager: bool
+) -> tuple[Reply, Sequence[str]]:
+    """Return the reply once the turn is stored, and what recall had to do without."""
+    chat_model(ports)
+    bound_to_text(ports, space, 0, "user")  # Before the model is paid for an answer that could not be remembered.
+    messages = [message.as_sent() for message in request.messages]
+    for position, message in enumerate(messages):
+        if len(dump_json(message)) > limits.MESSAGE_BYTES:
+            raise over_limit("is larger than", limits.MESSAGE_BYTES, "bytes", field=f"messages[{position}]")
+    memories, degraded = _memories(ports, space, messages)
+    options = dict(request.model_extra or {})
+    most = options.pop("max_completion_tokens", None) or options.pop("max_tokens", None)
+    tools = [tool.as_sent() for tool in request.tools or ()]
+    model = None if request.model == DEFAULT_MODEL else request.model
+    asked = ChatRequest(_reminded(messages, memories), tools, model, most, options, stream=eager)
+    reply = complete(ports, asked, (lambda _, delta: on_delta(delta)) if request.stream else None)
+    store_turns(ports, space, thread, messages, reply.message())
+    return reply, degraded
+
+
+def _memories(ports: Ports, space: Space, messages: Sequence[Chat]) -> tuple[str, Sequence[str]]:
+    """Leave out what the conversation shows anyway."""
+    question = next((text for m in reversed(messages) if m["role"] == "user" and (text := text_of(m).strip())), None)
+    if question is None:
+        return "", ()
+    shown = {text_of(message).strip() for message in messages}
+    try:
+        found = recall(ports, space, question, Recall(k=min(_RECALLED + len(shown), limits.K)))
+    except UnavailableError:
+        return "", ["recall"]
+    fresh = [hit.id for hit, _ in found.hits if hit.content not in shown][:_RECALLED]
+    return found.without(hit.id for hit, _ in found.hits if hit.id not in fresh).block(_RECALL_TOKENS), found.degraded
+
+
+def _reminded(messages: list[Chat], memories: str) -> list[Chat]:
+    if not memories:
+        return messages
+    if messages[0]["role"] in ("system", "developer"):
+        return [messages[0] | {"content": f"{text_of(messages[0])}\n\n{memories}"}, *messages[1:]]
+    return [{"role": "system", "content": memories}, *messages]
+
+
+@dataclass(frozen=True)
+class Asking:
+    key: str | None
+    """The request's idempotency key."""
+    is_retry: bool
+    patience: float
+    eager: bool
+
+
+def ask_agent(
+    ports: Ports, space: Space, name: str, request: CompletionRequest, on_delta: OnDelta, asking: Asking
+) -> Reply:
+    """The agent has its own history and instructions, so only the end of the conversation is read."""
+    messages = [message.as_sent() for message in request.messages]
+    event_id = digest(space.tenant, asking.key) if asking.key else _event_id(ports, space, name, messages, asking)
+    reply, streamed, spoken = Reply(), "", 0
+    for event in talk(ports, space, name, _input(messages), event_id, patience=asking.patience, eager=asking.eager):
+        if event is None:
+            on_delta(Delta())
+        elif event.type == "token" and event.text:
+            on_delta(reply.add(Delta("\n\n" * bool(spoken and not streamed) + event.text)))
+            streamed += event.text
+        elif event.type == "message" and event.text:
+            # Text that was only a draft while it came has not been passed on.
+            if streamed.startswith(event.text):
+                streamed = streamed.removeprefix(event.text).removeprefix("\n\n")
+            else:
+                on_delta(reply.add(Delta("\n\n" * bool(spoken) + event.text)))
+            spoken += 1
+        elif event.turn:
+            for delta in _ending(event.turn):
+                on_delta(reply.add(delta))
+    return reply
+
+
+def _input(messages: Sequence[Chat]) -> AgentInput:
+    results = list(takewhile(lambda message: message["role"] == "tool", reversed(messages)))
+    if results:
+        answers = [{"id": result.get("tool_call_id"), "content": text_of(result)} for result in results]
+        return validate(AgentInput, {"type": "tool_results", "results": answers}, within=["messages"])
+    if messages[-1]["role"] != "user":
+        raise InvalidInputError("must end with the user's message, or with the results of tools", field="messages")
+    return validate(AgentInput, {"content": text_of(messages[-1]), "interrupt": True}, within=["messages"])
+
+
+def _event_id(ports: Ports, space: Space, name: str, messages: Sequence[Chat], asking: Asking) -> str:
+    """The same conversation is the same turn. A lone message may be said again, once a turn has ended since."""
+    agent = existing_agent(ports.store, space.scope, name)
+    if any(message["role"] == "assistant" for message in messages):
+        return digest(agent.run, compact(messages))
+    finished = load_run(ports.store, space.scope, agent).finished
+    current, previous = (digest(agent.run, count, compact(messages)) for count in (finished, finished - 1))
+    if asking.is_retry:
+        with suppress(NotFoundError):
+            event_outcome(ports, Access(space.tenant), previous)
+            return previous
+    return current
+
+
+def _ending(turn: Turn) -> list[Delta]:
+    if turn.status != "done":
+        message = "the agent is still at work; send the same request again"
+        raise UnavailableError(message, code="still_queued", event_id=turn.event_id)
+    calls = [
+        Delta(call=place, call_id=call.id, name=call.name, arguments=compact(call.arguments))
+        for place, call in enumerate(turn.tool_calls)
+    ]
+    return [
+        *calls,
+        Delta(finish_reason={"end": "stop", "tool_calls": "tool_calls"}.get(turn.stop_reason or "", "length")),
+    ]

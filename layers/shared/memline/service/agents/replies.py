@@ -1,0 +1,50 @@
+"""Asks an agent's model for its next reply, and passes what it says to whoever is watching."""
+
+from pydantic_core import from_json
+
+from memline.domain.errors import InvalidInputError
+from memline.ports import Ports
+from memline.ports.chat import ChatRequest, Delta
+from memline.service.agents.chat import Reply, complete
+from memline.service.agents.prompt import agent_context, for_model, tools_of
+from memline.service.agents.state import StoredAgent
+from memline.service.spaces import Space
+from memline.wire.agents import TurnEvent
+from memline.wire.context import Context
+
+
+def next_reply(ports: Ports, space: Space, agent: StoredAgent, event_id: str, context: Context) -> Reply:
+    topic = space.tenant, event_id
+    try:
+        return _ask(ports, agent, topic, context)
+    except InvalidInputError as error:
+        if error.code != "context_too_long":
+            raise
+    return _ask(ports, agent, topic, agent_context(ports, space, agent, tighter=True))
+
+
+def _ask(ports: Ports, agent: StoredAgent, topic: tuple[str, str], context: Context) -> Reply:
+    settings, watched, sent = agent.settings, ports.live.is_watched(topic), dict[int, int]()
+
+    def pass_on(reply: Reply, delta: Delta) -> None:
+        if delta.text:
+            ports.live.tell(topic, TurnEvent(type="draft", text=delta.text))
+        if delta.call is not None and (call := list(reply.calls.values())[delta.call]).name == "send_message":
+            said = _said_so_far(call.arguments)
+            if piece := said[sent.get(delta.call, 0) :]:
+                gap = "\n\n" if sent and delta.call not in sent else ""
+                sent[delta.call] = len(said)
+                ports.live.tell(topic, TurnEvent(type="token", text=gap + piece))
+
+    request = ChatRequest(for_model(context), tools_of(settings), settings.model, settings.reply_room, stream=watched)
+    return complete(ports, request, pass_on if watched else None)
+
+
+def _said_so_far(arguments: str) -> str:
+    try:
+        match from_json(arguments, allow_partial="trailing-strings"):
+            case {"message": str(text)}:
+                return text
+    except ValueError:
+        pass
+    return ""

@@ -1,0 +1,96 @@
+"""Sends an agent an input over HTTP, and follows its turn. A worker runs the turn, whether or not anyone waits."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from queue import Empty
+
+from memline.domain.digest import digest
+from memline.domain.errors import NotFoundError
+from memline.ports import Ports
+from memline.service.access import Access
+from memline.service.agents.inputs import resume_turn, take_input
+from memline.service.agents.state import Span, existing_agent, load_run
+from memline.service.agents.turn_log import read_turn
+from memline.service.events.events import event_outcome
+from memline.service.ledger import Ledger, event_key
+from memline.service.spaces import Space
+from memline.wire.agents import AgentInput, Turn, TurnEvent
+from memline.wire.problems import from_problem
+
+LONGEST_WAIT_SECONDS = 900
+"""Where no gateway ends the request."""
+
+_BEAT_SECONDS = 10
+
+
+def talk(
+    ports: Ports, space: Space, name: str, given: AgentInput, event_id: str, *, patience: float, eager: bool
+) -> Iterator[TurnEvent | None]:
+    """Yield what happens, and last the turn. None only says that it is still going on.
+
+    The same event id joins the same turn, and takes it up again if it has failed.
+    """
+    with ports.live.listening((space.tenant, event_id), eager=eager) as news:
+        ledger = Ledger(ports, event_key(space.tenant, event_id), digest(space.name, name, given.model_dump_json()))
+        if (state := ledger.line.event) and state.status == "failed":
+            resume_turn(ports, space.scope, event_id)
+        elif not state or state.status == "queued":
+            take_input(ports, space, name, given, event_id, ledger)
+        started = beat = time.monotonic()
+        told = _Told()
+        while (waited := time.monotonic() - started) < patience:
+            with suppress(Empty):
+                if event := news.get(timeout=min(max(waited / 10, 0.02), 0.5)):
+                    yield from told.once(event)
+                    continue
+            if finished := _finished(ports, space, event_id):
+                yield from (new for event in finished[1] for new in told.once(event))
+                yield TurnEvent(type="turn", turn=finished[0])
+                return
+            if waited > 0.5 and _is_held_up(ports, space, name):
+                break
+            if time.monotonic() - beat > _BEAT_SECONDS:
+                beat = time.monotonic()
+                yield None
+    yield TurnEvent(type="turn", turn=Turn(event_id=event_id, status="queued"))
+
+
+class _Told:
+    """A turn that ran elsewhere gives the same events as one that was followed: each message's text comes first."""
+
+    def __init__(self) -> None:
+        self._seen: set[int] = set()
+        self._streamed = ""
+
+    def once(self, event: TurnEvent) -> Iterator[TurnEvent]:
+        if event.seq is None:
+            self._streamed += event.text or ""
+        elif event.seq in self._seen:
+            return
+        else:
+            self._seen.add(event.seq)
+        if event.type == "message" and event.text:
+            _, found, self._streamed = self._streamed.partition(event.text)
+            if not found:
+                yield TurnEvent(type="token", text=event.text)
+        yield event
+
+
+def _finished(ports: Ports, space: Space, event_id: str) -> tuple[Turn, list[TurnEvent]] | None:
+    state, kept = event_outcome(ports, Access(space.tenant), event_id)
+    if state.status == "queued":
+        return None
+    if state.error:
+        raise from_problem(state.error["status"], state.error | {"event_id": event_id})
+    if kept is None:
+        raise NotFoundError("the space has been erased since this turn")
+    return read_turn(ports, space.scope, event_id, Span.model_validate_json(kept[1]))
+
+
+def _is_held_up(ports: Ports, space: Space, name: str) -> bool:
+    """Whether the agent waits for the results of tools that an earlier turn has called."""
+    with suppress(NotFoundError):
+        run = load_run(ports.store, space.scope, existing_agent(ports.store, space.scope, name))
+        return not run.is_busy and run.added > run.taken
+    return False

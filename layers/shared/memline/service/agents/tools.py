@@ -1,0 +1,140 @@
+"""Carries out a call of a built-in tool. It only plans the writes: they commit with the call's result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from memline.domain.chat import parsed_arguments
+from memline.domain.digest import digest
+from memline.domain.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
+from memline.domain.message_formats import ToolCall
+from memline.domain.time import MINUTE
+from memline.ports import Ports
+from memline.ports.store import Write
+from memline.service.agents.prompt import BUILT_IN_TOOLS, budget_of, standing_of
+from memline.service.agents.search import ArchiveSearch, ConversationSearch, Searches
+from memline.service.agents.state import Progress, Run, StoredAgent
+from memline.service.agents.turn_log import ERROR
+from memline.service.contexts.blocks import BlockEdit, find_blocks
+from memline.service.memories.add import successor
+from memline.service.memories.records import load_records, rewrite
+from memline.service.spaces import Space
+from memline.wire.blocks import AppendRequest, ReplaceRequest
+from memline.wire.fields import Content, Text
+from memline.wire.memories import NewMemory
+from memline.wire.problems import validate
+
+
+@dataclass(frozen=True)
+class Effect:
+    result: str = "OK"
+    writes: Sequence[Write] = ()
+    is_news: bool = False
+    """Whether the model must see the result before the turn can end."""
+
+    @property
+    def failed(self) -> bool:
+        return self.result.startswith(ERROR)
+
+
+class _Message(BaseModel):
+    message: Content
+
+
+class _Fact(BaseModel):
+    content: Content
+
+
+class _Addition(_Fact):
+    name: Text
+
+
+class _Replacement(BaseModel):
+    name: Text
+    old_content: Content
+    new_content: Text
+
+
+class _Pause(BaseModel):
+    minutes: Annotated[int, Field(ge=0, le=7 * 24 * 60)]
+
+
+class Tools:
+    """The arguments are read leniently: models add fields, and quote numbers."""
+
+    def __init__(self, ports: Ports, space: Space, agent: StoredAgent, run: Run, turn: Progress) -> None:
+        self._ports, self._space, self._agent, self._run, self._turn = ports, space, agent, run, turn
+
+    def carry_out(self, call: ToolCall) -> Effect | None:
+        """Return None for a sound call of one of the caller's tools. A mistake goes back to the model."""
+        custom = {tool.name: tool for tool in self._agent.settings.tools}
+        try:
+            if call.name not in custom and call.name not in BUILT_IN_TOOLS:
+                raise NotFoundError(f"there is no such tool; there are: {', '.join([*BUILT_IN_TOOLS, *custom])}")
+            if (arguments := parsed_arguments(call.arguments)) is None:
+                raise InvalidInputError("the arguments must be one JSON object")
+            if call.name in custom:
+                _check_required(custom[call.name].parameters, arguments)
+                return None
+            tool: Callable[[dict[str, Any]], Effect] = getattr(self, call.name or "")
+            return tool({name: value for name, value in arguments.items() if value is not None})
+        except (InvalidInputError, NotFoundError, ConflictError) as error:
+            return Effect(f"{ERROR}{error}", is_news=True)
+        except UnavailableError as error:
+            if error.code != "degraded":
+                raise
+            return Effect(f"{ERROR}the search is out of order", is_news=True)
+
+    def send_message(self, arguments: dict[str, Any]) -> Effect:
+        validate(_Message, arguments)
+        self._turn.has_spoken = True
+        return Effect()
+
+    def core_memory_append(self, arguments: dict[str, Any]) -> Effect:
+        addition = validate(_Addition, arguments)
+        return self._edit(addition.name, AppendRequest(content=addition.content))
+
+    def core_memory_replace(self, arguments: dict[str, Any]) -> Effect:
+        change = validate(_Replacement, arguments)
+        return self._edit(change.name, ReplaceRequest(old_content=change.old_content, new_content=change.new_content))
+
+    def _edit(self, name: str, request: AppendRequest | ReplaceRequest) -> Effect:
+        ports, scope, settings = self._ports, self._space.scope, self._agent.settings
+        if name not in settings.blocks:
+            raise NotFoundError(f"must be one of your blocks: {', '.join(settings.blocks)}", field="name")
+        edit = BlockEdit(ports, scope, name)
+        block, writes = edit.edit(request, by=self._agent.name)
+        blocks = find_blocks(ports.store, scope, settings.blocks) | {name: block}
+        try:
+            budget_of(settings, standing_of(settings, list(blocks.values()), ports.clock.now()))
+        except InvalidInputError:
+            raise ConflictError("your blocks would fill your whole context; shorten one first") from None
+        return Effect(writes=writes)
+
+    def archival_memory_insert(self, arguments: dict[str, Any]) -> Effect:
+        fact, turn, now = validate(_Fact, arguments), self._turn, self._ports.clock.now()
+        memory_id = digest(self._run.id, turn.event_id, turn.reply_seq or 0, turn.calls_done)[:16]
+        (old,) = load_records(self._ports.store, self._space.scope, [self._space.scope.ref(memory_id)])
+        new = successor(old, NewMemory(content=fact.content, agent_id=self._agent.name), memory_id, now, now)
+        return Effect(writes=rewrite(self._space, old, new, now))
+
+    def archival_memory_search(self, arguments: dict[str, Any]) -> Effect:
+        searches = Searches(self._ports, self._space, self._agent)
+        return Effect(searches.archive(validate(ArchiveSearch, arguments)), is_news=True)
+
+    def conversation_search(self, arguments: dict[str, Any]) -> Effect:
+        search = validate(ConversationSearch, {name: value for name, value in arguments.items() if value != ""})
+        searches = Searches(self._ports, self._space, self._agent)
+        return Effect(searches.conversation(search, self._turn.first_seq), is_news=True)
+
+    def pause_heartbeats(self, arguments: dict[str, Any]) -> Effect:
+        self._run.paused_until = self._ports.clock.now() + validate(_Pause, arguments).minutes * MINUTE
+        return Effect()
+
+
+def _check_required(schema: dict[str, Any], arguments: dict[str, Any]) -> None:
+    for name in required if isinstance(required := schema.get("required"), list) else ():
+        if isinstance(name, str) and name not in arguments:
+            raise InvalidInputError("is required", field=name)

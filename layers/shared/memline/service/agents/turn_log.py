@@ -1,0 +1,71 @@
+"""Reads from an agent's thread what it did in a turn."""
+
+from collections.abc import Iterable, Iterator
+
+from memline.domain.chat import parsed_arguments
+from memline.domain.message_formats import ToolCall as Call
+from memline.domain.message_formats import read_message, sent_text
+from memline.domain.window import Logged
+from memline.ports import Ports
+from memline.service.agents.state import Span, thread_of
+from memline.service.layout import Scope
+from memline.service.threads.logs import logged
+from memline.service.threads.threads import find_head
+from memline.service.transactions import uncontended
+from memline.wire.agents import Action, ToolCall, Turn, TurnEvent
+
+ERROR = "Error: "
+
+
+def read_span(ports: Ports, scope: Scope, span: Span) -> list[Logged]:
+    """Return those of its messages that the thread still has."""
+
+    def attempt() -> list[Logged]:
+        head = find_head(ports.store, scope, thread_of(span.agent), ports.clock.now())
+        if head is None or head.strand != span.strand:
+            return []
+        return list(logged(ports.store, scope, head, span.first_seq - 1, min(span.last_seq, head.last_seq)))
+
+    return uncontended(attempt)
+
+
+def outcome(seq: int, call: Call, result: str) -> TurnEvent:
+    failed = result.startswith(ERROR)
+    if not failed and (text := sent_text(call)):
+        return TurnEvent(type="message", seq=seq, text=text)
+    action = Action(
+        tool=call.name or "", arguments=parsed_arguments(call.arguments) or {}, result=result, failed=failed
+    )
+    return TurnEvent(type="action", seq=seq, action=action)
+
+
+def happenings(entries: Iterable[Logged], *, by_user: bool, unanswered: dict[str, Call]) -> Iterator[TurnEvent]:
+    """Yield what was said and done. The calls that got no result are left in `unanswered`."""
+    for entry in entries:
+        reading = read_message("openai", entry.message)
+        unanswered |= {call.id: call for call in reading.tool_calls if call.id}
+        for call_id, _ in reading.results:
+            if call := unanswered.pop(call_id, None):
+                yield outcome(entry.seq, call, reading.text)
+        if by_user and reading.role == "assistant" and reading.text.strip() and not reading.tool_calls:
+            yield TurnEvent(type="message", seq=entry.seq, text=reading.text)
+
+
+def read_turn(ports: Ports, scope: Scope, event_id: str, span: Span) -> tuple[Turn, list[TurnEvent]]:
+    unanswered: dict[str, Call] = {}
+    events = list(happenings(read_span(ports, scope, span), by_user=span.by_user, unanswered=unanswered))
+    calls = [
+        ToolCall(id=call_id, name=call.name or "", arguments=parsed_arguments(call.arguments) or {})
+        for call_id, call in unanswered.items()
+    ]
+    turn = Turn(
+        event_id=event_id,
+        status="done",
+        messages=[event.text for event in events if event.text],
+        actions=[event.action for event in events if event.action],
+        tool_calls=calls if span.stop_reason == "tool_calls" else [],
+        stop_reason=span.stop_reason,
+        first_seq=span.first_seq,
+        last_seq=span.last_seq,
+    )
+    return turn, events

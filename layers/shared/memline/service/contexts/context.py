@@ -1,0 +1,190 @@
+"""Builds a model's context from a thread. It is a view: the log is never changed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from memline.domain import limits
+from memline.domain.chat import FRAME_TOKENS, fenced, text_of
+from memline.domain.errors import InvalidInputError, UnavailableError, over_limit
+from memline.domain.extracts import extract, statements
+from memline.domain.tokens import estimate_tokens
+from memline.domain.window import LEAST_ROOM, Log, Window, fit
+from memline.ports import Ports
+from memline.service.contexts.blocks import find_blocks, list_blocks, no_block, shown
+from memline.service.contexts.summaries import SummaryJob, ask_for_summary, load_summary, shortened
+from memline.service.queries.recall import Recalled, recall
+from memline.service.spaces import Space
+from memline.service.threads.logs import newest_first
+from memline.service.threads.threads import find_head
+from memline.service.transactions import uncontended
+from memline.wire.blocks import Block
+from memline.wire.context import Alert, Context, ContextRequest, Parts, Recall, Summarised, Summary
+
+MARGIN = 20
+"""One part in so many of a budget stays empty, in case a model's tokenizer counts more than the estimate."""
+
+PRESSURE = 0.75
+
+_LARGEST_SHARE = 2000
+_EXTRACTED_ON_THE_SPOT = 20
+_QUESTION_WITHIN = 50
+_SEPARATOR = "\n\n"
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What is in every context of its owner's."""
+
+    system: str
+    blocks: Sequence[Block]
+
+    def sections(self) -> tuple[str, str]:
+        return self.system, "\n".join(map(shown, self.blocks))
+
+    def least_budget(self) -> int:
+        return -(-(sum(map(_cost, self.sections())) + FRAME_TOKENS + LEAST_ROOM) * MARGIN // (MARGIN - 1))
+
+
+def _cost(section: str) -> int:
+    return estimate_tokens(section + _SEPARATOR) if section else 0
+
+
+def thread_context(ports: Ports, space: Space, thread: str, request: ContextRequest) -> Context:
+    standing = Standing(request.system, _chosen_blocks(ports, space, request.blocks))
+    if request.budget_tokens < (needed := standing.least_budget()):
+        message = f"is too small: the system text and the blocks need at least {needed:,} with one turn"
+        raise InvalidInputError(message, code="budget_too_small", field="budget_tokens", needed=needed)
+    return build_context(ports, space, thread, request.budget_tokens, standing, request.recall, dry_run=request.dry_run)
+
+
+def _chosen_blocks(ports: Ports, space: Space, names: Sequence[str] | None) -> list[Block]:
+    if names is not None:
+        found = find_blocks(ports.store, space.scope, names)
+        for name in set(names) - found.keys():
+            raise no_block(name)
+        return list(found.values())
+    page = list_blocks(ports, space, limits.CONTEXT_BLOCKS, None)
+    if page.next:
+        raise over_limit("must be given, as the space has more than", limits.CONTEXT_BLOCKS, "blocks", field="blocks")
+    return page.blocks
+
+
+def build_context(
+    ports: Ports,
+    space: Space,
+    thread: str,
+    budget: int,
+    standing: Standing,
+    wanted: Recall,
+    model: str | None = None,
+    *,
+    dry_run: bool = False,
+) -> Context:
+    """The budget must be at least the standing parts' least. `model` is the one that should summarise."""
+    return uncontended(lambda: _Builder(ports, space, thread, budget, standing).build(wanted, model, dry_run))
+
+
+class _Builder:
+    def __init__(self, ports: Ports, space: Space, thread: str, budget: int, standing: Standing) -> None:
+        self._ports, self._space, self._thread, self._budget = ports, space, thread, budget
+        self._head = find_head(ports.store, space.scope, thread, ports.clock.now())
+        self._last = self._head.last_seq if self._head else 0
+        self._log = Log(newest_first(ports.store, space.scope, self._head))
+        self._summary = load_summary(ports.store, space.scope, self._head)
+        self._sections = standing.sections()
+        self._room = budget - budget // MARGIN - FRAME_TOKENS - sum(map(_cost, self._sections))
+        self._share = min((self._room - LEAST_ROOM) // 4, _LARGEST_SHARE)
+        """The most that the summary may take, and the memories too."""
+
+    def build(self, wanted: Recall, model: str | None, dry_run: bool) -> Context:
+        found, degraded = self._recall(wanted)
+        room = self._room - _cost(found.block(self._share - 2))
+        window = self._window(room)
+        memories = found.without(entry.memory_id for entry in window.logged).block(self._room - room - 2)
+        summaries = list(self._summaries(window.first_seq))
+        summary = "\n".join(map(_shown, summaries))
+        if self._head and window.first_seq - 1 > self._head.summarised and not dry_run:
+            ask_for_summary(self._ports, self._job(room, model))
+
+        sections = [*self._sections, summary, memories]
+        system = [{"role": "system", "content": _SEPARATOR.join(filter(None, sections))}] if any(sections) else []
+        costs = dict(zip(("system", "blocks", "summary", "memories"), map(_cost, sections), strict=True))
+        parts = Parts(**costs | {"system": costs["system"] + FRAME_TOKENS * len(system)}, turns=window.tokens)
+        tokens = sum(vars(parts).values())
+        return Context(
+            messages=system + window.messages,
+            tokens=tokens,
+            alerts=list(self._alerts(tokens, window)),
+            budget_tokens=self._budget,
+            parts=parts,
+            first_seq=window.first_seq,
+            last_seq=self._last,
+            summaries=[Summarised.model_validate(vars(part)) for part in summaries],
+            degraded=degraded,
+        )
+
+    def _window(self, room: int) -> Window:
+        if (whole := fit(self._log, room)).first_seq == 1:
+            return whole
+        room -= self._share
+        # Starting where the summary ends keeps a context's beginning the same for many turns, which models cache.
+        rest = fit(self._log, room, after=self._summary.last_seq if self._summary else 0)
+        return rest if rest.logged and rest.tokens >= room // 4 else fit(self._log, room)
+
+    def _recall(self, wanted: Recall) -> tuple[Recalled, list[str]]:
+        asked = (m for entry in self._log.back(0, _QUESTION_WITHIN) for m in entry.chat if m["role"] == "user")
+        text = wanted.text or next(filter(str.strip, map(text_of, asked)), None)
+        if not (wanted.k and text):
+            return Recalled(), []
+        in_view = [entry.memory_id for entry in self._window(self._room - self._share).logged]
+        try:
+            found = recall(self._ports, self._space, text, wanted, leaving_out=in_view)
+        except UnavailableError:
+            return Recalled(), ["recall"]
+        return found, list(found.degraded)
+
+    def _summaries(self, first_seq: int) -> Iterator[Summary]:
+        """Yield the stored summary, and extracts from the newest messages that neither it nor the window has."""
+        room, stored = self._share - 2, self._summary if first_seq > 1 else None
+        start = max(stored.last_seq + 1 if stored else 1, first_seq - _EXTRACTED_ON_THE_SPOT)
+        if stored and (fitted := _fitted(stored, room * 2 // 3 if start < first_seq else room)):
+            room -= estimate_tokens(_shown(fitted)) + 1
+            yield fitted
+        lines = statements(list(self._log.back(self._last - first_seq + 1, first_seq - start))[::-1])
+        recent = Summary(first_seq=start, last_seq=first_seq - 1, kind="extractive", text="")
+        text = extract(lines, room - estimate_tokens(_shown(recent)))
+        if text and (fitted := _fitted(recent.model_copy(update={"text": text}), room)):
+            yield fitted
+
+    def _job(self, room: int, model: str | None) -> SummaryJob:
+        """Ask for so much that half of the turns' room becomes free."""
+        assert self._head
+        kept = fit(self._log, max((room - self._share) // 2, LEAST_ROOM))
+        return SummaryJob(
+            scope=self._space.scope,
+            thread=self._thread,
+            strand=self._head.strand,
+            pops=self._head.pops,
+            through=kept.first_seq - 1,
+            size=max(self._share * 2 // 3, 2 * LEAST_ROOM),
+            read_tokens=max(self._budget // 2, LEAST_ROOM),
+            model=model,
+        )
+
+    def _alerts(self, tokens: int, window: Window) -> Iterator[Alert]:
+        unsummarised = window.first_seq - 1 > (self._summary.last_seq if self._summary else 0)
+        if tokens >= PRESSURE * self._budget or unsummarised:
+            detail = f"The context is {min(100 * tokens // self._budget, 100)}% full. Old messages are paged out."
+            yield Alert(code="memory_pressure", detail=detail)
+        if window.cut:
+            yield Alert(code="message_cut", detail="A long message is cut, and points to the whole.")
+
+
+def _shown(summary: Summary) -> str:
+    return fenced("summary", summary.text, of=f"messages {summary.first_seq} to {summary.last_seq}")
+
+
+def _fitted(summary: Summary, room: int) -> Summary | None:
+    frame = estimate_tokens(_shown(summary.model_copy(update={"text": ""})))
+    short = summary.model_copy(update={"text": shortened(summary.text, room - frame)})
+    return short if short.text and estimate_tokens(_shown(short)) <= room else None

@@ -1,0 +1,1 @@
+"""Documents, from a file to its chunks."""

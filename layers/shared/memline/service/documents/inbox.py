@@ -1,0 +1,57 @@
+"""Ingests a file that was dropped at inbox/TENANT/SPACE/PATH, and then removes it from there."""
+
+import logging
+
+from memline.domain import limits
+from memline.domain.digest import digest
+from memline.domain.document_names import document_name
+from memline.domain.errors import ConflictError, InvalidInputError
+from memline.domain.values import cut, load_json
+from memline.ports import Ports
+from memline.ports.inbox import Dropped, Inbox
+from memline.ports.queue import Delivery
+from memline.service.documents.documents import put_document
+from memline.service.ledger import Ledger, request_key
+from memline.service.spaces import find_space
+from memline.wire.documents import PutDocumentRequest, check_size
+from memline.wire.fields import check_name
+from memline.wire.problems import validate
+
+PREFIX = "inbox/"
+
+logger = logging.getLogger(__name__)
+
+
+def dropped_key(delivery: Delivery) -> str | None:
+    """Return the key of the file that the message announces, if it is such a message."""
+    match load_json(delivery.body):
+        case {"detail-type": "Object Created", "detail": {"object": {"key": str(key)}}} if key.startswith(PREFIX):
+            return key
+    return None
+
+
+def take_dropped_file(ports: Ports, inbox: Inbox, key: str, delivery: Delivery) -> None:
+    """Safe to run twice. A file that cannot be taken stays, and its message goes to the dead letters with the cause."""
+    if key.endswith("/") or (file := inbox.read(key, limits.DOCUMENT_BYTES)) is None:
+        return  # S3's console makes a folder as an object.
+    try:
+        _take(ports, file, delivery)
+    except (InvalidInputError, ConflictError) as error:
+        logger.warning("A file in the inbox was refused: %s", error.code)
+        ports.queue.reject(delivery, str(error))
+    else:
+        inbox.remove(file)
+
+
+def _take(ports: Ports, file: Dropped, delivery: Delivery) -> None:
+    parts = file.key.removeprefix(PREFIX).split("/", 2)
+    if len(parts) < 3:
+        raise InvalidInputError(f"a file belongs under {PREFIX}TENANT/SPACE/")
+    tenant, space, path = check_name(parts[0], "tenant"), check_name(parts[1], "space"), parts[2]
+    check_size(file.size)
+    if not file.content:
+        raise InvalidInputError("the document is empty", code="no_text")
+    request = validate(PutDocumentRequest, {"content_base64": file.content, "filename": cut(path, limits.ID_BYTES)})
+    once = digest("inbox", delivery.id, file.tag)
+    ledger = Ledger(ports, request_key(tenant, once), once, at=min(file.dropped_by, delivery.arrived_at))
+    put_document(ports, find_space(ports.store, tenant, space), document_name(path), request, ledger)

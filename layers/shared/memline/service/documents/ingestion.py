@@ -1,0 +1,213 @@
+"""The job that reads a document's file, writes its chunks out of sight, and then switches to them."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from itertools import islice
+
+from pydantic import BaseModel
+
+from memline.domain import limits
+from memline.domain.chunking import Parsed, Span, chunk
+from memline.domain.digest import digest
+from memline.domain.errors import ConfigurationError, InvalidInputError, MemlineError, UnavailableError, over_limit
+from memline.domain.time import MINUTE
+from memline.ports import Ports
+from memline.ports.queue import MAX_DELIVERIES
+from memline.ports.store import Delete, Key, Put, Write, get_one
+from memline.service.documents.document_heads import DocumentHead, Edition, load_head, switch
+from memline.service.documents.parsers import find_format, parse
+from memline.service.events.deliveries import dispatch
+from memline.service.events.outcomes import outcome_writes
+from memline.service.layout import Kind, Scope, chunk_id, partition
+from memline.service.ledger import STEP_WRITES
+from memline.service.memories.add import successor
+from memline.service.memories.records import load_records, rewrite
+from memline.service.spaces import Space, current_spaces
+from memline.service.threads.strands import Label, clear_strand, join, let_go, piece_key, put_piece, read_pieces, stage
+from memline.service.transactions import uncontended
+from memline.wire.documents import Ingested
+from memline.wire.memories import Citation, NewMemory
+from memline.wire.problems import to_problem
+
+_REMIND_AFTER = 2 * MINUTE
+_FAIR_TRY = MINUTE
+"""A run that is stopped sooner, as when a short command closes its folder, does not count as a try."""
+
+_CHUNKS_PER_COMMIT = STEP_WRITES // 5
+
+logger = logging.getLogger(__name__)
+
+
+class Ingestion(BaseModel):
+    """Holds no name or text, as it outlives an erase in order to finish its event."""
+
+    scope: Scope
+    ref: str
+    source: str
+    event_id: str
+    tries: int = 0
+    """Runs since the last that wrote a chunk."""
+
+    @property
+    def key(self) -> Key:
+        return Key(partition(Kind.INGESTION, self.scope.id, self.source), "-")
+
+    @property
+    def strand(self) -> str:
+        return digest(self.source, "chunks")[:16]
+
+    def put(self, expected: str, now: int) -> Put:
+        return Put(self.key, self.model_dump_json().encode(), expected, due=now + _REMIND_AFTER)
+
+
+class _StoppedError(Exception):
+    """The worker has to stop."""
+
+
+class _OvertakenError(Exception):
+    """The file is no longer wanted."""
+
+
+def check_sha256(claimed: str | None, actual: str | None) -> None:
+    if claimed not in (None, actual):
+        raise InvalidInputError("is not that of the content", code="damaged_document", field="sha256")
+
+
+def run_ingestion(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
+    """Work on the job, and return whether it is over. Safe to run twice, and to kill at any point."""
+    started = ports.clock.now()
+    # Counted first, so that a file that kills its worker is given up too.
+    job = _count_tries(ports, key, lambda tries: tries + 1)
+    if job is None:
+        return True
+    run = _Run(ports, job, should_stop)
+    try:
+        if job.tries > MAX_DELIVERIES:
+            raise InvalidInputError("reading it took too much time or memory; split it", code="too_complex")
+        run.finish(run.read(), None)
+    except _OvertakenError:
+        run.finish(None, None)
+    except _StoppedError:
+        brief = ports.clock.now() - started < _FAIR_TRY
+        _count_tries(ports, key, lambda tries: 0 if run.wrote else tries - brief)
+        return False
+    except (InvalidInputError, ConfigurationError) as error:
+        run.finish(None, error)
+    except Exception as error:
+        if run.wrote:
+            _count_tries(ports, key, lambda _: 0)
+        if run.wrote or job.tries < MAX_DELIVERIES:
+            raise
+        run.finish(
+            None, error if isinstance(error, MemlineError) else MemlineError(f"unexpected {type(error).__name__}")
+        )
+    return True
+
+
+def _count_tries(ports: Ports, key: Key, change: Callable[[int], int]) -> Ingestion | None:
+    def attempt() -> Ingestion | None:
+        if (item := get_one(ports.store, key)) is None:
+            return None
+        job = Ingestion.model_validate_json(item.body)
+        job.tries = change(job.tries)
+        ports.store.commit([job.put(item.revision, ports.clock.now())])
+        return job
+
+    return uncontended(attempt)
+
+
+class _Run:
+    def __init__(self, ports: Ports, job: Ingestion, should_stop: Callable[[], bool]) -> None:
+        self._ports, self._job, self._should_stop = ports, job, should_stop
+        self._positions: set[int] = set()
+
+    @property
+    def wrote(self) -> bool:
+        return len(self._positions) > 1
+
+    def _pause(self) -> None:
+        if self._should_stop():
+            raise _StoppedError
+
+    def _wanted(self) -> tuple[Space, DocumentHead, Edition]:
+        job, store = self._job, self._ports.store
+        space, head = current_spaces(store, {job.scope}).get(job.scope), load_head(store, job.scope, job.ref)
+        if not (space and head.waiting and head.waiting.source.strand == job.source):
+            raise _OvertakenError
+        return space, head, head.waiting
+
+    def read(self) -> Edition:
+        """Stage the chunks, unless the file is the current one again."""
+        ports, scope = self._ports, self._job.scope
+        _, head, edition = self._wanted()
+        pieces = read_pieces(ports.store, scope, edition.source.strand, 0, edition.source.size, page=8)
+        data, options = b"".join(piece.payload for _, piece in pieces), edition.options
+        check_sha256(edition.sha256, sha256 := hashlib.sha256(data).hexdigest())
+        if head.current and head.current.repeats(sha256, options):
+            return head.current
+        format = options.format or find_format(data, options.filename)
+        parsed, spans = parse(data, format, self._pause), []
+        cut = chunk(parsed, options.chunk_size, options.overlap, ports.embedder.split)
+        for span in islice(cut, limits.DOCUMENT_CHUNKS + 1):
+            self._pause()
+            spans.append(span)
+        if len(spans) > limits.DOCUMENT_CHUNKS:
+            raise over_limit("the document has more than", limits.DOCUMENT_CHUNKS, "chunks")
+        stage(ports, scope, self._job.strand, 0, len(spans), lambda _, at, __: self._write(parsed, spans, at))
+        counts = {"chunks": len(spans), "pages": parsed.pages, "pages_without_text": parsed.pages_without_text}
+        return edition.model_copy(update={"sha256": sha256, "format": format, **counts})
+
+    def _write(self, parsed: Parsed, spans: Sequence[Span], done: int) -> tuple[list[Write], int]:
+        self._positions.add(done)
+        self._pause()
+        space, head, edition = self._wanted()
+        scope, strand, name, options = space.scope, self._job.strand, head.name or "", edition.options
+        chosen = dict(enumerate(spans[done : done + _CHUNKS_PER_COMMIT], done + 1))
+        records = load_records(self._ports.store, scope, [scope.ref(chunk_id(name, strand, n)) for n in chosen])
+        writes: list[Write] = []
+        for (position, span), old in zip(chosen.items(), records, strict=True):
+            given = NewMemory.model_construct(content=parsed.text[span.start : span.end], metadata=options.metadata)
+            now = self._ports.clock.now()
+            new = successor(old, given, chunk_id(name, strand, position), head.at, now)
+            assert new.memory
+            new.held, new.memory.citation = True, Citation(document=name, filename=options.filename, **asdict(span))
+            writes += rewrite(space, old, new, now)
+            writes.append(put_piece(piece_key(scope, strand, position), Label(length=1, memory=old.ref)))
+        return writes, len(chosen)
+
+    def finish(self, edition: Edition | None, error: MemlineError | None) -> None:
+        """End the job, its event and the switch in one transaction. Then clear what is left over."""
+        if error:
+            logger.warning("A document could not be read: %s", error.code)
+        released = uncontended(lambda: self._commit(edition, error))
+        with suppress(UnavailableError):  # The sweeper has them too.
+            for strand in released:
+                clear_strand(self._ports, self._job.scope.key(Kind.STRAND, strand), self._should_stop)
+
+    def _commit(self, edition: Edition | None, error: MemlineError | None) -> list[str]:
+        store, job, now = self._ports.store, self._job, self._ports.clock.now()
+        if (item := get_one(store, job.key)) is None:
+            return []
+        result, unused, replaced = Ingested(outcome="stale"), [job.source, job.strand], []
+        writes: list[Write] = [Delete(job.key, item.revision)]
+        try:
+            _, old, _ = self._wanted()
+        except _OvertakenError:
+            error, unused = None, unused if current_spaces(store, {job.scope}) else []
+        else:
+            new = old.model_copy(update={"waiting": None, "error": to_problem(error) if error else None})
+            if edition and edition.source.strand == job.source:
+                new.current, new.strand, new.version, new.updated_at = edition, job.strand, old.version + 1, old.at
+                writes += join(store, job.scope, job.strand, edition.chunks, job.strand, 0)
+                result, unused = new.result("replaced" if old.current else "created"), []
+            elif edition:
+                result = new.result("unchanged")
+            writes += switch(job.scope, old.name or "", old, new, now)
+            replaced = old.released_by(new)
+        writes += outcome_writes(self._ports, job.scope, job.event_id, "document", error, receipt=result.model_dump())
+        store.commit([*writes, *(let_go(job.scope, strand, now) for strand in unused)])
+        dispatch(self._ports, writes)
+        return [*unused, *replaced]

@@ -1,0 +1,142 @@
+"""Events as their senders see them: submitting one, reading its status, and retrying it."""
+
+import json
+import secrets
+
+from memline.domain import limits
+from memline.domain.digest import digest
+from memline.domain.errors import ConflictError, NotFoundError, TooLargeError
+from memline.domain.time import to_micros
+from memline.domain.values import dump_json
+from memline.ports import Ports
+from memline.ports.store import Item, get_one
+from memline.service.access import Access
+from memline.service.agents.inputs import resume_turn
+from memline.service.agents.state import Failed, Span
+from memline.service.agents.turn_log import read_turn
+from memline.service.layout import Kind
+from memline.service.ledger import EventState, Ledger, LedgerLine, event_key, put_line
+from memline.service.messages import deduplication_id, group_id
+from memline.service.queries.query_results import read_result
+from memline.service.spaces import Space, find_space
+from memline.service.transactions import uncontended
+from memline.wire.events import Accepted, AnyEvent, EventStatus
+from memline.wire.problems import to_problem
+
+
+def event_time(event: AnyEvent, arrived_at: int) -> int:
+    return min(arrived_at, to_micros(event.sent_at)) if event.sent_at else arrived_at
+
+
+def open_event(ports: Ports, tenant: str, event_id: str, event: AnyEvent, arrived_at: int) -> Ledger:
+    """Return the event's ledger. The first sight of an event fixes its time."""
+    fingerprint = digest(event.model_dump_json(exclude={"event_id", "sent_at"}, exclude_defaults=True))
+    ledger = Ledger(ports, event_key(tenant, event_id), fingerprint, at=event_time(event, arrived_at))
+
+    def record() -> None:
+        if ledger.line.event is None:
+            ledger.commit(event=EventState(type=event.type, space=event.space))
+
+    uncontended(record)
+    return ledger
+
+
+def event_message(tenant: str, event_id: str, event: AnyEvent) -> str:
+    message = {**event.model_dump(mode="json", exclude_defaults=True), "tenant": tenant, "event_id": event_id}
+    # SQS takes only the characters that XML does, and JSON has escaped all the others but these.
+    body = dump_json(message).decode().replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")
+    if len(body.encode()) > limits.EVENT_BYTES:
+        raise TooLargeError(
+            f"an event takes at most {limits.EVENT_BYTES:,} bytes", field="body", limit=limits.EVENT_BYTES
+        )
+    return body
+
+
+def submit_event(ports: Ports, tenant: str, event: AnyEvent, idempotency_key: str | None) -> Accepted:
+    event_id = event.event_id or (digest(tenant, idempotency_key) if idempotency_key else secrets.token_hex(16))
+    body = event_message(tenant, event_id, event)
+    state = open_event(ports, tenant, event_id, event, ports.clock.now()).line.event
+    if state and state.status == "queued":
+        deduplication = deduplication_id(tenant, event_id, body)
+        ports.queue.send("events", body, group=group_id(tenant, event.space), deduplication=deduplication)
+    return Accepted(event_id=event_id)
+
+
+def _find(ports: Ports, access: Access, event_id: str) -> tuple[Item, LedgerLine, EventState]:
+    item = get_one(ports.store, event_key(access.tenant, event_id))
+    line = LedgerLine.model_validate_json(item.body) if item else None
+    if not (item and line and line.event and access.covers(line.event.space)):
+        raise NotFoundError("there is no such event; events are kept for 15 days")
+    return item, line, line.event
+
+
+def _attachment(ports: Ports, tenant: str, event_id: str, state: EventState, kind: Kind) -> tuple[Space, bytes] | None:
+    """Results and parked messages are kept in their space, so that they go when it is erased."""
+    if state.space is None or state.generation is None:
+        return None
+    space = find_space(ports.store, tenant, state.space)
+    item = get_one(ports.store, space.scope.key(kind, event_id)) if space.generation == state.generation else None
+    return (space, item.body) if item else None
+
+
+def event_outcome(ports: Ports, access: Access, event_id: str) -> tuple[EventState, tuple[Space, bytes] | None]:
+    """Return an event's state, and the result that is kept for it."""
+    _, line, state = _find(ports, access, event_id)
+    if state.status == "done":
+        return state, _attachment(ports, access.tenant, event_id, state, Kind.RESULT)
+    if "run" not in line.progress or state.space is None:
+        return state, None
+    if state.error and (parked := _attachment(ports, access.tenant, event_id, state, Kind.PARKED)):
+        reason = Failed.model_validate_json(parked[1]).reason
+        state.error |= {"reason": reason} if reason else {}
+    elif not state.error and find_space(ports.store, access.tenant, state.space).generation != state.generation:
+        state.status, state.error = "failed", to_problem(NotFoundError("the agent's space has been erased"))
+    return state, None
+
+
+def event_status(ports: Ports, access: Access, event_id: str) -> EventStatus:
+    state, kept = event_outcome(ports, access, event_id)
+    result = json.loads(kept[1]) if kept else state.receipt
+    if kept and state.type == "query":
+        result = read_result(ports, access, kept[0], json.loads(kept[1])).model_dump(mode="json")
+    if kept and state.type == "agent":
+        result = read_turn(ports, kept[0].scope, event_id, Span.model_validate(result))[0].model_dump(mode="json")
+    return EventStatus(
+        event_id=event_id, type=state.type, space=state.space, status=state.status, result=result, error=state.error
+    )
+
+
+def retry_event(ports: Ports, access: Access, event_id: str) -> Accepted:
+    """Queue a failed event again. It keeps its time, so it cannot undo what has happened since."""
+    _, found, first = _find(ports, access, event_id)
+    access.check(first.space, writing=first.type != "query")
+    if "run" in found.progress and first.space:  # An agent has taken it.
+        resume_turn(ports, find_space(ports.store, access.tenant, first.space).scope, event_id)
+        return Accepted(event_id=event_id)
+
+    def requeue() -> EventState:
+        item, line, state = _find(ports, access, event_id)
+        if state.status != "done" and not _attachment(ports, access.tenant, event_id, state, Kind.PARKED):
+            raise ConflictError("this event is not kept for a retry; send it, or a corrected one", code="not_retryable")
+        if state.status == "failed":
+            line.event = state.model_copy(update={"status": "queued", "error": None})
+            ports.store.commit([put_line(item.key, line, item.revision, ports.clock.now())])
+        return state
+
+    if (state := uncontended(requeue)).status != "done":
+        body, group = (
+            dump_json({"retry": [access.tenant, event_id]}).decode(),
+            group_id(access.tenant, state.space or ""),
+        )
+        ports.queue.send("events", body, group=group, deduplication=secrets.token_hex(16))
+    return Accepted(event_id=event_id)
+
+
+def parked_message(ports: Ports, tenant: str, event_id: str) -> str | None:
+    """Return the message that a retry stands for, unless it has succeeded or been erased since."""
+    try:
+        _, line, state = _find(ports, Access(tenant), event_id)
+    except NotFoundError:
+        return None
+    parked = None if "run" in line.progress else _attachment(ports, tenant, event_id, state, Kind.PARKED)
+    return parked[1].decode() if parked else None

@@ -1,0 +1,1 @@
+"""Memories: storing, changing, forgetting and indexing them."""

@@ -1,0 +1,127 @@
+"""Forgetting memories. Every selector reads the store, never the index, so nothing that matches is missed."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+from memline.domain.errors import UnavailableError
+from memline.domain.filter_syntax import parse_filter
+from memline.domain.vectors import cosines, unit
+from memline.ports import Ports
+from memline.service.cursors import from_cursor, to_cursor
+from memline.service.layout import Kind
+from memline.service.ledger import STEP_WRITES, Ledger, Progress, Step
+from memline.service.memories.embedding import OnTheSpot, embed_query, lacks_vectors
+from memline.service.memories.records import Embedded, Record, load_embedded, load_records, rewrite, walk
+from memline.service.spaces import Space
+from memline.wire.memories import ForgetRequest, Forgotten, SimilarTo
+
+_PER_TRANSACTION = STEP_WRITES // 4
+_EXAMINED_PER_STEP = 100
+_STEPS_PER_CALL = 20
+_IDS_SHOWN = 2000
+
+Judge = Callable[[Sequence[str]], list[tuple[Record, bool | None]]]
+"""Loads records and says which match, with None for "cannot tell". It may stop early, but not before the first."""
+
+
+def forget_memories(ports: Ports, space: Space, request: ForgetRequest, ledger: Ledger, *, drain: bool) -> Forgotten:
+    """Forget what the request selects: one page of the space, or with `drain` all of it."""
+    if request.dry_run:
+        ledger = Ledger(ports, at=ledger.at if ledger.late else None)
+    forgetter = _Forgetter(ports, space, request, ledger, drain)
+    if ledger.late and space.erased_since(ledger.at):
+        progress = ledger.line.progress | {"position": None}
+    else:
+        progress = ledger.run(forgetter.by_ids if request.ids is not None else forgetter.by_walking)
+    return Forgotten(
+        forgotten=progress.get("count", 0),
+        skipped=progress.get("skipped") or None,
+        next=to_cursor("forget", progress.get("position")),
+        ids=forgetter.spared[:_IDS_SHOWN] if request.dry_run else None,
+    )
+
+
+class _Forgetter:
+    def __init__(self, ports: Ports, space: Space, request: ForgetRequest, ledger: Ledger, drain: bool) -> None:
+        self._ports, self._space, self._request, self._ledger, self._drain = ports, space, request, ledger, drain
+        self._start = from_cursor("forget", request.cursor)
+        self._judge: Judge | None = None
+        self.spared: list[str] = []
+
+    def by_ids(self, progress: Progress) -> Step | None:
+        scope, done = self._space.scope, progress.get("done", 0)
+        ids = list(dict.fromkeys(self._request.ids or ()))[done : done + _PER_TRANSACTION]
+        if not ids:
+            return None
+        # An id that is not stored gets a tombstone too: its add may still be in the queue.
+        records = load_records(self._ports.store, scope, map(scope.ref, ids))
+        return self._bury(records, progress, 0, done=done + len(ids))
+
+    def by_walking(self, progress: Progress) -> Step | None:
+        if progress and (progress["position"] is None or (not self._drain and progress["steps"] >= _STEPS_PER_CALL)):
+            return None
+        position = progress.get("position", self._start)
+        listing = walk(self._ports.store, self._space.scope, "created_at", position, _EXAMINED_PER_STEP + 1)
+        listed = list(islice(listing, _EXAMINED_PER_STEP + 1))
+        doomed: list[Record] = []
+        examined = unknown = 0
+        for record, selected in self._verdicts([ref for _, ref in listed[:_EXAMINED_PER_STEP]]):
+            examined, unknown = examined + 1, unknown + (selected is None)
+            doomed += [record] if selected else []
+            if len(doomed) == _PER_TRANSACTION:
+                break
+        position = listed[examined - 1][0] if examined < len(listed) else None
+        return self._bury(doomed, progress, unknown, position=position, steps=progress.get("steps", 0) + 1)
+
+    def _verdicts(self, refs: Sequence[str]) -> list[tuple[Record, bool | None]]:
+        if not refs:
+            return []
+        if self._request.similar_to:
+            self._judge = self._judge or _similarity_judge(self._ports, self._space, self._request.similar_to)
+            return self._judge(refs)
+        selection, now = parse_filter(self._request.filter), self._ports.clock.now()
+        records = load_records(self._ports.store, self._space.scope, refs)
+        return [(record, record.matching(selection, now) is not None) for record in records]
+
+    def _bury(self, records: Sequence[Record], progress: Progress, skipped: int, **reached: object) -> Step:
+        now, at = self._ports.clock.now(), self._ledger.at
+        older = [record for record in records if not self._ledger.overtaken_by(record.at)]
+        alive = [memory.id for record in older if (memory := record.alive(now))]
+        skipped += sum(bool(record.alive(now)) for record in records) - len(alive)
+        counts = {"count": progress.get("count", 0) + len(alive), "skipped": progress.get("skipped", 0) + skipped}
+        if self._request.dry_run:
+            self.spared += alive
+            older = []
+        return [
+            write for old in older for write in rewrite(self._space, old, old.tombstone(at, now), now)
+        ], counts | reached
+
+
+def _similarity_judge(ports: Ports, space: Space, example: SimilarTo) -> Judge:
+    if example.vector:
+        space.check_width(len(example.vector), "similar_to.vector")
+        vector = unit(example.vector)
+    else:
+        space.check_embeds(ports.embedder, "similar_to.vector")
+        vector, _ = embed_query(ports.embedder, example.text or "")
+
+    def judge(refs: Sequence[str]) -> list[tuple[Record, bool | None]]:
+        items, spot = load_embedded(ports.store, space.scope, refs), OnTheSpot(ports.embedder)
+        failed = ports.store.get(
+            space.scope.key(Kind.FAILURE, item.record.ref) for item in filter(lacks_vectors, items)
+        )
+        hopeful = [item for item in items if space.scope.key(Kind.FAILURE, item.record.ref) not in failed]
+        waiting = {item.record.ref for item in spot.fill(hopeful)}
+        if spot.outage:
+            raise spot.outage
+        if refs[0] in waiting:
+            raise UnavailableError("a long memory cannot be compared until it is embedded", code="backlog")
+        known = items[: next((n for n, ref in enumerate(refs) if ref in waiting), len(refs))]
+        return [(item.record, is_similar(item)) for item in known]
+
+    def is_similar(item: Embedded) -> bool | None:
+        if item.vectors is None:
+            return None if item.record.memory else False
+        return bool(cosines(unit(item.vectors), vector).max() >= example.min_similarity)
+
+    return judge

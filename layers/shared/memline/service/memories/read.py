@@ -1,0 +1,61 @@
+"""Getting and listing memories, straight from the store."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from memline.domain.filter_syntax import parse_filter
+from memline.domain.vectors import as_numbers
+from memline.ports import Ports
+from memline.service.cursors import AnswerBudget, from_cursor, to_cursor
+from memline.service.memories.embedding import OnTheSpot
+from memline.service.memories.records import load_embedded, load_records, walk
+from memline.service.spaces import Space
+from memline.service.transactions import chunks
+from memline.wire.memories import Found, GetRequest, ListRequest, Memory, MemoryPage
+
+M = TypeVar("M", bound=Memory)
+
+_LOADED_AT_ONCE = 100
+_EXAMINED_PER_PAGE = 5000
+
+
+def get_memories(ports: Ports, space: Space, request: GetRequest) -> Found:
+    scope, now = space.scope, ports.clock.now()
+    records = load_records(ports.store, scope, map(scope.ref, dict.fromkeys(request.ids)))
+    memories = [memory for record in records if (memory := record.alive(now))]
+    if request.include_vectors:
+        attach_vectors(ports, space, memories, OnTheSpot(ports.embedder))
+    fitting = list(filter(AnswerBudget().admits, memories))
+    return Found(memories=fitting, remaining=[memory.id for memory in memories[len(fitting) :]] or None)
+
+
+def list_memories(ports: Ports, space: Space, request: ListRequest) -> MemoryPage:
+    """Return a page. Under a filter it may be short, or empty, and still have a `next`."""
+    selection, now = parse_filter(request.filter), ports.clock.now()
+    size = _LOADED_AT_ONCE if selection else min(request.limit + 1, _LOADED_AT_ONCE)
+    position = from_cursor(request.order, request.cursor)
+    budget, spot = AnswerBudget(), OnTheSpot(ports.embedder)
+    memories: list[Memory] = []
+    for number, chunk in enumerate(chunks(walk(ports.store, space.scope, request.order, position, size), size)):
+        if number * size >= _EXAMINED_PER_PAGE:
+            return MemoryPage(memories=memories, next=to_cursor(request.order, position))
+        found = [r.matching(selection, now) for r in load_records(ports.store, space.scope, [ref for _, ref in chunk])]
+        if request.include_vectors:
+            attach_vectors(ports, space, [memory for memory in found if memory][: request.limit - len(memories)], spot)
+        for (place, _), memory in zip(chunk, found, strict=True):
+            if memory:
+                if len(memories) == request.limit or not budget.admits(memory):
+                    return MemoryPage(memories=memories, next=to_cursor(request.order, position))
+                memories.append(memory)
+            position = place
+    return MemoryPage(memories=memories, next=None)
+
+
+def attach_vectors(ports: Ports, space: Space, memories: Sequence[M], spot: OnTheSpot) -> None:
+    """Set each memory's `vector`. It stays unset on one that cannot be embedded, or not within the request."""
+    scope = space.scope
+    items = load_embedded(ports.store, scope, [scope.ref(memory.id) for memory in memories])
+    spot.fill(items)
+    for memory, item in zip(memories, items, strict=True):
+        if item.vectors is not None and item.record.version == memory.version:
+            memory.vector = as_numbers(item.vectors)

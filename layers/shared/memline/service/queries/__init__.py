@@ -1,0 +1,1 @@
+"""Finding the best memories, and turning them into an answer."""

@@ -1,0 +1,136 @@
+"""Answering a query."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memline.domain.blend import RERANKED, blend
+from memline.domain.diversity import diversify
+from memline.domain.errors import ConflictError, InvalidInputError, UnavailableError
+from memline.domain.filter_syntax import parse_filter
+from memline.domain.probe import Probe
+from memline.domain.ranking import Mode, Preferences, Ranked
+from memline.domain.time import from_micros, to_micros
+from memline.domain.vectors import Vectors, unit
+from memline.ports import Ports
+from memline.ports.embedder import EmbeddingRefusedError
+from memline.service.memories.embedding import embed_query
+from memline.service.memories.read import attach_vectors
+from memline.service.queries.answers import fitted, prompt_for
+from memline.service.queries.rerank import best_passage, second_opinion
+from memline.service.queries.search import Search, Wanted, current
+from memline.service.spaces import Space, with_other_spaces
+from memline.wire.queries import Hit, QueryRequest, QueryResult
+
+
+class Answered(NamedTuple):
+    result: QueryResult
+    homes: list[Space]
+    """Each hit's space."""
+    excerpts: list[str | None]
+    """The part of each long hit that matched, where a prompt needs it."""
+
+
+def query_memories(ports: Ports, space: Space, request: QueryRequest) -> QueryResult:
+    result, _, excerpts = answer_query(ports, space, request)
+    if request.budget_tokens:
+        result.prompt = prompt_for(result.hits, request.budget_tokens, excerpts)
+    return fitted(result)
+
+
+def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
+    """Answer from whatever works, naming what did not. With an outage and no hits, raise instead."""
+    spaces = _comparable(with_other_spaces(ports.store, space, request.other_spaces))
+    if not spaces:
+        return Answered(QueryResult(hits=[], pending=0, degraded=[]), [], [])
+    vector, cut, outage = _query_vector(ports, spaces, request)
+    wanted = _wanted(ports, request, vector)
+    search = Search(ports, spaces, with_vectors=vector is not None)
+    search.spot.outage = search.spot.outage or outage
+    ranked, gaps = search.find(wanted), {"query_length"} if cut or wanted.probe.cut else set()
+    if request.rerank and ranked:
+        if odds := second_opinion(ports, search, request.text or "", vector, ranked):
+            ranked = blend(ranked, odds)
+        else:
+            gaps.add("reranker")
+    ranked = ranked[: max(request.k, request.mmr.fetch_k if request.mmr else 0)]
+    if request.mmr:
+        ranked = diversify(ranked, request.k, request.mmr.lambda_)
+    homes = [search.space(hit.entry) for hit in ranked]
+    hits = _hits(search, request, wanted, ranked)
+    _place(ports, search, request, hits, homes)
+
+    if search.outages and not hits:
+        cause = f" ({search.spot.outage})" if search.spot.outage else ""
+        message = f"nothing was found, but the {' and the '.join(search.outages)} did not answer{cause}"
+        raise UnavailableError(message, code="degraded", degraded=search.outages)
+    result = QueryResult(hits=hits, pending=search.pending, degraded=[*search.outages, *sorted(search.gaps | gaps)])
+    excerpts = [
+        best_passage(ports.embedder, search.memory(hit.entry), hit.entry, vector) if request.budget_tokens else None
+        for hit in ranked
+    ]
+    return Answered(result, homes, excerpts)
+
+
+def _comparable(spaces: Sequence[Space]) -> list[Space]:
+    """Return those that have held a memory, which must all hold one kind of vector."""
+    used = [space for space in spaces if space.width]
+    for other in used[1:]:
+        if (other.embedder, other.width) != (used[0].embedder, used[0].width):
+            kinds = ", and ".join(f"{s.name} holds {s.embedder} ({s.width} wide)" for s in (used[0], other))
+            raise ConflictError(f"must hold the same vectors: {kinds}", code="embedder_mismatch", field="other_spaces")
+    return used
+
+
+def _query_vector(
+    ports: Ports, spaces: Sequence[Space], request: QueryRequest
+) -> tuple[Vectors | None, bool, UnavailableError | None]:
+    """Return the vector, whether the model had to leave out part of the text, and the outage that left none."""
+    if request.vector:
+        spaces[0].check_width(len(request.vector), "vector")
+        return unit(request.vector), False, None
+    if request.mode == "keyword" and request.min_similarity is None:
+        return None, False, None
+    for space in spaces:
+        space.check_embeds(ports.embedder, "vector")
+    try:
+        return *embed_query(ports.embedder, request.text or ""), None
+    except EmbeddingRefusedError as error:
+        raise InvalidInputError(error.message, code=error.code, field="text") from None
+    except UnavailableError as error:
+        return None, False, error
+
+
+def _wanted(ports: Ports, request: QueryRequest, vector: Vectors | None) -> Wanted:
+    now = to_micros(request.as_of) if request.as_of else ports.clock.now()
+    mode: Mode = request.mode if vector is not None else "keyword"
+    if vector is not None and (request.text is None or mode == "vector"):
+        mode, probe = "vector", Probe.by_vector(vector)
+    else:
+        probe = Probe.by_text(request.text or "", vector, from_micros(now))
+    count = max(request.k, request.mmr.fetch_k if request.mmr else 0, RERANKED * request.rerank)
+    filter = parse_filter(request.filter)
+    preferences = Preferences(**vars(request.weights), now=now) if request.weights else Preferences()
+    filter = filter if request.include_superseded else current(filter)
+    return Wanted(probe, mode, count, filter, request.min_similarity, preferences)
+
+
+def _hits(search: Search, request: QueryRequest, wanted: Wanted, ranked: Sequence[Ranked]) -> list[Hit]:
+    hits = [Hit(**vars(search.memory(hit.entry)), score=hit.score, similarity=hit.similarity) for hit in ranked]
+    if request.explain:
+        for hit, source in zip(hits, ranked, strict=True):
+            hit.signals = source.explained()
+    if request.neighbours:
+        around = search.turns_around([hit.entry for hit in ranked], request.neighbours, wanted.filter)
+        for hit, (before, after) in zip(hits, around, strict=True):
+            hit.before, hit.after = before, after
+    return hits
+
+
+def _place(ports: Ports, search: Search, request: QueryRequest, hits: Sequence[Hit], homes: Sequence[Space]) -> None:
+    """Give the hits what depends on their space."""
+    for space in {home.name: home for home in homes}.values():
+        own = [hit for hit, home in zip(hits, homes, strict=True) if home is space]
+        for hit in own if request.other_spaces else ():
+            hit.space = space.name
+        if request.include_vectors:
+            attach_vectors(ports, space, own, search.spot)

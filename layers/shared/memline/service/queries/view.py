@@ -1,0 +1,144 @@
+"""One request's view of one space: its index, corrected by the writes that the index does not show yet."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from memline.domain.entry import Entry
+from memline.domain.errors import UnavailableError
+from memline.domain.filters import Filter
+from memline.domain.keywords import Statistics
+from memline.domain.probe import Probe
+from memline.ports import Ports
+from memline.ports.index import Nominees
+from memline.service.layout import Kind
+from memline.service.memories.embedding import OnTheSpot
+from memline.service.memories.marks import mark_key, marked_ref
+from memline.service.memories.records import Embedded, Record, load_embedded, load_records, walk
+from memline.service.spaces import Space
+from memline.service.transactions import chunks
+
+LOADED_AT_ONCE = 100
+
+_WIDEST_POOL = 2000
+_RECENT_WRITES = 500
+_PENDING_COUNTED = 10_000
+_SCANNED = 5000
+_CHARACTERS_READ = 8_000_000
+
+
+class View:
+    def __init__(self, ports: Ports, space: Space, spot: OnTheSpot | None, now: int) -> None:
+        """With a `spot`, recent writes are embedded as far as it can afford."""
+        self.space = space
+        self._ports, self._scope, self._spot, self._now = ports, space.scope, spot, now
+        self.records: dict[str, Record] = {}
+        self._fresh: dict[str, Entry | None] = {}
+        """Entries made from the store, which override the index's."""
+        self._scanned: list[Entry] = []
+        self.index_failed = False
+        self.gaps: set[str] = set()
+        # Marks come before the index: a write that loses its mark after this read is in the index by then.
+        self.pending = self._read_marks()
+
+    def nominate(self, probe: Probe, filter: Filter | None, limit: int) -> Nominees:
+        """Ask the index, or where it cannot answer or the limit is past reason, do its work on the store."""
+        nominees = self._ask(probe, filter, min(limit, _WIDEST_POOL) + len(self._fresh))
+        if nominees and nominees.statistics.memories and not nominees.short and limit <= _WIDEST_POOL:
+            return nominees
+        return self._scan(probe, filter, nominees)
+
+    def corrected(self, nominees: Nominees, probe: Probe, filter: Filter | None) -> tuple[list[Entry], Statistics]:
+        if not self._fresh:
+            return nominees.entries, nominees.statistics
+        overridden = [entry for entry in nominees.entries if entry.ref in self._fresh]
+        fresh = [entry for entry in self._fresh.values() if entry]
+        statistics = nominees.statistics + Statistics.of(fresh, probe.terms) - Statistics.of(overridden, probe.terms)
+        return self._current(nominees.entries) + self._matching(fresh, filter), statistics
+
+    def around(self, entries: Sequence[Entry], reach: int, filter: Filter | None) -> list[Entry]:
+        """Return what the index has within reach of the entries in their threads."""
+        if self.index_failed or not entries:
+            return []
+        try:
+            return self._current(self._ports.index.around(self.space.shelf, entries, reach, filter))
+        except UnavailableError:
+            self.index_failed = True
+            return []
+
+    def unindexed(self, filter: Filter | None) -> list[Entry]:
+        """Return the entries that this view has made from the store."""
+        fresh = [entry for entry in self._fresh.values() if entry]
+        return self._matching(fresh + self._current(self._scanned), filter)
+
+    def read(self, refs: Iterable[str]) -> None:
+        if unread := [ref for ref in refs if ref not in self.records]:
+            self.records |= {record.ref: record for record in load_records(self._ports.store, self._scope, unread)}
+
+    def refresh(self, refs: Sequence[str]) -> None:
+        items, whole = self._load(refs)
+        if (self._spot and self._spot.fill(items)) or not whole:
+            self.gaps.add("backlog")
+        for item in items:
+            self.records[item.record.ref] = item.record
+            self._fresh[item.record.ref] = item.entry(self.space.width) if item.record.alive(self._now) else None
+
+    def _current(self, entries: Iterable[Entry]) -> list[Entry]:
+        return [entry for entry in entries if entry.ref not in self._fresh]
+
+    def _matching(self, entries: Iterable[Entry], filter: Filter | None) -> list[Entry]:
+        return [entry for entry in entries if self.records[entry.ref].matching(filter, self._now)]
+
+    def _read_marks(self) -> int:
+        store, marks = self._ports.store, self._scope.partition(Kind.MARK)
+        newest = list(islice(store.scan(marks, descending=True, page=_RECENT_WRITES + 1), _RECENT_WRITES + 1))
+        if newest:
+            self.refresh(list(dict.fromkeys(marked_ref(mark.key) for mark in newest[:_RECENT_WRITES])))
+        if len(newest) <= _RECENT_WRITES:
+            return len(newest)
+        self.gaps.add("backlog")
+        return store.count(marks, at_most=_PENDING_COUNTED)
+
+    def _load(self, refs: Iterable[str]) -> tuple[list[Embedded], bool]:
+        """Load as many as one request can afford to read, and say whether that was all of them."""
+        items: list[Embedded] = []
+        characters = 0
+        for chunk in chunks(refs, LOADED_AT_ONCE):
+            for item in load_embedded(self._ports.store, self._scope, chunk):
+                if characters > _CHARACTERS_READ or len(items) == _SCANNED:
+                    return items, False
+                items.append(item)
+                characters += len(item.record.memory.content) if item.record.memory else 0
+        return items, True
+
+    def _ask(self, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:
+        if self.index_failed:
+            return None
+        try:
+            return self._ports.index.search(self.space.shelf, probe, filter, limit)
+        except UnavailableError:
+            self.index_failed = True
+            return None
+
+    def _scan(self, probe: Probe, filter: Filter | None, nominees: Nominees | None) -> Nominees:
+        """Do the index's work on the newest memories in the store. There is nothing more to ask after this."""
+        listed = walk(self._ports.store, self._scope, "-created_at", None, 5 * LOADED_AT_ONCE)
+        items, whole = self._load(ref for _, ref in listed if ref not in self._fresh)
+        if not whole and "backlog" not in self.gaps:
+            self.gaps.add("partial")
+        items = [item for item in items if item.record.alive(self._now)]
+        self.records |= {item.record.ref: item.record for item in items}
+        self._scanned = [item.entry(self.space.width) for item in items]
+        entries = self._matching(self._scanned, filter)
+        if nominees and nominees.statistics.memories:
+            merged = {entry.ref: entry for entry in nominees.entries + entries}
+            return Nominees(list(merged.values()), nominees.statistics, exhausted=True)
+        if items and not self.index_failed:
+            self.index_failed = self._index_has_lost(items[-1].record, probe)
+        return Nominees(entries, Statistics.of(self._scanned, probe.terms), exhausted=True)
+
+    def _index_has_lost(self, record: Record, probe: Probe) -> bool:
+        """An index that knows nothing of a space is at fault if a memory's mark was cleared before it was asked."""
+        if self._ports.store.get([mark_key(self._scope, record.ref, record.serial)]):
+            return False
+        nominees = self._ask(probe, None, 1)
+        return not (nominees and nominees.statistics.memories)

@@ -1,0 +1,1 @@
+"""Threads and files, which are both strands, and counters."""

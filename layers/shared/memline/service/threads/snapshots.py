@@ -1,0 +1,94 @@
+"""Taking a thread out as portable JSON, and putting it in."""
+
+import json
+
+from memline.domain import limits
+from memline.domain.digest import digest
+from memline.domain.errors import InvalidInputError, over_limit
+from memline.domain.time import from_micros, to_micros
+from memline.ports import Ports
+from memline.ports.store import ContentionError
+from memline.service.cursors import AnswerBudget
+from memline.service.ledger import Ledger
+from memline.service.memories.records import load_records
+from memline.service.spaces import Space
+from memline.service.threads.thread_reads import Stretch
+from memline.service.threads.thread_writes import Draft, ThreadWrite
+from memline.service.threads.threads import Edit, find_head, get_state, no_thread
+from memline.service.transactions import uncontended
+from memline.wire.snapshots import KIND, VERSION, Snapshot, SnapshotMessage
+from memline.wire.threads import Appended
+from memline.wire.uploads import Upload
+
+_PAGE_BYTES = limits.MIB
+"""A page must fit a request even after a client has escaped all that is not ASCII."""
+
+
+def take_snapshot(ports: Ports, space: Space, name: str, cursor: str | None) -> Snapshot:
+    """Return one page. The last has the state, and is refused if that has changed since the first."""
+    return uncontended(lambda: _page(ports, space, name, cursor))
+
+
+def _page(ports: Ports, space: Space, name: str, cursor: str | None) -> Snapshot:
+    head = find_head(ports.store, space.scope, name, ports.clock.now())
+    if cursor is not None:
+        stretch = Stretch.resumed("snapshot", cursor, head)
+    elif head:
+        stretch = Stretch.of(head, "snapshot", 0, head.last_seq)
+    if head is None:
+        raise no_thread()
+    budget = AnswerBudget(_PAGE_BYTES)
+    messages = _messages(ports, space, stretch, budget)
+    after = stretch.after + len(messages)
+    state = get_state(ports, space, name) if after == stretch.end else None
+    if state and state.version not in (0, head.state_version):
+        raise ContentionError
+    if state and not budget.admits(state):
+        state = None  # It gets a page of its own.
+    alone = cursor is None and state is not None
+    return Snapshot.model_construct(
+        kind=KIND,
+        version=VERSION,
+        thread=name,
+        last_seq=stretch.end,
+        expires_at=None if head.expires_at is None else from_micros(head.expires_at),
+        messages=messages,
+        has_state=bool(state and state.version),
+        state=state.state if state else None,
+        upload=None if alone else digest(stretch.strand, stretch.pops, stretch.end),
+        next=None if state else stretch.cursor("snapshot", after),
+        checksum="",
+    ).sealed()
+
+
+def _messages(ports: Ports, space: Space, stretch: Stretch, budget: AnswerBudget) -> list[SnapshotMessage]:
+    found: list[tuple[SnapshotMessage, str | None]] = []
+    for seq, piece in stretch.pieces(ports, space.scope, limits.MESSAGES):
+        stored = json.loads(piece.payload)
+        stored["occurred_at"] = from_micros(stored["occurred_at"])
+        if not budget.admits(message := SnapshotMessage.model_construct(seq=seq, remember=False, **stored)):
+            break
+        found.append((message, piece.label.memory))
+    # A memory that has been forgotten must not come back with its thread.
+    records, now = load_records(ports.store, space.scope, [ref for _, ref in found if ref]), ports.clock.now()
+    alive = {record.ref for record in records if record.alive(now)}
+    for message, ref in found:
+        message.remember = ref in alive
+    return [message for message, _ in found]
+
+
+def put_snapshot(ports: Ports, space: Space, name: str, page: Snapshot, ledger: Ledger) -> Appended:
+    """Stage a page. With the last one, the thread becomes the snapshot's, all at once."""
+    if len(page.messages) > limits.MESSAGES:
+        raise over_limit("has more than", limits.MESSAGES, "items", field="messages")
+
+    def adjust(edit: Edit) -> None:
+        if page.expires_at and to_micros(page.expires_at) <= edit.now:
+            message = f"the snapshot's thread expired at {page.expires_at.isoformat()}, so nothing of it would remain"
+            raise InvalidInputError(message, code="expired_snapshot", field="expires_at")
+        edit.head.expires_at = to_micros(page.expires_at) if page.expires_at else None
+        edit.set_state(page.state, present=page.has_state)
+
+    drafts = [Draft(m.message, m.format, to_micros(m.occurred_at), m.remember) for m in page.messages]
+    upload = Upload(id=page.upload, offset=page.offset, last=page.next is None) if page.upload else None
+    return ThreadWrite(ports, space, name, drafts, ledger).run(upload, adjust, replace=True)

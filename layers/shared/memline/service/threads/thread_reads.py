@@ -1,0 +1,75 @@
+"""Reading messages. The pages of one read always come from one state of the thread."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from memline.domain.errors import ConflictError, InvalidInputError
+from memline.ports import Ports
+from memline.service.cursors import AnswerBudget, from_cursor, to_cursor
+from memline.service.layout import Scope
+from memline.service.spaces import Space
+from memline.service.threads.heads import Head
+from memline.service.threads.strands import Piece, read_pieces
+from memline.service.threads.threads import find_head
+from memline.service.transactions import uncontended
+from memline.wire.threads import MessagePage, ReadRequest, ThreadMessage
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The messages that a read has yet to return. Appends since it began are not among them."""
+
+    strand: str
+    pops: int
+    after: int
+    end: int
+    state_version: int
+    """0 unless the state is read with them."""
+
+    @classmethod
+    def of(cls, head: Head, listing: str, after: int, end: int) -> "Stretch":
+        return cls(head.strand, head.pops, after, end, head.state_version if listing == "snapshot" else 0)
+
+    @classmethod
+    def resumed(cls, listing: str, cursor: str, head: Head | None) -> "Stretch":
+        match (from_cursor(listing, cursor) or "").split(" "):
+            case [strand, *numbers] if len(numbers) == 4 and all(n.isascii() and n.isdigit() for n in numbers):
+                stretch = cls(strand, *map(int, numbers))
+            case _:
+                raise InvalidInputError("is not a cursor of this listing", code="invalid_cursor", field="cursor")
+        if head is None or stretch.end > head.last_seq or stretch != cls.of(head, listing, stretch.after, stretch.end):
+            raise ConflictError("the thread has changed since the first page; read it again", code="thread_changed")
+        return stretch
+
+    def cursor(self, listing: str, after: int) -> str | None:
+        return to_cursor(listing, f"{self.strand} {self.pops} {after} {self.end} {self.state_version}")
+
+    def pieces(self, ports: Ports, scope: Scope, limit: int) -> Iterator[tuple[int, Piece]]:
+        end = min(self.end, self.after + limit)
+        return read_pieces(
+            ports.store, scope, self.strand, self.after, end, pops=self.pops, page=max(end - self.after, 1)
+        )
+
+
+def read_messages(ports: Ports, space: Space, name: str, request: ReadRequest) -> MessagePage:
+    """Return messages, oldest first. An unknown thread has none."""
+
+    def attempt() -> MessagePage:
+        head = find_head(ports.store, space.scope, name, ports.clock.now())
+        if request.cursor is not None:
+            stretch = Stretch.resumed("messages", request.cursor, head)
+        elif head:
+            after = max(request.after, 0 if request.last is None else head.last_seq - request.last)
+            stretch = Stretch.of(head, "messages", after, head.last_seq)
+        else:
+            return MessagePage(messages=[], next=None)
+        budget, messages = AnswerBudget(), []
+        for seq, piece in stretch.pieces(ports, space.scope, request.limit):
+            if not budget.admits(message := ThreadMessage(seq=seq, message=json.loads(piece.payload)["message"])):
+                break
+            messages.append(message)
+        after = stretch.after + len(messages)
+        return MessagePage(messages=messages, next=stretch.cursor("messages", after) if after < stretch.end else None)
+
+    return uncontended(attempt)

@@ -1,0 +1,187 @@
+"""Threads as wholes: their heads, state, listing, expiry and deletion."""
+
+import json
+from itertools import islice
+from typing import Any
+
+from memline.domain.errors import NotFoundError, check_expected
+from memline.domain.time import from_micros, to_micros
+from memline.domain.values import dump_json
+from memline.ports import Ports
+from memline.ports.store import ABSENT, Delete, Item, Key, Put, Store, Write, get_one, revision_of
+from memline.service.cursors import from_cursor, to_cursor
+from memline.service.layout import Kind, Scope
+from memline.service.ledger import Ledger, Progress, Step
+from memline.service.memories.records import SCOPE_JSON
+from memline.service.spaces import Space, open_space
+from memline.service.threads.heads import Head
+from memline.service.threads.strands import clear_soon, let_go, new_strand, piece_key
+from memline.wire.threads import Deleted, ExpiryRequest, StateRequest, ThreadInfo, ThreadPage, ThreadState
+
+EDIT_WRITES = 4
+"""The most that an edit adds to a transaction."""
+
+
+def _key(scope: Scope, kind: Kind, name: str) -> Key:
+    return scope.key(kind, scope.thread_ref(name))
+
+
+def head_key(scope: Scope, name: str) -> Key:
+    return _key(scope, Kind.THREAD, name)
+
+
+def summary_key(scope: Scope, head: Head) -> Key:
+    return piece_key(scope, head.strand, "summary")
+
+
+def find_head(store: Store, scope: Scope, name: str, now: int) -> Head | None:
+    head = Head.of(get_one(store, head_key(scope, name)))
+    return head if now < head.until else None
+
+
+def no_thread() -> NotFoundError:
+    return NotFoundError("there is no such thread", field="thread")
+
+
+class Edit:
+    """One attempt to change a thread. Change `head`, then commit `writes()`. A missing or expired one starts anew."""
+
+    def __init__(self, ports: Ports, scope: Scope, name: str) -> None:
+        self._store, self._scope, self._name, self.now = ports.store, scope, name, ports.clock.now()
+        self._old = old = Head.of(get_one(ports.store, head_key(scope, name)))
+        self.existed = self.now < old.until
+        self.known = old.revision != ABSENT
+        """Also true of one that has been deleted."""
+        self.head = old.model_copy()
+        self._state: bytes | None = None
+        self._state_item: list[Item | None] = []
+        self._changes_state = False
+        if not self.existed:
+            self.delete()
+            self.head.name, self.head.strand, self.head.created_at = name, new_strand(), self.now
+
+    @property
+    def generation(self) -> int:
+        """As it is stored, which an expiry does not change."""
+        return self._old.generation
+
+    def switch_to(self, strand: str) -> None:
+        self.head.strand, self.head.last_seq, self.head.summarised = strand, 0, 0
+
+    def delete(self) -> None:
+        self.head = Head(state_version=self._old.state_version)
+        self._changes_state = self._old.name is not None and self._old.state_version > 0
+
+    def state_version(self) -> int:
+        return self._old.state_version if self.existed and self._stored_state() else 0
+
+    def set_state(self, state: Any, *, present: bool = True) -> None:
+        self.head.state_version += present
+        self._changes_state = True
+        self._state = dump_json({"state": state, "version": self.head.state_version}) if present else None
+
+    def _stored_state(self) -> Item | None:
+        self._state_item = self._state_item or [get_one(self._store, _key(self._scope, Kind.STATE, self._name))]
+        return self._state_item[0]
+
+    def released(self) -> list[str]:
+        return [self._old.strand] if self._old.strand not in ("", self.head.strand) else []
+
+    def writes(self, updated_at: int | None = None) -> list[Write]:
+        scope, old, head = self._scope, self._old, self.head
+        head.generation = old.generation + len(self.released())
+        head.updated_at = self.now if updated_at is None else updated_at
+        writes: list[Write] = [Put(head_key(scope, self._name), head.model_dump_json().encode(), old.revision)]
+        writes += [let_go(scope, strand, self.now) for strand in self.released()]
+        if (head.name, head.expires_at) != (old.name, old.expires_at):
+            # The listing falls due when the thread expires, and then tells the sweeper whose it is.
+            listing = scope.key(Kind.THREAD_NAME, self._name)
+            writes.append(
+                Put(listing, SCOPE_JSON.dump_json(scope), due=head.expires_at) if head.name else Delete(listing)
+            )
+        if self._changes_state:
+            key, stored = _key(scope, Kind.STATE, self._name), self._stored_state()
+            if self._state is not None:
+                writes.append(Put(key, self._state, revision_of(stored)))
+            elif stored:
+                writes.append(Delete(key, stored.revision, shred=True))
+        return writes
+
+
+def get_state(ports: Ports, space: Space, name: str) -> ThreadState:
+    key, state_key = head_key(space.scope, name), _key(space.scope, Kind.STATE, name)
+    items = ports.store.get([key, state_key])
+    if state_key in items and ports.clock.now() < Head.of(items.get(key)).until:
+        return ThreadState(**json.loads(items[state_key].body))
+    return ThreadState(state=None, version=0)
+
+
+def put_state(ports: Ports, space: Space, name: str, request: StateRequest, ledger: Ledger) -> ThreadState:
+    def step() -> Step:
+        scope = open_space(ports.store, space, lambda current: current.created(ledger.at)).scope
+        edit = Edit(ports, scope, name)
+        check_expected("expected_version", request.expected_version, edit.state_version())
+        edit.set_state(request.state)
+        return edit.writes(), {"version": edit.head.state_version}
+
+    return ThreadState(state=request.state, version=ledger.once(step)["version"])
+
+
+def describe_thread(head: Head) -> ThreadInfo:
+    return ThreadInfo(
+        name=head.name or "",
+        last_seq=head.last_seq,
+        created_at=from_micros(head.created_at),
+        updated_at=from_micros(head.updated_at),
+        expires_at=None if head.expires_at is None else from_micros(head.expires_at),
+    )
+
+
+def thread_info(ports: Ports, space: Space, name: str) -> ThreadInfo:
+    if head := find_head(ports.store, space.scope, name, ports.clock.now()):
+        return describe_thread(head)
+    raise no_thread()
+
+
+def list_threads(ports: Ports, space: Space, limit: int, cursor: str | None) -> ThreadPage:
+    scope, now = space.scope, ports.clock.now()
+    listing = ports.store.scan(scope.partition(Kind.THREAD_NAME), after=from_cursor("threads", cursor), page=limit + 1)
+    names = [item.key.sort for item in islice(listing, limit + 1)]
+    keys = [head_key(scope, name) for name in names[:limit]]
+    items = ports.store.get(keys)
+    threads = [describe_thread(head) for key in keys if now < (head := Head.of(items.get(key))).until]
+    return ThreadPage(threads=threads, next=to_cursor("threads", names[-2] if len(names) > limit else None))
+
+
+def set_expiry(ports: Ports, space: Space, name: str, request: ExpiryRequest, ledger: Ledger) -> ThreadInfo:
+    def step() -> Step:
+        edit = Edit(ports, space.scope, name)
+        if not edit.existed:
+            raise no_thread()
+        edit.head.expires_at = to_micros(request.expires_at) if request.expires_at else None
+        return edit.writes(), describe_thread(edit.head).model_dump(mode="json", exclude={"name"})
+
+    return ThreadInfo(name=name, **ledger.once(step))
+
+
+def delete_thread(ports: Ports, space: Space, name: str, ledger: Ledger) -> Deleted:
+    """Its messages, state and memories are out of every read on return, and are removed soon after."""
+
+    def step() -> Step:
+        edit = Edit(ports, space.scope, name)
+        edit.delete()
+        return edit.writes() if edit.released() else [], {"deleted": edit.existed, "released": edit.released()}
+
+    return Deleted(deleted=finish(ports, space.scope, ledger.once(step))["deleted"])
+
+
+def finish(ports: Ports, scope: Scope, progress: Progress) -> Progress:
+    clear_soon(ports, scope, progress["released"])
+    return progress
+
+
+def expire_thread(ports: Ports, listing: Item) -> None:
+    edit = Edit(ports, SCOPE_JSON.validate_json(listing.body), listing.key.sort)
+    if not edit.existed:
+        edit.delete()
+        ports.store.commit(edit.writes() if edit.released() else [Delete(listing.key, listing.revision)])

@@ -1,0 +1,1 @@
+"""Erasing, sweeping, rebuilding the index, and finding what has gone wrong."""

@@ -1,0 +1,81 @@
+"""What `memline doctor` looks at on either back end. Each check says what it found, or raises what is wrong."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from pydantic import BaseModel
+
+from memline.domain.errors import ConfigurationError, MemlineError
+from memline.domain.probe import Probe
+from memline.domain.time import MINUTE
+from memline.ports.dead_letters import DeadLetters
+from memline.ports.index import Index
+from memline.ports.store import Store
+from memline.service.layout import Kind
+from memline.service.memories.marks import marked_at
+from memline.service.spaces import Space
+from memline.service.upkeep.reindex import current_rebuild
+
+_PENDING_AT_MOST = 15 * MINUTE
+
+
+class Finding(BaseModel):
+    check: str
+    ok: bool
+    detail: str
+
+
+def examine(name: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(check=name, ok=True, detail=check())
+    except MemlineError as error:
+        return Finding(check=name, ok=False, detail=str(error))
+
+
+def _some(spaces: Sequence[Space]) -> str:
+    more = f" and {len(spaces) - 3:,} more" if len(spaces) > 3 else ""
+    return ", ".join(f"{space.tenant}/{space.name}" for space in spaces[:3]) + more
+
+
+def check_pending(store: Store, spaces: Sequence[Space], now: int) -> str:
+    def is_stuck(space: Space) -> bool:
+        oldest = next(store.scan(space.scope.partition(Kind.MARK), page=1), None)
+        return oldest is not None and now - marked_at(oldest.key) > _PENDING_AT_MOST
+
+    if stuck := list(filter(is_stuck, spaces)):
+        raise ConfigurationError(f"writes to {_some(stuck)} have waited over 15 minutes for the embedder or the index")
+    return "no write has waited long for the index"
+
+
+def check_index(store: Store, index: Index, spaces: Sequence[Space]) -> str:
+    def is_out_of_step(space: Space) -> bool:
+        def count(kind: Kind) -> int:
+            return store.count(space.scope.partition(kind))
+
+        before, pending = count(Kind.BY_TIME), count(Kind.MARK)
+        found = index.search(space.shelf, Probe(np.empty(0, np.uint64), None), None, 1)
+        indexed, pending = found.statistics.memories if found else 0, pending + count(Kind.MARK)
+        fewest, most = sorted((before, count(Kind.BY_TIME)))
+        return not fewest - pending - count(Kind.FAILURE) <= indexed <= most + pending
+
+    rebuild = current_rebuild(store)
+    under_way = f"a rebuild has copied {rebuild.copied:,} memories" if rebuild else None
+    if flaw := index.flaw():
+        raise ConfigurationError(f"{flaw}; {under_way or 'run `memline reindex`'}")
+    # Twice, because the counts are not of one moment.
+    if wrong := [space for space in spaces if space.width and is_out_of_step(space) and is_out_of_step(space)]:
+        raise ConfigurationError(f"it does not hold the memories of {_some(wrong)}; run `memline reindex`")
+    return "it has as many memories as the store, in every space" + (f"; {under_way}" if under_way else "")
+
+
+def check_failures(store: Store, spaces: Sequence[Space]) -> str:
+    kinds = (Kind.FAILURE, Kind.PARKED)
+    if failing := [s for s in spaces if any(store.count(s.scope.partition(kind), at_most=1) for kind in kinds)]:
+        raise ConfigurationError(f"memories or events have failed in {_some(failing)}; see `memline failed list`")
+    return "none"
+
+
+def check_dead_letters(letters: DeadLetters) -> str:
+    if count := letters.count():
+        raise ConfigurationError(f"there are {count:,}; see `memline dead-letters list`")
+    return "none"

@@ -1,0 +1,150 @@
+"""Erasing a space: out of reach at once, then removed by a job whose event is the receipt."""
+
+import logging
+from collections.abc import Callable
+
+from pydantic import BaseModel
+
+from memline.domain.errors import UnavailableError
+from memline.domain.time import MINUTE, from_micros
+from memline.ports import Ports
+from memline.ports.index import Shelf
+from memline.ports.queue import Lane
+from memline.ports.store import ABSENT, Delete, Item, Key, Put, Write, get_one, revision_of
+from memline.service.events.deliveries import dispatch, event_notices
+from memline.service.jobs import RETRY_AFTER
+from memline.service.layout import ERASED_KINDS, Kind, Scope
+from memline.service.ledger import EventState, Ledger, LedgerLine, Step, event_key, put_line
+from memline.service.messages import group_id, send_job
+from memline.service.spaces import Space, find_space
+from memline.service.transactions import uncontended
+from memline.wire.events import Accepted
+from memline.wire.spaces import Receipt
+
+LONGEST_REQUEST = 20 * MINUTE
+"""No function runs longer, so after this nothing that began before the erase can still write."""
+
+_PURGED_AT_ONCE = 1000
+_COUNTED = {
+    "memories": Kind.BY_TIME,
+    "threads": Kind.THREAD_NAME,
+    "files": Kind.FILE,
+    "documents": Kind.DOCUMENT_NAME,
+    "blocks": Kind.BLOCK,
+    "agents": Kind.AGENT,
+}
+
+logger = logging.getLogger(__name__)
+
+
+class Erasure(BaseModel):
+    scope: Scope
+    width: int
+    erased_at: int
+    event_id: str | None = None
+    """Set until the receipt is written."""
+    counts: dict[str, int] | None = None
+
+    def put(self, expected: str, due: int) -> Put:
+        return Put(_key(self.scope), self.model_dump_json().encode(), expected, due=due)
+
+
+def _key(scope: Scope) -> Key:
+    return scope.key(Kind.ERASURE, "-")
+
+
+def erase_space(ports: Ports, tenant: str, name: str, ledger: Ledger) -> Accepted:
+    event_id = ledger.derived_id("erase")
+
+    def step() -> Step:
+        old, now = find_space(ports.store, tenant, name), ports.clock.now()
+        erased_at = max(now, old.erased_at or now)
+        new = Space(tenant=tenant, name=name, generation=old.generation + 1, erased_at=erased_at, revision=old.revision)
+        job = Erasure(scope=old.scope, width=old.width, erased_at=erased_at, event_id=event_id)
+        event = LedgerLine(fingerprint="erase", at=now, event=EventState(type="erase", space=name))
+        key = event_key(tenant, event_id)
+        writes = [new.put(), job.put(ABSENT, now + RETRY_AFTER), put_line(key, event, _revision(ports, key), now)]
+        return writes, {"generation": old.generation}
+
+    # By way of the space's own queue, so that no earlier event still holds its text when the receipt is written.
+    _announce(ports, Scope(tenant, name, ledger.once(step)["generation"]), "events")
+    return Accepted(event_id=event_id)
+
+
+def _announce(ports: Ports, scope: Scope, lane: Lane) -> None:
+    try:
+        send_job(ports.queue, lane, _key(scope), group_id(scope.tenant, scope.space))
+    except UnavailableError as error:
+        logger.warning("An erasure waits for the sweeper: %s", error)
+
+
+def announce_erasure(ports: Ports, job: Item) -> None:
+    erasure = Erasure.model_validate_json(job.body)
+    _announce(ports, erasure.scope, "events" if erasure.event_id else "jobs")
+
+
+def _revision(ports: Ports, key: Key) -> str:
+    return revision_of(get_one(ports.store, key))
+
+
+def erase_again(ports: Ports, scope: Scope, width: int) -> None:
+    """Have an erased scope cleaned once more, because a write that was under way has landed in it."""
+
+    def attempt() -> Erasure:
+        item, now = get_one(ports.store, _key(scope)), ports.clock.now()
+        job = Erasure.model_validate_json(item.body) if item else Erasure(scope=scope, width=width, erased_at=now)
+        # The new revision also makes a run that is under way start over.
+        due = min(item.due or now, now + RETRY_AFTER) if item else now + RETRY_AFTER
+        ports.store.commit([job.put(revision_of(item), due)])
+        return job
+
+    if uncontended(attempt).event_id is None:
+        _announce(ports, scope, "jobs")
+
+
+def run_erasure(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
+    """Remove what the job's scope holds, and return whether that is done. Safe to run twice, or in two places."""
+    return uncontended(lambda: _run(ports, key, should_stop))
+
+
+def _run(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
+    store, started = ports.store, ports.clock.now()
+    item = get_one(store, key)
+    if item is None:
+        return True
+    job, revision = Erasure.model_validate_json(item.body), item.revision
+    if job.counts is None:
+        job.counts = {
+            name: store.count(job.scope.partition(k), not_due_at=job.erased_at) for name, k in _COUNTED.items()
+        }
+        revision = store.commit([job.put(revision, started + RETRY_AFTER)])[key]
+    removed = 0
+    for kind in ERASED_KINDS:
+        while (count := store.purge(job.scope.partition(kind), _PURGED_AT_ONCE)) == _PURGED_AT_ONCE:
+            removed += count
+            if should_stop():
+                return False
+        removed += count
+    if job.width:
+        ports.index.purge(Shelf(job.scope.id, job.width))
+    if removed or job.event_id:
+        store.tidy(ports.clock.now(), thorough=True)
+    last_look = job.erased_at + LONGEST_REQUEST
+    later = job.model_copy(update={"event_id": None}).put(revision, last_look)
+    receipt = _receipt(ports, job)
+    store.commit([*receipt, later if started < last_look else Delete(key, revision)])
+    dispatch(ports, receipt)
+    return True
+
+
+def _receipt(ports: Ports, job: Erasure) -> list[Write]:
+    if job.event_id is None:
+        return []
+    receipt = Receipt(space=job.scope.space, erased_at=from_micros(job.erased_at), **job.counts or {})
+    event = EventState(type="erase", space=job.scope.space, status="done", receipt=receipt.model_dump(mode="json"))
+    key = event_key(job.scope.tenant, job.event_id)
+    line = LedgerLine(fingerprint="erase", at=job.erased_at, event=event)
+    notices = event_notices(
+        ports, find_space(ports.store, job.scope.tenant, job.scope.space).scope, job.event_id, event
+    )
+    return [put_line(key, line, _revision(ports, key), ports.clock.now()), *notices]

@@ -1,0 +1,65 @@
+"""Memories that could not be embedded, and events that met an outage: listing them and trying again."""
+
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+
+from memline.domain.errors import NotFoundError
+from memline.ports import Ports
+from memline.ports.store import MAX_WRITES, Delete, Write
+from memline.service.access import Access
+from memline.service.cursors import from_cursor, to_cursor
+from memline.service.events.events import event_status
+from memline.service.layout import Kind
+from memline.service.memories.marks import put_mark
+from memline.service.memories.records import load_records
+from memline.service.spaces import Space
+from memline.service.transactions import chunks, uncontended
+from memline.wire.events import EventPage
+from memline.wire.memories import Failure, FailurePage, Retried, RetryRequest
+
+_PAGE = 100
+_EVENTS = 25
+"""Each is read whole, and can be a MiB."""
+
+
+def list_failed_memories(ports: Ports, space: Space, cursor: str | None) -> FailurePage:
+    scan = ports.store.scan(space.scope.partition(Kind.FAILURE), after=from_cursor("failures", cursor), page=_PAGE + 1)
+    items, now = list(islice(scan, _PAGE + 1)), ports.clock.now()
+    records = load_records(ports.store, space.scope, [item.key.sort for item in items[:_PAGE]])
+    failures = [
+        Failure(id=memory.id, reason=item.body.decode())
+        for item, record in zip(items, records, strict=False)
+        if (memory := record.alive(now))
+    ]
+    return FailurePage(
+        failures=failures, next=to_cursor("failures", items[-2].key.sort if len(items) > _PAGE else None)
+    )
+
+
+def list_failed_events(ports: Ports, space: Space, cursor: str | None) -> EventPage:
+    """Only those that a retry can help are kept in their space. An invalid event is not."""
+    scan = ports.store.scan(space.scope.partition(Kind.PARKED), after=from_cursor("events", cursor), page=_EVENTS + 1)
+    ids = [item.key.sort for item in islice(scan, _EVENTS + 1)]
+    events = []
+    for event_id in ids[:_EVENTS]:
+        with suppress(NotFoundError):  # Its status has just passed its 15 days.
+            events.append(event_status(ports, Access(space.tenant, spaces=frozenset([space.name])), event_id))
+    failed = [event for event in events if event.status == "failed"]
+    return EventPage(events=failed, next=to_cursor("events", ids[-2] if len(ids) > _EVENTS else None))
+
+
+def retry_memories(ports: Ports, space: Space, request: RetryRequest) -> Retried:
+    """Make the failed ones among these memories pending again."""
+    scope = space.scope
+
+    def attempt(ids: list[str]) -> int:
+        failed = ports.store.get(scope.key(Kind.FAILURE, scope.ref(memory_id)) for memory_id in ids)
+        now = ports.clock.now()
+        writes: list[Write] = [Delete(key, item.revision) for key, item in failed.items()]
+        if writes:
+            ports.store.commit([*writes, *(put_mark(space, key.sort, now, now) for key in failed)])
+        return len(failed)
+
+    batches = chunks(dict.fromkeys(request.ids), MAX_WRITES // 2)
+    return Retried(retried=sum(uncontended(partial(attempt, ids)) for ids in batches))
