@@ -1,6 +1,7 @@
 """Ingests a file that was dropped at inbox/TENANT/SPACE/PATH, and then removes it from there."""
 
 import logging
+from urllib.parse import unquote_plus
 
 from memline.domain import limits
 from memline.domain.digest import digest
@@ -32,8 +33,11 @@ def dropped_key(delivery: Delivery) -> str | None:
 
 def take_dropped_file(ports: Ports, inbox: Inbox, key: str, delivery: Delivery) -> None:
     """Safe to run twice. A file that cannot be taken stays, and its message goes to the dead letters with the cause."""
-    if key.endswith("/") or (file := inbox.read(key, limits.DOCUMENT_BYTES)) is None:
+    if key.endswith("/"):
         return  # S3's console makes a folder as an object.
+    spellings = dict.fromkeys((key, unquote_plus(key)))  # A notification may give the key URL-encoded.
+    if (file := next(filter(None, (inbox.read(name, limits.DOCUMENT_BYTES) for name in spellings)), None)) is None:
+        return
     try:
         _take(ports, file, delivery)
     except (InvalidInputError, ConflictError) as error:
