@@ -97,6 +97,8 @@ def test_steps_are_limited_and_plain_text_is_an_answer(client, model, tell):
 
     assert tell("One").stop_reason == "max_steps"
     assert tell("Two").messages == ["Just text ?"]
+    model.will(None)
+    assert tell("Three").stop_reason == "length"
 
 
 def test_conversation_search_pages_by_text_date_and_number(backend, client, model, tell):
@@ -298,3 +300,68 @@ def test_agents_keep_to_their_tenant_and_keys(backend, tell):
             limited.agents.message("s", "a", "Hello")
         with pytest.raises(ForbiddenError):
             limited.submit("agent", "s", agent="a", input={"content": "Hello"})
+
+
+def test_an_interrupt_also_holds_against_the_turn_that_is_running(client, model, tell):
+    client.agents.update("s", "a", tools=[WEATHER])
+    sent, interrupt = [], {"content": "Never mind", "interrupt": True}
+    model.will(
+        lambda _: sent.append(client.agents.message("s", "a", interrupt, wait=0)) or [call("weather", city="Oslo")]
+    )
+
+    tell("Weather?")
+
+    assert client.event(sent[0].event_id).result["messages"] == ["Noted."]
+
+
+def test_what_depends_on_the_thread_goes_with_it(backend, client, model, tell):
+    client.agents.update("s", "a", tools=[WEATHER])
+    model.will((400, "cannot read quartz"), [call("weather", city="Oslo")])
+    failed, _ = tell("My pin is quartz"), tell("Weather?")
+
+    client.threads.delete("s", "agent:a")
+    backend.settle()
+    backend.store.tidy(backend.clock.now())
+
+    assert ("reason" in failed.error, "reason" in client.event(failed.event_id).error) == (True, False)
+    assert b"quartz" not in backend.everything_stored()
+    assert (client.agents.get("s", "a").status, tell("Hello").messages) == ("idle", ["Noted."])
+
+
+def test_a_retry_after_later_turns_points_back_to_its_message(backend, client, model, tell):
+    model.will((400, "no"))
+    failed, _ = tell("First question"), tell("Second question")
+
+    client.retry_event(failed.event_id)
+    backend.settle()
+
+    assert "Answer it now: First question" in model.requests[-1]["messages"][-1]["content"]
+
+
+def test_the_question_stays_in_view_through_a_warning_and_a_long_result(client, model, tell):
+    client.agents.update("s", "a", tools=[WEATHER])
+    model.will([call("core_memory_append", name="human", content="Writes a lot")], [call("weather", city="Oslo")])
+    (wanted,) = tell("word " * 4800 + "The question.").tool_calls
+    tell({"type": "tool_results", "results": [{"id": wanted.id, "content": "rain " * 9000}]})
+
+    asked = [request["messages"] for request in model.requests if "tools" in request]
+    assert [messages[1]["content"].endswith("The question.") for messages in asked[:2]] == [True, True]
+    assert "nearly full" in asked[0][2]["content"]
+    assert (asked[2][1]["content"][:9], asked[2][-1]["content"][:9]) == ("word word", "rain rain")
+
+
+def test_an_agent_cannot_crowd_its_user_out_with_its_blocks(client, model, tell):
+    model.will([call("core_memory_append", name=name, content="蜂" * 900) for name in ("human", "persona")])
+
+    assert [action.failed for action in tell("Hello").actions] == [False, True]
+
+
+def test_a_worker_with_no_model_leaves_the_turn_to_one_that_has(backend, client, model, tell):
+    event_id, chat = client.agents.message("s", "a", "Hello", wait=0).event_id, backend.ports.chat
+    backend.plug(chat=None)
+    backend.step_agents()
+    backend.plug(chat=chat)
+
+    backend.settle()
+
+    assert client.event(event_id).status == "done"

@@ -1,5 +1,7 @@
 """Bedrock's client is real, so it checks each request against botocore's service model. Only the answers are stubs."""
 
+import json
+
 import pytest
 from botocore.stub import ANY, Stubber
 from botocore.validate import validate_parameters
@@ -12,7 +14,7 @@ from memline.service.agents.chat import Reply
 from memline.settings import Settings
 from memline.wiring.outside import build_chat_model
 from tests.support.chat import call
-from tests.support.servers import scripted_server
+from tests.support.servers import dripping_server, scripted_server
 from tests.support.shorthand import said
 
 USAGE = {"usage": {"inputTokens": 3, "outputTokens": 2, "totalTokens": 5}, "metrics": {"latencyMs": 1}}
@@ -126,7 +128,9 @@ def test_bedrocks_errors_become_ours(bedrock, error, code):
     assert (raised.value.code, "quartz" in str(raised.value)) == (code, False)
 
 
-@pytest.mark.parametrize("body", [{}, [], {"choices": []}, {"choices": [{"message": {"tool_calls": [1]}}]}])
+@pytest.mark.parametrize(
+    "body", [{}, [], {"choices": []}, {"choices": [{}]}, {"choices": [{"message": {"tool_calls": [1]}}]}]
+)
 def test_a_server_that_is_no_chat_model_is_named_and_gets_no_key_of_openais(body):
     keys = []
     with scripted_server(lambda _, headers, __: (keys.append(headers["Authorization"]), (200, body))[1]) as url:
@@ -141,3 +145,28 @@ def test_a_server_that_is_no_chat_model_is_named_and_gets_no_key_of_openais(body
 def test_a_wrong_setting_is_refused(setting):
     with pytest.raises(ConfigurationError, match="chat model"):
         build_chat_model(Settings({}), setting)
+
+
+STREAM = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
+
+
+def streamed(*arguments):
+    with dripping_server(*arguments) as url:
+        model = build_chat_model(Settings({}), f"openai:m?url={url}&timeout=1")
+        return put_together(model.reply(ChatRequest(said("Hi"), stream=True)))
+
+
+@pytest.mark.parametrize("index", [{}, {"index": 0}, {"index": "x"}])
+def test_calls_are_told_apart_without_an_index_and_odd_fields_are_dropped(index):
+    calls = [call("one", a=1), call("two", b=2)]
+    chunks = [{"choices": [{"delta": {"tool_calls": [made | index]}}]} for made in calls]
+    chunks.append({"choices": [{"finish_reason": "\ud800"}], "usage": 5})
+
+    reply = streamed(STREAM + "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks).encode())
+
+    assert (reply.message()["tool_calls"], reply.finish_reason, reply.usage) == (calls, "stop", None)
+
+
+def test_a_model_that_only_keeps_the_connection_alive_is_given_up():
+    with pytest.raises(UnavailableError, match="ReadTimeout"):
+        streamed(STREAM, b": thinking\n\n")

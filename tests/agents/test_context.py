@@ -187,3 +187,22 @@ def test_every_context_is_within_its_budget_and_well_formed(embedded):
             embedded.step_agents()
 
     check()
+
+
+def test_a_small_context_does_not_shrink_the_summary_for_others(backend, client):
+    client.threads.append("s", "t", chatter(200))
+    given = " ".join(f"Fact {n} concerns item{n}." for n in range(60))
+    client.threads.put_summary("s", "t", given, last_seq=100)
+
+    client.threads.context("s", "t", 300)
+    backend.settle()
+
+    summary = client.threads.get_summary("s", "t")
+    assert (summary.last_seq > 180, len(summary.text) > 0.8 * len(given)) == (True, True)
+
+
+def test_a_photo_stays_and_private_reasoning_does_not(client):
+    photo = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:," + "A" * 2_000_000}}]}
+    client.threads.append("s", "t", [{"type": "reasoning", "encrypted_content": "x"}, photo])
+
+    assert client.threads.context("s", "t", 5000).messages == [photo]

@@ -113,3 +113,48 @@ def test_a_stream_that_cannot_be_stored_does_not_end_as_a_success(backend, model
 
     with pytest.raises(openai.APIError, match="switched off"):
         answer(proxy, True, said("Hi"))
+
+
+def test_only_a_turn_that_is_in_its_place_counts_as_stored(client, model, proxy):
+    def send(*messages, thread=None):
+        answer(proxy, False, list(messages), extra_headers={"X-Memline-Thread": thread} if thread else {})
+
+    def picture(number):
+        image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,AAA{number}"}}
+        return {"role": "user", "content": [{"type": "text", "text": "What is it?"}, image]}
+
+    noted = {"role": "assistant", "content": "Noted."}
+    for text in ("yes", "no", "yes", "yes"):
+        send(*said(text), thread="lone")
+    for number in (1, 2):
+        send(picture(number), thread="pictures")
+    for count in (0, 1, 2, 2, 2):
+        send(*[*said("ok"), noted] * count, *said("ok"), thread="same")
+    for start in "AB":
+        send(*said(start))
+        send(*said(start), noted, *said("thanks"))
+    send(*said("A"), noted, *said("thanks"), noted, *said("Only A's"))
+
+    threads = {thread[0] if isinstance(thread[0], str) else "pictures": thread[::2] for thread in stored(client)}
+    assert len(threads.pop("pictures")) == 2
+    assert threads == {
+        "yes": ["yes", "no", "yes", "yes"],
+        "ok": ["ok"] * 3,
+        "A": ["A", "thanks", "Only A's"],
+        "B": ["B", "thanks"],
+    }
+
+
+def test_an_old_answer_is_never_given_for_a_new_message(backend, client, model, proxy):
+    client.agents.create("s", "a")
+    model.will("10:00", (401, "no"), "11:00", "Milk", "Eggs")
+    again = [{"role": "assistant", "content": "Hello"}, *said("What is on my list?")]
+    with backend.workers_running():
+        first = answer(proxy, False, said("Time?"), "agent/s/a")
+        retried = answer(proxy.copy(max_retries=1), False, said("Time?"), "agent/s/a")
+        milk = answer(proxy, False, again, "agent/s/a")
+        backend.clock.advance(300)
+        eggs = answer(proxy, False, again, "agent/s/a")
+
+    assert [found.message.content for found in (first, retried, milk, eggs)] == ["10:00", "11:00", "Milk", "Eggs"]
+    assert len(client.threads.read("s", "agent:a")) == 8

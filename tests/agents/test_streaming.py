@@ -102,3 +102,12 @@ def test_the_chat_command_shows_replies_and_memory_edits(tmp_path, scripted):
     ]
     without = chat(tmp_path, "Hello\n")
     assert (without.returncode, "set MEMLINE_CHAT_MODEL" in without.stderr) == (1, True)
+
+
+def test_a_reply_in_plain_text_comes_as_drafts_and_then_as_a_token(tmp_path, scripted):
+    with memline.connect(tmp_path, embedder="hashing", chat_model=scripted.setting) as client:
+        client.agents.create("s", "a")
+
+        events = [(event.type, event.text) for event in client.agents.stream("s", "a", "Hello")]
+
+    assert events == [("draft", "Noted"), ("draft", "."), ("token", "Noted."), ("message", "Noted."), ("turn", None)]

@@ -1,12 +1,12 @@
-"""No request leaves the process, but for one test's to its own loopback server."""
+"""No request leaves the process, but for some tests' to their own loopback servers."""
 
 import pytest
 
-from memline import ForbiddenError, InvalidInputError
+from memline import ForbiddenError, InvalidInputError, UnavailableError
 from memline.adapters.courier import HttpCourier
 from memline.service.events.deliveries import PAUSES
 from tests.support.chat import say
-from tests.support.servers import scripted_server
+from tests.support.servers import dripping_server, scripted_server
 from tests.support.webhooks import PUBLIC, URL, Outside
 
 
@@ -130,3 +130,24 @@ def test_only_a_full_key_manages_webhooks_and_a_secret_stays_until_rotated(backe
     for limited in (backend.client(read_only=True), backend.client(spaces=["s"])):
         with pytest.raises(ForbiddenError):
             limited.webhooks.list()
+
+
+def test_a_new_webhook_does_not_get_what_was_meant_for_an_old_one_of_its_name(backend, client, outside):
+    client.webhooks.put("w", URL)
+    outside.status = 500
+    client.submit("add", "s", memories=[{"content": "x"}])
+    backend.settle()
+
+    client.webhooks.delete("w")
+    client.webhooks.put("w", URL + "/other")
+    backend.sweep_after(300)
+
+    assert (len(outside.requests), client.webhooks.deliveries("s")) == (1, [])
+
+
+def test_a_receiver_that_never_finishes_its_answer_is_given_up():
+    with (
+        dripping_server(b"HTTP/1.1 200 OK\r\nX: ", b"x") as url,
+        pytest.raises(UnavailableError, match="did not answer"),
+    ):
+        HttpCourier(allow_private=True, seconds=0.3).post(url, {}, b"")

@@ -43,7 +43,7 @@ def well_formed(messages):
 
 
 class ScriptedModel:
-    """Each reply is a text, a list of calls, a status with a reason, or a function from the request to one of those."""
+    """A reply is a text, a list of calls, a status and a reason, None for a cut-off, or a function that gives one."""
 
     def __init__(self):
         self.script, self.otherwise, self.requests = [], "Noted.", []
@@ -87,7 +87,9 @@ def scripted_model():
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             reply = model.reply(request)
             finish = "stop" if isinstance(reply, str) else "tool_calls"
-            if isinstance(reply, tuple):
+            if reply is None:
+                self._send(200, {"choices": [{"message": {"content": ""}, "finish_reason": "length"}]})
+            elif isinstance(reply, tuple):
                 self._send(reply[0], {"error": {"message": reply[1]}})
             elif request.get("stream"):
                 self._stream(reply, finish)

@@ -1,10 +1,12 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from memline.local.server import Bridge, http_server, listen, url_of
@@ -66,3 +68,24 @@ def scripted_server(answer):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+@contextmanager
+def dripping_server(start, drop=b"", *, drops=600):
+    """Answer one request with these bytes, and then with a drop every 50 ms."""
+
+    def serve():
+        with listener.accept()[0] as connection, suppress(OSError):
+            connection.recv(65536)
+            connection.sendall(start)
+            for _ in range(drops if drop else 0):
+                time.sleep(0.05)
+                connection.sendall(drop)
+            connection.sendall(b"\r\n\r\n")
+            connection.shutdown(socket.SHUT_WR)
+            while connection.recv(65536):
+                pass
+
+    with listen("127.0.0.1", 0) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield url_of(listener)

@@ -1,7 +1,9 @@
 """Posts webhooks. It connects to the very address that it has checked, so a name cannot change its meaning between."""
 
 import socket
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TYPE_CHECKING
 
@@ -13,7 +15,6 @@ if TYPE_CHECKING:  # Most requests send no webhook, and should not wait for the 
 
 Resolver = Callable[[str], Sequence[str]]
 
-_SECONDS = 10
 _ADDRESSES_TRIED = 3
 _HOLDING_IPV4 = (ip_network("64:ff9b::/96"), ip_network("::ffff:0:0/96"))
 
@@ -33,9 +34,15 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
 
 class HttpCourier:
     def __init__(
-        self, *, allow_private: bool, resolver: Resolver = resolve, transport: "httpx.BaseTransport | None" = None
+        self,
+        *,
+        allow_private: bool,
+        seconds: float = 10,
+        resolver: Resolver = resolve,
+        transport: "httpx.BaseTransport | None" = None,
     ) -> None:
         self._allow_private, self._resolver, self._transport = allow_private, resolver, transport
+        self._seconds = seconds
 
     def check(self, url: str) -> None:
         self._addresses(_parsed(url))
@@ -47,13 +54,16 @@ class HttpCourier:
         headers = {**headers, "Host": target.netloc.decode(), "User-Agent": f"memline/{__version__}"}
         tls = {"sni_hostname": target.raw_host.decode()}
         # No proxy from the environment, which would resolve the name itself.
-        with httpx.Client(transport=self._transport, timeout=_SECONDS, trust_env=False) as http:
+        with (
+            httpx.Client(transport=self._transport, timeout=self._seconds, trust_env=False) as http,
+            _closed_after(http, self._seconds),
+        ):
             for address in self._addresses(target)[:_ADDRESSES_TRIED]:
                 pinned = target.copy_with(host=address)
                 try:
                     with http.stream("POST", pinned, headers=headers, content=body, extensions=tls) as response:
                         return response.status_code
-                except httpx.HTTPError as error:
+                except (httpx.HTTPError, RuntimeError) as error:  # The second is that of a closed client.
                     failure = error
                     if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
                         break
@@ -73,6 +83,18 @@ class HttpCourier:
             message = "leads to a private or link-local address; an operator can set MEMLINE_PRIVATE_WEBHOOKS=true"
             raise InvalidInputError(message, code="private_address", field="url")
         return list(map(str, addresses))
+
+
+@contextmanager
+def _closed_after(http: "httpx.Client", seconds: float) -> Iterator[None]:
+    """httpx's own timeout starts again with every byte."""
+    timer = threading.Timer(seconds, http.close)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def _parsed(url: str) -> "httpx.URL":

@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from memline.wire.agents import Action, Turn
 
 _HELP = "/memory shows the blocks, /context what fills the window, /retry repeats a failed turn, /quit ends."
-_STOPS = {"max_steps": "It stopped at its limit of steps.", "tool_errors": "It stopped after three failed steps."}
+_STOPS = {
+    "length": "Its reply was cut off; raise the agent's reply_tokens.",
+    "max_steps": "It stopped at its limit of steps.",
+    "tool_errors": "It stopped after three failed steps.",
+}
 
 
 @click.command()
@@ -51,7 +55,7 @@ class _Talk:
         self._client, self._space, self._agent, self._as_json = client, space, agent, as_json
         self.is_live = sys.stdin.isatty()
         self._last: tuple[dict[str, Any], str] | None = None
-        self._in_line = False
+        self._in_line, self._draft = False, ""
 
     def handle(self, line: str) -> None:
         commands = {"/memory": self._show_blocks, "/context": self._show_context, "/retry": self._retry}
@@ -74,7 +78,10 @@ class _Talk:
         for event in self._client.agents.stream(self._space, self._agent, given, idempotency_key=self._last[1]):
             if self._as_json:
                 click.echo(event.model_dump_json())
-            elif event.type in ("token", "draft"):
+            elif event.type == "draft":
+                self._say(event.text or "")
+                self._draft += event.text or ""
+            elif event.type == "token" and event.text != self._draft:
                 self._say(event.text or "")
             elif event.type == "message":
                 self._end_line()
@@ -92,7 +99,7 @@ class _Talk:
     def _end_line(self) -> None:
         if self._in_line:
             click.echo()
-        self._in_line = False
+        self._in_line, self._draft = False, ""
 
     def _after(self, turn: "Turn") -> None:
         self._end_line()

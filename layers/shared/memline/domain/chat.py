@@ -48,7 +48,7 @@ def as_chat(seq: int, format: str, message: Message) -> list[Chat]:
     if results:
         return results
     if reading.role is None and not reading.text:
-        return [{"role": "user", "content": compact(message)}]
+        return [] if message.get("type") == "reasoning" else [{"role": "user", "content": compact(message)}]
     return list(_spoken(reading, message))
 
 

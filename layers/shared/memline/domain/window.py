@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 from memline.domain.chat import Chat, as_chat, attachments, capped, compact, message_tokens, texts, tool_result
-from memline.domain.limits import MIB
+from memline.domain.limits import MESSAGE_BYTES
 from memline.domain.message_formats import Message
 from memline.domain.tokens import MOST_CHARACTERS_PER_TOKEN, estimate_tokens
 
@@ -17,7 +18,8 @@ NO_RESULT = "[No result was given.]"
 _LOOK_BACK = 100
 """How many messages before a result its call may be."""
 
-_ATTACHMENT_BYTES = MIB
+_TOKENS_PER_STEP = 200
+"""A turn with more steps than its room has of these is paged like any others, as all would be cut too short."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,9 @@ class Exchange:
 
     def fits(self, room: int) -> bool:
         return self.characters <= room * MOST_CHARACTERS_PER_TOKEN and self.tokens <= room
+
+    def can_be_cut_to(self, room: int) -> bool:
+        return self.fits(room) or _total(self._capped(LEAST_ROOM // 2)) <= room
 
     def cut(self, room: int) -> list[Chat]:
         """Shorten the longest texts until all fit, and failing that only point to them."""
@@ -153,14 +158,26 @@ class Window:
         return self.logged[0].seq if self.logged else 1
 
 
+def _current_turn_first(log: Log, room: int) -> Iterator[Exchange]:
+    """Yield the exchanges, with the newest user message and all that follows it as one."""
+    newest = enumerate(islice(log.exchanges(), max(room // _TOKENS_PER_STEP, 3)), 1)
+    count = next((n for n, found in newest if any(m["role"] == "user" for e in found.logged for m in e.chat)), 1)
+    turn = Exchange([entry for exchange in list(islice(log.exchanges(), count))[::-1] for entry in exchange.logged])
+    if count > 1 and turn.can_be_cut_to(room):
+        yield turn
+        yield from islice(log.exchanges(), count, None)
+    else:
+        yield from log.exchanges()
+
+
 def fit(log: Log, room: int, *, after: int = 0) -> Window:
-    """Take the newest exchanges that fit. The very newest may fill the room, and any other half of it."""
+    """Take the newest exchanges that fit. The current turn may fill the room, and any other half of it."""
     window, taken, attached = Window(), list[tuple[Exchange, list[Chat]]](), 0
-    for exchange in log.exchanges():
+    for exchange in _current_turn_first(log, room):
         left, most = room - window.tokens, max(room // 2, LEAST_ROOM) if taken else room
         if exchange.logged[-1].seq <= after:
             break
-        if exchange.fits(most) and attached + exchange.attached_bytes <= _ATTACHMENT_BYTES:
+        if exchange.fits(most) and attached + exchange.attached_bytes <= MESSAGE_BYTES:
             if exchange.tokens > left:
                 break
             messages, attached = [message for _, message in exchange.numbered], attached + exchange.attached_bytes

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from memline.domain.errors import MemlineError
 from memline.ports.queue import Delivery, Lane
+from memline.service.agents.loop import NoModelHereError
 from memline.service.events.consume import consume_event, consume_job
 from memline.service.jobs import WEBHOOKS_AT_ONCE
 from memline.service.layout import Kind
@@ -127,7 +128,8 @@ class Workers:
         try:
             consume(delivery)
         except Exception as error:  # noqa: BLE001 - it is delivered again, as SQS would
-            log_failure(logger, "A message will be delivered again", error)
+            if not isinstance(error, NoModelHereError):
+                log_failure(logger, "A message will be delivered again", error)
             self._folder.queue.postpone(delivery)
         else:
             self._folder.queue.acknowledge(delivery)

@@ -12,7 +12,7 @@ from memline.wire.fields import Answer, Content, Count, Id, Metadata, Name, Requ
 WAIT_SECONDS = 25
 """API Gateway gives a request 30."""
 
-StopReason = Literal["end", "tool_calls", "max_steps", "tool_errors"]
+StopReason = Literal["end", "tool_calls", "length", "max_steps", "tool_errors"]
 
 _Blocks = Annotated[list[Name], Field(max_length=limits.CONTEXT_BLOCKS)]
 _Sources = Annotated[list[Name], Field(max_length=limits.AGENT_SOURCES)]

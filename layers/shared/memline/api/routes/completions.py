@@ -37,9 +37,8 @@ def _asker(call: Call, body: CompletionRequest) -> Callable[[proxy.OnDelta], Rep
             raise InvalidInputError("names an agent as agent/SPACE/NAME", field="model")
         space, agent = (check_name(name, "model") for name in names[1:])
         call.access.check(space, writing=True)
-        is_retry = call.request.header("x-stainless-retry-count") not in (None, "0")  # OpenAI's clients send it.
         patience = LONGEST_WAIT_SECONDS if call.sink else WAIT_SECONDS
-        asking = proxy.Asking(call.idempotency_key, is_retry, patience, eager)
+        asking = proxy.Asking(call.idempotency_key, patience, eager)
         return lambda on_delta: proxy.ask_agent(call.ports, call.space(space), agent, body, on_delta, asking)
     call.access.check(space := _space(call, body.user), writing=True)
     header = call.request.header("x-memline-thread")

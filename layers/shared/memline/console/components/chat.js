@@ -9,6 +9,7 @@ import { empty, errorNotice, notice, working } from "./states.js";
 
 const POLL_MS = 1500;
 const STOPS = {
+  length: "The reply was cut off. Raise the agent's reply tokens.",
   max_steps: "The turn ended because it reached its limit of model calls.",
   tool_errors: "The turn ended because three of its tool calls failed.",
 };
@@ -29,7 +30,9 @@ function liveTurn() {
 
   function show(event) {
     if (event.type === "token" || event.type === "draft") {
-      if (writing?.dataset.type !== event.type) waiting.before((writing = bubble("")));
+      if (event.type === "token" && writing?.dataset.type === "draft" && writing.textContent === event.text)
+        writing.remove(); // The draft has become the message.
+      if (!writing?.isConnected || writing.dataset.type !== event.type) waiting.before((writing = bubble("")));
       writing.dataset.type = event.type;
       writing.append(event.text);
     } else if (event.type === "message" || event.type === "action") {

@@ -75,7 +75,7 @@ def _prepare(ports: Ports, space: Space, settings: AgentSettings, ledger: Ledger
 
 def _described(ports: Ports, scope: Scope, agent: StoredAgent) -> Agent:
     run = load_run(ports.store, scope, agent)
-    waiting = None if run.answered else run.waiting
+    waiting = read_turn(ports, scope, "", run.waiting.span)[0].tool_calls if run.waiting and not run.answered else []
     paused = run.paused_until if run.paused_until and run.paused_until > ports.clock.now() else None
     return Agent(
         **vars(agent.settings),
@@ -85,7 +85,7 @@ def _described(ports: Ports, scope: Scope, agent: StoredAgent) -> Agent:
         created_at=from_micros(agent.created_at),
         updated_at=from_micros(agent.updated_at),
         status="running" if run.is_busy else "waiting" if waiting else "idle",
-        waiting_for=read_turn(ports, scope, "", waiting.span)[0].tool_calls if waiting else [],
+        waiting_for=waiting,
         heartbeats_paused_until=from_micros(paused) if paused else None,
     )
 

@@ -1,20 +1,25 @@
 """Takes an input into an agent's inbox, where it waits for its turn."""
 
 from memline.domain import limits
-from memline.domain.chat import Chat, compact, tool_result
+from memline.domain.chat import Chat, compact, text_of, tool_result
 from memline.domain.errors import ConflictError, InvalidInputError, ThrottledError
 from memline.domain.time import from_micros
+from memline.domain.tokens import beginning
 from memline.ports import Ports
 from memline.ports.store import ABSENT, Delete, Put, Write, get_one, revision_of
 from memline.service.agents.chat import chat_model
-from memline.service.agents.state import Failed, Input, Run, existing_agent, load_run
+from memline.service.agents.state import Failed, Input, Run, Span, existing_agent, load_run, thread_of
+from memline.service.agents.turn_log import read_span
 from memline.service.documents.documents import document_info
 from memline.service.jobs import announce
 from memline.service.layout import Kind, Scope
 from memline.service.ledger import EventState, Ledger, LedgerLine, event_key, put_line
 from memline.service.spaces import Space
+from memline.service.threads.threads import find_head
 from memline.service.transactions import uncontended
 from memline.wire.agents import AgentInput
+
+_REMINDER_TOKENS = 200
 
 
 def take_input(ports: Ports, space: Space, name: str, given: AgentInput, event_id: str, ledger: Ledger) -> None:
@@ -29,9 +34,7 @@ def take_input(ports: Ports, space: Space, name: str, given: AgentInput, event_i
         if ledger.late and space.erased_since(ledger.at):
             raise ConflictError("the space has been erased since this was sent", code="stale")
         run, writes = load_run(store, scope, agent), list[Write]()
-        by_user = given.type == "user_message"
-        if given.results is not None:
-            by_user = _expect(run, given)
+        by_user = given.type == "user_message" if given.results is None else _expect(ports, run, given)
         if given.document:
             document_info(ports, space, given.document)
             if given.document not in (sources := agent.settings.sources):
@@ -40,7 +43,9 @@ def take_input(ports: Ports, space: Space, name: str, given: AgentInput, event_i
                 agent.settings, agent.version = agent.settings.model_copy(), agent.version + 1
                 agent.settings.sources = [*sources, given.document]
                 writes.append(agent.put(scope))
-        if given.interrupt and not run.answered:
+        if given.interrupt:
+            run.interrupted_by = run.added + 1
+        if run.waiting and not run.answered and (given.interrupt or not read_span(ports, scope, run.waiting.span)):
             run.waiting = None
         writes += _queued(ports, run, Input(event_id=event_id, at=ledger.at, input=given, by_user=by_user))
         # After an outage in the queue, the message was kept for a retry.
@@ -53,9 +58,9 @@ def take_input(ports: Ports, space: Space, name: str, given: AgentInput, event_i
     announce(ports, scope.key(Kind.RUN, uncontended(attempt)))
 
 
-def _expect(run: Run, given: AgentInput) -> bool:
+def _expect(ports: Ports, run: Run, given: AgentInput) -> bool:
     """Check results against the calls that the agent waits for, and return whether a user began that turn."""
-    if run.waiting is None or run.answered:
+    if run.waiting is None or run.answered or not read_span(ports, run.scope, run.waiting.span):
         raise ConflictError("the agent is not waiting for any results", code="not_waiting", field="input.results")
     if sorted(result.id for result in given.results or ()) != sorted(run.waiting.calls):
         raise InvalidInputError(
@@ -97,7 +102,7 @@ def resume_turn(ports: Ports, scope: Scope, event_id: str) -> None:
         if not (failed and item) or (run := Run.of(item)).deleted:
             raise ConflictError("this turn is not kept for a retry; send its input again", code="not_retryable")
         line.event = line.event.model_copy(update={"status": "queued", "error": None})
-        again = Input(event_id=event_id, at=line.at, input=None, by_user=failed.by_user)
+        again = Input(event_id=event_id, at=line.at, input=None, by_user=failed.span.by_user, resumes=failed.span)
         note = put_line(key, line, revision_of(items[key]), ports.clock.now())
         store.commit([*_queued(ports, run, again), note, Delete(parked_key, items[parked_key].revision)])
         return run
@@ -106,10 +111,18 @@ def resume_turn(ports: Ports, scope: Scope, event_id: str) -> None:
         announce(ports, run.key)
 
 
-def logged_as(given: AgentInput | None, now: int) -> list[Chat]:
-    """A user's words are stored as they are, and any other event as its JSON."""
-    if given is None:
+def reminder(ports: Ports, scope: Scope, failed: Span) -> list[Chat]:
+    """Return what points the model back to a failed turn, if others have come since."""
+    head = find_head(ports.store, scope, thread_of(failed.agent), ports.clock.now())
+    if head is None or head.last_seq == failed.last_seq or not (entries := read_span(ports, scope, failed)):
         return []
+    quoted = beginning(text_of(entries[0].message), _REMINDER_TOKENS)
+    alert = f"Your answer to message {failed.first_seq} failed. Answer it now: {quoted}"
+    return logged_as(AgentInput(type="system_alert", content=alert), 0)
+
+
+def logged_as(given: AgentInput, now: int) -> list[Chat]:
+    """A user's words are stored as they are, and any other event as its JSON."""
     if given.results is not None:
         return [tool_result(result.id, result.content) for result in given.results]
     if given.type == "user_message":

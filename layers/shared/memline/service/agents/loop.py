@@ -4,16 +4,16 @@ import logging
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memline.domain.chat import Chat, tool_result
 from memline.domain.errors import ConflictError, MemlineError, NotFoundError, UnavailableError
 from memline.domain.message_formats import AGENT_FORMAT, read_message
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
-from memline.ports.store import ContentionError, Delete, Key, Write, get_one
+from memline.ports.store import ContentionError, Delete, Key, Write, get_one, revision_of
 from memline.service.agents.chat import Reply
-from memline.service.agents.inputs import heartbeat_writes, logged_as
+from memline.service.agents.inputs import heartbeat_writes, logged_as, reminder
 from memline.service.agents.prompt import agent_context
 from memline.service.agents.replies import next_reply
 from memline.service.agents.state import Failed, Input, Progress, Run, Span, StoredAgent, Waiting, find_agent, thread_of
@@ -22,8 +22,10 @@ from memline.service.agents.turn_log import outcome, read_span
 from memline.service.events.deliveries import dispatch, message_notices
 from memline.service.events.outcomes import outcome_writes
 from memline.service.layout import Kind
+from memline.service.ledger import KEPT
 from memline.service.reporting import log_failure
 from memline.service.spaces import Space, current_spaces
+from memline.service.threads.strands import Label, put_piece
 from memline.service.threads.thread_writes import Draft, plan_append
 from memline.service.transactions import uncontended
 from memline.wire.agents import AgentInput, StopReason, TurnEvent
@@ -36,6 +38,10 @@ _MOST_ERRORS = 3
 _WARNING = "Your context is nearly full, and old messages will leave it. Save what matters."
 
 logger = logging.getLogger(__name__)
+
+
+class NoModelHereError(UnavailableError):
+    """Another process that has the folder open may have one."""
 
 
 def run_agent(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
@@ -71,7 +77,7 @@ class _Move:
         if agent is None or agent.run != self.run.id:
             raise ContentionError  # It has just been deleted.
         if self.ports.chat is None:
-            return False  # Another process may have a model, and the sweeper will remind it.
+            raise NoModelHereError("this process has no chat model")
         if self.run.turn is None:
             return self._begin(agent)
         self._go_on(agent, self.run.turn)
@@ -101,7 +107,10 @@ class _Move:
         turn = Progress(
             agent=run.agent, strand="", first_seq=0, last_seq=0, by_user=waiting.by_user, event_id=waiting.event_id
         )
-        self._append(turn, logged_as(waiting.input, now), now)
+        if waiting.input:
+            self._append(turn, logged_as(waiting.input, now), now)
+        else:
+            self._append(turn, reminder(self.ports, run.scope, waiting.resumes) if waiting.resumes else [], now)
         run.turn = turn
         self._commit()
         return True
@@ -134,7 +143,7 @@ class _Move:
             log_failure(logger, "A turn failed", error)
             self.run, self.writes, self.news = before, [], []
             known = error if isinstance(error, MemlineError) else MemlineError(f"unexpected {type(error).__name__}")
-            self._fail(turn.event_id, known, Failed(agent=agent.name, run=agent.run, by_user=turn.by_user))
+            self._fail(turn.event_id, known, Failed(run=agent.run, span=_span(before.turn or turn)))
             self.run.turn = None
         if current_spaces(self.ports.store, {self.run.scope}):  # Or it was erased while the model was thinking.
             with suppress(ContentionError):  # The next move tries again, with its own patience.
@@ -157,7 +166,7 @@ class _Move:
             return True
         if turn.by_user and reply.text.strip():
             self._report(turn, TurnEvent(type="message", seq=turn.last_seq, text=reply.text))
-        self._finish(turn, "end")
+        self._finish(turn, "length" if reply.finish_reason == "length" else "end")
         return True
 
     def _warn(self, turn: Progress, context: Context) -> bool:
@@ -219,19 +228,20 @@ class _Move:
 
     def _finish(self, turn: Progress, reason: StopReason) -> None:
         run, now = self.run, self.ports.clock.now()
-        turn.stop_reason, run.turn, run.finished = reason, None, run.finished + 1
-        if turn.left_to_caller:
+        turn.stop_reason, run.turn = reason, None
+        if turn.left_to_caller and run.interrupted_by <= run.taken:
             run.waiting = Waiting(span=_span(turn), calls=turn.left_to_caller, until=now + TOOL_PATIENCE)
         kept = Kind.RESULT, _span(turn).model_dump_json().encode()
         self.writes += outcome_writes(self.ports, run.scope, turn.event_id, "agent", None, kept=kept)
         self.news.append((turn.event_id, None))
 
     def _fail(self, event_id: str, error: MemlineError, failed: Failed | None) -> None:
-        """The provider's reason may quote the conversation, so it is kept in the space and not with the event."""
-        reason = error.details.pop("reason", None)
-        kept = (
-            (Kind.PARKED, failed.model_copy(update={"reason": reason}).model_dump_json().encode()) if failed else None
-        )
+        reason, scope = error.details.pop("reason", None), self.run.scope
+        if failed and reason and read_span(self.ports, scope, failed.span):
+            key, due = failed.reason_key(scope, event_id), self.ports.clock.now() + KEPT
+            piece = put_piece(key, Label(length=0), reason.encode(errors="replace"), due=due)
+            self.writes.append(replace(piece, expected=revision_of(get_one(self.ports.store, key))))
+        kept = (Kind.PARKED, failed.model_dump_json().encode()) if failed else None
         self.writes += outcome_writes(self.ports, self.run.scope, event_id, "agent", error, kept=kept)
         self.news.append((event_id, None))
 

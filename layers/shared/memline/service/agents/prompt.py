@@ -61,14 +61,20 @@ def standing_of(settings: AgentSettings, blocks: Sequence[Block], now: int) -> S
     return Standing(f"{instructions}\n\n{settings.system}".strip(), blocks)
 
 
+def window_budget(settings: AgentSettings) -> int:
+    """Return what the window leaves for the context."""
+    return settings.context_tokens - settings.reply_room - FRAME_TOKENS - estimate_tokens(compact(tools_of(settings)))
+
+
 def budget_of(settings: AgentSettings, standing: Standing) -> int:
-    """Return what the window leaves for the context, or say what window is needed."""
-    reserved = settings.reply_room + FRAME_TOKENS + estimate_tokens(compact(tools_of(settings)))
-    if settings.context_tokens < (needed := reserved + standing.least_budget()):
-        needed += 0 if settings.reply_tokens else (needed - settings.context_tokens) // 7 + 1
+    """Return the window's budget, or say what window the standing parts need."""
+    budget = window_budget(settings)
+    if (lacking := standing.least_budget() - budget) > 0:
+        needed = settings.context_tokens + lacking
+        needed += 0 if settings.reply_tokens else lacking // 7 + 1
         message = f"is too small: the instructions, blocks, tools and reply need at least {needed:,}"
         raise InvalidInputError(message, code="budget_too_small", field="context_tokens", needed=needed)
-    return settings.context_tokens - reserved
+    return budget
 
 
 def within_reach(settings: AgentSettings) -> dict[str, Any]:

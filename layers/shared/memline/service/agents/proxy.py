@@ -1,26 +1,31 @@
 """OpenAI's chat completions with memory: from a plain model that is reminded and remembered, or from an agent."""
 
+import secrets
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
+
+from pydantic import BaseModel
 
 from memline.domain import limits
 from memline.domain.chat import Chat, compact, text_of
 from memline.domain.digest import digest
-from memline.domain.errors import InvalidInputError, NotFoundError, UnavailableError, over_limit
+from memline.domain.errors import InvalidInputError, UnavailableError, over_limit
+from memline.domain.time import MINUTE
 from memline.domain.values import dump_json
 from memline.ports import Ports
 from memline.ports.chat import ChatRequest, Delta
-from memline.service.access import Access
+from memline.ports.store import ANY, Key, Put, get_one, revision_of
 from memline.service.agents.chat import Reply, chat_model, complete
-from memline.service.agents.state import existing_agent, load_run
+from memline.service.agents.state import Span, existing_agent, thread_of
 from memline.service.agents.talk import talk
 from memline.service.agents.transcripts import store_turns
-from memline.service.events.events import event_outcome
+from memline.service.layout import Kind
 from memline.service.memories.add import bound_to_text
 from memline.service.queries.recall import recall
 from memline.service.spaces import Space
+from memline.service.threads.threads import find_head
+from memline.service.transactions import uncontended
 from memline.wire.agents import AgentInput, Turn
 from memline.wire.completions import CompletionRequest
 from memline.wire.context import Recall
@@ -30,6 +35,8 @@ DEFAULT_MODEL = "default"
 
 _RECALLED = 10
 _RECALL_TOKENS = 1000
+_RETRY_WITHIN = 2 * MINUTE
+_ASKED_KEPT = 60 * MINUTE
 
 OnDelta = Callable[[Delta], None]
 
@@ -81,9 +88,15 @@ def _reminded(messages: list[Chat], memories: str) -> list[Chat]:
 class Asking:
     key: str | None
     """The request's idempotency key."""
-    is_retry: bool
     patience: float
     eager: bool
+
+
+class _Asked(BaseModel):
+    """Which turn a conversation has started. OpenAI's clients retry with no idempotency key."""
+
+    event_id: str
+    answered_at: int | None = None
 
 
 def ask_agent(
@@ -91,24 +104,26 @@ def ask_agent(
 ) -> Reply:
     """The agent has its own history and instructions, so only the end of the conversation is read."""
     messages = [message.as_sent() for message in request.messages]
-    event_id = digest(space.tenant, asking.key) if asking.key else _event_id(ports, space, name, messages, asking)
-    reply, streamed, spoken = Reply(), "", 0
-    for event in talk(ports, space, name, _input(messages), event_id, patience=asking.patience, eager=asking.eager):
+    given, agent = _input(messages), existing_agent(ports.store, space.scope, name)
+    key = space.scope.key(Kind.BOOKMARK, digest(agent.run, compact(messages)))
+    chat_model(ports)
+    event_id = (
+        digest(space.tenant, asking.key) if asking.key else uncontended(lambda: _turn_of(ports, space, key, messages))
+    )
+    reply, gap = Reply(), ""
+    for event in talk(ports, space, name, given, event_id, patience=asking.patience, eager=asking.eager):
         if event is None:
             on_delta(Delta())
-        elif event.type == "token" and event.text:
-            on_delta(reply.add(Delta("\n\n" * bool(spoken and not streamed) + event.text)))
-            streamed += event.text
-        elif event.type == "message" and event.text:
-            # Text that was only a draft while it came has not been passed on.
-            if streamed.startswith(event.text):
-                streamed = streamed.removeprefix(event.text).removeprefix("\n\n")
-            else:
-                on_delta(reply.add(Delta("\n\n" * bool(spoken) + event.text)))
-            spoken += 1
+        elif event.type == "token":
+            on_delta(reply.add(Delta(gap + (event.text or ""))))
+            gap = ""
         elif event.turn:
             for delta in _ending(event.turn):
                 on_delta(reply.add(delta))
+        elif event.type != "draft" and reply.text:
+            gap = "\n\n"
+    if not asking.key:
+        ports.store.commit([_put(ports, key, _Asked(event_id=event_id, answered_at=ports.clock.now()), ANY)])
     return reply
 
 
@@ -122,18 +137,33 @@ def _input(messages: Sequence[Chat]) -> AgentInput:
     return validate(AgentInput, {"content": text_of(messages[-1]), "interrupt": True}, within=["messages"])
 
 
-def _event_id(ports: Ports, space: Space, name: str, messages: Sequence[Chat], asking: Asking) -> str:
-    """The same conversation is the same turn. A lone message may be said again, once a turn has ended since."""
-    agent = existing_agent(ports.store, space.scope, name)
-    if any(message["role"] == "assistant" for message in messages):
-        return digest(agent.run, compact(messages))
-    finished = load_run(ports.store, space.scope, agent).finished
-    current, previous = (digest(agent.run, count, compact(messages)) for count in (finished, finished - 1))
-    if asking.is_retry:
-        with suppress(NotFoundError):
-            event_outcome(ports, Access(space.tenant), previous)
-            return previous
-    return current
+def _turn_of(ports: Ports, space: Space, key: Key, messages: Sequence[Chat]) -> str:
+    """Join the turn that these messages have started, if its answer never left. Otherwise they may be said again."""
+    item = get_one(ports.store, key)
+    if item:
+        asked = _Asked.model_validate_json(item.body)
+        if asked.answered_at is None or (
+            any(message["role"] == "assistant" for message in messages) and _is_latest(ports, space, asked)
+        ):
+            return asked.event_id
+    asked = _Asked(event_id=secrets.token_hex(16))
+    ports.store.commit([_put(ports, key, asked, revision_of(item))])
+    return asked.event_id
+
+
+def _is_latest(ports: Ports, space: Space, asked: _Asked) -> bool:
+    """A whole conversation that comes again at once, with nothing said since, is a retry whose answer was lost."""
+    now = ports.clock.now()
+    result = get_one(ports.store, space.scope.key(Kind.RESULT, asked.event_id))
+    if result is None or now > (asked.answered_at or 0) + _RETRY_WITHIN:
+        return False
+    span = Span.model_validate_json(result.body)
+    head = find_head(ports.store, space.scope, thread_of(span.agent), now)
+    return bool(head and (head.strand, head.last_seq) == (span.strand, span.last_seq))
+
+
+def _put(ports: Ports, key: Key, asked: _Asked, expected: str) -> Put:
+    return Put(key, asked.model_dump_json().encode(), expected, due=ports.clock.now() + _ASKED_KEPT)
 
 
 def _ending(turn: Turn) -> list[Delta]:

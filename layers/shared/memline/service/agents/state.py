@@ -5,10 +5,12 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from memline.domain import limits
+from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, NotFoundError
 from memline.domain.time import SECOND
 from memline.ports.store import ABSENT, Item, Key, Put, Store, get_one
 from memline.service.layout import Kind, Scope
+from memline.service.threads.strands import piece_key
 from memline.wire.agents import AgentInput, AgentSettings, StopReason
 
 _REMIND_AFTER = 30 * SECOND
@@ -100,7 +102,8 @@ class Run(_Stored):
     """Whether the results that it waited for have come. They go before the inbox."""
     turn: Progress | None = None
     waiting: Waiting | None = None
-    finished: int = 0
+    interrupted_by: int = 0
+    """The position of the last input that does not let the turns before it wait for tools."""
     warned_at: int = -1
     """The end of the summary at the last warning of a full context."""
     next_heartbeat: int | None = None
@@ -140,14 +143,17 @@ class Input(BaseModel):
     event_id: str
     at: int
     input: AgentInput | None
-    """None takes up a turn that has failed, whose input is in the thread already."""
     by_user: bool
+    resumes: Span | None = None
+    """In place of an input: a turn that has failed, whose input is in the thread already."""
 
 
 class Failed(BaseModel):
     """Kept in the space, for a retry."""
 
-    agent: str
     run: str
-    by_user: bool
-    reason: str | None = None
+    span: Span
+
+    def reason_key(self, scope: Scope, event_id: str) -> Key:
+        """The provider's reason may quote the conversation, so it is a piece of the thread, and goes with that."""
+        return piece_key(scope, self.span.strand, f"reason-{digest(event_id)}")

@@ -57,7 +57,7 @@ def talk(
 
 
 class _Told:
-    """A turn that ran elsewhere gives the same events as one that was followed: each message's text comes first."""
+    """A turn that ran elsewhere gives the same events as one that was followed: each message comes as tokens first."""
 
     def __init__(self) -> None:
         self._seen: set[int] = set()
@@ -65,7 +65,7 @@ class _Told:
 
     def once(self, event: TurnEvent) -> Iterator[TurnEvent]:
         if event.seq is None:
-            self._streamed += event.text or ""
+            self._streamed += (event.text or "") * (event.type == "token")
         elif event.seq in self._seen:
             return
         else:

@@ -13,7 +13,7 @@ from memline.domain.message_formats import ToolCall
 from memline.domain.time import MINUTE
 from memline.ports import Ports
 from memline.ports.store import Write
-from memline.service.agents.prompt import BUILT_IN_TOOLS, budget_of, standing_of
+from memline.service.agents.prompt import BUILT_IN_TOOLS, standing_of, window_budget
 from memline.service.agents.search import ArchiveSearch, ConversationSearch, Searches
 from memline.service.agents.state import Progress, Run, StoredAgent
 from memline.service.agents.turn_log import ERROR
@@ -25,6 +25,9 @@ from memline.wire.blocks import AppendRequest, ReplaceRequest
 from memline.wire.fields import Content, Text
 from memline.wire.memories import NewMemory
 from memline.wire.problems import validate
+
+_MOST_STANDING = 0.65
+"""The share of its context that an agent may fill with its own blocks and instructions."""
 
 
 @dataclass(frozen=True)
@@ -107,10 +110,10 @@ class Tools:
         edit = BlockEdit(ports, scope, name)
         block, writes = edit.edit(request, by=self._agent.name)
         blocks = find_blocks(ports.store, scope, settings.blocks) | {name: block}
-        try:
-            budget_of(settings, standing_of(settings, list(blocks.values()), ports.clock.now()))
-        except InvalidInputError:
-            raise ConflictError("your blocks would fill your whole context; shorten one first") from None
+        if len(block.content) > len(edit.old.content if edit.old else ""):
+            standing = standing_of(settings, list(blocks.values()), ports.clock.now())
+            if standing.least_budget() > window_budget(settings) * _MOST_STANDING:
+                raise ConflictError("your blocks would leave too little room for the conversation; shorten one first")
         return Effect(writes=writes)
 
     def archival_memory_insert(self, arguments: dict[str, Any]) -> Effect:

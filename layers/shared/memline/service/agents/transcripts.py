@@ -1,17 +1,20 @@
 """Stores a conversation that its client sends whole every time, so that each turn is stored once."""
 
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from memline.domain import limits
-from memline.domain.chat import Chat, compact
+from memline.domain.chat import Chat, attachments, compact
 from memline.domain.digest import digest
 from memline.domain.message_formats import read_message
 from memline.ports import Ports
 from memline.ports.store import Key, Put
-from memline.service.layout import Kind, Scope
+from memline.service.layout import Kind
 from memline.service.spaces import Space
+from memline.service.threads.heads import Head
 from memline.service.threads.logs import logged
 from memline.service.threads.thread_writes import Draft, plan_append
 from memline.service.threads.threads import find_head
@@ -21,57 +24,80 @@ _REPLIES_TRIED = 20
 
 
 class _Bookmark(BaseModel):
-    """Where a reply was stored. It is found by that reply and the message before, so old ones may be left out."""
+    """Where a reply was stored."""
 
     thread: str
     strand: str
     seq: int
 
 
-def _identity(message: Chat) -> str:
-    """Clients add fields to what they resend, and trim its text."""
-    reading = read_message("openai", message)
-    calls = [(call.id, call.name) for call in reading.tool_calls]
-    said = reading.text.strip() or compact(message.get("content") or "")
-    return digest(reading.role or "", said, compact(calls), compact([call for call, _ in reading.results]))
+class _Turn(NamedTuple):
+    identity: str
+    is_reply: bool
 
-
-def _bookmark_key(scope: Scope, thread: str | None, identities: Sequence[str], end: int) -> Key:
-    return scope.key(Kind.BOOKMARK, digest(scope.id, thread or "", *identities[max(end - 2, 0) : end]))
+    @classmethod
+    def of(cls, message: Chat) -> "_Turn":
+        """Clients add fields to what they resend, and trim its text."""
+        reading = read_message("openai", message)
+        calls = [[call.id for call in reading.tool_calls], [call for call, _ in reading.results]]
+        attached = attachments({"content": message.get("content")})
+        return cls(
+            digest(reading.role or "", reading.text.strip(), compact([calls, attached])), reading.role == "assistant"
+        )
 
 
 def store_turns(ports: Ports, space: Space, thread: str | None, messages: Sequence[Chat], reply: Chat) -> None:
     """Append the reply and what the thread lacks of the messages before it. Instructions are not turns."""
     scope, store = space.scope, ports.store
-    turns = [message for message in (*messages, reply) if message["role"] not in ("system", "developer")]
-    identities = list(map(_identity, turns))
-    replies = [end for end, turn in enumerate(turns[:-1], 1) if turn["role"] == "assistant"][: -_REPLIES_TRIED - 1 : -1]
+    spoken = [message for message in (*messages, reply) if message["role"] not in ("system", "developer")]
+    turns = list(map(_Turn.of, spoken))
+    replies = [end for end, turn in enumerate(turns[:-1], 1) if turn.is_reply][: -_REPLIES_TRIED - 1 : -1]
+    prefixes = list(accumulate((turn.identity for turn in turns), digest, initial=""))
+
+    def bookmarks(end: int) -> list[Key]:
+        """A reply is found by all that led to it or, for a client that drops old messages, by the one before it."""
+        pair = digest(*(turn.identity for turn in turns[max(end - 2, 0) : end]), "pair")
+        return [scope.key(Kind.BOOKMARK, digest(scope.id, thread or "", way)) for way in (prefixes[end], pair)]
 
     def resumption() -> tuple[str, int, int]:
         """Return the thread, how many of the turns are known to be in it, and where those end."""
-        keys = {end: _bookmark_key(scope, thread, identities, end) for end in replies}
-        items = store.get(set(keys.values())) if keys else {}
-        for end, key in keys.items():
-            mark = _Bookmark.model_validate_json(items[key].body) if key in items else None
-            head = find_head(store, scope, mark.thread, ports.clock.now()) if mark else None
-            if mark and head and head.strand == mark.strand and mark.seq <= head.last_seq:
+        keys = [(end, key) for end in replies for key in bookmarks(end)]
+        items = store.get({key for _, key in keys}) if keys else {}
+        for end, mark in ((end, _Bookmark.model_validate_json(items[key].body)) for end, key in keys if key in items):
+            head = find_head(store, scope, mark.thread, ports.clock.now())
+            if head and head.strand == mark.strand and mark.seq <= head.last_seq:
                 return mark.thread, end, mark.seq
-        return thread or f"chat-{digest(identities[0])[:16]}", 0, 0
+        return thread or f"chat-{digest(turns[0].identity)[:16]}", 0, 0
 
     def attempt() -> None:
         name, known, seq = resumption()
-        now = ports.clock.now()
-        head = find_head(store, scope, name, now)
-        # A retry, or a request for another answer, finds its turns after the bookmark.
-        later = (
-            logged(store, scope, head, max(seq, head.last_seq - limits.PROXY_MESSAGES), head.last_seq) if head else ()
-        )
-        for entry in later:
-            if known < len(turns) and _identity(entry.message) == identities[known]:
-                known += 1
-        if drafts := [Draft(turn, "openai", now, turn["role"] != "tool") for turn in turns[known:]]:
-            writes, after = plan_append(ports, space, name, drafts, expected_seq=head.last_seq if head else 0)
+        head = find_head(store, scope, name, now := ports.clock.now()) or Head()
+        # With no history, only a thread that is just this turn can hold it, and a long one need not be read.
+        if head.last_seq - seq <= (limits.PROXY_MESSAGES if replies else len(turns) + _REPLIES_TRIED):
+            later = [_Turn.of(entry.message) for entry in logged(store, scope, head, seq, head.last_seq)]
+            known += _already_stored(turns[known:], later, has_history=bool(replies))
+        if drafts := [Draft(message, "openai", now, message["role"] != "tool") for message in spoken[known:]]:
+            writes, after = plan_append(ports, space, name, drafts, expected_seq=head.last_seq)
             mark = _Bookmark(thread=name, strand=after.strand, seq=after.last_seq).model_dump_json().encode()
-            store.commit([*writes, Put(_bookmark_key(scope, thread, identities, len(turns)), mark)])
+            store.commit([*writes, *(Put(key, mark) for key in bookmarks(len(turns)))])
 
     uncontended(attempt)
+
+
+def _already_stored(new: list[_Turn], later: list[_Turn], *, has_history: bool) -> int:
+    """Count the new turns, of which the last is the reply, that follow the bookmark. Place decides, not text alone."""
+    asked, end = new[:-1], len(later)
+    while end and later[end - 1].is_reply:
+        end -= 1
+    # A retry, or a request for another answer: the thread ends with these turns and their replies.
+    if (start := end - len(asked)) >= 0 and later[start:end] == asked and (has_history or start == 0):
+        return len(asked) + (new[-1] in later[end:])
+    matched = 0
+    for turn in later if has_history else ():
+        if turn == new[matched]:
+            matched += 1
+        elif not turn.is_reply:  # An answer that the client has discarded may lie between.
+            break
+        if matched == len(new):
+            break
+    return matched

@@ -128,6 +128,8 @@ class _Writer:
         if (head := self._head()) is None or head.summarised >= job.through:
             return False
         old = load_summary(store, job.scope, head)
+        if old:  # A small context shortens it for itself, and must not for everyone.
+            job.size = max(job.size, estimate_tokens(old.text))
         new = self._extended(old.text if old else "", logged(store, job.scope, head, head.summarised, job.through))
 
         def commit() -> None:

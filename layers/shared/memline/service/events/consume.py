@@ -15,7 +15,7 @@ from memline.ports import Ports
 from memline.ports.queue import LAST_DELIVERY, MAX_DELIVERIES, Delivery
 from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, Write, get_one, revision_of
 from memline.service.agents.inputs import take_input
-from memline.service.agents.loop import run_agent
+from memline.service.agents.loop import NoModelHereError, run_agent
 from memline.service.contexts.summaries import run_summary
 from memline.service.documents.documents import take_document_event
 from memline.service.documents.ingestion import run_ingestion
@@ -86,9 +86,14 @@ def is_internal(message: Any) -> bool:
 def consume_job(ports: Ports, delivery: Delivery, should_stop: Callable[[], bool]) -> None:
     job = _job(load_json(delivery.body))
     if job is None:
-        ports.queue.reject(delivery, "not a job")
-    elif not _JOBS[job.partition[0]](ports, job, should_stop):
-        pass_on(ports, job)
+        return ports.queue.reject(delivery, "not a job")
+    try:
+        if not _JOBS[job.partition[0]](ports, job, should_stop):
+            pass_on(ports, job)
+    except NoModelHereError:
+        if delivery.attempt < MAX_DELIVERIES:  # After that, the sweeper brings it up again.
+            raise
+    return None
 
 
 def _job(message: Any) -> Key | None:

@@ -56,8 +56,19 @@ def _notices(ports: Ports, scope: Scope, topic: Topic, data: dict[str, Any], sai
             scope.key(Kind.DELIVERY, f"{now:014x}{secrets.token_hex(9)}"), ABSENT, now
         )
         for name, webhook in webhooks_of(ports.store, scope.tenant).items()
-        if topic in (webhook.topics or [topic]) and scope.space in (webhook.spaces or [scope.space])
+        if _wants(webhook, topic, scope)
     ]
+
+
+def _wants(webhook: Webhook, topic: Topic, scope: Scope) -> bool:
+    return topic in (webhook.topics or [topic]) and scope.space in (webhook.spaces or [scope.space])
+
+
+def _addressee(ports: Ports, parcel: Parcel) -> Webhook | None:
+    """A webhook that has since taken the name, or no longer wants such news, does not get it."""
+    webhook = webhooks_of(ports.store, parcel.scope.tenant).get(parcel.webhook)
+    same = webhook and webhook.created_at <= from_micros(parcel.at) and _wants(webhook, parcel.topic, parcel.scope)
+    return webhook if same else None
 
 
 def message_notices(ports: Ports, scope: Scope, event_id: str, said: Span) -> list[Write]:
@@ -92,7 +103,7 @@ def run_delivery(ports: Ports, key: Key, _: Callable[[], bool]) -> bool:
     parcel = Parcel.model_validate_json(item.body) if item else None
     if not (item and parcel) or parcel.next_at is None or parcel.next_at > ports.clock.now():
         return True
-    webhook = webhooks_of(ports.store, parcel.scope.tenant).get(parcel.webhook)
+    webhook = _addressee(ports, parcel)
     erased = find_space(ports.store, parcel.scope.tenant, parcel.scope.space).scope != parcel.scope
     payload = _payload(ports, parcel) if webhook and not erased else None
     status, parcel.error = _post(ports, webhook, key.sort, payload) if webhook and payload else (None, None)

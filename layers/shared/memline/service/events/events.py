@@ -19,6 +19,7 @@ from memline.service.ledger import EventState, Ledger, LedgerLine, event_key, pu
 from memline.service.messages import deduplication_id, group_id
 from memline.service.queries.query_results import read_result
 from memline.service.spaces import Space, find_space
+from memline.service.threads.strands import Piece
 from memline.service.transactions import uncontended
 from memline.wire.events import Accepted, AnyEvent, EventStatus
 from memline.wire.problems import to_problem
@@ -87,8 +88,8 @@ def event_outcome(ports: Ports, access: Access, event_id: str) -> tuple[EventSta
     if "run" not in line.progress or state.space is None:
         return state, None
     if state.error and (parked := _attachment(ports, access.tenant, event_id, state, Kind.PARKED)):
-        reason = Failed.model_validate_json(parked[1]).reason
-        state.error |= {"reason": reason} if reason else {}
+        reason = get_one(ports.store, Failed.model_validate_json(parked[1]).reason_key(parked[0].scope, event_id))
+        state.error |= {"reason": Piece.of(reason).payload.decode()} if reason else {}
     elif not state.error and find_space(ports.store, access.tenant, state.space).generation != state.generation:
         state.status, state.error = "failed", to_problem(NotFoundError("the agent's space has been erased"))
     return state, None

@@ -76,7 +76,7 @@ class View:
 
     def refresh(self, refs: Sequence[str]) -> None:
         items, whole = self._load(refs)
-        if (self._spot and self._spot.fill(items)) or not whole:
+        if (self._spot and self._spot.fill([item for item in items if item.record.alive(self._now)])) or not whole:
             self.gaps.add("backlog")
         for item in items:
             self.records[item.record.ref] = item.record
