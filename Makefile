@@ -4,6 +4,9 @@ BACKEND ?= embedded
 
 BIN := .venv/bin
 UV := .tools/uv/bin/uv
+# Each worker starts its own OpenSearch. JOBS=0 runs the tests in one process.
+JOBS ?= 2
+PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadfile
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 export HF_HUB_DISABLE_TELEMETRY := 1
@@ -26,10 +29,10 @@ stack: model .tools/ministack/ready ## Run the Lambda handlers on emulated AWS a
 	@$(BIN)/python -m infra.stack $(ARGS)
 
 test: model reranker .tools/ministack/ready .tools/agent-framework-beta/ready ## Run every test, on both back ends
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
 test-fast: model ## Run the tests that need no server
-	$(BIN)/pytest -q -m "not aws and not slow" $(ARGS)
+	$(PYTEST) -q -m "not aws and not slow" $(ARGS)
 
 check: .venv/dev .tools/sam/ready ## Lint, and check types, import layers, the template and generated files
 	$(BIN)/ruff check .

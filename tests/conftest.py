@@ -17,9 +17,10 @@ from tests.support.roles import Roles
 for name in [name for name in os.environ if name.startswith(("MEMLINE_", "AWS_PROFILE", "OPENAI_"))]:
     del os.environ[name]
 os.environ.update(OFFLINE, HF_HUB_OFFLINE="1", POWERTOOLS_METRICS_DISABLED="true")
-GIVEN_ENDPOINT = os.environ.get("AWS_ENDPOINT_URL")
-# Until an emulator is up, a stray AWS call goes nowhere.
-os.environ["AWS_ENDPOINT_URL"] = "http://127.0.0.1:1"
+# Until an emulator is up, a stray AWS call goes nowhere. Parallel workers inherit that.
+NOWHERE = "http://127.0.0.1:1"
+GIVEN_ENDPOINT = None if os.environ.get("AWS_ENDPOINT_URL") == NOWHERE else os.environ.get("AWS_ENDPOINT_URL")
+os.environ["AWS_ENDPOINT_URL"] = NOWHERE
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
