@@ -117,3 +117,14 @@ def test_each_back_end_agrees_with_the_reference_evaluator(backend, client, seed
         if round_ % 10 == 0:
             assert set(ids(client.list("s", filter=source))) == expected, source
     assert telling > 100
+
+
+@pytest.mark.backends("embedded")
+def test_a_list_finds_text_however_json_spells_it(client):
+    texts = [*map(chr, range(1, 0xA1)), "é", "\u2028", "\uffff", "𝄞"]
+    client.add("s", {"id": "all", "content": "".join(texts), "metadata": {"each": texts}})
+    client.add("s", {"id": "none", "content": "中", "metadata": {"each": []}})
+
+    for text in texts:
+        both = {"content": {"$contains": text}, "metadata.each": {"$contains": text}}
+        assert ids(client.list("s", filter=both)) == ["all"], text

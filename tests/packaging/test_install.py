@@ -29,6 +29,11 @@ def a_git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
+def console_files(package):
+    found = [*package.glob("console/**/*.*"), *package.glob("cli/samples/*.*")]
+    return {path.relative_to(package) for path in found}
+
+
 @pytest.mark.parametrize("source", [a_wheel, a_git_url])
 def test_an_install_runs_the_demo(tmp_path, source):
     run([UV, "venv", "--python", sys.executable, tmp_path / "venv"])
@@ -40,3 +45,5 @@ def test_an_install_runs_the_demo(tmp_path, source):
     assert all(fact in before for fact in ("peanuts", "aisle", "4417"))
     assert "Forgot 2 memories" in after
     assert "4417" not in after
+    (installed,) = tmp_path.glob("venv/lib/*/site-packages/memline")
+    assert console_files(installed) == console_files(ROOT / "layers/shared/memline") != set()

@@ -12,6 +12,7 @@ import time
 from functools import partial
 
 import boto3
+import httpx
 import pytest
 
 import memline
@@ -84,6 +85,8 @@ def test_the_built_functions_add_index_query_forget_and_erase(
         files = [pdf(SECRET), word(SECRET), f"<html>{SECRET}".encode(), f"# {SECRET}".encode()]
         read = [client.documents.put("books", f"d{n}", file, filename="a.md") for n, file in enumerate(files)]
         assert [done.chunks for done in read] == [1, 1, 1, 1]
+        script = re.search(r'src="(.*?)"', httpx.get(f"{stack.url}/console").text)[1]
+        assert "hashchange" in httpx.get(f"{stack.url}/{script}").text
         before_mcp = imported(api)
         assert [asyncio.run(over_mcp(stack, mode)) for mode in ("auto", "legacy")] == [["rent"]] * 2
         with pytest.raises(memline.InvalidInputError):

@@ -26,7 +26,9 @@ let leaving = new AbortController();
 
 function pageOf(names) {
   if (!names.length) return "spaces";
-  return names[0] === "spaces" && names.length > 1 ? PAGES.get(names[2] ?? "memories")?.[Math.max(names.length - 3, 0)] : null;
+  return names[0] === "spaces" && names.length > 1
+    ? PAGES.get(names[2] ?? "memories")?.[Math.max(names.length - 3, 0)]
+    : null;
 }
 
 function notFound() {
@@ -38,7 +40,9 @@ async function load(page) {
   try {
     return (await import(`./pages/${page}.js`)).default;
   } catch {
-    throw Object.assign(new Error("This page could not be fetched. The server is down, or has been updated."), { reload: true });
+    throw Object.assign(new Error("This page could not be fetched. The server is down, or has been updated."), {
+      reload: true,
+    });
   }
 }
 
@@ -55,7 +59,9 @@ async function draw({ focus = true } = {}) {
   const page = pageOf(names);
   const [, space, section = "memories", name] = page ? names : [];
   const { access, frame } = session;
-  document.title = [name, space && section[0].toUpperCase() + section.slice(1), space, "Memline"].filter(Boolean).join(" · ");
+  document.title = [name, space && section[0].toUpperCase() + section.slice(1), space, "Memline"]
+    .filter(Boolean)
+    .join(" · ");
   frame.place(space, section);
   fill(frame.main, skeleton());
   let content;
@@ -63,7 +69,18 @@ async function draw({ focus = true } = {}) {
     const root = session.root.until(signal);
     const link = (parts, query) => address(["spaces", space, ...parts], query);
     const api = space && root.at("spaces", space);
-    const view = { root, api, access, canWrite: !access.read_only, space, name, parameters, signal, link, redraw: draw };
+    const view = {
+      root,
+      api,
+      access,
+      canWrite: !access.read_only,
+      space,
+      name,
+      parameters,
+      signal,
+      link,
+      redraw: draw,
+    };
     content = page ? await (await load(page))(view) : notFound();
   } catch (error) {
     content = failure(error, error.reload ? () => location.reload() : draw);

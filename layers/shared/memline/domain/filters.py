@@ -1,6 +1,7 @@
 """What a filter means. Indexes may over-match; `matches` decides."""
 
 import operator
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,9 @@ TIME_FIELDS = ("occurred_at", "expires_at", "created_at", "updated_at", "superse
 FIELDS = ("id", "content", "agent_id", "thread_id", "role", "author", "document", "importance", "version", *TIME_FIELDS)
 COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 MISSING: Final = object()
+
+_ESCAPED_IN_JSON = re.compile(r'["\\\x00-\x1f]')
+_CLUES_WORTH_TRYING = 10
 
 Path = tuple[str, ...]
 Fields = Mapping[str, Any]
@@ -73,6 +77,18 @@ def fields_named(filter: Filter) -> list[str]:
             return fields_named(part)
         case AllOf(parts) | AnyOf(parts):
             return [name for part in parts for name in fields_named(part)]
+
+
+def clues(filter: Filter) -> list[list[bytes]]:
+    """Return groups of texts, such that the JSON of any memory that matches holds one text of each group."""
+    match filter:
+        case Condition(operator="$in" | "$contains"):
+            texts = filter.operand if filter.operator == "$in" else [filter.operand]
+            literal = all(isinstance(text, str) and not _ESCAPED_IN_JSON.search(text) for text in texts)
+            return [[text.encode() for text in texts]] if literal and len(texts) <= _CLUES_WORTH_TRYING else []
+        case AllOf(parts):
+            return [group for part in parts for group in clues(part)]
+    return []
 
 
 def lookup(fields: Fields, path: Path) -> Any:

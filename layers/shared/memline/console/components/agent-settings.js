@@ -16,7 +16,11 @@ export const agentStatus = (agent) => badge(...STATUSES[agent.status]);
 function toolFields({ name, description, parameters = { type: "object", properties: {} } } = {}) {
   const element = h(
     ".tool-fields.stack",
-    h(".pair", field("Tool name", h("input", { name: "tool_name", value: name, required: true, autocomplete: "off" })), field("What it does", h("input", { name: "tool_description", value: description }))),
+    h(
+      ".pair",
+      field("Tool name", h("input", { name: "tool_name", value: name, required: true, autocomplete: "off" })),
+      field("What it does", h("input", { name: "tool_description", value: description })),
+    ),
     field("Parameters, as JSON Schema", jsonArea("tool_parameters", pretty(parameters))),
     h("button.caution.small", { type: "button", onclick: () => element.remove() }, "Remove this tool"),
   );
@@ -32,7 +36,13 @@ function toolsEditor(tools) {
   }
 
   const about = h("small", "Memline never runs them. The turn pauses until you send the result.");
-  return h("fieldset", h("legend", "Your own tools"), about, list, h("button.small", { type: "button", onclick: add }, icon("plus"), "Add a tool"));
+  return h(
+    "fieldset",
+    h("legend", "Your own tools"),
+    about,
+    list,
+    h("button.small", { type: "button", onclick: add }, icon("plus"), "Add a tool"),
+  );
 }
 
 function sourcesEditor(view, chosen) {
@@ -41,7 +51,9 @@ function sourcesEditor(view, chosen) {
   const others = region(".choices");
   others.show(async () => {
     const names = (await view.api.at("documents").all("documents")).map(({ name }) => name);
-    return names.length || chosen.length ? names.filter((name) => !chosen.includes(name)).map(box) : h("small", "This space has no documents yet.");
+    return names.length || chosen.length
+      ? names.filter((name) => !chosen.includes(name)).map(box)
+      : h("small", "This space has no documents yet.");
   });
   return h("fieldset", h("legend", "Sources that it may search"), h(".choices", chosen.map(box)), others.element);
 }
@@ -69,20 +81,29 @@ export function editAgent(view, agent, after) {
   const shown = agent ?? BLANK;
   const count = (name, attributes) => h("input", { name, type: "number", min: 1, value: shown[name], ...attributes });
   const onSubmit = (values, data) =>
-    view.api.at("agents", agent?.name ?? values.name).write(agent ? "PATCH" : "PUT", { ...settingsOf(values, data), expected_version: agent?.version ?? 0 });
+    view.api
+      .at("agents", agent?.name ?? values.name)
+      .write(agent ? "PATCH" : "PUT", { ...settingsOf(values, data), expected_version: agent?.version ?? 0 });
   formDialog(
     agent ? `Settings of ${agent.name}` : "New agent",
     { action: agent ? "Save" : "Create", onSubmit, after },
     !agent && field("Name", h("input", { name: "name", ...NAME })),
     field("Instructions", h("textarea", { name: "system", value: shown.system, rows: 3 })),
-    field("Blocks", h("input", { name: "blocks", value: shown.blocks.join(", ") }), "Names, with commas between. Missing ones are created empty."),
+    field(
+      "Blocks",
+      h("input", { name: "blocks", value: shown.blocks.join(", ") }),
+      "Names, with commas between. Missing ones are created empty.",
+    ),
     sourcesEditor(view, shown.sources),
     toolsEditor(shown.tools),
     h(
       ".pair",
       field("Window, in tokens", count("context_tokens", { required: true })),
       field("Model calls in a turn", count("max_steps", { required: true })),
-      field("Model", h("input", { name: "model", value: shown.model, placeholder: view.access.chat_model ?? "The configured one" })),
+      field(
+        "Model",
+        h("input", { name: "model", value: shown.model, placeholder: view.access.chat_model ?? "The configured one" }),
+      ),
       field("Heartbeat, in seconds", count("heartbeat_seconds", { min: 60, placeholder: "None" })),
     ),
   );

@@ -8,20 +8,25 @@ import { paged } from "./paged.js";
 import { badge, facts, prose } from "./parts.js";
 import { toast } from "./states.js";
 
-const written = ({ version, updated_at, updated_by }) => [`Version ${version}`, h("span", when(updated_at), updated_by && ` by ${updated_by}`)];
+const written = ({ version, updated_at, updated_by }) => [
+  `Version ${version}`,
+  h("span", when(updated_at), updated_by && ` by ${updated_by}`),
+];
 
 const text = ({ content }) => (content ? prose(content) : h("p.about", "Empty"));
 
 /** Without a block, it makes a new one. */
 export function editBlock(view, block, onChange) {
   const save = (values) =>
-    view.api.at("blocks", block?.name ?? values.name).write("PUT", {
-      content: values.content,
-      description: values.description,
-      limit: Number(values.limit),
-      read_only: Boolean(values.read_only),
-      expected_version: block?.version ?? 0,
-    });
+    view.api
+      .at("blocks", block?.name ?? values.name)
+      .write("PUT", {
+        content: values.content,
+        description: values.description || undefined,
+        limit: Number(values.limit),
+        read_only: Boolean(values.read_only),
+        expected_version: block?.version ?? 0,
+      });
 
   function after() {
     toast("Saved");
@@ -33,7 +38,17 @@ export function editBlock(view, block, onChange) {
     { action: "Save", onSubmit: save, after },
     !block && field("Name", h("input", { name: "name", ...NAME })),
     field("Content", h("textarea", { name: "content", value: block?.content, rows: 7, dir: "auto" })),
-    h(".pair", field("Description", h("input", { name: "description", value: block?.description })), field("Limit, in characters", h("input", { name: "limit", type: "number", min: 1, required: true, value: block?.limit ?? 2000 }))),
+    h(
+      ".pair",
+      field(
+        "Description",
+        h("input", { name: "description", value: block?.description, required: Boolean(block?.description) }),
+      ),
+      field(
+        "Limit, in characters",
+        h("input", { name: "limit", type: "number", min: 1, required: true, value: block?.limit ?? 2000 }),
+      ),
+    ),
     checkbox("Agents cannot change it", { name: "read_only", checked: block?.read_only }),
   );
 }
@@ -49,13 +64,18 @@ function showHistory(view, block) {
 
 export function blockCard(view, block, onChange, ...actions) {
   const length = [...block.content].length;
-  const button = (label, onclick) => h("button.quiet.small", { onclick, "aria-label": `${label}: ${block.name}` }, label);
+  const button = (label, onclick) =>
+    h("button.quiet.small", { onclick, "aria-label": `${label}: ${block.name}` }, label);
   return h(
     "li.block",
     h(
       ".line",
       h(".line.grow", h("h3", block.name), block.read_only && badge("Read-only")),
-      h("div", button("History", () => showHistory(view, block)), view.canWrite && [button("Edit", () => editBlock(view, block, onChange)), actions]),
+      h(
+        "div",
+        button("History", () => showHistory(view, block)),
+        view.canWrite && [button("Edit", () => editBlock(view, block, onChange)), actions],
+      ),
     ),
     block.description && h("p.about", block.description),
     text(block),

@@ -47,7 +47,11 @@ function liveTurn() {
 /** `onChange` is called whenever the agent may have changed its blocks or its context. */
 export async function chat(view, agent, onChange) {
   const resource = view.api.at("agents", agent.name);
-  const log = conversation(view, agent.thread, empty("threads", "Nothing has been said yet", "What the agent says, and each edit of its memory, shows here."));
+  const log = conversation(
+    view,
+    agent.thread,
+    empty("threads", "Nothing has been said yet", "What the agent says, and each edit of its memory, shows here."),
+  );
   const scroller = h(".scroller", { tabindex: 0, role: "log", "aria-label": "Conversation" }, h("div", log.element));
   const [status, paused] = [h("div"), h("div")];
   let [waitingFor, busy] = [[], false];
@@ -55,8 +59,15 @@ export async function chat(view, agent, onChange) {
   async function refresh() {
     const [now] = await Promise.all([resource.get(), log.update()]);
     waitingFor = now.waiting_for;
-    fill(paused, now.status === "running" && working("The agent is taking a turn…"), waitingFor.length > 0 && toolResults());
-    if (now.status === "running") pause(POLL_MS, view.signal).then(() => busy || refresh().then(onChange)).catch((error) => fill(status, errorNotice(error)));
+    fill(
+      paused,
+      now.status === "running" && working("The agent is taking a turn…"),
+      waitingFor.length > 0 && toolResults(),
+    );
+    if (now.status === "running")
+      pause(POLL_MS, view.signal)
+        .then(() => busy || refresh().then(onChange))
+        .catch((error) => fill(status, errorNotice(error)));
   }
 
   async function send(input) {
@@ -86,12 +97,23 @@ export async function chat(view, agent, onChange) {
     const title = h("b", "The agent waits for the results of your tools.");
     if (!view.canWrite) return notice("warn", title);
     const calls = waitingFor;
-    const fields = calls.map((call) => field(["Result of ", h("code", `${call.name}(${JSON.stringify(call.arguments)})`)], h("textarea.mono", { name: "result", rows: 2 })));
+    const fields = calls.map((call) =>
+      field(
+        ["Result of ", h("code", `${call.name}(${JSON.stringify(call.arguments)})`)],
+        h("textarea.mono", { name: "result", rows: 2 }),
+      ),
+    );
     const answer = (_, data) => {
       const results = calls.map((call, at) => ({ id: call.id, content: data.getAll("result")[at] }));
       return send({ type: "tool_results", results }).catch((error) => fill(status, errorNotice(error)));
     };
-    return form(".stack.notice.warn", answer, title, fields, h(".buttons", h("small.grow", "A new message gives these calls up."), submit("Send results")));
+    return form(
+      ".stack.notice.warn",
+      answer,
+      title,
+      fields,
+      h(".buttons", h("small.grow", "A new message gives these calls up."), submit("Send results")),
+    );
   }
 
   function composer() {
@@ -112,11 +134,26 @@ export async function chat(view, agent, onChange) {
       }
     }
 
-    const box = h("textarea", { name: "content", rows: 1, required: true, "aria-label": "Message", placeholder: `Message ${agent.name}`, dir: "auto", onkeydown });
+    const box = h("textarea", {
+      name: "content",
+      rows: 1,
+      required: true,
+      "aria-label": "Message",
+      placeholder: `Message ${agent.name}`,
+      dir: "auto",
+      onkeydown,
+    });
     return form(".stack", say, h(".buttons.composer", box, submit("Send")));
   }
 
   await refresh();
-  const entry = !view.canWrite ? notice("info", "A read-only key cannot chat.") : view.access.chat_model ? composer() : noModel();
-  return { element: h("section.card.chat", scroller, h(".stack.foot", status, paused, entry)), markPagedOut: log.markPagedOut };
+  const entry = !view.canWrite
+    ? notice("info", "A read-only key cannot chat.")
+    : view.access.chat_model
+      ? composer()
+      : noModel();
+  return {
+    element: h("section.card.chat", scroller, h(".stack.foot", status, paused, entry)),
+    markPagedOut: log.markPagedOut,
+  };
 }

@@ -8,7 +8,14 @@ import { code } from "./parts.js";
 import { notice } from "./states.js";
 
 const CELLS = 100;
-const PARTS = { system: "System text", blocks: "Blocks", summary: "Summary", memories: "Recalled memories", turns: "Newest turns", free: "Free" };
+const PARTS = {
+  system: "System text",
+  blocks: "Blocks",
+  summary: "Summary",
+  memories: "Recalled memories",
+  turns: "Newest turns",
+  free: "Free",
+};
 
 /** A part that is there at all gets a cell, at the cost of the largest. */
 function cellCounts(tokens, budget) {
@@ -31,12 +38,21 @@ function showMessages({ messages }) {
 export function contextWindow(context) {
   const names = Object.keys(PARTS);
   const tokens = names.map((name) => context.parts[name] ?? context.budget_tokens - context.tokens);
-  const cells = cellCounts(tokens, context.budget_tokens).map((count, at) => Array.from({ length: count }, () => h(`i.${names[at]}`)));
+  const cells = cellCounts(tokens, context.budget_tokens).map((count, at) =>
+    Array.from({ length: count }, () => h(`i.${names[at]}`)),
+  );
   const used = `${number(context.tokens)} of ${number(context.budget_tokens)} tokens`;
   return [
-    h(".score", h("span", h("b", number(context.tokens)), ` of ${number(context.budget_tokens)} tokens`), h("span", `${Math.floor((100 * context.tokens) / context.budget_tokens)}% full`)),
+    h(
+      ".score",
+      h("span", h("b", number(context.tokens)), ` of ${number(context.budget_tokens)} tokens`),
+      h("span", `${Math.floor((100 * context.tokens) / context.budget_tokens)}% full`),
+    ),
     h(".cells", { role: "img", "aria-label": used }, cells),
-    h("ul.legend.parts", names.map((name, at) => h(`li.${name}`, PARTS[name], h("span.figure", number(tokens[at]))))),
+    h(
+      "ul.legend.parts",
+      names.map((name, at) => h(`li.${name}`, PARTS[name], h("span.figure", number(tokens[at])))),
+    ),
     h("p.about", inView(context)),
     context.alerts.map((alert) => notice("warn", alert.detail)),
     degradedNotice(context),

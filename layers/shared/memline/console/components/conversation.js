@@ -12,7 +12,10 @@ const PAGE = 50;
 
 const EDITS = new Map([
   ["core_memory_append", ({ name, content }) => [["Added to the block ", name], null, content]],
-  ["core_memory_replace", ({ name, old_content, new_content }) => [["Changed the block ", name], old_content, new_content]],
+  [
+    "core_memory_replace",
+    ({ name, old_content, new_content }) => [["Changed the block ", name], old_content, new_content],
+  ],
   ["archival_memory_insert", ({ content }) => [["Saved a memory"], null, content]],
 ]);
 
@@ -32,7 +35,11 @@ export function toolCall(name, given, result) {
   }
   const status = result === undefined ? badge("No result") : hasFailed(result) && badge("Failed", "bad");
   const summary = [icon("tool"), h("b", name), h("span.brief", shortened(asText(given), 120)), status];
-  return disclosure(summary, () => [h("h4", "Arguments"), code(given), result !== undefined && [h("h4", "Result"), code(result)]], "details.tool");
+  return disclosure(
+    summary,
+    () => [h("h4", "Arguments"), code(given), result !== undefined && [h("h4", "Result"), code(result)]],
+    "details.tool",
+  );
 }
 
 export function turn(role, author, content, extra) {
@@ -63,7 +70,11 @@ function drawPart(part, spoken) {
   if (part.kind === "text") return bubble(part.text);
   if (part.kind !== "call") {
     const title = part.kind === "result" ? "Result" : part.name || "JSON";
-    return disclosure([icon("tool"), h("b", title), h("span.brief", shortened(asText(part.value), 120))], () => code(part.value), "details.tool");
+    return disclosure(
+      [icon("tool"), h("b", title), h("span.brief", shortened(asText(part.value), 120))],
+      () => code(part.value),
+      "details.tool",
+    );
   }
   const said = spoken && part.name === "send_message" && !hasFailed(part.result) && part.value?.message;
   return typeof said === "string" ? bubble(said) : toolCall(part.name, part.value, part.result);
@@ -78,7 +89,7 @@ export function conversation(view, thread, nothing) {
   async function read(parameters, count) {
     const next = resource.pager("messages", { ...parameters, limit: count });
     const found = [];
-    for (let more = true; more && found.length < count; ) {
+    for (let more = true; more && found.length < count;) {
       const page = await next();
       found.push(...page.items);
       more = page.more;
@@ -87,17 +98,42 @@ export function conversation(view, thread, nothing) {
   }
 
   function row({ role, author, parts, stored, seq }) {
-    const showStored = () => dialog(`Message ${seq}, as stored`, h(".stack", stored.map((entry) => [entry.seq !== seq && h("h3", `Message ${entry.seq}`), code(entry.message)])));
-    const raw = h("button.link", { onclick: showStored, "aria-label": `Message ${seq} as JSON`, title: "Show as JSON" }, `#${seq}`);
-    const element = turn(role, author, parts.map((part) => drawPart(part, thread.startsWith("agent:"))), raw);
+    const showStored = () =>
+      dialog(
+        `Message ${seq}, as stored`,
+        h(
+          ".stack",
+          stored.map((entry) => [entry.seq !== seq && h("h3", `Message ${entry.seq}`), code(entry.message)]),
+        ),
+      );
+    const raw = h(
+      "button.link",
+      { onclick: showStored, "aria-label": `Message ${seq} as JSON`, title: "Show as JSON" },
+      `#${seq}`,
+    );
+    const element = turn(
+      role,
+      author,
+      parts.map((part) => drawPart(part, thread.startsWith("agent:"))),
+      raw,
+    );
     element.dataset.seq = seq;
     return element;
   }
 
   function draw() {
     const before = entries.length ? entries[0].seq - 1 : 0;
-    fill(earlier, before > 0 && h("button", { onclick: () => readEarlier(before) }, `Show earlier (${counted(before, "message")})`), !entries.length && nothing);
-    fill(list, paired(entries).filter(({ parts }) => parts.length).map(row));
+    fill(
+      earlier,
+      before > 0 && h("button", { onclick: () => readEarlier(before) }, `Show earlier (${counted(before, "message")})`),
+      !entries.length && nothing,
+    );
+    fill(
+      list,
+      paired(entries)
+        .filter(({ parts }) => parts.length)
+        .map(row),
+    );
     markPagedOut(firstInView);
   }
 

@@ -7,7 +7,14 @@ import { icon } from "./icons.js";
 export function dialog(title, content, selector = "dialog") {
   const id = newId();
   const close = h("button.quiet.square", { "aria-label": "Close", onclick: () => element.close() }, icon("close"));
-  const element = h(selector, { "aria-labelledby": id, onclose: () => element.remove() }, h("header", h("h2", { id }, title), close), content);
+  const element = h(
+    selector,
+    { "aria-labelledby": id, onclose: () => element.remove() },
+    h("header", h("h2", { id }, title), close),
+    content,
+  );
+  // A stray click closes what only shows something, and never a form.
+  if (!element.querySelector("form")) element.setAttribute("closedby", "any");
   document.body.append(element);
   element.showModal();
   element.querySelector("input, textarea")?.focus();

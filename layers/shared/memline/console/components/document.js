@@ -14,7 +14,14 @@ export const documentStatus = ({ status }) => badge(...STATUSES[status]);
 
 export const documentFacts = (info) =>
   facts(
-    info.version > 0 && [info.format, bytes(info.size), info.pages && counted(info.pages, "page"), counted(info.chunks, "passage"), `Version ${info.version}`].filter(Boolean),
+    info.version > 0 &&
+      [
+        info.format,
+        bytes(info.size),
+        info.pages && counted(info.pages, "page"),
+        counted(info.chunks, "passage"),
+        `Version ${info.version}`,
+      ].filter(Boolean),
     when(info.updated_at),
   );
 
@@ -30,12 +37,17 @@ export function uploadDialog(view, { name: fixed, files } = {}) {
   }
 
   async function onSubmit(values) {
-    if (values.name !== warnedOf && (await view.api.at("documents").all("documents")).some((known) => known.name === values.name)) {
+    if (
+      values.name !== warnedOf &&
+      (await view.api.at("documents").all("documents")).some((known) => known.name === values.name)
+    ) {
       warnedOf = values.name;
       throw new Error(`There is a document called ${values.name}. Choose another name, or upload again to replace it.`);
     }
     progress.hidden = false;
-    await upload(view.api.at("documents", values.name), values.file, (sent) => (progress.value = sent)).finally(() => (progress.hidden = true));
+    await upload(view.api.at("documents", values.name), values.file, (sent) => (progress.value = sent)).finally(
+      () => (progress.hidden = true),
+    );
   }
 
   function after() {

@@ -21,7 +21,11 @@ export function field(label, control, hint) {
 export const checkbox = (label, attributes) => h("label.check", h("input", { type: "checkbox", ...attributes }), label);
 
 export const select = (name, value, options) =>
-  h("select", { name }, Object.entries(options).map(([option, label]) => h("option", { value: option, selected: option === value }, label)));
+  h(
+    "select",
+    { name },
+    Object.entries(options).map(([option, label]) => h("option", { value: option, selected: option === value }, label)),
+  );
 
 export const jsonArea = (name, value, rows = 4) => h("textarea.mono", { name, value, rows, spellcheck: "false" });
 
@@ -52,4 +56,10 @@ export function form(selector, onSubmit, ...content) {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) element.requestSubmit();
   });
   return element;
+}
+
+/** For a list too long to page through. `addressOf` turns the name into where it leads. */
+export function openByName(label, addressOf) {
+  const name = h("input", { name: "name", type: "search", "aria-label": label, placeholder: label, ...NAME });
+  return form(".line", () => (location.hash = addressOf(name.value)), name, h("button", "Open"));
 }

@@ -46,15 +46,27 @@ function bars(hit, scale) {
   const bar = ([name, value]) =>
     h(
       `li.${familyOf(name)}`,
-      { title: SIGNALS[name]?.[1], "--zero": scale(0), "--from": scale(Math.min(value, 0)), "--to": scale(Math.max(value, 0)) },
+      {
+        title: SIGNALS[name]?.[1],
+        "--zero": scale(0),
+        "--from": scale(Math.min(value, 0)),
+        "--to": scale(Math.max(value, 0)),
+      },
       h("span", name.replaceAll("_", " ")),
       h("span.track", h(value < 0 ? "i.against" : "i")),
       h("span.figure", signed(value)),
     );
-  return h("ul.signals", { "aria-label": "What each signal adds to the score" }, shownSignals(hit).sort((a, b) => b[1] - a[1]).map(bar));
+  return h(
+    "ul.signals",
+    { "aria-label": "What each signal adds to the score" },
+    shownSignals(hit)
+      .sort((a, b) => b[1] - a[1])
+      .map(bar),
+  );
 }
 
-const neighbour = (memory) => h("li.neighbour", { dir: "auto" }, speaker(memory) && h("b", speaker(memory), " "), shortened(memory.content, 240));
+const neighbour = (memory) =>
+  h("li.neighbour", { dir: "auto" }, speaker(memory) && h("b", speaker(memory), " "), shortened(memory.content, 240));
 
 export function hitList(view, hits, onChange) {
   const scale = scaleOf(hits);
@@ -62,15 +74,32 @@ export function hitList(view, hits, onChange) {
     h(
       "li.card.hit",
       h(".rank", place + 1),
-      h("ol.turns", hit.before?.map(neighbour), h("li.found", memoryLink(view, hit, onChange), memoryFacts(view, hit)), hit.after?.map(neighbour)),
-      h(".why", h(".score", h("span", "Score ", h("b", hit.score.toFixed(2))), hit.similarity != null && h("span", `cosine ${hit.similarity.toFixed(2)}`)), bars(hit, scale)),
+      h(
+        "ol.turns",
+        hit.before?.map(neighbour),
+        h("li.found", memoryLink(view, hit, onChange), memoryFacts(view, hit)),
+        hit.after?.map(neighbour),
+      ),
+      h(
+        ".why",
+        h(
+          ".score",
+          h("span", "Score ", h("b", hit.score.toFixed(2))),
+          hit.similarity != null && h("span", `cosine ${hit.similarity.toFixed(2)}`),
+        ),
+        bars(hit, scale),
+      ),
     );
   return h("ol.hits", hits.map(row));
 }
 
 export function legend(hits) {
   const used = new Set(hits.flatMap((hit) => shownSignals(hit).map(([name]) => familyOf(name))));
-  return h("ul.legend", Object.entries(FAMILIES).map(([family, label]) => used.has(family) && h(`li.${family}`, label)));
+  return h(
+    "ul.legend",
+    Object.entries(FAMILIES).map(([family, label]) => used.has(family) && h(`li.${family}`, label)),
+  );
 }
 
-export const degradedNotice = ({ degraded }) => degraded.length > 0 && notice("warn", `This answer may be incomplete. It had to do without: ${degraded.join(", ")}.`);
+export const degradedNotice = ({ degraded }) =>
+  degraded.length > 0 && notice("warn", `This answer may be incomplete. It had to do without: ${degraded.join(", ")}.`);

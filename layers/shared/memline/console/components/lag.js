@@ -6,7 +6,8 @@ import { badge } from "./parts.js";
 
 const POLL_MS = 1500;
 
-export const lagBadge = ({ pending }) => (pending ? badge(`${counted(pending, "write")} behind`, "warn") : badge("Up to date", "good"));
+export const lagBadge = ({ pending }) =>
+  pending ? badge(`${counted(pending, "write")} behind`, "warn") : badge("Up to date", "good");
 
 /** Call `show` with the counts, and again until nothing is pending. Resolves after the first time. */
 export async function watchStats(space, show, onError) {

@@ -2,7 +2,7 @@
 
 import { currentAddress, remember } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { moment, shortened, when } from "../lib/format.js";
+import { moment, number, shortened, when } from "../lib/format.js";
 import { pretty, typedObject } from "../lib/json.js";
 import { confirmDialog, dialog, formDialog } from "./dialog.js";
 import { field, jsonArea } from "./forms.js";
@@ -11,13 +11,17 @@ import { empty, region, toast } from "./states.js";
 
 const TAGS = 3;
 
-export const place = ({ page, heading, start, end }) => (page ? `Page ${page}` : heading || `Characters ${start} to ${end}`);
+export const offsets = ({ start, end }) => `Characters ${number(start)} to ${number(end)}`;
+
+export const place = (citation) => (citation.page ? `Page ${citation.page}` : citation.heading || offsets(citation));
 
 export const speaker = (memory) => memory.author ?? memory.role ?? memory.agent_id;
 
-const threadLink = (view, memory) => memory.thread_id && h("a", { href: view.link(["threads", memory.thread_id]) }, memory.thread_id);
+const threadLink = (view, memory) =>
+  memory.thread_id && h("a", { href: view.link(["threads", memory.thread_id]) }, memory.thread_id);
 
-const documentLink = (view, { citation }) => citation && h("a", { href: view.link(["documents", citation.document]) }, citation.filename ?? citation.document);
+const documentLink = (view, { citation }) =>
+  citation && h("a", { href: view.link(["documents", citation.document]) }, citation.filename ?? citation.document);
 
 export function memoryFacts(view, memory) {
   const tags = Object.entries(memory.metadata).slice(0, TAGS);
@@ -25,8 +29,12 @@ export function memoryFacts(view, memory) {
     memory.superseded_at && badge("Superseded", "warn"),
     speaker(memory) && h("b", speaker(memory)),
     memory.thread_id && h("span", "in ", threadLink(view, memory)),
-    memory.citation ? [documentLink(view, memory), place(memory.citation)] : when(memory.occurred_at ?? memory.created_at),
-    tags.map(([key, value]) => h("code.tag", shortened(`${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`, 40))),
+    memory.citation
+      ? [documentLink(view, memory), place(memory.citation)]
+      : when(memory.occurred_at ?? memory.created_at),
+    tags.map(([key, value]) =>
+      h("code.tag", shortened(`${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`, 40)),
+    ),
   );
 }
 
@@ -43,9 +51,32 @@ export function memoryLink(view, memory, onChange) {
 }
 
 export const memoryFields = ({ content, metadata, importance, citation } = {}) => [
-  field("Content", h("textarea", { name: "content", value: content, rows: 4, required: true, readonly: Boolean(citation), dir: "auto" }), citation && "It is quoted from a document. To change it, upload the changed document."),
+  field(
+    "Content",
+    h("textarea", {
+      name: "content",
+      value: content,
+      rows: 4,
+      required: true,
+      readonly: Boolean(citation),
+      dir: "auto",
+    }),
+    citation && "It is quoted from a document. To change it, upload the changed document.",
+  ),
   field("Metadata", jsonArea("metadata", metadata && pretty(metadata)), 'A JSON object, such as {"topic": "food"}.'),
-  field("Importance", h("input", { name: "importance", type: "number", min: 0, max: 1, step: "any", value: importance ?? 0.5, required: true }), "From 0 to 1."),
+  field(
+    "Importance",
+    h("input", {
+      name: "importance",
+      type: "number",
+      min: 0,
+      max: 1,
+      step: "any",
+      value: importance ?? 0.5,
+      required: true,
+    }),
+    "From 0 to 1.",
+  ),
 ];
 
 /** Only what was changed is sent, so the rest stays exactly as it is stored. */
@@ -64,13 +95,18 @@ function changes(memory, values) {
 
 function actions(view, memory, changed) {
   const save = (values) => view.api.at("memories", "update").write("POST", changes(memory, values));
-  const edit = () => formDialog("Edit the memory", { action: "Save", onSubmit: save, after: changed }, memoryFields(memory));
+  const edit = () =>
+    formDialog("Edit the memory", { action: "Save", onSubmit: save, after: changed }, memoryFields(memory));
   const forget = () =>
-    confirmDialog("Forget this memory?", "It leaves every read at once, and storage soon after. This cannot be undone.", {
-      action: "Forget",
-      onSubmit: () => view.api.at("forget").write("POST", { ids: [memory.id] }),
-      after: () => changed(null),
-    });
+    confirmDialog(
+      "Forget this memory?",
+      "It leaves every read at once, and storage soon after. This cannot be undone.",
+      {
+        action: "Forget",
+        onSubmit: () => view.api.at("forget").write("POST", { ids: [memory.id] }),
+        after: () => changed(null),
+      },
+    );
   return h(".line", h("button", { onclick: edit }, "Edit"), h("button.caution", { onclick: forget }, "Forget"));
 }
 

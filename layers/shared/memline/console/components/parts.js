@@ -13,17 +13,32 @@ export function heading(title, { about, back, actions } = {}) {
 
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 
-export const facts = (...items) => h(".facts", items.flat().filter(Boolean).map((item) => h("span", item)));
+export const facts = (...items) =>
+  h(
+    ".facts",
+    items
+      .flat()
+      .filter(Boolean)
+      .map((item) => h("span", item)),
+  );
 
 export const panel = (title, ...content) => h("section.card.panel", h("h2", title), content);
 
-export const definitions = (pairs) => h("dl", pairs.filter(([, value]) => value != null && value !== false).map(([term, value]) => [h("dt", term), h("dd", value)]));
+export const definitions = (pairs) =>
+  h(
+    "dl",
+    pairs
+      .filter(([, value]) => value != null && value !== false)
+      .map(([term, value]) => [h("dt", term), h("dd", value)]),
+  );
 
 /** Stored text. A long one is cut until it is asked for, which keeps a page quick. */
 export function prose(text, selector = "p.prose") {
   const element = h(selector, { dir: "auto" }, shortened(text, SHOWN_AT_FIRST));
   if (text.length > SHOWN_AT_FIRST) {
-    element.append(h("button.link", { onclick: () => fill(element, text) }, `Show all ${number(text.length)} characters`));
+    element.append(
+      h("button.link", { onclick: () => fill(element, text) }, `Show all ${number(text.length)} characters`),
+    );
   }
   return element;
 }

@@ -19,21 +19,31 @@ const SECTIONS = [
 
 export const brand = () => [h("img", { src: new URL("../icon.svg", import.meta.url), alt: "" }), h("span", "Memline")];
 
-const item = (href, label, picture, current) => h("a", { href, "aria-current": current && "page" }, icon(picture), label);
+const item = (href, label, picture, current) =>
+  h("a", { href, "aria-current": current && "page" }, icon(picture), label);
 
 function spaceLinks(access, space, current) {
   const sections = SECTIONS.filter(([section]) => !(access.read_only && section === "erase"));
   return [
-    h("a.switcher", { href: "#/", title: "Choose another space" }, h("small", "Space"), h("strong", space), icon("switch")),
+    h(
+      "a.switcher",
+      { href: "#/", title: "Choose another space" },
+      h("small", "Space"),
+      h("strong", space),
+      icon("switch"),
+    ),
     h(
       ".sections",
-      sections.map(([section, label, picture]) => item(address(["spaces", space, section]), label, picture ?? section, section === current)),
+      sections.map(([section, label, picture]) =>
+        item(address(["spaces", space, section]), label, picture ?? section, section === current),
+      ),
     ),
   ];
 }
 
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select, dialog")) return;
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select, dialog"))
+    return;
   const search = document.querySelector("main input[type=search]");
   if (search) event.preventDefault();
   search?.focus();
@@ -42,7 +52,10 @@ addEventListener("keydown", (event) => {
 export function shell(access, signOut) {
   const nav = h("nav", { "aria-label": "Console" });
   const main = h("main", { tabindex: "-1" });
-  const rights = [access.read_only ? "Read-only" : "Read and write", access.spaces && counted(access.spaces.length, "space")];
+  const rights = [
+    access.read_only ? "Read-only" : "Read and write",
+    access.spaces && counted(access.spaces.length, "space"),
+  ];
   const account = h(
     ".account",
     h(".holder", h("strong", { title: "The tenant" }, access.tenant), h("small", rights.filter(Boolean).join(", "))),
@@ -59,8 +72,6 @@ export function shell(access, signOut) {
 
   function place(space, section) {
     fill(nav, space ? spaceLinks(access, space, section) : h(".sections", item("#/", "Spaces", "spaces", true)));
-    const current = nav.querySelector("[aria-current]");
-    if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 3;
   }
 
   return { element, main, place };

@@ -11,7 +11,8 @@ export const skeleton = () => h(".skeleton", { role: "status", "aria-label": "Lo
 
 export const working = (...text) => h("p.working", { role: "status" }, h("i.spinner"), h("span", text));
 
-export const empty = (picture, title, text, ...actions) => h(".empty", icon(picture), h("h2", title), h("p", text), actions);
+export const empty = (picture, title, text, ...actions) =>
+  h(".empty", icon(picture), h("h2", title), h("p", text), actions);
 
 export const notice = (tone, ...content) => h(`.notice.${tone}`, { role: tone === "bad" ? "alert" : "note" }, content);
 

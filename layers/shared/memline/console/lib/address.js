@@ -17,7 +17,10 @@ function decoded(name) {
 
 export function currentAddress() {
   const [, path, query] = location.hash.match(/^#?([^?]*)\??(.*)$/s);
-  return { names: path.split("/").filter(Boolean).map(decoded), parameters: Object.fromEntries(new URLSearchParams(query)) };
+  return {
+    names: path.split("/").filter(Boolean).map(decoded),
+    parameters: Object.fromEntries(new URLSearchParams(query)),
+  };
 }
 
 /** Change some parameters without drawing the page again. With `step`, Back returns to the old ones. */

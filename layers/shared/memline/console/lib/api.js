@@ -4,11 +4,13 @@ import { parse } from "./json.js";
 
 const THROTTLED_TRIES = 4;
 const EVENT_POLL_MS = 400;
+const CONFLICT = "Nothing was saved: this was written elsewhere since the page read it. Reload to see how it is now.";
 
 export class ApiError extends Error {
-  constructor({ detail, reason, status, code, needed }) {
-    super([detail, reason].filter(Boolean).join(": "));
-    Object.assign(this, { status, code, needed });
+  constructor({ detail, reason, status, code }) {
+    const said = code === "not_found" ? detail.replace(/^\w+: /, "") : detail;
+    super(code === "version_conflict" ? CONFLICT : [said, reason].filter(Boolean).join(": "));
+    this.status = status;
   }
 }
 
@@ -113,7 +115,7 @@ export class Resource {
   async all(field) {
     const next = this.pager(field, { limit: 1000 });
     const items = [];
-    for (let more = true; more; ) {
+    for (let more = true; more;) {
       const page = await next();
       items.push(...page.items);
       more = page.more;

@@ -27,7 +27,8 @@ export const when = (iso) => h("time", { datetime: iso, title: iso }, near(new D
 
 export const moment = (iso) => h("time", { datetime: iso, title: iso }, MOMENT.format(new Date(iso)));
 
-export const shortened = (text, length) => (text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…` : text);
+export const shortened = (text, length) =>
+  text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…` : text;
 
 /** Start an error's message with a capital, unless it starts with the name of a field. */
 export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());

@@ -15,7 +15,12 @@ function base64(blob) {
 }
 
 export const suggestedName = (filename) =>
-  filename.normalize("NFD").replace(/\p{M}/gu, "").replaceAll(" ", "_").replace(/[^\w.:@+=~-]+/g, "-").slice(-128);
+  filename
+    .normalize("NFD")
+    .replace(/\p{M}/gu, "")
+    .replaceAll(" ", "_")
+    .replace(/[^\w.:@+=~-]+/g, "-")
+    .slice(-128);
 
 export async function upload(resource, file, onProgress) {
   if (!file.size) throw new Error("The file is empty.");

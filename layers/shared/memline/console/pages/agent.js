@@ -28,7 +28,9 @@ export default async function agentPage(view) {
 
   async function loadBlocks() {
     const known = new Map((await view.api.at("blocks").all("blocks")).map((block) => [block.name, block]));
-    const cards = agent.blocks.filter((name) => known.has(name)).map((name) => blockCard(view, known.get(name), refresh));
+    const cards = agent.blocks
+      .filter((name) => known.has(name))
+      .map((name) => blockCard(view, known.get(name), refresh));
     return cards.length ? h("ul.blocks", cards) : h("p.about", "It has no blocks.");
   }
 
@@ -44,18 +46,34 @@ export default async function agentPage(view) {
   }
 
   const remove = () =>
-    confirmDialog(`Delete the agent ${view.name}?`, "Its conversation goes with it. Its blocks and the facts that it saved stay.", {
-      action: "Delete",
-      onSubmit: () => resource.write("DELETE"),
-      after: () => (location.hash = view.link(["agents"])),
-    });
+    confirmDialog(
+      `Delete the agent ${view.name}?`,
+      "Its conversation goes with it. Its blocks and the facts that it saved stay.",
+      {
+        action: "Delete",
+        onSubmit: () => resource.write("DELETE"),
+        after: () => (location.hash = view.link(["agents"])),
+      },
+    );
   refresh();
   return [
     heading(view.name, {
       back: { href: view.link(["agents"]), label: "Agents" },
       about: shortened(agent.system, 200),
-      actions: view.canWrite && [h("button", { onclick: () => editAgent(view, agent, () => view.redraw()) }, "Settings"), h("button.caution", { onclick: remove }, "Delete")],
+      actions: view.canWrite && [
+        h("button", { onclick: () => editAgent(view, agent, () => view.redraw()) }, "Settings"),
+        h("button.caution", { onclick: remove }, "Delete"),
+      ],
     }),
-    h(".split", talk.element, h(".stack", panel("Blocks", blocks.element), panel("Context window", context.element), panel("Sources and tools", reach(view, agent)))),
+    h(
+      ".split",
+      talk.element,
+      h(
+        ".stack",
+        panel("Blocks", blocks.element),
+        panel("Context window", context.element),
+        panel("Sources and tools", reach(view, agent)),
+      ),
+    ),
   ];
 }

@@ -10,7 +10,8 @@ import { counted, shortened } from "../lib/format.js";
 
 export default function agents(view) {
   const open = (agent) => (location.hash = view.link(["agents", agent.name]));
-  const button = (selector) => view.canWrite && h(selector, { onclick: () => editAgent(view, null, open) }, icon("plus"), "New agent");
+  const button = (selector) =>
+    view.canWrite && h(selector, { onclick: () => editAgent(view, null, open) }, icon("plus"), "New agent");
   const row = (agent) =>
     h(
       "li",
@@ -18,11 +19,22 @@ export default function agents(view) {
         ".grow",
         h("a.title.cover", { href: view.link(["agents", agent.name]) }, agent.name),
         agent.system && h("p.prose", shortened(agent.system, 200)),
-        facts(counted(agent.blocks.length, "block"), counted(agent.sources.length, "source"), counted(agent.tools.length, "tool"), `Window of ${counted(agent.context_tokens, "token")}`),
+        facts(
+          counted(agent.blocks.length, "block"),
+          counted(agent.sources.length, "source"),
+          counted(agent.tools.length, "tool"),
+          `Window of ${counted(agent.context_tokens, "token")}`,
+        ),
       ),
       agentStatus(agent),
     );
-  const nothing = () => empty("agents", "No agents yet", "An agent edits its own blocks, saves facts, and searches what has left its window.", button("button"));
+  const nothing = () =>
+    empty(
+      "agents",
+      "No agents yet",
+      "An agent edits its own blocks, saves facts, and searches what has left its window.",
+      button("button"),
+    );
   return [
     heading("Agents", { about: "Chat models that manage their own memory.", actions: button("button.primary") }),
     paged({ next: view.api.at("agents").pager("agents", { limit: 50 }), row, nothing }).element,

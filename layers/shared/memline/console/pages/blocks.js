@@ -18,15 +18,30 @@ export default function blocks(view) {
         onSubmit: () => view.api.at("blocks", block.name).write("DELETE"),
         after: redraw,
       });
-    const card = blockCard(view, block, redraw, h("button.quiet.small", { onclick: remove, "aria-label": `Delete: ${block.name}` }, "Delete"));
+    const card = blockCard(
+      view,
+      block,
+      redraw,
+      h("button.quiet.small", { onclick: remove, "aria-label": `Delete: ${block.name}` }, "Delete"),
+    );
     card.classList.add("card", "panel");
     return card;
   }
 
-  const button = (selector) => view.canWrite && h(selector, { onclick: () => editBlock(view, null, redraw) }, icon("plus"), "New block");
-  const nothing = () => empty("blocks", "No blocks yet", "Use one for what a model must never lose sight of, such as who its user is.", button("button"));
+  const button = (selector) =>
+    view.canWrite && h(selector, { onclick: () => editBlock(view, null, redraw) }, icon("plus"), "New block");
+  const nothing = () =>
+    empty(
+      "blocks",
+      "No blocks yet",
+      "Use one for what a model must never lose sight of, such as who its user is.",
+      button("button"),
+    );
   return [
-    heading("Blocks", { about: "Core memory: text that is always in a model's view.", actions: button("button.primary") }),
+    heading("Blocks", {
+      about: "Core memory: text that is always in a model's view.",
+      actions: button("button.primary"),
+    }),
     paged({ next: view.api.at("blocks").pager("blocks", { limit: 50 }), row, nothing, list: h("ul.tiles") }).element,
   ];
 }

@@ -4,21 +4,28 @@ import { confirmDialog } from "../components/dialog.js";
 import { documentFacts, documentStatus, uploadDialog } from "../components/document.js";
 import { form } from "../components/forms.js";
 import { degradedNotice } from "../components/hits.js";
-import { place } from "../components/memory.js";
+import { offsets, place } from "../components/memory.js";
 import { paged } from "../components/paged.js";
 import { facts, heading, prose } from "../components/parts.js";
 import { empty, notice, region, working } from "../components/states.js";
 import { remember } from "../lib/address.js";
 import { pause } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { counted, number, sentence } from "../lib/format.js";
+import { counted, sentence } from "../lib/format.js";
 
 const POLL_MS = 1000;
 
 const passage = ({ citation, content, score }) =>
   h(
     "li.passage",
-    h("cite", h("b", place(citation)), facts(`${number(citation.start)} to ${number(citation.end)}`, score !== undefined && `Score ${score.toFixed(2)}`)),
+    h(
+      "cite",
+      h("b", place(citation)),
+      facts(
+        (citation.page || citation.heading) && offsets(citation),
+        score !== undefined && `Score ${score.toFixed(2)}`,
+      ),
+    ),
     prose(content),
   );
 
@@ -50,7 +57,14 @@ function passages(view) {
   }
 
   results.show(() => answer(view.parameters.text));
-  const text = h("input.large", { name: "text", type: "search", value: view.parameters.text, "aria-label": "Question", placeholder: "Ask this document", autocomplete: "off" });
+  const text = h("input.large", {
+    name: "text",
+    type: "search",
+    value: view.parameters.text,
+    "aria-label": "Question",
+    placeholder: "Ask this document",
+    autocomplete: "off",
+  });
   return [form(".ask", ask, h(".line", text, h("button", "Find passages"))), results.element];
 }
 
@@ -74,11 +88,16 @@ export default async function documentPage(view) {
     heading([view.name, documentStatus(info)], {
       back: { href: view.link(["documents"]), label: "Documents" },
       about: documentFacts(info),
-      actions: view.canWrite && [h("button", { onclick: () => uploadDialog(view, { name: view.name }) }, "Replace"), h("button.caution", { onclick: remove }, "Delete")],
+      actions: view.canWrite && [
+        h("button", { onclick: () => uploadDialog(view, { name: view.name }) }, "Replace"),
+        h("button.caution", { onclick: remove }, "Delete"),
+      ],
     }),
     info.status === "queued" && working("The file is being read…"),
-    info.error && notice("bad", sentence(info.error.detail), info.version > 0 && ". Queries still find the earlier version."),
-    info.pages_without_text > 0 && notice("warn", `${counted(info.pages_without_text, "page has", "pages have")} no text, and so cannot be found.`),
+    info.error &&
+      notice("bad", sentence(info.error.detail), info.version > 0 && ". Queries still find the earlier version."),
+    info.pages_without_text > 0 &&
+      notice("warn", `${counted(info.pages_without_text, "page has", "pages have")} no text, and so cannot be found.`),
     info.version > 0 && passages(view),
   ];
 }

@@ -18,7 +18,11 @@ function acceptDrops(view) {
     act?.(event.dataTransfer.files);
   };
   addEventListener("dragover", onFiles(), { signal: view.signal });
-  addEventListener("drop", onFiles((files) => uploadDialog(view, { files })), { signal: view.signal });
+  addEventListener(
+    "drop",
+    onFiles((files) => uploadDialog(view, { files })),
+    { signal: view.signal },
+  );
 }
 
 export default function documents(view) {
@@ -32,14 +36,32 @@ export default function documents(view) {
     };
     if (info.status === "queued") polling = polling.then(again).catch((error) => item.append(errorNotice(error) || ""));
     const link = h("a.title.cover", { href: view.link(["documents", info.name]) }, info.name);
-    return fill(item, h(".grow", link, documentFacts(info), info.error && h("p.reason", sentence(info.error.detail))), documentStatus(info));
+    return fill(
+      item,
+      h(".grow", link, documentFacts(info), info.error && h("p.reason", sentence(info.error.detail))),
+      documentStatus(info),
+    );
   }
 
-  const button = (selector) => view.canWrite && h(selector, { onclick: () => uploadDialog(view) }, icon("upload"), "Upload a document");
-  const nothing = () => empty("documents", "No documents yet", `A document is cut into passages that queries find and cite.${view.canWrite ? " Drop a file here to add one." : ""}`, button("button"));
+  const button = (selector) =>
+    view.canWrite && h(selector, { onclick: () => uploadDialog(view) }, icon("upload"), "Upload a document");
+  const nothing = () =>
+    empty(
+      "documents",
+      "No documents yet",
+      `A document is cut into passages that queries find and cite.${view.canWrite ? " Drop a file here to add one." : ""}`,
+      button("button"),
+    );
   if (view.canWrite) acceptDrops(view);
   return [
-    heading("Documents", { about: "Source files, cut into passages that cite them.", actions: button("button.primary") }),
-    paged({ next: view.api.at("documents").pager("documents", { limit: 50 }), row: (info) => draw(h("li"), info), nothing }).element,
+    heading("Documents", {
+      about: "Source files, cut into passages that cite them.",
+      actions: button("button.primary"),
+    }),
+    paged({
+      next: view.api.at("documents").pager("documents", { limit: 50 }),
+      row: (info) => draw(h("li"), info),
+      nothing,
+    }).element,
   ];
 }

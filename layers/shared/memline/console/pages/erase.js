@@ -25,12 +25,19 @@ function receiptOf(view, eventId) {
     const save = () => download(`erased-${receipt.space}.json`, { event_id: eventId, ...receipt });
     return panel(
       [icon("check"), `${receipt.space} has been erased`],
-      h(".tally", COUNTED.map((name) => h(".stat", h("small", name), h("b", number(receipt[name]))))),
+      h(
+        ".tally",
+        COUNTED.map((name) => h(".stat", h("small", name), h("b", number(receipt[name])))),
+      ),
       definitions([
         ["Erased", moment(receipt.erased_at)],
         ["Event", h("code", eventId)],
       ]),
-      h(".line", h("button", { onclick: save }, "Download the receipt"), h("a.button", { href: "#/" }, "See the spaces")),
+      h(
+        ".line",
+        h("button", { onclick: save }, "Download the receipt"),
+        h("a.button", { href: "#/" }, "See the spaces"),
+      ),
     );
   });
   return [heading("Receipt", { about: "The service keeps it for 15 days." }), h(".narrow", result.element)];
@@ -53,8 +60,16 @@ export default async function erase(view) {
       ".card.panel.narrow.grave",
       confirmed,
       h("h2", `Erase ${view.space}`),
-      h("p", "This removes its ", h("b", counted(memories, "memory", "memories")), " and every thread, document, file, block and agent in it. It cannot be undone."),
-      field(["Type ", h("code", view.space), " to confirm"], h("input", { name: "name", required: true, autocomplete: "off", spellcheck: "false" })),
+      h(
+        "p",
+        "This removes its ",
+        h("b", counted(memories, "memory", "memories")),
+        " and every thread, document, file, block and agent in it. It cannot be undone.",
+      ),
+      field(
+        ["Type ", h("code", view.space), " to confirm"],
+        h("input", { name: "name", required: true, autocomplete: "off", spellcheck: "false" }),
+      ),
       h(".buttons", submit("Erase this space", "danger")),
     ),
   ];

@@ -5,13 +5,15 @@ import { form } from "../components/forms.js";
 import { icon } from "../components/icons.js";
 import { paged } from "../components/paged.js";
 import { badge, facts, heading } from "../components/parts.js";
+import { toast } from "../components/states.js";
 import { ApiError } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { counted, sentence, shortened, when } from "../lib/format.js";
 
 const reasonOf = (problem) => new ApiError(problem).message;
 
-const item = (title, about, reason, action) => h("li", h(".grow", title, about, reason && h("p.reason", sentence(reason))), action);
+const item = (title, about, reason, action) =>
+  h("li", h(".grow", title, about, reason && h("p.reason", sentence(reason))), action);
 
 function retry(view, resource, body) {
   async function send() {
@@ -39,12 +41,30 @@ function memories(view) {
     return item(link, facts(h("code", id)), reason, retry(view, view.api.at("memories", "retry"), { ids: [id] }));
   }
 
-  return { next, row };
+  async function retryAll() {
+    const pages = view.api.at("memories", "failed").pager("failures");
+    for (let more = true; more;) {
+      const page = await pages();
+      if (page.items.length)
+        await view.api.at("memories", "retry").write("POST", { ids: page.items.map(({ id }) => id) });
+      more = page.more;
+    }
+    toast("Queued again");
+    if (!view.signal.aborted) view.redraw();
+  }
+
+  return { next, row, action: view.canWrite && form(".retry", retryAll, h("button.small", "Retry all")) };
 }
 
 const events = (view) => ({
   next: view.api.at("events", "failed").pager("events"),
-  row: ({ event_id: id, type, error }) => item(h("span.title", type), facts(h("code", id)), reasonOf(error), retry(view, view.root.at("events", id, "retry"))),
+  row: ({ event_id: id, type, error }) =>
+    item(
+      h("span.title", type),
+      facts(h("code", id)),
+      reasonOf(error),
+      retry(view, view.root.at("events", id, "retry")),
+    ),
 });
 
 function documents(view) {
@@ -57,7 +77,12 @@ function documents(view) {
 
   function row({ name, error, updated_at }) {
     const again = view.canWrite && h("button", { onclick: () => uploadDialog(view, { name }) }, "Upload again");
-    return item(h("a.title", { href: view.link(["documents", name]) }, name), facts(when(updated_at)), reasonOf(error), again);
+    return item(
+      h("a.title", { href: view.link(["documents", name]) }, name),
+      facts(when(updated_at)),
+      reasonOf(error),
+      again,
+    );
   }
 
   return { next, row };
@@ -65,7 +90,11 @@ function documents(view) {
 
 function deliveries(view) {
   function row({ id, webhook, status, attempts, error, next_attempt_at: due, payload }) {
-    const about = facts(payload?.type, counted(attempts, "attempt"), status === "failed" ? "Given up" : due && h("span", "Next ", when(due)));
+    const about = facts(
+      payload?.type,
+      counted(attempts, "attempt"),
+      status === "failed" ? "Given up" : due && h("span", "Next ", when(due)),
+    );
     return item(h("span.title", webhook), about, error, retry(view, view.api.at("deliveries", id, "retry")));
   }
 
@@ -81,8 +110,14 @@ const KINDS = [
 
 export default function failed(view) {
   function section([title, about, fine, source]) {
+    const { next, row, action } = source(view);
     const nothing = () => h("p.card.fine", icon("check"), fine);
-    return h("section.kind", { "aria-label": title }, h("div", h("h2", title), h("p.about", about)), paged({ ...source(view), nothing }).element);
+    return h(
+      "section.kind",
+      { "aria-label": title },
+      h("div", h("h2", title), h("p.about", about), action),
+      paged({ next, row, nothing }).element,
+    );
   }
 
   const refresh = h("button", { onclick: () => view.redraw() }, "Refresh");

@@ -17,7 +17,11 @@ const PAGE = 50;
 const ORDERS = { "": "Newest first", created_at: "Oldest first", id: "By id" };
 
 function filterOf({ contains, thread, filter = "" }) {
-  const parts = [contains && { content: { $contains: contains } }, thread && { thread_id: thread }, typedObject(filter, "The filter")];
+  const parts = [
+    contains && { content: { $contains: contains } },
+    thread && { thread_id: thread },
+    typedObject(filter, "The filter"),
+  ];
   const given = parts.filter((part) => part && Object.keys(part).length);
   return JSON.stringify(given.length > 1 ? { $and: given } : given[0]);
 }
@@ -40,12 +44,14 @@ function addMemory(view) {
 export default function memories(view) {
   const { parameters } = view;
   const [about, results] = [h("span.line", "Counting…"), h("div")];
-  const addButton = (selector) => view.canWrite && h(selector, { onclick: () => addMemory(view) }, icon("plus"), "Add a memory");
+  const addButton = (selector) =>
+    view.canWrite && h(selector, { onclick: () => addMemory(view) }, icon("plus"), "Add a memory");
   let listing = new AbortController();
 
   function count() {
     const failed = (count) => count > 0 && h("a", { href: view.link(["failed"]) }, badge(`${count} failed`, "bad"));
-    const show = (stats) => fill(about, counted(stats.memories, "memory", "memories"), lagBadge(stats), failed(stats.failed));
+    const show = (stats) =>
+      fill(about, counted(stats.memories, "memory", "memories"), lagBadge(stats), failed(stats.failed));
     watchStats(view.api, show, (error) => fill(about, `Not counted: ${error.message}`));
   }
 
@@ -63,15 +69,29 @@ export default function memories(view) {
       }
 
       const item = h("li");
-      const draw = (shown) => fill(item, h(shown.superseded_at ? ".grow.superseded" : ".grow", memoryLink(view, shown, changed), memoryFacts(view, shown)));
+      const draw = (shown) =>
+        fill(
+          item,
+          h(
+            shown.superseded_at ? ".grow.superseded" : ".grow",
+            memoryLink(view, shown, changed),
+            memoryFacts(view, shown),
+          ),
+        );
       return draw(memory);
     }
 
-    const byMeaning = values.contains && h("a.button", { href: view.link(["query"], { text: values.contains }) }, "Search by meaning");
+    const byMeaning =
+      values.contains && h("a.button", { href: view.link(["query"], { text: values.contains }) }, "Search by meaning");
     const nothing = () =>
       filter
         ? empty("search", "No memory matches", "Filters are exact, and case matters.", byMeaning)
-        : empty("memories", "Nothing is remembered here yet", "Memories come from the API, from remembered threads and from documents.", addButton("button"));
+        : empty(
+            "memories",
+            "Nothing is remembered here yet",
+            "Memories come from the API, from remembered threads and from documents.",
+            addButton("button"),
+          );
     const next = resource.pager("memories", { limit: PAGE, filter, order: values.order || "-created_at" });
     const rows = paged({ next, row, nothing, enough: PAGE });
     fill(results, rows.element);
@@ -87,7 +107,15 @@ export default function memories(view) {
     apply,
     field("Text contains", h("input", { name: "contains", type: "search", value: parameters.contains })),
     field("Thread", h("input", { name: "thread", value: parameters.thread })),
-    field("Filter", h("input.mono", { name: "filter", value: parameters.filter, placeholder: '{"metadata.topic": "food"}', spellcheck: "false" })),
+    field(
+      "Filter",
+      h("input.mono", {
+        name: "filter",
+        value: parameters.filter,
+        placeholder: '{"metadata.topic": "food"}',
+        spellcheck: "false",
+      }),
+    ),
     field("Order", select("order", parameters.order, ORDERS)),
     h("button", "Apply"),
   );

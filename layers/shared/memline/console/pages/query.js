@@ -9,7 +9,17 @@ import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { typedObject } from "../lib/json.js";
 
-const DEFAULTS = { text: "", mode: "hybrid", k: "10", neighbours: "1", filter: "", importance: "0", recency: "0", rerank: "", superseded: "" };
+const DEFAULTS = {
+  text: "",
+  mode: "hybrid",
+  k: "10",
+  neighbours: "1",
+  filter: "",
+  importance: "0",
+  recency: "0",
+  rerank: "",
+  superseded: "",
+};
 const MODES = { hybrid: "Hybrid", vector: "Meaning only", keyword: "Keywords only" };
 const PROMPT_TOKENS = 1000;
 
@@ -27,7 +37,8 @@ const requestOf = (values) => ({
 });
 
 function options(values) {
-  const amount = (name, attributes) => h("input", { name, type: "number", value: values[name], required: true, ...attributes });
+  const amount = (name, attributes) =>
+    h("input", { name, type: "number", value: values[name], required: true, ...attributes });
   const changed = Object.keys(DEFAULTS).some((name) => name !== "text" && values[name] !== DEFAULTS[name]);
   return h(
     "details.options",
@@ -40,7 +51,10 @@ function options(values) {
       field("Neighbouring turns", amount("neighbours", { min: 0, max: 10 })),
       field("Importance weight", amount("importance", { min: 0, step: "any" })),
       field("Recency weight", amount("recency", { min: 0, step: "any" })),
-      field("Filter", h("input.mono", { name: "filter", value: values.filter, placeholder: '{"role": "user"}', spellcheck: "false" })),
+      field(
+        "Filter",
+        h("input.mono", { name: "filter", value: values.filter, placeholder: '{"role": "user"}', spellcheck: "false" }),
+      ),
       checkbox("Rerank", { name: "rerank", checked: Boolean(values.rerank) }),
       checkbox("Include superseded", { name: "superseded", checked: Boolean(values.superseded) }),
     ),
@@ -52,14 +66,36 @@ export default function query(view) {
   const given = { ...DEFAULTS, ...view.parameters };
 
   async function answer(values) {
-    if (!values.text) return empty("search", "Ask what an agent would ask", "Each hit shows what every signal added to its score, and the turns around it.");
+    if (!values.text)
+      return empty(
+        "search",
+        "Ask what an agent would ask",
+        "Each hit shows what every signal added to its score, and the turns around it.",
+      );
     const [request, started] = [requestOf(values), performance.now()];
     const result = await view.api.at("query").ask(request);
     const took = `${Math.round(performance.now() - started)} ms`;
-    if (!result.hits.length) return [degradedNotice(result), empty("search", "Nothing was found", "The space may be empty, or the mode and the filter may leave everything out.")];
+    if (!result.hits.length)
+      return [
+        degradedNotice(result),
+        empty(
+          "search",
+          "Nothing was found",
+          "The space may be empty, or the mode and the filter may leave everything out.",
+        ),
+      ];
     return [
       degradedNotice(result),
-      h(".line.apart", { role: "status" }, facts(h("b", counted(result.hits.length, "hit")), took, result.pending > 0 && `${counted(result.pending, "write")} not indexed yet`), legend(result.hits)),
+      h(
+        ".line.apart",
+        { role: "status" },
+        facts(
+          h("b", counted(result.hits.length, "hit")),
+          took,
+          result.pending > 0 && `${counted(result.pending, "write")} not indexed yet`,
+        ),
+        legend(result.hits),
+      ),
       hitList(view, result.hits, () => results.show(() => answer(values))),
       disclosure("These hits as a block for a prompt", () => code(result.prompt)),
       disclosure("The request", () => code(request)),
@@ -68,13 +104,31 @@ export default function query(view) {
 
   function ask(typed) {
     const values = { ...DEFAULTS, ...typed };
-    remember(Object.fromEntries(Object.entries(values).map(([name, value]) => [name, value !== DEFAULTS[name] && value])), { step: true });
+    remember(
+      Object.fromEntries(Object.entries(values).map(([name, value]) => [name, value !== DEFAULTS[name] && value])),
+      { step: true },
+    );
     results.show(() => answer(values));
   }
 
-  const text = h("input.large", { name: "text", type: "search", value: given.text, required: true, autofocus: !given.text, "aria-label": "Query", placeholder: "What should be remembered?", autocomplete: "off" });
+  const text = h("input.large", {
+    name: "text",
+    type: "search",
+    value: given.text,
+    required: true,
+    autofocus: !given.text,
+    "aria-label": "Query",
+    placeholder: "What should be remembered?",
+    autocomplete: "off",
+  });
   const controls = form(".ask", ask, h(".line", text, submit("Search")), options(given));
   controls.addEventListener("change", (event) => event.target !== text && text.value && controls.requestSubmit());
   results.show(() => answer(given));
+  // A server loads a space's index at its first query, so have that happen while this one is typed. Any error recurs.
+  if (!given.text)
+    view.api
+      .at("query")
+      .ask({ text: "memline", mode: "keyword", k: 1 })
+      .catch(() => {});
   return [heading("Query"), controls, results.element];
 }

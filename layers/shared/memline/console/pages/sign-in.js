@@ -25,11 +25,21 @@ export function signIn(onSignedIn, reason) {
       ".card.stack",
       check,
       h("h1", "See what your agents remember"),
-      field("API key", h("input.mono", { name: "key", type: "password", required: true, placeholder: "ml_…", autocomplete: "off" })),
+      field(
+        "API key",
+        h("input.mono", { name: "key", type: "password", required: true, placeholder: "ml_…", autocomplete: "off" }),
+      ),
       checkbox("Stay signed in on this device", { name: "keep" }),
       earlier,
       h(".buttons", submit("Sign in")),
     ),
-    h("p.about", "The first ", h("code", "memline serve"), " shows a key, and ", h("code", "memline keys create"), " makes another."),
+    h(
+      "p.about",
+      "The first ",
+      h("code", "memline serve"),
+      " shows a key, and ",
+      h("code", "memline keys create"),
+      " makes another.",
+    ),
   );
 }

@@ -1,6 +1,6 @@
 // The spaces that the key covers, with their counts and how far each index is behind.
 
-import { form, NAME } from "../components/forms.js";
+import { openByName } from "../components/forms.js";
 import { lagBadge, watchStats } from "../components/lag.js";
 import { paged } from "../components/paged.js";
 import { badge, facts, heading } from "../components/parts.js";
@@ -17,27 +17,45 @@ export default function spaces(view) {
   const lanes = Array.from({ length: COUNTED_AT_ONCE }, () => Promise.resolve());
 
   function row(space) {
-    const stats = h(".stats", ["Memories", "Index", "Not embedded"].map((label) => stat(label, h("b", "…"))));
-    const failed = (count) => (count ? h("a", { href: address(["spaces", space.name, "failed"]) }, badge(number(count), "bad")) : h("b.zero", "0"));
-    const show = (counts) => fill(stats, stat("Memories", h("b", number(counts.memories))), stat("Index", lagBadge(counts)), stat("Not embedded", failed(counts.failed)));
-    const count = () => watchStats(view.root.at("spaces", space.name), show, (error) => fill(stats, badge(`Not counted: ${error.message}`, "bad")));
+    const stats = h(
+      ".stats",
+      ["Memories", "Index", "Not embedded"].map((label) => stat(label, h("b", "…"))),
+    );
+    const failed = (count) =>
+      count
+        ? h("a", { href: address(["spaces", space.name, "failed"]) }, badge(number(count), "bad"))
+        : h("b.zero", "0");
+    const show = (counts) =>
+      fill(
+        stats,
+        stat("Memories", h("b", number(counts.memories))),
+        stat("Index", lagBadge(counts)),
+        stat("Not embedded", failed(counts.failed)),
+      );
+    const count = () =>
+      watchStats(view.root.at("spaces", space.name), show, (error) =>
+        fill(stats, badge(`Not counted: ${error.message}`, "bad")),
+      );
     lanes.push(lanes.shift().then(count));
     const link = h("a.title.cover", { href: address(["spaces", space.name, "memories"]) }, space.name);
     return h("li", h(".grow", link, facts(h("span", "Created ", when(space.created_at)), space.embedder)), stats);
   }
 
   function nothing() {
-    const covered = view.access.spaces?.map((name) => h("a.button", { href: address(["spaces", name, "memories"]) }, name));
+    const covered = view.access.spaces?.map((name) =>
+      h("a.button", { href: address(["spaces", name, "memories"]) }, name),
+    );
     const how = view.canWrite ? "Open one by any name, and add a memory to it." : "This key can only read.";
-    return empty("spaces", "No spaces yet", `A space is made by its first write. ${covered ? "This key covers these:" : how}`, h(".line", covered));
+    return empty(
+      "spaces",
+      "No spaces yet",
+      `A space is made by its first write. ${covered ? "This key covers these:" : how}`,
+      h(".line", covered),
+    );
   }
 
-  const open = form(
-    ".line",
-    ({ name }) => (location.hash = address(["spaces", name, "memories"])),
-    h("input", { name: "name", type: "search", "aria-label": "A space's name", placeholder: view.canWrite && !view.access.spaces ? "Open or start a space" : "Open a space by name", ...NAME }),
-    h("button", "Open"),
-  );
+  const label = view.canWrite && !view.access.spaces ? "Open or start a space" : "Open a space by name";
+  const open = openByName(label, (name) => address(["spaces", name, "memories"]));
   return [
     heading("Spaces", { about: "Each holds the memories of one user, agent or knowledge base.", actions: open }),
     paged({ next: view.root.at("spaces").pager("spaces", { limit: 25 }), row, nothing }).element,

@@ -28,9 +28,19 @@ function contextPanel(view, resource, log) {
     show(budget);
   }
 
-  const budget = h("input", { name: "budget", type: "number", min: 1, required: true, value: view.parameters.budget ?? BUDGET });
+  const budget = h("input", {
+    name: "budget",
+    type: "number",
+    min: 1,
+    required: true,
+    value: view.parameters.budget ?? BUDGET,
+  });
   show(budget.value);
-  return panel("Context window", form(".line.ends", change, field("Budget, in tokens", budget), h("button", "Fit")), picture.element);
+  return panel(
+    "Context window",
+    form(".line.ends", change, field("Budget, in tokens", budget), h("button", "Fit")),
+    picture.element,
+  );
 }
 
 export default async function thread(view) {
@@ -38,21 +48,39 @@ export default async function thread(view) {
   const log = conversation(view, view.name, empty("threads", "No messages", "This thread holds none at present."));
   const [info, { state, version }] = await Promise.all([resource.get(), resource.at("state").get(), log.update()]);
   const remove = () =>
-    confirmDialog(`Delete the thread ${view.name}?`, "Its messages, its state and the memories made from it all go. This cannot be undone.", {
-      action: "Delete",
-      onSubmit: () => resource.write("DELETE"),
-      after: () => (location.hash = view.link(["threads"])),
-    });
+    confirmDialog(
+      `Delete the thread ${view.name}?`,
+      "Its messages, its state and the memories made from it all go. This cannot be undone.",
+      {
+        action: "Delete",
+        onSubmit: () => resource.write("DELETE"),
+        after: () => (location.hash = view.link(["threads"])),
+      },
+    );
   return [
     heading(view.name, {
       back: { href: view.link(["threads"]), label: "Threads" },
-      about: facts(counted(info.last_seq, "message"), h("span", "Changed ", when(info.updated_at)), info.expires_at && h("span", "Expires ", when(info.expires_at))),
-      actions: [h("a.button", { href: view.link(["memories"], { thread: view.name }) }, "Its memories"), view.canWrite && h("button.caution", { onclick: remove }, "Delete")],
+      about: facts(
+        counted(info.last_seq, "message"),
+        h("span", "Changed ", when(info.updated_at)),
+        info.expires_at && h("span", "Expires ", when(info.expires_at)),
+      ),
+      actions: [
+        h("a.button", { href: view.link(["memories"], { thread: view.name }) }, "Its memories"),
+        view.canWrite && h("button.caution", { onclick: remove }, "Delete"),
+      ],
     }),
     h(
       ".split",
       h("section.card.panel", log.element),
-      h(".stack", contextPanel(view, resource, log), panel(["State", version > 0 && badge(`Version ${version}`)], version ? code(state) : h("p.about", "This thread has no state."))),
+      h(
+        ".stack",
+        contextPanel(view, resource, log),
+        panel(
+          ["State", version > 0 && badge(`Version ${version}`)],
+          version ? code(state) : h("p.about", "This thread has no state."),
+        ),
+      ),
     ),
   ];
 }

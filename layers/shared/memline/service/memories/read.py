@@ -8,7 +8,7 @@ from memline.domain.vectors import as_numbers
 from memline.ports import Ports
 from memline.service.cursors import AnswerBudget, from_cursor, to_cursor
 from memline.service.memories.embedding import OnTheSpot
-from memline.service.memories.records import load_embedded, load_records, walk
+from memline.service.memories.records import load_embedded, load_matching, load_records, walk
 from memline.service.spaces import Space
 from memline.service.transactions import chunks
 from memline.wire.memories import Found, GetRequest, ListRequest, Memory, MemoryPage
@@ -39,7 +39,8 @@ def list_memories(ports: Ports, space: Space, request: ListRequest) -> MemoryPag
     for number, chunk in enumerate(chunks(walk(ports.store, space.scope, request.order, position, size), size)):
         if number * size >= _EXAMINED_PER_PAGE:
             return MemoryPage(memories=memories, next=to_cursor(request.order, position))
-        found = [r.matching(selection, now) for r in load_records(ports.store, space.scope, [ref for _, ref in chunk])]
+        refs = [ref for _, ref in chunk]
+        found = list(map(load_matching(ports.store, space.scope, refs, selection, now).get, refs))
         if request.include_vectors:
             attach_vectors(ports, space, [memory for memory in found if memory][: request.limit - len(memories)], spot)
         for (place, _), memory in zip(chunk, found, strict=True):

@@ -1,7 +1,7 @@
 """A memory as it is stored, and the writes that keep its items consistent."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from memline.domain import vectors as packing
 from memline.domain.cues import cues
 from memline.domain.digest import digest
 from memline.domain.entry import Entry, Flag, Traits, pack_traits
-from memline.domain.filters import FIELDS, TIME_FIELDS, Fields, Filter, fields_named, matches
+from memline.domain.filters import FIELDS, TIME_FIELDS, Fields, Filter, clues, fields_named, matches
 from memline.domain.terms import term, words
 from memline.domain.time import from_micros, to_micros
 from memline.domain.vectors import Vectors
@@ -145,6 +145,20 @@ def load_records(store: Store, scope: Scope, refs: Iterable[str]) -> list[Record
     items = store.get([*keys, *holder_keys(scope, (key.sort for key in keys))])
     holders = Holders(scope, items)
     return [_record(key.sort, items.get(key), holders) for key in keys]
+
+
+def load_matching(
+    store: Store, scope: Scope, refs: Sequence[str], filter: Filter | None, now: int
+) -> dict[str, Memory]:
+    """Return the live memories that match, by ref. Most of those that a rare filter leaves out are never parsed."""
+    records = scope.partition(Kind.RECORD)
+    items = store.get([*(Key(records, ref) for ref in refs), *holder_keys(scope, refs)])
+    likely = [item for key, item in items.items() if key.partition == records]
+    for texts in clues(filter) if filter else ():
+        likely = [item for item in likely if any(map(item.body.__contains__, texts))]
+    holders = Holders(scope, items)
+    found = (_record(item.key.sort, item, holders) for item in likely)
+    return {record.ref: memory for record in found if (memory := record.matching(filter, now))}
 
 
 def load_embedded(store: Store, scope: Scope, refs: Iterable[str]) -> list[Embedded]:
