@@ -30,7 +30,8 @@ _PAGES = {
 
 _TIMED_VISIT = """([address, selector]) => new Promise((resolve) => {
   const started = performance.now();
-  const look = () => (document.querySelector(selector) ? resolve(performance.now() - started) : requestAnimationFrame(look));
+  const done = () => resolve(performance.now() - started);
+  const look = () => requestAnimationFrame(document.querySelector(selector) ? done : look);
   location.hash = address;
   look();
 })"""

@@ -154,6 +154,17 @@ def test_a_hit_shows_its_signals_as_bars_and_its_neighbours(backend, client, con
     assert page.url.endswith("query?text=Lisbon+sister&mode=keyword")
 
 
+def test_a_space_of_supplied_vectors_is_searched_by_keyword(client, console, enter):
+    console.allow(422)
+    client.add("s", {"content": "A note", "vector": [1.0, 0.0]})
+    client.threads.append("s", "t", {"role": "user", "content": "Hi"})
+    enter("spaces/s/query?text=note").get_by_role("link", name="Search by keyword").click()
+    console.lists(".found .cover", ["A note"])
+
+    console.visit("spaces/s/threads/t")
+    console.shows("Every message is in view")
+
+
 def test_a_thread_shows_tool_calls_state_and_its_context(client, console, enter):
     made = call("weather", city="Oslo")
     client.threads.append("s", "t", [{"role": "user", "content": f"This is message {n}."} for n in range(1, 61)])
@@ -280,13 +291,15 @@ def test_a_chat_streams_shows_edits_pauses_for_tools_and_outlasts_an_outage(back
         console.shows("Take an umbrella.", ".bubble")
         assert model.requests[-1]["messages"][-1]["content"] == "Rain"
 
-        model.will((401, "wrong model key"), [say("Goodbye.")])
+        model.will([call("weather", city="Oslo")], (401, "wrong model key"), [say("Goodbye.")])
+        send("And in Oslo?")
+        console.shows("waits for the results")
         send("Bye")
         expect(page.locator(".chat [role=alert]")).to_be_visible()
         expect(page.get_by_label("Message", exact=True)).to_have_value("Bye")
         console.press("Send")
         console.shows("Goodbye.", ".bubble")
-        console.lists(".user .bubble", ["I have moved", "Will it rain?", "Bye"])
+        console.lists(".user .bubble", ["I have moved", "Will it rain?", "And in Oslo?", "Bye"])
 
 
 def test_each_kind_of_failed_work_has_its_reason_and_is_retried(backend, client, console, enter):

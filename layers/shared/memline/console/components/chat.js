@@ -117,6 +117,8 @@ export async function chat(view, agent, onChange) {
   }
 
   function composer() {
+    let unanswered = null;
+
     function onkeydown(event) {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       event.preventDefault();
@@ -124,9 +126,11 @@ export async function chat(view, agent, onChange) {
     }
 
     async function say({ content }) {
+      if (unanswered?.content !== content) unanswered = { content, interrupt: waitingFor.length > 0 };
       box.value = "";
       try {
-        await send({ content, interrupt: waitingFor.length > 0 });
+        await send(unanswered);
+        unanswered = null;
       } catch (error) {
         // Sending the same words again takes the failed turn up, and does not repeat them in the thread.
         box.value ||= content;

@@ -10,7 +10,7 @@ export class ApiError extends Error {
   constructor({ detail, reason, status, code }) {
     const said = code === "not_found" ? detail.replace(/^\w+: /, "") : detail;
     super(code === "version_conflict" ? CONFLICT : [said, reason].filter(Boolean).join(": "));
-    this.status = status;
+    Object.assign(this, { status, code });
   }
 }
 

@@ -73,7 +73,23 @@ export default function query(view) {
         "Each hit shows what every signal added to its score, and the turns around it.",
       );
     const [request, started] = [requestOf(values), performance.now()];
-    const result = await view.api.at("query").ask(request);
+    let result;
+    try {
+      result = await view.api.at("query").ask(request);
+    } catch (error) {
+      if (error.code !== "vector_required") throw error;
+      const byKeyword = h(
+        "a.button",
+        { href: view.link(["query"], { text: values.text, mode: "keyword" }) },
+        "Search by keyword",
+      );
+      return empty(
+        "search",
+        "This space has its callers' own vectors",
+        "The console cannot make one for a query.",
+        byKeyword,
+      );
+    }
     const took = `${Math.round(performance.now() - started)} ms`;
     if (!result.hits.length)
       return [

@@ -17,7 +17,11 @@ function contextPanel(view, resource, log) {
 
   function show(budget) {
     picture.show(async () => {
-      const context = await resource.at("context").ask({ budget_tokens: Number(budget), dry_run: true });
+      const ask = (recall) => resource.at("context").ask({ budget_tokens: Number(budget), recall, dry_run: true });
+      // Nothing can be recalled by text where callers supply the vectors.
+      const context = await ask().catch((error) =>
+        error.code === "vector_required" ? ask({ k: 0 }) : Promise.reject(error),
+      );
       log.markPagedOut(context.first_seq);
       return contextWindow(context);
     });
