@@ -32,7 +32,7 @@ def test_a_pages_python_runs_and_prints_what_it_says(page, tmp_path):
 def test_every_link_leads_to_a_file_and_heading():
     for page in PAGES:
         for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-            text = (page.parent / name if name else page).read_text()
+            text = (page.parent / name if name else page).read_text(errors="replace")  # It may be a picture.
             headings = [
                 re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text, re.M)
             ]
