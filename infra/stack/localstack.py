@@ -49,6 +49,8 @@ def main(arguments: list[str]) -> int:
             variables = (f"AWS_ENDPOINT_URL_{service}" for service in ("EVENTBRIDGE", "S3", "SQS"))
             endpoints = dict.fromkeys(variables, stack.enter_context(localstack()))
             print("SQS, S3 and EventBridge are LocalStack's. DynamoDB is MiniStack's.", flush=True)
+        print("The inbox's test is left out: LocalStack's S3 has no conditional delete.", flush=True)
+        arguments = ["--deselect", "tests/behaviour/test_documents.py::test_a_file_in_the_inbox", *arguments]
         # The packaging tests deploy to an emulator of their own.
         command = [sys.executable, "-m", "pytest", "-m", "aws", "--ignore", "tests/packaging", *arguments]
         return subprocess.run(command, cwd=ROOT, env=os.environ | endpoints, check=False).returncode

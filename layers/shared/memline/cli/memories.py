@@ -109,16 +109,17 @@ def query(client: "Client", text: str, space: str, as_json: bool, **options: Any
     if result.prompt is not None:
         lines = result.prompt.splitlines()
         return click.echo("\n".join(map(one_line, lines))) if lines else note("No hit fits so few tokens.")
-    return print_table(("score", "id", "content"), [row for hit in result.hits for row in _rows(hit)])
+    return print_table(("score", "cosine", "id", "content"), [row for hit in result.hits for row in _rows(hit)])
 
 
-def _rows(hit: "Hit") -> list[tuple[str, str, str]]:
-    rows = [("", turn.id, said(turn)) for turn in hit.before or ()]
-    rows.append((f"{hit.score:.3f}", f"{hit.space}/{hit.id}" if hit.space else hit.id, said(hit)))
+def _rows(hit: "Hit") -> list[tuple[str, str, str, str]]:
+    rows = [("", "", turn.id, said(turn)) for turn in hit.before or ()]
+    cosine = "" if hit.similarity is None else f"{hit.similarity:.2f}"
+    rows.append((f"{hit.score:.3f}", cosine, f"{hit.space}/{hit.id}" if hit.space else hit.id, said(hit)))
     if hit.signals:
         parts = sorted(hit.signals.items(), key=lambda part: -abs(part[1]))
-        rows.append(("", "", "= " + " ".join(f"{name} {part:+.2f}" for name, part in parts if abs(part) >= 0.005)))
-    return rows + [("", turn.id, said(turn)) for turn in hit.after or ()]
+        rows.append(("", "", "", "= " + " ".join(f"{name} {part:+.2f}" for name, part in parts if abs(part) >= 0.005)))
+    return rows + [("", "", turn.id, said(turn)) for turn in hit.after or ()]
 
 
 @click.command()
