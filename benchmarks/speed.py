@@ -29,8 +29,9 @@ def _text(turn: dict[str, Any]) -> str:
 
 
 def _settle(client: memline.Client, space: str) -> None:
-    while client.stats(space).pending:
-        time.sleep(0.02)
+    """Ask seldom while much is pending, as each question takes time from the indexer."""
+    while pending := client.stats(space).pending:
+        time.sleep(max(pending / 1000, 0.01))
 
 
 def time_adds(client: memline.Client, peers: dict[str, Chroma | Mem0], conversation: Conversation) -> dict[str, float]:
@@ -98,7 +99,7 @@ def main(locomo: Path, threads: int) -> None:
         memline.connect(Path(folder, "memline"), embedder="default") as client,
     ):
         compare(Path(folder), client, embedder, conversation)
-        bulk_rates(client, embedder, others[:5])
+        bulk_rates(client, embedder, others)
 
 
 if __name__ == "__main__":

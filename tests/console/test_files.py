@@ -45,7 +45,7 @@ def test_nothing_else_is_served(http):
 
 
 def test_a_key_can_ask_what_it_may_do(backend, http, model):
-    limited = backend.http(read_only=True, spaces=["b", "a"]).get("/v1/access").json()
+    limited = backend.client(read_only=True, spaces=["b", "a"]).access().model_dump()
 
     assert limited == {"tenant": backend.tenant, "read_only": True, "spaces": ["a", "b"], "chat_model": "scripted"}
     assert http.get("/v1/access").json() == limited | {"read_only": False, "spaces": None}

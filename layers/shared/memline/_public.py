@@ -14,6 +14,7 @@ from memline.domain.errors import (
     UnavailableError,
 )
 from memline.local.connect import connect, connect_async
+from memline.wire.access import AccessInfo
 from memline.wire.agents import Action, Agent, ToolCall, Turn, TurnEvent
 from memline.wire.blocks import Block, BlockVersion
 from memline.wire.context import Context, Summary
@@ -28,6 +29,7 @@ from memline.wire.transfer import Exported, Imported
 from memline.wire.webhooks import Delivery, Webhook
 
 __all__ = [
+    "AccessInfo",
     "Action",
     "AddResult",
     "Added",

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from memline.client.calls import Pause, Plan, ask, drain, given, space_path, write_key
 from memline.domain.errors import UnavailableError
+from memline.wire.access import AccessInfo
 from memline.wire.events import Accepted, AnyEvent, Event, EventPage, EventStatus
 from memline.wire.fields import check_name
 from memline.wire.problems import validate
@@ -19,6 +20,11 @@ _EVENT: TypeAdapter[AnyEvent] = TypeAdapter(Event)
 def spaces() -> Plan[list[SpaceInfo]]:
     """Return every space that the key covers, by name."""
     return [space for page in (yield from drain(SpacePage, "/v1/spaces", limit=1000)) for space in page.spaces]
+
+
+def access() -> Plan[AccessInfo]:
+    """Return what the key may do, and the service's chat model."""
+    return (yield from ask(AccessInfo, "GET", "/v1/access"))
 
 
 def stats(space: str) -> Plan[Stats]:
