@@ -317,3 +317,9 @@ def test_an_index_that_has_lost_a_space_is_not_taken_for_an_empty_one(backend, c
 
     result = client.query("s", "peanuts")
     assert (ids(result)[0], result.degraded) == ("nuts", ["index"])
+
+
+def test_a_lone_memory_that_matches_scores_above_zero(client):
+    client.add("s", "espresso machine")
+
+    assert client.query("s", "espressos machines maker").hits[0].score > client.query("s", "expresso").hits[0].score > 0

@@ -11,7 +11,7 @@ import click
 
 from memline.cli.options import space_option, with_client
 from memline.cli.output import as_text, note, one_line
-from memline.domain.errors import ConflictError, MemlineError, NotFoundError
+from memline.domain.errors import MemlineError, NotFoundError, no_chat_model
 
 if TYPE_CHECKING:
     from memline.client.clients import Client
@@ -33,6 +33,8 @@ _STOPS = {
 @with_client(creates=True, chats=True)
 def chat(client: "Client", agent: str, space: str, as_json: bool, **settings: Any) -> None:
     """Talk to AGENT, which is created if need be, and see it edit its memory. Each line of input is a message."""
+    if client.access().chat_model is None:
+        raise no_chat_model()
     settings = {name: value for name, value in settings.items() if value is not None}
     try:
         client.agents.update(space, agent, **settings) if settings else client.agents.get(space, agent)
@@ -66,7 +68,7 @@ class _Talk:
                 self._send({"content": line, "interrupt": True})
         except MemlineError as error:
             self._end_line()
-            if not self.is_live or (isinstance(error, ConflictError) and error.code == "no_chat_model"):
+            if not self.is_live:
                 raise
             note(f"memline: {one_line(str(error))}" + " Your message is kept; /retry." * ("event_id" in error.details))
 

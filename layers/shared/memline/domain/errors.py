@@ -100,3 +100,9 @@ def check_expected(field: str, expected: int | None, current: int) -> None:
 def newer_format(what: str, found: int, known: int) -> ConfigurationError:
     message = f"{what} has format {found}, and this Memline reads up to {known}; upgrade Memline"
     return ConfigurationError(message, code="newer_format")
+
+
+def no_chat_model() -> ConflictError:
+    how = "openai:MODEL, openai:MODEL?url=http://127.0.0.1:11434/v1 or bedrock:MODEL"
+    message = f"no chat model is set; set MEMLINE_CHAT_MODEL, or a stack's ChatModel parameter, to {how}"
+    return ConflictError(message, code="no_chat_model")

@@ -26,7 +26,7 @@ _USUAL_COSINE = 0.4
 
 def signals(candidates: Candidates, anchors: Collection[str], probe: Probe) -> dict[str, Scores]:
     """Return each signal's value for every candidate. One that is left out is the same for all."""
-    found = _meaning(candidates)
+    found, floor = _meaning(candidates)
     keywords = candidates.matches.sum(axis=1)
     # Between BM25 as it is, which says how much of the query was found, and BM25 as a share of the best.
     keyword_scale = 1 / max(float(keywords.max()), 1e-9) ** 0.5
@@ -54,7 +54,8 @@ def signals(candidates: Candidates, anchors: Collection[str], probe: Probe) -> d
             "length": _relative_length(candidates.lengths, known.good),
         }
         found |= {name: known.only(turns.threaded, values) for name, values in in_threads.items()}
-    return found
+    # The same for all, so it changes no order. Without it, a lone memory would score 0.
+    return found | {"similarity": found["similarity"] + floor}
 
 
 def closeness_in_time(candidates: Candidates, probe: Probe) -> Scores:
@@ -78,12 +79,13 @@ class _Known:
         return np.where(has, values, values[typical if typical.any() else has].mean())
 
 
-def _meaning(candidates: Candidates) -> dict[str, Scores]:
+def _meaning(candidates: Candidates) -> tuple[dict[str, Scores], float]:
+    """Return the signals, with similarity counted from the farthest of the nearest, and that floor."""
     similarity = candidates.similarity
     missing = np.isnan(similarity)
     nearest = (-similarity).argsort()[: min(POOL, len(similarity) - int(missing.sum()))]
     if not (count := len(nearest)):
-        return {"similarity": np.zeros(len(similarity))}
+        return {"similarity": np.zeros(len(similarity))}, 0
     total = candidates.vectors[nearest].sum(axis=0)
     usual = (float(total @ total) - count + _USUAL_COSINE * POOL) / (count * (count - 1) + POOL)
     # Some models put every text close to every other, and their small differences count for as much as large ones.
@@ -99,7 +101,7 @@ def _meaning(candidates: Candidates) -> dict[str, Scores]:
     if missing.any():
         for values in found.values():
             values[missing] = np.median(values[nearest])
-    return {name: values * scale for name, values in found.items()}
+    return {name: values * scale for name, values in found.items()}, float(similarity[nearest[-1]]) * scale
 
 
 def _window(turns: Turns, matches: Scores) -> Scores:

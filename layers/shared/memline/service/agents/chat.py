@@ -10,7 +10,7 @@ from typing import Any
 
 from memline.domain import limits
 from memline.domain.chat import Chat, tool_call
-from memline.domain.errors import ConflictError, InvalidInputError, UnavailableError
+from memline.domain.errors import InvalidInputError, UnavailableError, no_chat_model
 from memline.ports import Ports
 from memline.ports.chat import ChatModel, ChatRequest, Delta, ModelSetupError
 
@@ -21,9 +21,7 @@ _CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 def chat_model(ports: Ports) -> ChatModel:
     if ports.chat is None:
-        how = "openai:MODEL, openai:MODEL?url=http://127.0.0.1:11434/v1 or bedrock:MODEL"
-        message = f"no chat model is set; set MEMLINE_CHAT_MODEL, or a stack's ChatModel parameter, to {how}"
-        raise ConflictError(message, code="no_chat_model")
+        raise no_chat_model()
     return ports.chat
 
 
