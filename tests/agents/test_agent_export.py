@@ -1,12 +1,11 @@
 import json
 
 from tests.support.chat import call, say
-from tests.support.webhooks import URL, Outside
+from tests.support.webhooks import URL
 
 
 def test_an_agent_moves_with_its_blocks_summary_and_conversation(backend, client, model, tell, tmp_path):
-    backend.plug(courier=(outside := Outside()).courier)
-    outside.status = 500
+    backend.outside.status = 500
     client.webhooks.put("w", URL, topics=["agent.message"])
     model.will([call("core_memory_append", name="human", content="Keeps bees"), say("Lovely")])
     tell("I keep bees")

@@ -12,8 +12,7 @@ from tests.support.webhooks import PUBLIC, URL, Outside
 
 @pytest.fixture
 def outside(backend):
-    backend.plug(courier=(outside := Outside()).courier)
-    return outside
+    return backend.outside
 
 
 def test_messages_and_finished_events_arrive_signed(backend, client, model, tell, outside):

@@ -8,7 +8,7 @@ from memline.service.access import revoke_key
 from tests.support.chat import call, say
 from tests.support.documents import pdf
 from tests.support.servers import printing_server, url_and_key
-from tests.support.webhooks import URL, Outside
+from tests.support.webhooks import URL
 
 pytestmark = pytest.mark.slow
 
@@ -303,7 +303,7 @@ def test_a_chat_streams_shows_edits_pauses_for_tools_and_outlasts_an_outage(back
 
 
 def test_each_kind_of_failed_work_has_its_reason_and_is_retried(backend, client, console, enter):
-    backend.plug(courier=(outside := Outside()).courier)
+    outside = backend.outside
     client.webhooks.put("hook", URL, topics=["event.done"])
     backend.embedder.refuses, outside.status = "odd", 410
     client.submit("add", "s", memories=[{"content": "An odd text"}])

@@ -13,7 +13,7 @@ from memline.adapters.embedded.backup import back_up
 from tests.support.backends import EmbeddedBackend
 from tests.support.chat import call, say, scripted_model
 from tests.support.shorthand import said
-from tests.support.webhooks import URL, Outside
+from tests.support.webhooks import URL
 
 
 def fill(backend, client, model):
@@ -44,9 +44,8 @@ def main(target):
     target.mkdir()
     memline.connect(target / "work", embedder="hashing").close()
     with EmbeddedBackend(target / "work") as backend, scripted_model() as model:
-        backend.tenant, outside = "default", Outside()
-        outside.status = 410
-        backend.plug(chat=model.adapter(), courier=outside.courier)
+        backend.tenant, backend.outside.status = "default", 410
+        backend.plug(chat=model.adapter())
         client = backend.client()
         fill(backend, client, model)
         (target / "snapshot.json").write_text(json.dumps(client.threads.snapshot("s", "t")) + "\n")

@@ -8,14 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-import httpx
 import pytest
 
 import memline
 from infra.stack.pump import QueuePump
 from infra.stack.recorder import Request
 from infra.stack.template import resolve, template
-from memline.adapters.courier import HttpCourier
 from memline.ports.chat import ChatRequest
 from memline.service.access import create_key
 from memline.service.layout import Kind
@@ -28,6 +26,7 @@ from memline.workers import functions
 from tests.support.chat import scripted_model
 from tests.support.roles import Roles
 from tests.support.shorthand import moment, notes, said
+from tests.support.webhooks import URL
 
 pytestmark = pytest.mark.aws
 
@@ -58,9 +57,8 @@ def done_by_lambda(roles, deployment, function):
 
 
 def do_everything(aws):
-    client, outside = aws.client(), httpx.MockTransport(lambda _: httpx.Response(500))
-    aws.plug(courier=HttpCourier(allow_private=True, transport=outside))
-    client.webhooks.put("w", "http://127.0.0.1/")  # Whoever ends an event then leaves a delivery.
+    client, aws.outside.status = aws.client(), 500
+    client.webhooks.put("w", URL)  # Whoever ends an event then leaves a delivery.
     with scripted_model() as model:
         aws.plug(chat=model.adapter())
         client.agents.create("s", "a")

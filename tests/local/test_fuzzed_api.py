@@ -1,4 +1,4 @@
-"""Schemathesis, with the committed OpenAPI file, against `memline serve`."""
+"""Schemathesis, with the committed OpenAPI file, against the local server. Generated webhooks lead nowhere."""
 
 import os
 import re
@@ -8,12 +8,13 @@ import pytest
 
 import memline
 from infra.stack.processes import ROOT
-from tests.support.servers import printing_server, url_and_key
+from tests.support.chat import scripted_model
+from tests.support.servers import serving_app
 from tests.support.shorthand import notes, said
 
 pytestmark = pytest.mark.slow
 
-# Most requests name a space and a thread that hold something, or they would end at the check of a name.
+# Most requests name things that exist, or they would end at the check of a name.
 CONFIGURATION = """
 [dictionaries.names]
 values = ["s"]
@@ -21,17 +22,20 @@ values = ["s"]
 [parameters]
 "path.space" = { dictionary = "names", probability = 0.9 }
 "path.thread" = { dictionary = "names", probability = 0.9 }
+"path.block" = { dictionary = "names", probability = 0.9 }
+"path.agent" = { dictionary = "names", probability = 0.9 }
 """
 
 
-def test_no_generated_request_gets_a_500_or_an_answer_outside_the_schema(tmp_path):
+def test_no_generated_request_gets_a_500_or_an_answer_outside_the_schema(tmp_path, embedded):
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)
-    serve = ["memline", "serve", "--data", tmp_path / "data", "--port", "0", "--embedder", "hashing"]
-    with printing_server(serve, "Serving") as (_, printed):
-        url, key = url_and_key(printed)
+    with scripted_model() as model, serving_app(embedded.app) as url, embedded.workers_running():
+        embedded.plug(chat=model.adapter())
+        key = embedded.key()
         with memline.Client(url, key) as client:
             client.add("s", notes("0", "a", metadata={"n": 1}))
             client.threads.append("s", "s", said("one", "two"), remember=True)
+            client.agents.create("s", "s", blocks=["s"])
         options = {
             "url": url,
             "header": f"Authorization: Bearer {key}",

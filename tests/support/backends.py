@@ -29,6 +29,7 @@ from memline.wiring.aws import aws_inbox, aws_ports
 from memline.wiring.embedded import open_folder
 from memline.workers import functions
 from tests.support.faults import FaultyEmbedder, FaultyIndex, FaultyQueue, FaultyStore, MovableClock
+from tests.support.webhooks import Outside
 
 WORKERS = ("ingest", "indexer", "jobs")
 
@@ -41,7 +42,8 @@ class Backend:
             FaultyQueue(ports.queue),
         )
         self.embedder, self.clock = ports.embedder, ports.clock
-        self.ports = replace(ports, store=self.store, index=self.index, queue=self.queue)
+        self.outside = Outside()  # So that no webhook's name is looked up, and none is sent anywhere.
+        self.ports = replace(ports, store=self.store, index=self.index, queue=self.queue, courier=self.outside.courier)
         self.app = create_app(self.ports)
         self.tenant = f"acme-{secrets.token_hex(6)}"
 
