@@ -118,3 +118,10 @@ def _condition(path: Path, name: str, operand: Any, where: str) -> Filter:
         raise over_limit("has more than", limits.FILTER_VALUES, "values", field=where)
     member = Condition(path, "$in", [_operand(path, value, where) for value in values])
     return member if name in ("$eq", "$in") else Not(member)
+
+
+def all_of(*filters: dict[str, Any] | None) -> dict[str, Any] | None:
+    """Return the filter that asks for all of these, with no further level unless two name the same field."""
+    given = [filter for filter in filters if filter]
+    merged = {key: value for filter in given for key, value in filter.items()}
+    return (merged or None) if len(merged) == sum(map(len, given)) else {"$and": given}

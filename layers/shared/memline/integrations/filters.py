@@ -23,10 +23,3 @@ def _prefixed(part: Any) -> Any:
         (key, _prefixed(value)) if not isinstance(key, str) or key.startswith("$") else (f"metadata.{key}", value)
         for key, value in part.items()
     )
-
-
-def all_of(*filters: Filter | None) -> Filter | None:
-    """Return the filter that asks for all of these, with no further level unless two name the same field."""
-    given = [filter for filter in filters if filter]
-    merged = {key: value for filter in given for key, value in filter.items()}
-    return (merged or None) if len(merged) == sum(map(len, given)) else {"$and": given}

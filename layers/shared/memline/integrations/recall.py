@@ -7,9 +7,10 @@ from typing import Any
 
 from memline.client.clients import AsyncClient
 from memline.domain import limits
+from memline.domain.filter_syntax import all_of
 from memline.domain.values import cut, dump_json
 from memline.integrations.binding import checked
-from memline.integrations.filters import Filter, all_of
+from memline.integrations.filters import Filter
 from memline.wire.problems import validate
 from memline.wire.queries import QueryRequest, QueryResult
 

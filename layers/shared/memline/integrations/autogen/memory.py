@@ -14,11 +14,12 @@ from pydantic import TypeAdapter
 from memline.client.calls import given
 from memline.client.clients import AsyncClient
 from memline.domain.errors import InvalidInputError
+from memline.domain.filter_syntax import all_of
 from memline.integrations.autogen.contents import from_hit, text_of, to_memory
 from memline.integrations.autogen.context import MemlineChatCompletionContext, latest_from_user
 from memline.integrations.autogen.place import Place, place_of
 from memline.integrations.autogen.recalled import as_message
-from memline.integrations.filters import Filter, all_of, over_metadata
+from memline.integrations.filters import Filter, over_metadata
 from memline.integrations.recall import K, Recall, as_content
 from memline.wire.fields import Share
 from memline.wire.problems import validate

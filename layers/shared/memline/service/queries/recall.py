@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from memline.domain import limits
+from memline.domain.filter_syntax import all_of
 from memline.domain.values import cut
 from memline.ports import Ports
 from memline.service.queries.answers import prompt_for
@@ -36,12 +36,10 @@ def recall(
 ) -> Recalled:
     """In a space whose vectors come from its callers, only keywords can be used."""
     ids = [memory_id for memory_id in leaving_out if memory_id]
-    conditions: list[dict[str, Any]] = [wanted.filter] if wanted.filter else []
-    conditions += [{"id": {"$nin": ids[-_IDS_IN_THE_FILTER:]}}] if ids else []
     request = QueryRequest.model_construct(
         text=cut(text.strip(), _QUERY_BYTES),
         k=min(wanted.k + max(len(ids) - _IDS_IN_THE_FILTER, 0), limits.K),
-        filter=_all_of(conditions),
+        filter=all_of(wanted.filter, {"id": {"$nin": ids[-_IDS_IN_THE_FILTER:]}} if ids else None),
         mode="keyword" if space.supplied else "hybrid",
         other_spaces=wanted.other_spaces,
         budget_tokens=1,
@@ -49,7 +47,3 @@ def recall(
     result, _, excerpts = answer_query(ports, space, request)
     hits = Recalled(list(zip(result.hits, excerpts, strict=True))).without(ids).hits
     return Recalled(hits[: wanted.k], [gap for gap in result.degraded if gap != "query_length"])
-
-
-def _all_of(conditions: list[dict[str, Any]]) -> dict[str, Any] | None:
-    return {"$and": conditions} if len(conditions) > 1 else next(iter(conditions), None)
