@@ -35,7 +35,7 @@ class Connection:
         self.writer.write(f"{head}Content-Length: {len(data)}\r\n\r\n{data}".encode())
         async with asyncio.timeout(_ANSWER_SECONDS):
             answer = await self._reader.readuntil(b"\r\n\r\n")
-            await self._reader.readexactly(int(re.findall(rb"content-length: (\d+)", answer)[0]))
+            await self._reader.readexactly(int(re.findall(rb"(?i)content-length: (\d+)", answer)[0]))
         return int(answer.split()[1])
 
 
