@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 from memline.domain.errors import ConfigurationError
 
+DEFAULT_SPACE = "default"
+"""Where a caller names none."""
+
 
 @dataclass(frozen=True)
 class Settings:

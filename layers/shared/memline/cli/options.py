@@ -10,7 +10,7 @@ import click
 
 from memline.domain.errors import ConfigurationError, InvalidInputError
 from memline.domain.values import load_json
-from memline.settings import Settings
+from memline.settings import DEFAULT_SPACE, Settings
 
 if TYPE_CHECKING:
     from memline.wiring.sites import Site
@@ -38,7 +38,7 @@ chat_model_option = click.option(
     "--chat-model", metavar="SETTING", help="The model for a folder's agents, such as openai:MODEL or bedrock:MODEL."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-space_option = click.option("--space", "-s", default="default", show_default=True, help="The space.")
+space_option = click.option("--space", "-s", default=DEFAULT_SPACE, show_default=True, help="The space.")
 filter_option = click.option("--filter", type=JsonObject(), help='A filter, such as \'{"metadata.topic": "food"}\'.')
 
 

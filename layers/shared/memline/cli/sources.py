@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx
 
 from memline._version import __version__
+from memline.client.senders import web_url
 from memline.domain import limits
 from memline.domain.document_names import document_name
 from memline.domain.errors import InvalidInputError, UnavailableError
@@ -44,7 +45,8 @@ class Source:
 def find_sources(argument: str) -> tuple[list[Source], int]:
     """Return what the argument stands for, and how many files of other formats a folder has."""
     if "://" in argument:
-        url = _checked_url(argument)
+        if (url := web_url(argument)) is None:
+            raise InvalidInputError(f"{argument} is not an http:// or https:// address")
         return [Source(str(url.copy_with(userinfo=b"", fragment=None)), url)], 0
     path = Path(argument).expanduser()
     # A label must not depend on where the user keeps their folders.
@@ -68,14 +70,6 @@ def _visible_files(folder: Path) -> Iterator[Path]:
             yield path
         elif path.is_dir() and not path.is_symlink():
             yield from _visible_files(path)
-
-
-def _checked_url(address: str) -> httpx.URL:
-    with suppress(httpx.InvalidURL):
-        url = httpx.URL(address)
-        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536:
-            return url
-    raise InvalidInputError(f"{address} is not an http:// or https:// address")
 
 
 def _fetch(url: httpx.URL) -> tuple[bytes, Format | None]:

@@ -36,7 +36,9 @@ class _Sender:
         api_key = (api_key or Settings().optional("MEMLINE_API_KEY") or "").strip()
         if not api_key or not (api_key.isascii() and api_key.isprintable()):
             raise ConfigurationError("a server needs an API key: set MEMLINE_API_KEY, or pass api_key")
-        self._url = _checked_url(url)
+        if web_url(url) is None:
+            raise ConfigurationError(f"{url!r} is not an http:// or https:// URL")
+        self._url = url.rstrip("/")
         self.location = str(httpx.URL(self._url).copy_with(userinfo=b""))
         """The URL or the folder, with no credentials. With `tenant`, it is what `connect` needs to get here again."""
         self.tenant: str | None = None
@@ -74,12 +76,12 @@ class _Sender:
 _parsed = lru_cache(256)(httpx.URL)
 
 
-def _checked_url(url: str) -> str:
+def web_url(text: str) -> httpx.URL | None:
     with suppress(httpx.InvalidURL):
-        parts = httpx.URL(url)
-        if parts.scheme in ("http", "https") and parts.host and (parts.port or 0) < 65536:
-            return url.rstrip("/")
-    raise ConfigurationError(f"{url!r} is not an http:// or https:// URL")
+        url = httpx.URL(text)
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536:
+            return url
+    return None
 
 
 class BlockingSender(_Sender):

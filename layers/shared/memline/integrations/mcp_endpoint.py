@@ -10,11 +10,11 @@ from memline.api.request import StrictRequest
 from memline.domain.errors import ConfigurationError, InvalidInputError
 from memline.ports import Ports
 from memline.service.access import Access
+from memline.settings import DEFAULT_SPACE
 from memline.wire.fields import check_name
 from memline.wire.problems import Problem
 
 _PATH = re.compile(r"/mcp(?:/(?P<space>[^/]+))?/?")
-_DEFAULT_SPACE = "default"
 
 
 def create_app_with_mcp(ports: Ports) -> App:
@@ -65,7 +65,7 @@ def _answer(ports: Ports, request: StrictRequest, named: str | None) -> dict[str
 def _only_space(access: Access) -> str:
     if access.spaces is not None and len(access.spaces) == 1:
         return next(iter(access.spaces))
-    return _DEFAULT_SPACE
+    return DEFAULT_SPACE
 
 
 def _only_post() -> dict[str, Any]:

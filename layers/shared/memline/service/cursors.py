@@ -32,6 +32,11 @@ def from_cursor(listing: str, cursor: str | None) -> str | None:
     return position
 
 
+def bad_cursor() -> InvalidInputError:
+    """For a cursor whose position its listing cannot read."""
+    return InvalidInputError("is not a cursor of this listing", code="invalid_cursor", field="cursor")
+
+
 class AnswerBudget:
     """Counts an answer's bytes. The first item always fits."""
 

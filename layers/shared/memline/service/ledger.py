@@ -47,6 +47,10 @@ def request_key(tenant: str, idempotency_key: str) -> Key:
     return Key(partition(Kind.REQUEST, tenant, idempotency_key), "-")
 
 
+def event_id_for(tenant: str, idempotency_key: str | None) -> str:
+    return digest(tenant, idempotency_key) if idempotency_key else secrets.token_hex(16)
+
+
 def event_key(tenant: str, event_id: str) -> Key:
     return Key(partition(Kind.EVENT, tenant, event_id), "-")
 

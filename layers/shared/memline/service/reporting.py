@@ -12,3 +12,8 @@ def log_failure(logger: logging.Logger, what: str, error: BaseException) -> None
         logger.warning("%s: %s", what, error.message)
     else:
         logger.error("%s: %s\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+
+
+def reportable(error: Exception) -> MemlineError:
+    """Return an error that an event can keep: one of our own, or only the type of another."""
+    return error if isinstance(error, MemlineError) else MemlineError(f"unexpected {type(error).__name__}")

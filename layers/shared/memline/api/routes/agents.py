@@ -1,14 +1,12 @@
 """Agents."""
 
-import secrets
-
 from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
 from memline.api.streams import Emit, EventStream
-from memline.domain.digest import digest
 from memline.service.agents import agents
 from memline.service.agents.prompt import agent_context
 from memline.service.agents.state import existing_agent
 from memline.service.agents.talk import LONGEST_WAIT_SECONDS, talk
+from memline.service.ledger import event_id_for
 from memline.wire.agents import WAIT_SECONDS, Agent, AgentPage, AgentRequest, MessageRequest, Turn
 from memline.wire.context import Context
 from memline.wire.threads import Deleted
@@ -62,7 +60,7 @@ def message_agent(call: Call, space: PathName, agent: PathName, body: MessageReq
     A turn that has not ended by the answer goes on as the event that it names.
     """
     key, eager = call.idempotency_key, body.stream and call.sink is not None
-    event_id = digest(call.access.tenant, key) if key else secrets.token_hex(16)
+    event_id = event_id_for(call.access.tenant, key)
     patience = 0 if not body.wait else LONGEST_WAIT_SECONDS if eager else WAIT_SECONDS
     events = talk(call.ports, call.space(space), agent, body.input, event_id, patience=patience, eager=eager)
 

@@ -13,6 +13,7 @@ from memline.ports.chat import Delta
 from memline.service.agents import agents, proxy
 from memline.service.agents.chat import Reply, chat_model
 from memline.service.agents.talk import LONGEST_WAIT_SECONDS
+from memline.settings import DEFAULT_SPACE
 from memline.wire.agents import WAIT_SECONDS
 from memline.wire.completions import Completion, CompletionRequest, ModelList
 from memline.wire.fields import check_name
@@ -27,7 +28,7 @@ _AGENT_PREFIX = "agent/"
 def _space(call: Call, user: str | None = None) -> str:
     if header := call.request.header("x-memline-space"):
         return check_name(header, "X-Memline-Space")
-    return check_name(user, "user") if user else "default"
+    return check_name(user, "user") if user else DEFAULT_SPACE
 
 
 def _asker(call: Call, body: CompletionRequest) -> Callable[[proxy.OnDelta], Reply]:

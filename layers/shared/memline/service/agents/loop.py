@@ -23,7 +23,7 @@ from memline.service.events.deliveries import dispatch, message_notices
 from memline.service.events.outcomes import outcome_writes
 from memline.service.layout import Kind
 from memline.service.ledger import KEPT
-from memline.service.reporting import log_failure
+from memline.service.reporting import log_failure, reportable
 from memline.service.spaces import Space, current_spaces
 from memline.service.threads.strands import Label, put_piece
 from memline.service.threads.thread_writes import Draft, plan_append
@@ -142,7 +142,7 @@ class _Move:
                 raise
             log_failure(logger, "A turn failed", error)
             self.run, self.writes, self.news = before, [], []
-            known = error if isinstance(error, MemlineError) else MemlineError(f"unexpected {type(error).__name__}")
+            known = reportable(error)
             self._fail(turn.event_id, known, Failed(run=agent.run, span=_span(before.turn or turn)))
             self.run.turn = None
         if current_spaces(self.ports.store, {self.run.scope}):  # Or it was erased while the model was thinking.

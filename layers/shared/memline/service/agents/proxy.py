@@ -21,6 +21,7 @@ from memline.service.agents.state import Span, existing_agent, thread_of
 from memline.service.agents.talk import talk
 from memline.service.agents.transcripts import store_turns
 from memline.service.layout import Kind
+from memline.service.ledger import event_id_for
 from memline.service.memories.add import bound_to_text
 from memline.service.queries.recall import recall
 from memline.service.spaces import Space
@@ -108,7 +109,9 @@ def ask_agent(
     key = space.scope.key(Kind.BOOKMARK, digest(agent.run, compact(messages)))
     chat_model(ports)
     event_id = (
-        digest(space.tenant, asking.key) if asking.key else uncontended(lambda: _turn_of(ports, space, key, messages))
+        event_id_for(space.tenant, asking.key)
+        if asking.key
+        else uncontended(lambda: _turn_of(ports, space, key, messages))
     )
     reply, gap = Reply(), ""
     for event in talk(ports, space, name, given, event_id, patience=asking.patience, eager=asking.eager):

@@ -6,11 +6,11 @@ from typing import Any
 from memline.domain import limits
 from memline.domain.chat import fenced
 from memline.domain.digest import digest
-from memline.domain.errors import ConflictError, InvalidInputError, NotFoundError, check_expected, over_limit
+from memline.domain.errors import ConflictError, NotFoundError, check_expected, over_limit
 from memline.domain.time import from_micros
 from memline.ports import Ports
 from memline.ports.store import ABSENT, Delete, Item, Key, Put, Store, Write, get_one, revision_of
-from memline.service.cursors import from_cursor, take_page
+from memline.service.cursors import bad_cursor, from_cursor, take_page
 from memline.service.layout import Kind, Scope
 from memline.service.ledger import Ledger, Step
 from memline.service.spaces import Space, open_space
@@ -137,7 +137,7 @@ def block_history(ports: Ports, space: Space, name: str, cursor: str | None) -> 
     get_block(ports, space, name)
     before = from_cursor("history", cursor)
     if before is not None and not (before.isascii() and before.isdigit() and len(before) < 16):
-        raise InvalidInputError("is not a cursor of this listing", code="invalid_cursor", field="cursor")
+        raise bad_cursor()
     items = _versions(ports.store, space.scope, name, int(before or 0))
     found = (BlockVersion.model_validate_json(item.body) for item in items)
     versions, rest = take_page("history", found, limits.BLOCK_VERSIONS, lambda version: str(version.version))

@@ -25,6 +25,7 @@ from memline.service.layout import Kind, Scope, chunk_id, partition
 from memline.service.ledger import STEP_WRITES
 from memline.service.memories.add import successor
 from memline.service.memories.records import load_records, rewrite
+from memline.service.reporting import reportable
 from memline.service.spaces import Space, current_spaces
 from memline.service.threads.strands import Label, clear_strand, join, let_go, piece_key, put_piece, read_pieces, stage
 from memline.service.transactions import uncontended
@@ -101,9 +102,7 @@ def run_ingestion(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bo
             _count_tries(ports, key, lambda _: 0)
         if run.wrote or job.tries < MAX_DELIVERIES:
             raise
-        run.finish(
-            None, error if isinstance(error, MemlineError) else MemlineError(f"unexpected {type(error).__name__}")
-        )
+        run.finish(None, reportable(error))
     return True
 
 

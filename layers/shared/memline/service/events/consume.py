@@ -27,6 +27,7 @@ from memline.service.ledger import KEPT, EventState, Ledger, LedgerLine, event_k
 from memline.service.memories.add import add_memories
 from memline.service.memories.forget import forget_memories
 from memline.service.queries.query_results import query_to_keep
+from memline.service.reporting import reportable
 from memline.service.spaces import Space, find_space, open_space
 from memline.service.threads.strands import clear_strand
 from memline.service.transactions import uncontended
@@ -114,7 +115,7 @@ def _act(ports: Ports, space: Space, event_id: str, event: AnyEvent, ledger: Led
         if delivery.attempt < MAX_DELIVERIES:
             raise
         # Parked in its space rather than with the dead letters, where an erase could not reach it.
-        cause = error if isinstance(error, MemlineError) else MemlineError(f"unexpected {type(error).__name__}")
+        cause = reportable(error)
         # A space that was never written to is not listed, and nobody would find its failure.
         open_space(ports.store, space, lambda now: now if now.erased_since(ledger.at) else now.created(ledger.at))
         _finish(ports, space, event_id, ledger, cause, (Kind.PARKED, delivery.body.encode()))

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from typing import Any
 
 from memline.domain import limits
 from memline.domain.digest import digest
@@ -15,7 +16,7 @@ from memline.service.agents.inputs import resume_turn
 from memline.service.agents.state import Failed, Span
 from memline.service.agents.turn_log import read_turn
 from memline.service.layout import Kind
-from memline.service.ledger import EventState, Ledger, LedgerLine, event_key, put_line
+from memline.service.ledger import EventState, Ledger, LedgerLine, event_id_for, event_key, put_line
 from memline.service.messages import deduplication_id, group_id
 from memline.service.queries.query_results import read_result
 from memline.service.spaces import Space, find_space
@@ -54,7 +55,7 @@ def event_message(tenant: str, event_id: str, event: AnyEvent) -> str:
 
 
 def submit_event(ports: Ports, tenant: str, event: AnyEvent, idempotency_key: str | None) -> Accepted:
-    event_id = event.event_id or (digest(tenant, idempotency_key) if idempotency_key else secrets.token_hex(16))
+    event_id = event.event_id or event_id_for(tenant, idempotency_key)
     body = event_message(tenant, event_id, event)
     state = open_event(ports, tenant, event_id, event, ports.clock.now()).line.event
     if state and state.status == "queued":
@@ -97,9 +98,9 @@ def event_outcome(ports: Ports, access: Access, event_id: str) -> tuple[EventSta
 
 def event_status(ports: Ports, access: Access, event_id: str) -> EventStatus:
     state, kept = event_outcome(ports, access, event_id)
-    result = json.loads(kept[1]) if kept else state.receipt
+    result: Any = json.loads(kept[1]) if kept else state.receipt
     if kept and state.type == "query":
-        result = read_result(ports, access, kept[0], json.loads(kept[1])).model_dump(mode="json")
+        result = read_result(ports, access, kept[0], result).model_dump(mode="json")
     if kept and state.type == "agent":
         result = read_turn(ports, kept[0].scope, event_id, Span.model_validate(result))[0].model_dump(mode="json")
     return EventStatus(

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memline.domain.errors import ConflictError, InvalidInputError
+from memline.domain.errors import ConflictError
 from memline.ports import Ports
-from memline.service.cursors import AnswerBudget, from_cursor, to_cursor
+from memline.service.cursors import AnswerBudget, bad_cursor, from_cursor, to_cursor
 from memline.service.layout import Scope
 from memline.service.spaces import Space
 from memline.service.threads.heads import Head
@@ -37,7 +37,7 @@ class Stretch:
             case [strand, *numbers] if len(numbers) == 4 and all(n.isascii() and n.isdigit() for n in numbers):
                 stretch = cls(strand, *map(int, numbers))
             case _:
-                raise InvalidInputError("is not a cursor of this listing", code="invalid_cursor", field="cursor")
+                raise bad_cursor()
         if head is None or stretch.end > head.last_seq or stretch != cls.of(head, listing, stretch.after, stretch.end):
             raise ConflictError("the thread has changed since the first page; read it again", code="thread_changed")
         return stretch

@@ -6,13 +6,13 @@ from itertools import islice
 from typing import Any
 
 from memline.domain import limits
-from memline.domain.errors import ConflictError, InvalidInputError
+from memline.domain.errors import ConflictError
 from memline.domain.time import from_micros
 from memline.domain.vectors import as_numbers
 from memline.ports import Ports
 from memline.ports.store import ContentionError
 from memline.service.contexts.summaries import load_summary
-from memline.service.cursors import AnswerBudget, from_cursor, to_cursor
+from memline.service.cursors import AnswerBudget, bad_cursor, from_cursor, to_cursor
 from memline.service.documents.documents import find_document
 from memline.service.memories.records import Embedded, load_embedded, walk
 from memline.service.spaces import Space
@@ -119,7 +119,7 @@ def export_document(ports: Ports, space: Space, name: str, cursor: str | None, v
         head = find_document(ports, space, name)
         strand, _, after = (from_cursor("chunks", cursor) or f"{head.strand} 0").partition(" ")
         if not (after.isascii() and after.isdigit()):
-            raise InvalidInputError("is not a cursor of this listing", code="invalid_cursor", field="cursor")
+            raise bad_cursor()
         if (edition := head.current) is None or strand != head.strand:
             raise ConflictError("the document has changed since the first page; read it again", code="document_changed")
         done, records = int(after), []

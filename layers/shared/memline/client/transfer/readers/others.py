@@ -9,10 +9,11 @@ from pydantic import TypeAdapter
 
 from memline.client.transfer.kinds.conversations import Conversation
 from memline.client.transfer.readers.json_items import WRAPPERS, JsonItem, json_items
-from memline.client.transfer.readers.rows import DEFAULT_SPACE, Rows
+from memline.client.transfer.readers.rows import Rows
 from memline.client.transfer.readers.source import Line, Source, attempt
 from memline.domain.document_names import document_name
 from memline.domain.errors import InvalidInputError
+from memline.settings import DEFAULT_SPACE
 from memline.wire.fields import check_name
 from memline.wire.problems import validate
 from memline.wire.threads import Message

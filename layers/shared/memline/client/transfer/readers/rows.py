@@ -10,11 +10,10 @@ from memline.client.transfer.readers.source import Source
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError
 from memline.domain.values import canonical, is_number, load_json
+from memline.settings import DEFAULT_SPACE
 from memline.wire.fields import check_name
 from memline.wire.problems import validate
 from memline.wire.records import MemoryRecord
-
-DEFAULT_SPACE = "default"
 
 _TIMES = ("occurred_at", "expires_at", "created_at", "updated_at", "superseded_at")
 _TEXTS = ("content", "id", "agent_id", "thread_id", "role", "author")
