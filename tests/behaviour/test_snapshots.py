@@ -124,7 +124,7 @@ def test_an_unknown_thread_has_no_snapshot(client):
         (lambda page: page["messages"].pop(), "damaged_snapshot"),
         (lambda page: page["messages"][0]["message"].update(content="edited"), "damaged_snapshot"),
         (lambda page: page.update(state=True), "damaged_snapshot"),
-        (lambda page: page.update(version=2, novelty=1), "newer_snapshot"),
+        (lambda page: page.update(version=3, novelty=1), "newer_snapshot"),
         (lambda page: page.update(kind="something else"), "invalid_input"),
         (lambda page: page.pop("checksum"), "invalid_input"),
     ],

@@ -276,7 +276,7 @@ def test_a_thread_that_changes_while_it_is_exported_is_read_again(embedded, rest
         (lambda lines: lines[:5] + lines[6:], "line 6: is not the next part of the thread of line 5"),
         (lambda lines: [*lines[:3], *lines[2:]], "line 4: repeats the memory of line 3"),
         (lambda lines: [line.replace(b"UGFy", b"AAAA") for line in lines], "sha256"),
-        (lambda lines: [lines[0].replace(b'"version":1', b'"version":2'), *lines[1:]], "upgrade Memline"),
+        (lambda lines: [lines[0].replace(b'"version":2', b'"version":3'), *lines[1:]], "upgrade Memline"),
         (lambda lines: [*lines[:2], b'{"kind": "hologram"}', *lines[2:]], "line 3: kind: must be one of"),
     ],
 )

@@ -12,13 +12,14 @@ from memline.wire.documents import DocumentOptions, Format, Sha256
 from memline.wire.fields import Count, Id, Name, Request, Text, Time
 from memline.wire.files import Base64, Bytes
 from memline.wire.memories import Citation, NewMemory
+from memline.wire.references import References
 from memline.wire.threads import Message, State
 
 Position = Annotated[int, Field(ge=1, le=2**53)]
 
 
 EXPORT: Final = "memline.export"
-VERSION: Final = 1
+VERSION: Final = 2
 END: Final = "end"
 
 
@@ -97,6 +98,7 @@ class MessageRecord(Holder):
     message: Message
     format: Name
     occurred_at: Time
+    references: References | None = Field(None, description="What it quotes. An import stores these, and not the text.")
 
 
 class ThreadRecord(Record):

@@ -8,10 +8,12 @@ from memline.domain.digest import full_digest
 from memline.domain.errors import InvalidInputError
 from memline.domain.values import canonical
 from memline.wire.fields import Count, Cursor, Name, Request, Time, when_set
+from memline.wire.references import References
 from memline.wire.threads import Message, State
 
 KIND: Final = "memline.thread"
-VERSION: Final = 1
+VERSION: Final = 2
+"""Version 2 added `references`. A snapshot without any is written as version 1, which every release reads."""
 
 
 class SnapshotMessage(Request):
@@ -20,6 +22,7 @@ class SnapshotMessage(Request):
     format: Name
     occurred_at: Time
     remember: bool = Field(description="Whether its text is a memory.")
+    references: References | None = when_set("What it quotes. A restore stores these, and not the quoted text.")
 
 
 def _damaged(what: str, field: str) -> InvalidInputError:
@@ -28,7 +31,7 @@ def _damaged(what: str, field: str) -> InvalidInputError:
 
 class Snapshot(Request):
     kind: Literal["memline.thread"]
-    version: Annotated[Literal[1], BeforeValidator(lambda value: None if isinstance(value, bool) else value)]
+    version: Annotated[Literal[1, 2], BeforeValidator(lambda value: None if isinstance(value, bool) else value)]
     thread: Name = Field(description="Where it was taken. It can be put into any thread.")
     last_seq: Count = Field(description="Of the whole thread.")
     expires_at: Time | None
@@ -68,6 +71,7 @@ class Snapshot(Request):
     def sealed(self, **changes: Any) -> "Snapshot":
         """Return a changed page with the checksum that fits it."""
         page = self.model_copy(update=changes)
+        page.version = VERSION if any(message.references for message in page.messages) else 1
         page.checksum = page._checksum()
         return page
 

@@ -1,7 +1,7 @@
 """Takes an input into an agent's inbox, where it waits for its turn."""
 
 from memline.domain import limits
-from memline.domain.chat import Chat, compact, text_of, tool_result
+from memline.domain.chat import Chat, compact, tool_result
 from memline.domain.errors import ConflictError, InvalidInputError, ThrottledError
 from memline.domain.time import from_micros
 from memline.domain.tokens import beginning
@@ -15,9 +15,11 @@ from memline.service.jobs import announce
 from memline.service.layout import Kind, Scope
 from memline.service.ledger import EventState, Ledger, LedgerLine, event_key, put_line
 from memline.service.spaces import Space
+from memline.service.threads.quoting import Quotable
 from memline.service.threads.threads import find_head
 from memline.service.transactions import uncontended
 from memline.wire.agents import AgentInput
+from memline.wire.references import Reference
 
 _REMINDER_TOKENS = 200
 
@@ -111,14 +113,16 @@ def resume_turn(ports: Ports, scope: Scope, event_id: str) -> None:
         announce(ports, run.key)
 
 
-def reminder(ports: Ports, scope: Scope, failed: Span) -> list[Chat]:
-    """Return what points the model back to a failed turn, if others have come since."""
+def reminder(ports: Ports, scope: Scope, failed: Span) -> tuple[list[Chat], list[Reference]]:
+    """Return what points the model back to a failed turn, if others have come since, and what that quotes."""
     head = find_head(ports.store, scope, thread_of(failed.agent), ports.clock.now())
     if head is None or head.last_seq == failed.last_seq or not (entries := read_span(ports, scope, failed)):
-        return []
-    quoted = beginning(text_of(entries[0].message), _REMINDER_TOKENS)
+        return [], []
+    text = Quotable.of_message(entries[0]).text
+    quoted = beginning(text, _REMINDER_TOKENS)
+    reference = Reference(place="alert", seq=entries[0].seq, start=0, end=len(quoted), length=len(text))
     alert = f"Your answer to message {failed.first_seq} failed. Answer it now: {quoted}"
-    return logged_as(AgentInput(type="system_alert", content=alert), 0)
+    return logged_as(AgentInput(type="system_alert", content=alert), 0), [reference]
 
 
 def logged_as(given: AgentInput, now: int) -> list[Chat]:

@@ -30,6 +30,7 @@ from memline.service.threads.thread_writes import Draft, plan_append
 from memline.service.transactions import uncontended
 from memline.wire.agents import AgentInput, StopReason, TurnEvent
 from memline.wire.context import Context
+from memline.wire.references import Reference
 
 TOOL_PATIENCE = 60 * MINUTE
 """How long an agent waits for the results of its caller's tools."""
@@ -110,7 +111,8 @@ class _Move:
         if waiting.input:
             self._append(turn, logged_as(waiting.input, now), now)
         else:
-            self._append(turn, reminder(self.ports, run.scope, waiting.resumes) if waiting.resumes else [], now)
+            messages, references = reminder(self.ports, run.scope, waiting.resumes) if waiting.resumes else ([], [])
+            self._append(turn, messages, now, references=references)
         run.turn = turn
         self._commit()
         return True
@@ -191,7 +193,7 @@ class _Move:
             turn.left_to_caller.append(call.id or "")
         else:
             self.writes += effect.writes
-            self._append(turn, [tool_result(call.id or "", effect.result)])
+            self._append(turn, [tool_result(call.id or "", effect.result)], references=effect.references)
             self._report(turn, outcome(turn.last_seq, call, effect.result))
             turn.has_news |= effect.is_news
             turn.has_failed |= effect.failed
@@ -210,9 +212,20 @@ class _Move:
         elif turn.steps >= agent.settings.max_steps:
             self._finish(turn, "max_steps")
 
-    def _append(self, turn: Progress, messages: Sequence[Chat], at: int = 0, *, remember: bool = True) -> None:
+    def _append(
+        self,
+        turn: Progress,
+        messages: Sequence[Chat],
+        at: int = 0,
+        *,
+        remember: bool = True,
+        references: Sequence[Reference] = (),
+    ) -> None:
         at = at or self.ports.clock.now()
-        drafts = [Draft(m, AGENT_FORMAT, at, remember and m["role"] in ("user", "assistant")) for m in messages]
+        drafts = [
+            Draft(m, AGENT_FORMAT, at, remember and m["role"] in ("user", "assistant"), references=references)
+            for m in messages
+        ]
         writes, head = plan_append(self.ports, self.space, thread_of(turn.agent), drafts)
         if not turn.strand:
             turn.strand, turn.first_seq = head.strand, head.last_seq - len(drafts) + 1

@@ -1,9 +1,9 @@
-"""An agent's two searches. Each page is cut to a share of the agent's window."""
+"""An agent's two searches. Each page is cut to a share of its window, and has references to its sources."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -16,14 +16,18 @@ from memline.domain.tokens import beginning, within
 from memline.ports import Ports
 from memline.service.agents.prompt import within_reach
 from memline.service.agents.state import StoredAgent, thread_of
+from memline.service.memories.records import load_records
 from memline.service.queries.recall import recall
 from memline.service.spaces import Space
 from memline.service.threads.heads import Head
-from memline.service.threads.logs import logged
+from memline.service.threads.logs import logged, logged_with_quotes
+from memline.service.threads.quoting import Quotable
+from memline.service.threads.references import pieces_at
 from memline.service.threads.threads import find_head
 from memline.wire.context import Recall
 from memline.wire.fields import Content
-from memline.wire.memories import Memory
+from memline.wire.queries import Hit
+from memline.wire.references import Reference
 
 _Page = Annotated[int, Field(ge=0, le=10_000)]
 _LABEL_TOKENS = 25
@@ -43,19 +47,31 @@ class ConversationSearch(BaseModel):
     page: _Page = 0
 
 
+class SearchResult(NamedTuple):
+    content: str
+    references: list[Reference]
+
+
+class _Match(NamedTuple):
+    source: Quotable
+    where: dict[str, Any]
+    """The fields of a reference that name the source."""
+    excerpt: str | None = None
+
+
 class Searches:
     def __init__(self, ports: Ports, space: Space, agent: StoredAgent) -> None:
         self._ports, self._space, self._agent, self._thread = ports, space, agent, thread_of(agent.name)
         self._room = min(agent.settings.context_tokens // 7, 4000)
         self._size = min(max(self._room // 200, 3), 10)
 
-    def archive(self, search: ArchiveSearch) -> str:
+    def archive(self, search: ArchiveSearch) -> SearchResult:
         filter = {"thread_id": {"$ne": self._thread}, **within_reach(self._agent.settings)}
         return self._by_text(search.query, filter, search.page)
 
-    def conversation(self, search: ConversationSearch, before: int) -> str:
+    def conversation(self, search: ConversationSearch, before: int) -> SearchResult:
         """`before` is the first message of this turn, which would otherwise be the best match of its own words."""
-        head = find_head(self._ports.store, self._space.scope, self._thread, self._ports.clock.now()) or Head()
+        head = self._head()
         if search.number:
             return self._message(head, search.number, search.page)
         start, end = _moment(search.start_date, "start_date"), _moment(search.end_date, "end_date")
@@ -71,14 +87,34 @@ class Searches:
         first = search.page * self._size
         return self._page(list(islice(self._between(head, start, end), first, first + self._size + 1)), search.page)
 
-    def _by_text(self, text: str, filter: dict[str, Any], page: int, unwanted: Sequence[str | None] = ()) -> str:
+    def _by_text(
+        self, text: str, filter: dict[str, Any], page: int, unwanted: Sequence[str | None] = ()
+    ) -> SearchResult:
         first = page * self._size
         wanted = Recall.model_construct(k=min(first + self._size + 1, limits.K), filter=filter)
         found = recall(self._ports, self._space, text, wanted, leaving_out=unwanted)
-        results = [(_about(hit), excerpt or hit.content) for hit, excerpt in found.hits[first:]]
-        return self._page(results, page, found.degraded)
+        return self._page(list(self._matches(found.hits[first:])), page, found.degraded)
 
-    def _between(self, head: Head, start: int | None, end: int | None) -> Iterator[tuple[dict[str, Any], str]]:
+    def _head(self) -> Head:
+        return find_head(self._ports.store, self._space.scope, self._thread, self._ports.clock.now()) or Head()
+
+    def _matches(self, hits: Sequence[tuple[Hit, str | None]]) -> Iterator[_Match]:
+        """A memory of the thread's own is named by its message's number, as a restored snapshot gives it a new id."""
+        scope, now = self._space.scope, self._ports.clock.now()
+        ends = [hit.id.rpartition("/")[2] for hit, _ in hits if hit.thread_id == self._thread]
+        seqs = [int(end) for end in ends if end.isdecimal()]
+        pieces = pieces_at(self._ports, scope, self._head(), seqs) if seqs else {}
+        own = {(piece.label.memory, piece.strand): seq for seq, piece in pieces.items()}
+        records = load_records(self._ports.store, scope, [scope.ref(hit.id) for hit, _ in hits])
+        for (_, excerpt), record in zip(hits, records, strict=True):
+            if (memory := record.alive(now)) is None:
+                continue
+            where: dict[str, Any] = {"memory": record.ref, "arrived_at": from_micros(record.arrival)}
+            if seq := own.get((record.ref, record.strand or "")):
+                where = {"seq": seq, "remembered": True}
+            yield _Match(Quotable.of_memory(memory), where, excerpt)
+
+    def _between(self, head: Head, start: int | None, end: int | None) -> Iterator[_Match]:
         """A thread is in the order of time, so its first message of a period is found by halving."""
         store, scope = self._ports.store, self._space.scope
         low, high = 0, head.last_seq if start is not None else 0
@@ -91,41 +127,41 @@ class Searches:
             if end is not None and entry.occurred_at >= end:
                 return
             if reading.text and reading.role in ("user", "assistant"):
-                yield {"date": _day(entry.occurred_at), "by": reading.role, "number": entry.seq}, reading.text
+                yield _Match(Quotable.of_message(entry), {"seq": entry.seq})
 
-    def _message(self, head: Head, seq: int, page: int) -> str:
+    def _message(self, head: Head, seq: int, page: int) -> SearchResult:
         if seq > head.last_seq:
             raise NotFoundError(f"the last message is {head.last_seq}", field="number")
-        (entry,) = logged(self._ports.store, self._space.scope, head, seq - 1, seq)
-        text, start = read_message(entry.format, entry.message).text or compact(entry.message), 0
+        (entry,) = logged_with_quotes(self._ports, self._space.scope, head, seq - 1, seq)
+        text, start = Quotable.of_message(entry).text, 0
         for _ in range(min(page, len(text))):
             start += len(self._part(text, start))
         part = self._part(text, start)
-        return compact({"page": page, "more": start + len(part) < len(text), "text": part})
+        reference = Reference(place="text", seq=seq, start=start, end=start + len(part), length=len(text))
+        return SearchResult(compact({"page": page, "more": reference.end < len(text), "text": part}), [reference])
 
     def _part(self, text: str, start: int) -> str:
         return beginning(text[start : start + 10 * self._room], self._room - _LABEL_TOKENS)
 
-    def _page(self, results: Sequence[tuple[dict[str, Any], str]], page: int, degraded: Sequence[str] = ()) -> str:
-        share = max(self._room // max(min(len(results), self._size), 1) - _LABEL_TOKENS, _LABEL_TOKENS)
+    def _page(self, matches: Sequence[_Match], page: int, degraded: Sequence[str] = ()) -> SearchResult:
+        share = max(self._room // max(min(len(matches), self._size), 1) - _LABEL_TOKENS, _LABEL_TOKENS)
+        references = [_reference(match, share) for match in matches[: self._size]]
         shown = [
-            about | {"text": text if within(text, share) else beginning(text, share) + "..."}
-            for about, text in results[: self._size]
+            match.source.about | {"text": match.source.part(reference)}
+            for match, reference in zip(matches, references, strict=False)
         ]
         gaps = {"incomplete": True} if degraded else {}
-        return compact({"page": page, "more": len(results) > self._size, **gaps, "results": shown})
+        content = compact({"page": page, "more": len(matches) > self._size, **gaps, "results": shown})
+        return SearchResult(content, references)
 
 
-def _about(memory: Memory) -> dict[str, Any]:
-    if cited := memory.citation:
-        facts = {"document": cited.filename or cited.document, "page": cited.page, "heading": cited.heading}
-    else:
-        facts = {"date": _day(to_micros(memory.occurred_at or memory.created_at)), "by": memory.author or memory.role}
-    return {name: value for name, value in facts.items() if value is not None}
-
-
-def _day(at: int) -> str:
-    return from_micros(at).date().isoformat()
+def _reference(match: _Match, tokens: int) -> Reference:
+    """Refer to as much as fits of the part that matched."""
+    whole = match.source.text
+    text = match.excerpt if match.excerpt and match.excerpt in whole else whole
+    start, part = whole.find(text), text if within(text, tokens) else beginning(text, tokens)
+    cut = len(part) < len(text) or None
+    return Reference(place="results", **match.where, start=start, end=start + len(part), length=len(whole), cut=cut)
 
 
 def _moment(text: str | None, field: str) -> int | None:

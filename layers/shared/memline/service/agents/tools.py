@@ -9,22 +9,26 @@ from pydantic import BaseModel, Field
 from memline.domain.chat import parsed_arguments
 from memline.domain.digest import digest
 from memline.domain.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
-from memline.domain.message_formats import ToolCall
-from memline.domain.time import MINUTE
+from memline.domain.message_formats import AGENT_FORMAT, ToolCall, read_message
+from memline.domain.time import MINUTE, from_micros
 from memline.ports import Ports
-from memline.ports.store import Write
+from memline.ports.store import ContentionError, Write
 from memline.service.agents.prompt import BUILT_IN_TOOLS, standing_of, window_budget
 from memline.service.agents.search import ArchiveSearch, ConversationSearch, Searches
-from memline.service.agents.state import Progress, Run, StoredAgent
+from memline.service.agents.state import Progress, Run, StoredAgent, thread_of
 from memline.service.agents.turn_log import ERROR
 from memline.service.contexts.blocks import BlockEdit, find_blocks
 from memline.service.memories.add import successor
-from memline.service.memories.records import load_records, rewrite
+from memline.service.memories.records import Record, load_records, rewrite
 from memline.service.spaces import Space
+from memline.service.threads.heads import Head
+from memline.service.threads.references import StoredMessage, add_reference, pieces_at
+from memline.service.threads.threads import find_head
 from memline.wire.blocks import AppendRequest, ReplaceRequest
 from memline.wire.fields import Content, Text
 from memline.wire.memories import NewMemory
 from memline.wire.problems import validate
+from memline.wire.references import Reference
 
 _MOST_STANDING = 0.65
 """The share of its context that an agent may fill with its own blocks and instructions."""
@@ -36,6 +40,8 @@ class Effect:
     writes: Sequence[Write] = ()
     is_news: bool = False
     """Whether the model must see the result before the turn can end."""
+    references: Sequence[Reference] = ()
+    """What is stored in the place of the text that the result quotes."""
 
     @property
     def failed(self) -> bool:
@@ -121,16 +127,39 @@ class Tools:
         memory_id = digest(self._run.id, turn.event_id, turn.reply_seq or 0, turn.calls_done)[:16]
         (old,) = load_records(self._ports.store, self._space.scope, [self._space.scope.ref(memory_id)])
         new = successor(old, NewMemory(content=fact.content, agent_id=self._agent.name), memory_id, now, now)
-        return Effect(writes=rewrite(self._space, old, new, now))
+        return Effect(writes=[*rewrite(self._space, old, new, now), self._refer_to(new, fact.content)])
+
+    def _refer_to(self, saved: Record, content: str) -> Write:
+        """Return the write that takes a saved fact out of the call that saves it, so that a forget reaches it."""
+        ports, scope, seq = self._ports, self._space.scope, self._turn.reply_seq or 0
+        head = find_head(ports.store, scope, thread_of(self._agent.name), ports.clock.now()) or Head()
+        piece = pieces_at(ports, scope, head, [seq]).get(seq) if head.strand == self._turn.strand else None
+        calls = read_message(AGENT_FORMAT, StoredMessage.of(piece.payload).message).tool_calls if piece else ()
+        if piece is None or self._turn.calls_done >= len(calls):
+            raise ContentionError
+        call = calls[self._turn.calls_done]
+        reference = Reference(
+            place="arguments",
+            call_id=call.id,
+            escaped=call.arguments.isascii(),
+            memory=saved.ref,
+            arrived_at=from_micros(saved.arrival),
+            start=0,
+            end=len(content),
+            length=len(content),
+        )
+        return add_reference(piece, reference)
 
     def archival_memory_search(self, arguments: dict[str, Any]) -> Effect:
         searches = Searches(self._ports, self._space, self._agent)
-        return Effect(searches.archive(validate(ArchiveSearch, arguments)), is_news=True)
+        result, references = searches.archive(validate(ArchiveSearch, arguments))
+        return Effect(result, is_news=True, references=references)
 
     def conversation_search(self, arguments: dict[str, Any]) -> Effect:
         search = validate(ConversationSearch, {name: value for name, value in arguments.items() if value != ""})
         searches = Searches(self._ports, self._space, self._agent)
-        return Effect(searches.conversation(search, self._turn.first_seq), is_news=True)
+        result, references = searches.conversation(search, self._turn.first_seq)
+        return Effect(result, is_news=True, references=references)
 
     def pause_heartbeats(self, arguments: dict[str, Any]) -> Effect:
         self._run.paused_until = self._ports.clock.now() + validate(_Pause, arguments).minutes * MINUTE

@@ -9,7 +9,7 @@ from memline.domain.window import Logged
 from memline.ports import Ports
 from memline.service.agents.state import Span, thread_of
 from memline.service.layout import Scope
-from memline.service.threads.logs import logged
+from memline.service.threads.logs import logged_with_quotes
 from memline.service.threads.threads import find_head
 from memline.service.transactions import uncontended
 from memline.wire.agents import Action, ToolCall, Turn, TurnEvent
@@ -24,7 +24,7 @@ def read_span(ports: Ports, scope: Scope, span: Span) -> list[Logged]:
         head = find_head(ports.store, scope, thread_of(span.agent), ports.clock.now())
         if head is None or head.strand != span.strand:
             return []
-        return list(logged(ports.store, scope, head, span.first_seq - 1, min(span.last_seq, head.last_seq)))
+        return list(logged_with_quotes(ports, scope, head, span.first_seq - 1, min(span.last_seq, head.last_seq)))
 
     return uncontended(attempt)
 

@@ -89,7 +89,7 @@ class _Builder:
         self._ports, self._space, self._thread, self._budget = ports, space, thread, budget
         self._head = find_head(ports.store, space.scope, thread, ports.clock.now())
         self._last = self._head.last_seq if self._head else 0
-        self._log = Log(newest_first(ports.store, space.scope, self._head))
+        self._log = Log(newest_first(ports, space.scope, self._head))
         self._summary = load_summary(ports.store, space.scope, self._head)
         self._sections = standing.sections()
         self._room = budget - budget // MARGIN - FRAME_TOKENS - sum(map(_cost, self._sections))

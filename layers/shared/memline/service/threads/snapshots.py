@@ -1,7 +1,5 @@
 """Taking a thread out as portable JSON, and putting it in."""
 
-import json
-
 from memline.domain import limits
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, over_limit
@@ -12,6 +10,8 @@ from memline.service.cursors import AnswerBudget
 from memline.service.ledger import Ledger
 from memline.service.memories.records import load_records
 from memline.service.spaces import Space
+from memline.service.threads.heads import Head
+from memline.service.threads.references import resolved, to_store
 from memline.service.threads.thread_reads import Stretch
 from memline.service.threads.thread_writes import Draft, ThreadWrite
 from memline.service.threads.threads import Edit, find_head, get_state, no_thread
@@ -38,7 +38,7 @@ def _page(ports: Ports, space: Space, name: str, cursor: str | None) -> Snapshot
     if head is None:
         raise no_thread()
     budget = AnswerBudget(_PAGE_BYTES)
-    messages = _messages(ports, space, stretch, budget)
+    messages = _messages(ports, space, head, stretch, budget)
     after = stretch.after + len(messages)
     state = get_state(ports, space, name) if after == stretch.end else None
     if state and state.version not in (0, head.state_version):
@@ -61,12 +61,10 @@ def _page(ports: Ports, space: Space, name: str, cursor: str | None) -> Snapshot
     ).sealed()
 
 
-def _messages(ports: Ports, space: Space, stretch: Stretch, budget: AnswerBudget) -> list[SnapshotMessage]:
+def _messages(ports: Ports, space: Space, head: Head, stretch: Stretch, budget: AnswerBudget) -> list[SnapshotMessage]:
     found: list[tuple[SnapshotMessage, str | None]] = []
-    for seq, piece in stretch.pieces(ports, space.scope, limits.MESSAGES):
-        stored = json.loads(piece.payload)
-        stored["occurred_at"] = from_micros(stored["occurred_at"])
-        if not budget.admits(message := SnapshotMessage.model_construct(seq=seq, remember=False, **stored)):
+    for seq, piece, stored in resolved(ports, space.scope, head, stretch.pieces(ports, space.scope, limits.MESSAGES)):
+        if not budget.admits(message := SnapshotMessage.model_construct(seq=seq, remember=False, **stored.portable())):
             break
         found.append((message, piece.label.memory))
     # A memory that has been forgotten must not come back with its thread.
@@ -89,6 +87,9 @@ def put_snapshot(ports: Ports, space: Space, name: str, page: Snapshot, ledger: 
         edit.head.expires_at = to_micros(page.expires_at) if page.expires_at else None
         edit.set_state(page.state, present=page.has_state)
 
-    drafts = [Draft(m.message, m.format, to_micros(m.occurred_at), m.remember) for m in page.messages]
+    drafts = [
+        Draft(m.message, m.format, to_micros(m.occurred_at), m.remember, references=to_store(space.scope, m.references))
+        for m in page.messages
+    ]
     upload = Upload(id=page.upload, offset=page.offset, last=page.next is None) if page.upload else None
     return ThreadWrite(ports, space, name, drafts, ledger).run(upload, adjust, replace=True)

@@ -1,6 +1,5 @@
 """Reading messages. The pages of one read always come from one state of the thread."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from memline.service.cursors import AnswerBudget, bad_cursor, from_cursor, to_cu
 from memline.service.layout import Scope
 from memline.service.spaces import Space
 from memline.service.threads.heads import Head
+from memline.service.threads.references import resolved
 from memline.service.threads.strands import Piece, read_pieces
 from memline.service.threads.threads import find_head
 from memline.service.transactions import uncontended
@@ -62,11 +62,11 @@ def read_messages(ports: Ports, space: Space, name: str, request: ReadRequest) -
         elif head:
             after = max(request.after, 0 if request.last is None else head.last_seq - request.last)
             stretch = Stretch.of(head, "messages", after, head.last_seq)
-        else:
+        if head is None:
             return MessagePage(messages=[], next=None)
         budget, messages = AnswerBudget(), []
-        for seq, piece in stretch.pieces(ports, space.scope, request.limit):
-            if not budget.admits(message := ThreadMessage(seq=seq, message=json.loads(piece.payload)["message"])):
+        for seq, _, stored in resolved(ports, space.scope, head, stretch.pieces(ports, space.scope, request.limit)):
+            if not budget.admits(message := ThreadMessage(seq=seq, message=stored.message)):
                 break
             messages.append(message)
         after = stretch.after + len(messages)

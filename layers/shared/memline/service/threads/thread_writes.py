@@ -1,6 +1,5 @@
 """Appending, replacing and popping messages."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ from memline.domain.digest import digest
 from memline.domain.errors import ConflictError, check_expected
 from memline.domain.message_formats import Reading, read_message
 from memline.domain.time import MINUTE, from_micros, to_micros
-from memline.domain.values import cut, dump_json
+from memline.domain.values import cut
 from memline.ports import Ports
 from memline.ports.store import ContentionError, Delete, Write, get_one
 from memline.service.layout import Kind, message_id
@@ -20,9 +19,13 @@ from memline.service.memories.add import bound_to_text, successor
 from memline.service.memories.records import load_records, rewrite
 from memline.service.spaces import Space, open_space
 from memline.service.threads.heads import Head
+from memline.service.threads.quoting import without_quotes
+from memline.service.threads.references import StoredMessage, resolve
 from memline.service.threads.strands import Label, Piece, join, new_strand, piece_key, put_piece, remove_pieces, stage
-from memline.service.threads.threads import EDIT_WRITES, Edit, finish, summary_key
+from memline.service.threads.threads import EDIT_WRITES, Edit, find_head, finish, summary_key
+from memline.service.transactions import uncontended
 from memline.wire.memories import NewMemory
+from memline.wire.references import Reference
 from memline.wire.threads import Appended, MessagesRequest, Popped, PopRequest
 from memline.wire.uploads import Upload
 
@@ -37,16 +40,18 @@ class Draft:
     format: str
     occurred_at: int
     remember: bool
+    references: Sequence[Reference] = ()
+    """What stands for the text that it quotes, which is not stored."""
 
     @cached_property
     def reading(self) -> Reading | None:
         """What its memory is made from, if it gets one."""
-        reading = read_message(self.format, self.message) if self.remember else None
+        reading = read_message(self.format, without_quotes(self.message, self.references)) if self.remember else None
         return reading if reading and reading.text.strip() else None
 
     @property
     def payload(self) -> bytes:
-        return dump_json({"message": self.message, "format": self.format, "occurred_at": self.occurred_at})
+        return StoredMessage(self.message, self.format, self.occurred_at, self.references).payload()
 
     @property
     def writes(self) -> int:
@@ -189,7 +194,15 @@ def pop_message(ports: Ports, space: Space, name: str, request: PopRequest, ledg
         if kept is None:
             raise ConflictError("this pop was carried out, and its message is no longer kept", code="already_popped")
         payload = Piece.of(kept).payload
-    return Popped(seq=progress["seq"], message=json.loads(payload)["message"])
+    return Popped(seq=progress["seq"], message=_with_quotes(ports, space, name, StoredMessage.of(payload)))
+
+
+def _with_quotes(ports: Ports, space: Space, name: str, popped: StoredMessage) -> dict[str, Any]:
+    def attempt() -> dict[str, Any]:
+        head = find_head(ports.store, space.scope, name, ports.clock.now()) or Head()
+        return resolve(ports, space.scope, head, {0: popped})[0].message
+
+    return uncontended(attempt) if popped.references else popped.message
 
 
 def _take_last(ports: Ports, space: Space, strand: str, end: int) -> tuple[Piece, list[Write]]:

@@ -1,6 +1,5 @@
 """A space's memories, threads and documents as the records of an export."""
 
-import json
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -16,6 +15,8 @@ from memline.service.cursors import AnswerBudget, bad_cursor, from_cursor, to_cu
 from memline.service.documents.documents import find_document
 from memline.service.memories.records import Embedded, load_embedded, walk
 from memline.service.spaces import Space
+from memline.service.threads.heads import Head
+from memline.service.threads.references import StoredMessage, resolve
 from memline.service.threads.strands import Piece, read_pieces
 from memline.service.threads.thread_reads import Stretch
 from memline.service.threads.threads import describe_thread, find_head, get_state, no_thread
@@ -99,17 +100,20 @@ def export_thread(ports: Ports, space: Space, name: str, cursor: str | None, vec
             records.append(about.line())
         else:
             stretch = Stretch.resumed("export", cursor, head)
-        found = _with_memories(ports, space, stretch.pieces(ports, space.scope, limits.PAGE), vectors)
-        after = stretch.after + _filled(records, (_message(*each) for each in found))
+        pieces = stretch.pieces(ports, space.scope, limits.PAGE)
+        after = stretch.after + _filled(records, _messages(ports, space, head, pieces, vectors))
         return RecordPage(records=records, next=stretch.cursor("export", after) if after < stretch.end else None)
 
     return uncontended(attempt)
 
 
-def _message(seq: int, piece: Piece, memory: StoredMemory | None) -> dict[str, Any]:
-    stored = json.loads(piece.payload)
-    stored["occurred_at"] = from_micros(stored["occurred_at"])
-    return MessageRecord.model_construct(seq=seq, memory=memory, **stored).line()
+def _messages(
+    ports: Ports, space: Space, head: Head, pieces: Iterable[tuple[int, Piece]], vectors: bool
+) -> Iterator[dict[str, Any]]:
+    for batch in chunks(pieces, _LOADED_AT_ONCE):
+        messages = resolve(ports, space.scope, head, {seq: StoredMessage.of(piece.payload) for seq, piece in batch})
+        for seq, _, memory in _with_memories(ports, space, batch, vectors):
+            yield MessageRecord.model_construct(seq=seq, memory=memory, **messages[seq].portable()).line()
 
 
 def export_document(ports: Ports, space: Space, name: str, cursor: str | None, vectors: bool) -> RecordPage:

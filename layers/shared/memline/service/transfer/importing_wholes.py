@@ -11,13 +11,13 @@ from memline.ports import Ports
 from memline.ports.store import ABSENT, Put, Write, get_one, revision_of
 from memline.service.contexts.summaries import summary_piece
 from memline.service.documents.document_heads import DocumentHead, Edition, load_head, switch
-from memline.service.layout import Kind
+from memline.service.layout import Kind, Scope
 from memline.service.ledger import STEP_WRITES, Ledger, Step
 from memline.service.memories.records import load_embedded
 from memline.service.spaces import Space
 from memline.service.threads.files import File, stage_bytes
+from memline.service.threads.references import StoredMessage, to_store
 from memline.service.threads.strands import Label, join, let_go, piece_key, put_piece, stage
-from memline.service.threads.thread_writes import Draft
 from memline.service.threads.threads import Edit, finish
 from memline.service.transfer.importing import WRITES_PER_MEMORY, admit, restored, restoring
 from memline.wire.context import Summary
@@ -90,13 +90,14 @@ class _Whole:
                 new.held, new.moved_to = True, strand
                 writes += restoring(self.space, old, new, given, self._request, now)
             label = Label(length=1, memory=refs.get(holder.seq))
-            writes.append(put_piece(piece_key(scope, strand, holder.seq), label, _payload(holder)))
+            writes.append(put_piece(piece_key(scope, strand, holder.seq), label, _payload(scope, holder)))
         return writes, len(chosen)
 
 
-def _payload(holder: Holder) -> bytes:
+def _payload(scope: Scope, holder: Holder) -> bytes:
     if isinstance(holder, MessageRecord):
-        return Draft(holder.message, holder.format, to_micros(holder.occurred_at), remember=False).payload
+        references = to_store(scope, holder.references)
+        return StoredMessage(holder.message, holder.format, to_micros(holder.occurred_at), references).payload()
     return b""
 
 

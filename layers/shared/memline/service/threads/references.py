@@ -1,0 +1,131 @@
+"""Reads a thread's messages with the current text of what they quote. A source that has gone is left out.
+
+In the store, a reference has the hash of its memory's id, so that nothing of a forgotten memory remains. Snapshots and
+exports have the id.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from memline.domain.message_formats import Message
+from memline.domain.time import from_micros, to_micros
+from memline.domain.values import dump_json
+from memline.domain.window import Logged
+from memline.ports import Ports
+from memline.ports.store import Put
+from memline.service.layout import Scope
+from memline.service.memories.records import Record, load_records
+from memline.service.threads.heads import Head
+from memline.service.threads.quoting import Quotable, with_quote, without_quotes
+from memline.service.threads.strands import Piece, piece_key, put_piece, read_pieces
+from memline.service.transactions import chunks
+from memline.wire.references import Reference
+
+_RESOLVED_AT_ONCE = 32
+_DEEPEST = 8
+"""How far a message that quotes a message that quotes another is followed."""
+
+
+@dataclass(frozen=True)
+class StoredMessage:
+    message: Message
+    format: str
+    occurred_at: int
+    references: Sequence[Reference] = ()
+
+    @classmethod
+    def of(cls, payload: bytes) -> "StoredMessage":
+        stored = json.loads(payload)
+        references = list(map(Reference.model_validate, stored.get("references", ())))
+        return cls(stored["message"], stored["format"], stored["occurred_at"], references)
+
+    def payload(self) -> bytes:
+        """Return what is stored, which holds none of the quoted text."""
+        message = without_quotes(self.message, self.references)
+        stored = {"message": message, "format": self.format, "occurred_at": self.occurred_at}
+        if self.references:
+            stored["references"] = [reference.model_dump(mode="json") for reference in self.references]
+        return dump_json(stored)
+
+    def portable(self) -> dict[str, Any]:
+        """Return its fields in a snapshot or an export."""
+        return vars(self) | {"occurred_at": from_micros(self.occurred_at), "references": list(self.references) or None}
+
+
+def to_store(scope: Scope, references: Sequence[Reference] | None) -> list[Reference]:
+    """Return references as they are stored, given some that name memories by their ids."""
+    return [each.model_copy(update={"memory": each.memory and scope.ref(each.memory)}) for each in references or ()]
+
+
+def add_reference(piece: Piece, reference: Reference) -> Put:
+    """Return the write that puts a reference in the place of text that a stored message holds."""
+    old = StoredMessage.of(piece.payload)
+    new = StoredMessage(old.message, old.format, old.occurred_at, [*old.references, reference])
+    return Put(piece.item.key, put_piece(piece.item.key, piece.label, new.payload()).body, piece.item.revision)
+
+
+def pieces_at(ports: Ports, scope: Scope, head: Head, seqs: Iterable[int]) -> dict[int, Piece]:
+    """Return those of these messages that the thread has. Contention means that it has changed."""
+    keys = {seq: piece_key(scope, head.strand, seq) for seq in seqs if 1 <= seq <= head.last_seq}
+    items, pieces = ports.store.get(keys.values()) if keys else {}, {}
+    for seq, key in keys.items():
+        piece = Piece.of(items[key]) if key in items else None
+        if piece is None or piece.label.link or piece.label.pops > head.pops:
+            _, piece = next(read_pieces(ports.store, scope, head.strand, seq - 1, seq, pops=head.pops, page=1))
+        pieces[seq] = piece
+    return pieces
+
+
+def resolved(
+    ports: Ports, scope: Scope, head: Head, pieces: Iterable[tuple[int, Piece]]
+) -> Iterator[tuple[int, Piece, StoredMessage]]:
+    """Yield each message as readers see it, with the references whose sources are still there."""
+    for batch in chunks(pieces, _RESOLVED_AT_ONCE):
+        messages = resolve(ports, scope, head, {seq: StoredMessage.of(piece.payload) for seq, piece in batch})
+        yield from ((seq, piece, messages[seq]) for seq, piece in batch)
+
+
+def resolve(
+    ports: Ports, scope: Scope, head: Head, messages: dict[int, StoredMessage], depth: int = 0
+) -> dict[int, StoredMessage]:
+    """Resolve messages, given by their numbers, with a few reads for all of them."""
+    references = [each for stored in messages.values() for each in stored.references]
+    if not references or depth > _DEEPEST:
+        return messages
+    sources = _Sources(ports, scope, head, references, depth)
+    return {seq: sources.fill(stored) for seq, stored in messages.items()}
+
+
+class _Sources:
+    def __init__(self, ports: Ports, scope: Scope, head: Head, references: Sequence[Reference], depth: int) -> None:
+        self._pieces = pieces_at(ports, scope, head, {each.seq for each in references if each.seq})
+        quoted = {seq for each in references if (seq := each.seq) in self._pieces and seq and not each.remembered}
+        stored = {seq: StoredMessage.of(self._pieces[seq].payload) for seq in quoted}
+        self._messages = resolve(ports, scope, head, stored, depth + 1)
+        refs = {ref for each in references if (ref := self._ref(each))}
+        self._records = {record.ref: record for record in load_records(ports.store, scope, refs)}
+        self._now = ports.clock.now()
+
+    def _ref(self, reference: Reference) -> str | None:
+        piece = self._pieces.get(reference.seq or 0)
+        return piece.label.memory if piece and reference.remembered else reference.memory
+
+    def _is_meant(self, reference: Reference, record: Record) -> bool:
+        if reference.arrived_at:
+            return record.arrival == to_micros(reference.arrived_at)
+        return record.strand == self._pieces[reference.seq or 0].strand
+
+    def fill(self, stored: StoredMessage) -> StoredMessage:
+        message, standing = stored.message, []
+        for reference in stored.references:
+            if record := self._records.get(self._ref(reference) or ""):
+                if (memory := record.alive(self._now)) and self._is_meant(reference, record):
+                    message = with_quote(message, reference, Quotable.of_memory(memory))
+                    standing.append(reference.model_copy(update={"memory": memory.id if reference.memory else None}))
+            elif reference.seq and not reference.remembered and (source := self._messages.get(reference.seq)):
+                entry = Logged(reference.seq, source.format, source.message, source.occurred_at)
+                message = with_quote(message, reference, Quotable.of_message(entry))
+                standing.append(reference)
+        return StoredMessage(message, stored.format, stored.occurred_at, standing)
