@@ -124,7 +124,7 @@ Resources:
               - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
               - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref EventsQueue, !Ref DocumentsQueue] }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref EventsQueue, !Ref JobsQueue, !Ref DocumentsQueue] }
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/memline/${Stack}/api:*
@@ -220,7 +220,7 @@ Resources:
               - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
               - { Effect: Allow, Action: [s3:GetObject, s3:DeleteObject], Resource: !Sub "${Bucket}/inbox/*" }
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref DocumentsQueue, !Ref DeadLetters] }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref JobsQueue, !Ref DocumentsQueue, !Ref DeadLetters] }
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !Ref DocumentsQueue

@@ -123,7 +123,7 @@ def test_nothing_remains_of_a_document_or_of_one_that_was_still_queued(backend, 
     assert (client.query("s", "quartz5531").hits, subjects(client), client.documents.list("s")) == ([], [], [])
     backend.settle()
     backend.sweep_after(10)
-    backend.store.tidy(backend.clock.now(), thorough=True)
+    backend.store.tidy(backend.clock.now())
 
     assert b"quartz5531" not in backend.everything_stored()
     assert (backend.indexed(backend.scope("s")), client.event(waiting).result["outcome"]) == (0, "stale")

@@ -243,3 +243,14 @@ def test_a_forget_says_what_it_could_not_compare(backend, client):
     result = client.forget("s", similar_to="green tea", min_similarity=0.9)
 
     assert (result.forgotten, result.skipped) == (1, 2)
+
+
+def test_erasing_nothing_says_so_and_still_stops_queued_writes(backend, client):
+    queued = client.submit("add", "typo", memories=[{"content": MARKER}])
+    client.increment("counted", "n")
+    events = [client.erase(space).event_id for space in ("typo", "counted")]
+    backend.settle()
+
+    assert [client.event(event).result["was_empty"] for event in events] == [True, False]
+    assert client.event(queued).result["results"][0]["skipped"] == "stale"
+    assert MARKER.encode() not in backend.everything_stored()

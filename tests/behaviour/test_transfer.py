@@ -192,7 +192,7 @@ def test_imported_messages_and_chunks_still_go_with_their_thread_and_document(ba
     client.threads.delete("copy", "t")
     client.documents.delete("copy", "d")
     backend.sweep_after(10)
-    backend.store.tidy(backend.clock.now(), thorough=True)
+    backend.store.tidy(backend.clock.now())
 
     assert ids(client.list("copy")) == ["a", "b"]
     assert b"quartz" not in backend.everything_stored()

@@ -50,7 +50,6 @@ def test_a_folders_unfinished_work_is_done(version, tmp_path):
     written = json.loads((version / "export.jsonl").read_text().splitlines()[0])["exported_at"]
     with EmbeddedBackend(shutil.copytree(version / "folder", tmp_path / "data")) as backend, scripted_model() as model:
         backend.tenant, backend.clock.frozen_at = "default", to_micros(parse_time(written)) + MINUTE
-        backend.clock._last = 0  # It has told the real time while the folder was opened.
         backend.plug(chat=model.adapter())
         client = backend.client()
         late = client.submit("add", "s", memories=[{"id": "gone", "content": "A secret"}], sent_at="2020-01-01")

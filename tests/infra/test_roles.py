@@ -88,7 +88,7 @@ def do_everything(aws):
     aws.settle()
 
     # Documents come by the API, the queue and the inbox.
-    client.documents.put("s", "d", "Many chunks, which the parser clears in several steps. " * 600, wait=0)
+    client.documents.put("s", "d", "More chunks than the parser clears itself. " * 600, chunk_size=100, wait=0)
     aws.settle()
     client.documents.put("s", "d", "By the API.", wait=0)
     client.submit("document", "s", document="queued", text="By the queue.")

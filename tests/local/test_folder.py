@@ -71,6 +71,19 @@ def test_a_newer_foreign_or_damaged_folder_is_refused(tmp_path):
             memline.connect(tmp_path / name)
 
 
+@pytest.mark.parametrize(("damage", "cause"), [("emptied", "is empty"), ("deleted", "is missing")])
+def test_a_folder_that_has_lost_its_file_does_not_open_as_empty(tmp_path, damage, cause):
+    with memline.connect(tmp_path, embedder="hashing") as client:
+        client.add("s", "text")
+    (tmp_path / "memline.db-wal").write_bytes(b"what a crash left")
+    (tmp_path / "memline.db").write_bytes(b"") if damage == "emptied" else (tmp_path / "memline.db").unlink()
+
+    with pytest.raises(memline.ConfigurationError, match=f"memline.db {cause}.*restore the folder from a backup"):
+        memline.connect(tmp_path)
+
+    assert (tmp_path / "memline.db-wal").read_bytes() == b"what a crash left"
+
+
 def test_a_closed_client_says_so(tmp_path):
     with memline.connect(tmp_path, embedder="hashing") as client:
         pass

@@ -76,7 +76,8 @@ def test_reindex_mends_what_doctor_finds_and_needs_no_embedder(folder, run):
 
 def test_doctor_finds_a_damaged_file(folder, run):
     folder.client().add("s", notes("a"))
-    folder.folder.database.scrub()
+    with folder.folder.database.connection() as connection:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     with closing(sqlite3.connect(folder.path / "memline.db")) as connection:
         (page,) = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = 'messages_order'").fetchone()
     with (folder.path / "memline.db").open("r+b") as file:

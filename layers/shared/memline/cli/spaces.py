@@ -42,6 +42,8 @@ def erase(client: "Client", space: str, yes: bool, as_json: bool) -> None:
     event = client.erase(space, wait=_ERASE_SECONDS)
     if as_json:
         print_json(event)
+    elif (event.result or {}).get("was_empty"):
+        click.echo(f"The space {space} was empty, so nothing was removed. Receipt: {event.event_id}")
     else:
         removed = counted((event.result or {})["memories"], "memory", "memories")
         click.echo(f"Erased the space {space}, with {removed}. Receipt: {event.event_id}")

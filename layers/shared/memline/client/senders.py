@@ -1,6 +1,7 @@
 """Carries out plans over HTTP: once blocking, once with asyncio."""
 
 import asyncio
+import os
 import threading
 import time
 import weakref
@@ -21,6 +22,10 @@ from memline.wire import sse
 T = TypeVar("T")
 
 _HEADER_SAFE = "".join(map(chr, range(0x21, 0x7F)))
+
+
+_inherited: list[object] = []
+"""A parent's connections, kept so that the garbage collector never closes them from the child."""
 
 
 def _run_all(closers: Sequence[Callable[[], None]]) -> None:
@@ -50,10 +55,19 @@ class _Sender:
         self._timeout, self._retries, self._transport = httpx.Timeout(timeout, connect=5).as_dict(), retries, transport
         self._closed = False
         self._release: Callable[[], object] = lambda: None
+        self._process = os.getpid()
         self._start()
 
     def _start(self) -> None:
+        """Make the pool of connections."""
         raise NotImplementedError
+
+    def _leave_parent(self) -> None:
+        """In a forked child, start a new pool. On a shared socket, each process could read the other's answers."""
+        if self._process != os.getpid():
+            _inherited.append(dict(vars(self)))
+            self._start()
+            self._process = os.getpid()
 
     def _on_close(self, closers: Sequence[Callable[[], None]]) -> None:
         """They also run if the client is dropped, or the program ends, without a close."""
@@ -62,6 +76,7 @@ class _Sender:
     def _request(self, call: Call) -> httpx.Request:
         if self._closed:
             raise ConfigurationError("the client has been closed", code="closed")
+        self._leave_parent()
         once = {"Idempotency-Key": quote(call.idempotency_key, _HEADER_SAFE)} if call.idempotency_key else {}
         return httpx.Request(
             call.method,
@@ -116,6 +131,7 @@ class BlockingSender(_Sender):
 
     def close(self) -> None:
         self._closed = True
+        self._leave_parent()
         self._http.close()
         self._release()
 
@@ -170,6 +186,7 @@ class AsyncSender(_Sender):
 
     async def close(self) -> None:
         self._closed = True
+        self._leave_parent()
         if pool := self._pools.pop(asyncio.get_running_loop(), None):
             await pool[1].aclose()
         await asyncio.to_thread(self._release)

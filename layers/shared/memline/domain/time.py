@@ -37,14 +37,25 @@ def parse_time(value: object) -> datetime:
 
 
 class Clock:
-    """Tells the time, and never the same one twice, so that a process's writes have an order."""
+    """Tells the time of day, and gives out the stamps by which writes are ordered."""
 
     def __init__(self, source: Callable[[], int] = lambda: time.time_ns() // 1000) -> None:
         self._source = source
-        self._last = 0
+        self._latest_elsewhere: Callable[[], int] = lambda: 0
         self._lock = threading.Lock()
+        self.last_stamp = 0
 
     def now(self) -> int:
+        """Return the time of day, for expiry and schedules. It goes back when the system's clock does."""
+        return self._source()
+
+    def stamp(self) -> int:
+        """Return the time of a write: the time of day, unless that is not later than every earlier stamp."""
+        earliest = self._latest_elsewhere() + 1
         with self._lock:
-            self._last = max(self._source(), self._last + 1)
-            return self._last
+            self.last_stamp = max(self._source(), earliest, self.last_stamp + 1)
+            return self.last_stamp
+
+    def stay_after(self, latest: Callable[[], int]) -> None:
+        """Make every stamp also later than what the function returns, such as the last stamp of other processes."""
+        self._latest_elsewhere = latest

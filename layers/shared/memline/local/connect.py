@@ -1,7 +1,7 @@
 """Opens a client on a folder or a URL."""
 
 import os
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -71,19 +71,14 @@ def _open(
 
 def _on_folder(kind: type[C], path: Path, tenant: str | None, embedder: str | None, chat_model: str | None) -> C:
     # Imported here, so that a client of a server loads none of the service.
-    from memline.api.app import create_app
+    from memline.local.folder import ServedFolder
     from memline.local.transport import InProcessTransport
-    from memline.local.workers import Workers
     from memline.service.access import DEFAULT_TENANT, Access
     from memline.wiring.embedded import open_folder
 
-    access = Access(check_name(DEFAULT_TENANT if tenant is None else tenant, "tenant"))
-    folder = open_folder(path, embedder, chat_model=chat_model)
-    workers = Workers(folder)
-    workers.start()
-    transport = InProcessTransport(create_app(folder.ports, trusted=access))
-    client = kind("http://memline.invalid", "unused", transport=transport, retries=0)
-    client.location, client.tenant = str(path.resolve()), access.tenant
-    closers: list[Callable[[], None]] = [workers.stop, folder.database.close]
-    client._on_close(closers)
+    access, path = Access(check_name(DEFAULT_TENANT if tenant is None else tenant, "tenant")), path.resolve()
+    served = ServedFolder(partial(open_folder, path, embedder, chat_model=chat_model, settings=Settings()), access)
+    client = kind("http://memline.invalid", "unused", transport=InProcessTransport(served), retries=0)
+    client.location, client.tenant = str(path), access.tenant
+    client._on_close([served.close])
     return client

@@ -9,13 +9,18 @@ from queue import SimpleQueue
 
 from filelock import FileLock, Timeout
 
+from memline.adapters.embedded.scrub import scrubs_wanted
 from memline.domain.errors import MemlineError
+from memline.domain.time import SECOND
+from memline.forking import ForkAware, watch_forks
 from memline.ports.queue import Delivery, Lane
 from memline.service.agents.loop import NoModelHereError
 from memline.service.events.consume import consume_event, consume_job
 from memline.service.jobs import WEBHOOKS_AT_ONCE
 from memline.service.layout import Kind
+from memline.service.memories.indexing import index_removals
 from memline.service.reporting import log_failure
+from memline.service.upkeep.clock_steps import bring_work_forward
 from memline.service.upkeep.sweep import sweep
 from memline.wiring.embedded import Folder
 
@@ -29,17 +34,24 @@ _AGENTS_AT_ONCE = WEBHOOKS_AT_ONCE + 16
 _LAST_WAIT_SECONDS = 2
 """For a model, when the folder is being closed. The next opener asks it again."""
 
+_LAST_LOCK_WAIT_SECONDS = 10
 _TIDY_SECONDS = 60
+_SHORTEST_SCRUB_PAUSE_SECONDS = 5
+_SCRUB_PAUSE_FACTOR = 100
+"""The pause after a scrub, as a multiple of the time that it took."""
 _SWEEP_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
 
-class Workers:
+class Workers(ForkAware):
     def __init__(self, folder: Folder) -> None:
+        super().__init__()
+        watch_forks()
         self._folder = folder
         self._stopping = threading.Event()
-        self._next_tidy = 0.0
+        self._next_tidy = self._next_scrub = 0.0
+        self._clock_behind = 0
         folder.queue.waiting["jobs"] = folder.store.work_waiting
         self._lanes = {
             "events": (self.handle_events, folder.queue.waiting["events"]),
@@ -47,23 +59,73 @@ class Workers:
             "agents": (self.handle_agents, folder.queue.waiting["agents"]),
             "upkeep": (self.handle_upkeep, folder.store.work_waiting),
         }
-        self._threads = [
-            threading.Thread(target=self._loop, args=(name, *lane), name=f"memline-{name}", daemon=True)
-            for name, lane in self._lanes.items()
-        ]
+        self._threads: list[threading.Thread] = []
+        self._agent_jobs: dict[str, threading.Thread] = {}
+        self._finished_agent_jobs: SimpleQueue[str] = SimpleQueue()
+        self._switching = threading.RLock()
+        self._started = False
 
     def start(self) -> None:
-        for thread in self._threads:
-            thread.start()
+        with self._switching:
+            self._started = True
+            self._start_threads()
 
     def stop(self) -> None:
-        """Finish the piece of work in hand. The next opener resumes the rest."""
+        """Finish the piece of work in hand, and the removal of what this process has deleted.
+
+        The next opener resumes the rest.
+        """
+        with self._switching:
+            self._started = False
+            self._stop_threads()
+        give_up = time.monotonic() + _LAST_WAIT_SECONDS
+        for thread in list(self._agent_jobs.values()):
+            thread.join(max(give_up - time.monotonic(), 0))
+        if self._folder.store.has_shredded:
+            try:
+                self._finish_removals()
+            except (MemlineError, OSError) as error:
+                log_failure(logger, "Deleted data stays in the file until the folder is next opened", error)
+
+    def pause_before_fork(self) -> None:
+        with self._switching:
+            self._stop_threads()
+
+    def resume_after_fork(self) -> None:
+        with self._switching:
+            if self._started:
+                self._start_threads()
+
+    def reset_after_fork(self) -> None:
+        self._switching, self._started = threading.RLock(), False
+
+    def _start_threads(self) -> None:
+        if self._threads:
+            return
+        self._stopping.clear()
+        for name, lane in self._lanes.items():
+            self._threads.append(
+                threading.Thread(target=self._loop, args=(name, *lane), name=f"memline-{name}", daemon=True)
+            )
+            self._threads[-1].start()
+
+    def _stop_threads(self) -> None:
+        if not self._threads:
+            return
         self._stopping.set()
         for _, wake in self._lanes.values():
             wake.set()
-        for thread in self._threads:
-            if thread.is_alive() and thread is not threading.current_thread():
+        while self._threads:
+            if (thread := self._threads.pop()) is not threading.current_thread():
                 thread.join()
+
+    def _finish_removals(self) -> None:
+        ports = self._folder.ports
+        with self._lock("upkeep").acquire(timeout=_LAST_LOCK_WAIT_SECONDS):
+            while self._deliver("jobs", partial(consume_job, ports, should_stop=lambda: False)):
+                pass
+            index_removals(ports)
+            ports.store.tidy(ports.clock.now())
 
     def handle_events(self) -> bool:
         return self._deliver("events", partial(consume_event, self._folder.ports))
@@ -75,9 +137,7 @@ class Workers:
         """These jobs wait for models and webhooks, so several run at once. Return when none is left."""
         queue, wake = self._folder.queue, self._folder.queue.waiting["agents"]
         consume = partial(consume_job, self._folder.ports, should_stop=self._stopping.is_set)
-        running: dict[str, threading.Thread] = {}
-        finished: SimpleQueue[str] = SimpleQueue()
-        worked = False
+        running, finished, worked = self._agent_jobs, self._finished_agent_jobs, False
 
         def run(delivery: Delivery) -> None:
             try:
@@ -89,34 +149,49 @@ class Workers:
                 finished.put(delivery.id)
                 wake.set()
 
-        try:
-            while not self._stopping.is_set():
-                wake.clear()
-                while not finished.empty():
-                    del running[finished.get()]
-                for delivery in queue.receive("agents", _AGENTS_AT_ONCE):
-                    if delivery.id not in running and len(running) < _AGENTS_AT_ONCE:
-                        running[delivery.id], worked = threading.Thread(target=run, args=[delivery], daemon=True), True
-                        running[delivery.id].start()
-                if not running:
-                    break
-                wake.wait(_POLL_SECONDS)
-        finally:
-            give_up = time.monotonic() + _LAST_WAIT_SECONDS
-            for thread in running.values():
-                thread.join(max(give_up - time.monotonic(), 0))
+        while not self._stopping.is_set():
+            wake.clear()
+            while not finished.empty():
+                del running[finished.get()]
+            for delivery in queue.receive("agents", _AGENTS_AT_ONCE):
+                if delivery.id not in running and len(running) < _AGENTS_AT_ONCE:
+                    running[delivery.id], worked = threading.Thread(target=run, args=[delivery], daemon=True), True
+                    running[delivery.id].start()
+            if not running:
+                break
+            wake.wait(_POLL_SECONDS)
         return worked
 
     def handle_upkeep(self) -> bool:
         """Indexing and erasing share a thread, so nothing is indexed into a space after its receipt."""
+        self._notice_clock_steps()
         ports, give_way = self._folder.ports, time.monotonic() + _SWEEP_SECONDS
         worked = self._deliver("jobs", partial(consume_job, ports, should_stop=self._stopping.is_set))
         swept = sweep(ports, should_stop=lambda: self._stopping.is_set() or time.monotonic() > give_way)
         worked |= Kind.MARK in swept  # Other work wakes this thread by itself, and what keeps failing must not spin it.
-        if not self._stopping.is_set() and time.monotonic() >= self._next_tidy:
-            self._next_tidy = time.monotonic() + _TIDY_SECONDS
-            ports.store.tidy(ports.clock.now())
+        if not self._stopping.is_set():
+            self._tidy_if_due()
         return worked
+
+    def _notice_clock_steps(self) -> None:
+        ports = self._folder.ports
+        latest_write = ports.clock.stamp()
+        behind = latest_write - ports.clock.now()
+        if behind > self._clock_behind + SECOND:
+            self._folder.queue.end_pauses()
+            bring_work_forward(ports, latest_write)
+        self._clock_behind = behind
+
+    def _tidy_if_due(self) -> None:
+        ports, started = self._folder.ports, time.monotonic()
+        if started >= self._next_tidy or (started >= self._next_scrub and scrubs_wanted(self._folder.database)):
+            self._next_tidy = self._next_scrub = started + _TIDY_SECONDS  # If it fails.
+            ports.store.tidy(ports.clock.now())
+            pause = (time.monotonic() - started) * _SCRUB_PAUSE_FACTOR
+            self._next_scrub = started + max(pause, _SHORTEST_SCRUB_PAUSE_SECONDS)
+
+    def _lock(self, lane: str) -> FileLock:
+        return FileLock(self._folder.database.folder / f"{lane}.lock")
 
     def _deliver(self, lane: Lane, consume: Callable[[Delivery], None]) -> bool:
         deliveries = self._folder.queue.receive(lane)
@@ -135,7 +210,7 @@ class Workers:
             self._folder.queue.acknowledge(delivery)
 
     def _loop(self, name: str, handle: Callable[[], bool], wake: threading.Event) -> None:
-        lock = FileLock(self._folder.database.folder / f"{name}.lock")
+        lock = self._lock(name)
         while not self._stopping.is_set():
             wake.clear()
             worked = False

@@ -42,6 +42,9 @@ class Nominees:
 
 
 class Index(Protocol):
+    most_candidates: int
+    """The highest `limit` that is worth asking of `search`."""
+
     def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
         """Return once searches show the changes. One with a lower serial than the index has seen is ignored.
 

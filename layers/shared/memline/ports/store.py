@@ -92,8 +92,8 @@ class Store(Protocol):
     def purge(self, partition: str, limit: int) -> int:
         """Delete up to `limit` items and return how many. Fewer than `limit` means that nothing is left."""
 
-    def tidy(self, now: int, *, thorough: bool = False) -> None:
-        """Drop what has been kept long enough. When thorough, also leave no trace of deleted items in any file."""
+    def tidy(self, now: int) -> None:
+        """Drop what has been kept long enough. Then leave no trace, in any file, of what was shredded or purged."""
 
 
 def get_one(store: Store, key: Key) -> Item | None:

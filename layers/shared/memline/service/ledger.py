@@ -63,7 +63,7 @@ class Ledger:
         self._key = key
         self._fingerprint = fingerprint
         self._revision = ABSENT
-        self.line = LedgerLine(fingerprint=fingerprint, at=ports.clock.now() if at is None else at)
+        self.line = LedgerLine(fingerprint=fingerprint, at=ports.clock.stamp() if at is None else at)
         self.late = at is not None
         """Whether others may have written since this request's time: it was queued, or is being resumed."""
         self.seed = key.partition if key else secrets.token_hex(16)

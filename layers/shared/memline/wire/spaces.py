@@ -37,3 +37,4 @@ class Receipt(Answer):
     blocks: int = 0
     agents: int = 0
     documents: int = 0
+    was_empty: bool = Field(False, description="Whether the space held nothing at all, as when its name is mistyped.")

@@ -35,10 +35,16 @@ def open_store(path: Path) -> Iterator[SqliteStore]:
 
 
 def open_folder(
-    path: Path, embedder: str | Embedder | None = None, *, chat_model: str | None = None, clock: Clock | None = None
+    path: Path,
+    embedder: str | Embedder | None = None,
+    *,
+    chat_model: str | None = None,
+    clock: Clock | None = None,
+    settings: Settings | None = None,
 ) -> Folder:
     """Open or create a data folder. Unless an embedder is named, it is the one that the folder was created with."""
-    database, settings, clock = Database(path), Settings(), clock or Clock()
+    database, settings = Database(path, clock), settings or Settings()
+    clock = database.clock
     store, queue = SqliteStore(database), SqliteQueue(database, clock)
     try:
         embedder = embedder or settings.optional("MEMLINE_EMBEDDER")

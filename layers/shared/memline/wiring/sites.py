@@ -61,9 +61,12 @@ def folder_site(path: Path) -> Iterator[Site]:
         checks: list[Check] = [
             ("file", lambda: health.check_file(database)),
             ("disk", lambda: health.check_disk(database.folder)),
+            ("clock", lambda: health.check_clock(database.clock)),
             ("embedder", lambda: _embedder_check(store, Settings().optional("MEMLINE_EMBEDDER"), tries=True)),
         ]
-        yield Site(store, SqliteIndex(database), SqliteQueue(database, Clock()), SqliteDeadLetters(database), checks)
+        yield Site(
+            store, SqliteIndex(database), SqliteQueue(database, database.clock), SqliteDeadLetters(database), checks
+        )
 
 
 def stack_site(stack: str) -> Site:

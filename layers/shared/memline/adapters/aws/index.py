@@ -52,6 +52,8 @@ def _translated() -> Iterator[None]:
 
 
 class OpenSearchIndex:
+    most_candidates = 2000
+
     def __init__(self, client: OpenSearch, catalogue: Catalogue) -> None:
         self._client, self._catalogue = client, catalogue
 

@@ -154,7 +154,7 @@ class DynamoStore:
             self._bodies.purge(partition)
         return len(keys)
 
-    def tidy(self, now: int, *, thorough: bool = False) -> None:
+    def tidy(self, now: int) -> None:
         """DynamoDB drops old items by itself, which leaves the bodies that a crash has orphaned."""
         for note in self.scan(_NOTES, before=f"{now - _NOTE_AGE:020d}"):
             bodies = [(Key(*key), revision) for key, revision in json.loads(note.body)]

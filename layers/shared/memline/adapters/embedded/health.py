@@ -6,8 +6,9 @@ from pathlib import Path
 from memline.adapters.embedded.database import FILE_NAME, Database
 from memline.domain.errors import ConfigurationError
 from memline.domain.limits import MIB
+from memline.domain.time import MINUTE, Clock
 
-_SPARE_BYTES = 32 * MIB
+_SPARE_MIB = 32
 
 
 def check_file(database: Database) -> str:
@@ -19,9 +20,16 @@ def check_file(database: Database) -> str:
 
 
 def check_disk(folder: Path) -> str:
-    free, needed = shutil.disk_usage(folder).free, 2 * (folder / FILE_NAME).stat().st_size + _SPARE_BYTES
-    if free < needed:
-        raise ConfigurationError(
-            f"{free // MIB:,} MiB are free, and an erase needs {needed // MIB:,} to rewrite the file"
-        )
+    free = shutil.disk_usage(folder).free
+    if free < _SPARE_MIB * MIB:
+        raise ConfigurationError(f"only {free // MIB:,} MiB are free, and a write or an erase may need {_SPARE_MIB}")
     return f"{free // MIB:,} MiB free"
+
+
+def check_clock(clock: Clock) -> str:
+    if (behind := clock.stamp() - clock.now()) > MINUTE:
+        raise ConfigurationError(
+            f"it is {behind // MINUTE:,} minutes behind the folder's latest write; "
+            "new writes keep their order, and are dated just after that one until it has caught up"
+        )
+    return "it is not behind the folder's latest write"

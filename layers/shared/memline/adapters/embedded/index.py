@@ -20,6 +20,7 @@ from memline.domain.values import dump_json
 from memline.ports.index import Change, Nominees, Shelf
 
 _RESIDENT_BYTES = 512 * MIB
+_PURGED_AT_ONCE = 1000
 
 # A removal keeps its row, so that other processes learn of it and an older write cannot undo it.
 _APPLY = """
@@ -33,6 +34,8 @@ REPLACE INTO entries (scope, ref, serial) SELECT scope, ref, serial FROM entries
 
 
 class SqliteIndex:
+    most_candidates = 100_000
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._tables: OrderedDict[Shelf, Table] = OrderedDict()
@@ -76,8 +79,9 @@ class SqliteIndex:
             self._evict()
 
     def purge(self, shelf: Shelf) -> None:
-        with self._database.transaction() as connection:
-            connection.execute("DELETE FROM entries WHERE scope = ?", (shelf.scope,))
+        size = "coalesce(length(entry) + length(fields), 0)"
+        while self._database.purge("entries", ("scope", shelf.scope), size, _PURGED_AT_ONCE):
+            pass
         with self._lock:
             self._tables.pop(shelf, None)
 

@@ -3,7 +3,7 @@
 import threading
 from typing import get_args
 
-from memline.adapters.embedded.database import Database
+from memline.adapters.embedded.database import WANT_SCRUB, Database
 from memline.domain.time import SECOND, Clock
 from memline.ports.queue import Delivery, Lane
 
@@ -11,6 +11,7 @@ _NEXT = """
 SELECT id, body, arrived_at, failures + 1 FROM messages AS m
 WHERE id IN (SELECT min(id) FROM messages WHERE lane = ? GROUP BY grp) AND visible_at <= ? ORDER BY id LIMIT ?
 """
+_IS_EVENT = """SELECT 1 FROM messages WHERE id = ? AND lane = 'events' AND body NOT LIKE '{"job":%'"""
 
 
 class SqliteQueue:
@@ -21,9 +22,10 @@ class SqliteQueue:
 
     def send(self, lane: Lane, body: str, *, group: str, deduplication: str) -> None:
         """A duplicate is delivered too, and the ledger makes it harmless."""
+        arrived_at = self._clock.stamp()
         with self._database.transaction() as connection:
             query = "INSERT INTO messages (lane, grp, arrived_at, body) VALUES (?, ?, ?, ?)"
-            connection.execute(query, (lane, group, self._clock.now(), body))
+            connection.execute(query, (lane, group, arrived_at, body))
         self.waiting[lane].set()
 
     def reject(self, delivery: Delivery, reason: str) -> None:
@@ -38,7 +40,15 @@ class SqliteQueue:
 
     def acknowledge(self, delivery: Delivery) -> None:
         with self._database.transaction() as connection:
+            # An event holds its caller's text, which may have been forgotten while it waited. A job holds none.
+            if connection.execute(_IS_EVENT, (delivery.id,)).fetchall():
+                connection.execute(WANT_SCRUB)
             connection.execute("DELETE FROM messages WHERE id = ? AND lane != 'dead'", (delivery.id,))
+
+    def end_pauses(self) -> None:
+        """Make every postponed message visible now."""
+        with self._database.transaction() as connection:
+            connection.execute("UPDATE messages SET visible_at = 0 WHERE visible_at > 0")
 
     def postpone(self, delivery: Delivery) -> None:
         visible_at = self._clock.now() + (SECOND << min(delivery.attempt - 1, 6))

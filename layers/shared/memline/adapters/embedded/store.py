@@ -3,25 +3,25 @@
 import secrets
 import sqlite3
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from memline.adapters.embedded.database import WANT_SCRUB, Database
+from memline.adapters.embedded.scrub import scrub_if_wanted
 from memline.domain.limits import MIB
-from memline.domain.time import MINUTE, SECOND
 from memline.ports.store import ABSENT, ANY, MAX_WRITES, ContentionError, Delete, Item, Key, Put, Write
 
 _KEYS_PER_STATEMENT = 500
 _PAGE_BYTES = 4 * MIB
-_SCRUB_SHARE = 1000
-"""Scrubbing after a forget holds writers up for at most one part in this many of the time."""
+_DROPPED_AT_ONCE = 1000
 
 
 class SqliteStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.work_waiting = threading.Event()
+        self.has_shredded = False
+        """Whether this process has deleted callers' data."""
 
     def get(self, keys: Iterable[Key]) -> dict[Key, Item]:
         wanted: dict[str, list[str]] = defaultdict(list)
@@ -92,6 +92,7 @@ class SqliteStore:
             connection.executemany(_PUT, [(*put.key, revision, put.due, put.keep_until, put.body) for put in puts])
             if any(isinstance(write, Delete) and write.shred for write in writes):
                 connection.execute(WANT_SCRUB)
+                self.has_shredded = True
         if any(put.due is not None for put in puts):
             self.work_waiting.set()
         return dict.fromkeys((put.key for put in puts), revision)
@@ -104,21 +105,17 @@ class SqliteStore:
             return [Key(*row) for row in rows]
 
     def purge(self, partition: str, limit: int) -> int:
-        with self._database.transaction() as connection:
-            query = "DELETE FROM items WHERE rowid IN (SELECT rowid FROM items WHERE partition = ? LIMIT ?)"
-            return connection.execute(query, (partition, limit)).rowcount
+        return self._database.purge("items", ("partition", partition), "length(body)", limit)
 
-    def tidy(self, now: int, *, thorough: bool = False) -> None:
-        with self._database.transaction() as connection:
-            connection.execute("DELETE FROM items WHERE keep_until <= ?", (now,))
-            wanted, not_before = connection.execute("SELECT scrub_wanted, next_scrub FROM upkeep").fetchone()
-        if thorough or (wanted and now >= not_before):
-            started = time.monotonic()
-            self._database.scrub()
-            pause = max(MINUTE, int((time.monotonic() - started) * SECOND) * _SCRUB_SHARE)
-            with self._database.transaction() as connection:
-                query = "UPDATE upkeep SET scrub_wanted = max(scrub_wanted - ?, 0), next_scrub = ?"
-                connection.execute(query, (wanted, now + pause))
+    def tidy(self, now: int) -> None:
+        outlived = "SELECT rowid FROM items WHERE keep_until <= ? LIMIT ?"
+        while True:
+            with self._database.connection() as connection:
+                if not connection.execute(outlived, (now, 1)).fetchall():
+                    break
+            with self._database.giving_way(), self._database.transaction() as connection:
+                connection.execute(f"DELETE FROM items WHERE rowid IN ({outlived})", (now, _DROPPED_AT_ONCE))
+        scrub_if_wanted(self._database)
 
 
 _SELECT = "SELECT sort, body, revision, due FROM items WHERE partition = ?"

@@ -4,7 +4,8 @@ import json
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,7 @@ from memline.adapters.embedders.model_files import file_hash, model_file
 from memline.domain.digest import digest
 from memline.domain.passages import split_passages
 from memline.domain.vectors import Vectors, unit
+from memline.forking import ForkAware, delay_forks
 from memline.ports.embedder import Purpose
 
 DEFAULT_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -61,17 +63,26 @@ def load_onnx(model: Path, tokenizer_file: Path, threads: int) -> tuple[Any, Any
     return session, tokenizer
 
 
-class LazyModel:
+class LazyModel(ForkAware):
     """Loads on first use, so that writes and keyword queries never wait for it."""
 
     def __init__(self, files: Callable[[], Sequence[Path]], threads: int) -> None:
+        super().__init__()
         self._files, self._threads = files, threads
         self._loaded: tuple[Any, Any] | None = None
         self._failure: tuple[float, str] | None = None
         self._lock = threading.Lock()
 
-    def get(self) -> tuple[Any, Any]:
-        """Return the session and the tokenizer."""
+    @contextmanager
+    def in_use(self) -> Iterator[tuple[Any, Any]]:
+        """Lend the session and the tokenizer. Do not keep them: a fork unloads the model."""
+        with delay_forks():
+            yield self._load()
+
+    def release_before_fork(self) -> None:
+        self._loaded = None
+
+    def _load(self) -> tuple[Any, Any]:
         with self._lock:
             if self._loaded is None:
                 if self._failure and time.monotonic() < self._failure[0]:
@@ -98,21 +109,23 @@ class OnnxEmbedder:
 
     @cached_property
     def _inputs(self) -> list[str]:
-        return [node.name for node in self._model.get()[0].get_inputs()]
+        with self._model.in_use() as (session, _):
+            return [node.name for node in session.get_inputs()]
 
     def split(self, text: str) -> list[str]:
         reading = self._reading
         room = reading.tokens - _SPARE_TOKENS - max(len(reading.query_prefix), len(reading.passage_prefix)) // 2
         if text.isascii() and len(text) <= room:
             return [text]
-        return split_passages(text, self._model.get()[1].encode(text, add_special_tokens=False).offsets, room)
+        with self._model.in_use() as (_, tokenizer):
+            return split_passages(text, tokenizer.encode(text, add_special_tokens=False).offsets, room)
 
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
         prefix = self._reading.query_prefix if purpose == "query" else self._reading.passage_prefix
-        return np.array([self._vector(prefix + passage) for passage in passages], np.float32)
+        with self._model.in_use() as model:
+            return np.array([self._vector(*model, prefix + passage) for passage in passages], np.float32)
 
-    def _vector(self, text: str) -> Vectors:
-        session, tokenizer = self._model.get()
+    def _vector(self, session: Any, tokenizer: Any, text: str) -> Vectors:
         tokens = tokenizer.encode(text).ids
         ids = np.array([tokens[:-1][: self._reading.tokens - 1] + tokens[-1:]], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}

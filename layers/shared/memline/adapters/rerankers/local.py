@@ -27,12 +27,12 @@ class LocalReranker:
         self._model = LazyModel(lambda: (_converted_model(source), _file(source, "tokenizer.json")), threads)
 
     def judge(self, query: str, texts: Sequence[str]) -> list[float]:
-        session, tokenizer = self._model.get()
-        *asked, separator = tokenizer.encode(query).ids
-        asked = [*asked[:_QUERY_TOKENS], separator]
-        read = (tokenizer.encode(text, add_special_tokens=False).ids[:_TEXT_TOKENS] for text in texts)
-        # One at a time: a quantized model scales a batch as a whole, so a score would depend on its neighbours.
-        return [_odds(session, asked, [*tokens, separator]) for tokens in read]
+        with self._model.in_use() as (session, tokenizer):
+            *asked, separator = tokenizer.encode(query).ids
+            asked = [*asked[:_QUERY_TOKENS], separator]
+            read = (tokenizer.encode(text, add_special_tokens=False).ids[:_TEXT_TOKENS] for text in texts)
+            # One at a time: a quantized model scales a batch as a whole, so a score would depend on its neighbours.
+            return [_odds(session, asked, [*tokens, separator]) for tokens in read]
 
 
 def _odds(session: Any, query: list[int], text: list[int]) -> float:

@@ -109,10 +109,10 @@ class _Move:
             agent=run.agent, strand="", first_seq=0, last_seq=0, by_user=waiting.by_user, event_id=waiting.event_id
         )
         if waiting.input:
-            self._append(turn, logged_as(waiting.input, now), now)
+            self._append(turn, logged_as(waiting.input, now))
         else:
             messages, references = reminder(self.ports, run.scope, waiting.resumes) if waiting.resumes else ([], [])
-            self._append(turn, messages, now, references=references)
+            self._append(turn, messages, references=references)
         run.turn = turn
         self._commit()
         return True
@@ -216,12 +216,11 @@ class _Move:
         self,
         turn: Progress,
         messages: Sequence[Chat],
-        at: int = 0,
         *,
         remember: bool = True,
         references: Sequence[Reference] = (),
     ) -> None:
-        at = at or self.ports.clock.now()
+        at = self.ports.clock.stamp()
         drafts = [
             Draft(m, AGENT_FORMAT, at, remember and m["role"] in ("user", "assistant"), references=references)
             for m in messages

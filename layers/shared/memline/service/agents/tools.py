@@ -123,11 +123,12 @@ class Tools:
         return Effect(writes=writes)
 
     def archival_memory_insert(self, arguments: dict[str, Any]) -> Effect:
-        fact, turn, now = validate(_Fact, arguments), self._turn, self._ports.clock.now()
+        fact, turn, clock = validate(_Fact, arguments), self._turn, self._ports.clock
         memory_id = digest(self._run.id, turn.event_id, turn.reply_seq or 0, turn.calls_done)[:16]
         (old,) = load_records(self._ports.store, self._space.scope, [self._space.scope.ref(memory_id)])
-        new = successor(old, NewMemory(content=fact.content, agent_id=self._agent.name), memory_id, now, now)
-        return Effect(writes=[*rewrite(self._space, old, new, now), self._refer_to(new, fact.content)])
+        given = NewMemory(content=fact.content, agent_id=self._agent.name)
+        new = successor(old, given, memory_id, clock.stamp(), clock)
+        return Effect(writes=[*rewrite(self._space, old, new, clock.now()), self._refer_to(new, fact.content)])
 
     def _refer_to(self, saved: Record, content: str) -> Write:
         """Return the write that takes a saved fact out of the call that saves it, so that a forget reaches it."""

@@ -71,12 +71,13 @@ def store_turns(ports: Ports, space: Space, thread: str | None, messages: Sequen
 
     def attempt() -> None:
         name, known, seq = resumption()
-        head = find_head(store, scope, name, now := ports.clock.now()) or Head()
+        head = find_head(store, scope, name, ports.clock.now()) or Head()
+        said_at = ports.clock.stamp()
         # With no history, only a thread that is just this turn can hold it, and a long one need not be read.
         if head.last_seq - seq <= (limits.PROXY_MESSAGES if replies else len(turns) + _REPLIES_TRIED):
             later = [_Turn.of(entry.message) for entry in logged(store, scope, head, seq, head.last_seq)]
             known += _already_stored(turns[known:], later, has_history=bool(replies))
-        if drafts := [Draft(message, "openai", now, message["role"] != "tool") for message in spoken[known:]]:
+        if drafts := [Draft(message, "openai", said_at, message["role"] != "tool") for message in spoken[known:]]:
             writes, after = plan_append(ports, space, name, drafts, expected_seq=head.last_seq)
             mark = _Bookmark(thread=name, strand=after.strand, seq=after.last_seq).model_dump_json().encode()
             store.commit([*writes, *(Put(key, mark) for key in bookmarks(len(turns)))])

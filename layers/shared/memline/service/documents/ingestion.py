@@ -3,7 +3,6 @@
 import hashlib
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from itertools import islice
 
@@ -12,7 +11,7 @@ from pydantic import BaseModel
 from memline.domain import limits
 from memline.domain.chunking import Parsed, Span, chunk
 from memline.domain.digest import digest
-from memline.domain.errors import ConfigurationError, InvalidInputError, MemlineError, UnavailableError, over_limit
+from memline.domain.errors import ConfigurationError, InvalidInputError, MemlineError, over_limit
 from memline.domain.time import MINUTE
 from memline.ports import Ports
 from memline.ports.queue import MAX_DELIVERIES
@@ -27,7 +26,7 @@ from memline.service.memories.add import successor
 from memline.service.memories.records import load_records, rewrite
 from memline.service.reporting import reportable
 from memline.service.spaces import Space, current_spaces
-from memline.service.threads.strands import Label, clear_strand, join, let_go, piece_key, put_piece, read_pieces, stage
+from memline.service.threads.strands import Label, clear_soon, join, let_go, piece_key, put_piece, read_pieces, stage
 from memline.service.transactions import uncontended
 from memline.wire.documents import Ingested
 from memline.wire.memories import Citation, NewMemory
@@ -170,7 +169,7 @@ class _Run:
         for (position, span), old in zip(chosen.items(), records, strict=True):
             given = NewMemory.model_construct(content=parsed.text[span.start : span.end], metadata=options.metadata)
             now = self._ports.clock.now()
-            new = successor(old, given, chunk_id(name, strand, position), head.at, now)
+            new = successor(old, given, chunk_id(name, strand, position), head.at, self._ports.clock)
             assert new.memory
             new.held, new.memory.citation = True, Citation(document=name, filename=options.filename, **asdict(span))
             writes += rewrite(space, old, new, now)
@@ -182,9 +181,7 @@ class _Run:
         if error:
             logger.warning("A document could not be read: %s", error.code)
         released = uncontended(lambda: self._commit(edition, error))
-        with suppress(UnavailableError):  # The sweeper has them too.
-            for strand in released:
-                clear_strand(self._ports, self._job.scope.key(Kind.STRAND, strand), self._should_stop)
+        clear_soon(self._ports, self._job.scope, released)
 
     def _commit(self, edition: Edition | None, error: MemlineError | None) -> list[str]:
         store, job, now = self._ports.store, self._job, self._ports.clock.now()

@@ -50,10 +50,10 @@ class Parcel(BaseModel):
 
 
 def _notices(ports: Ports, scope: Scope, topic: Topic, data: dict[str, Any], said: Span | None = None) -> list[Write]:
-    now = ports.clock.now()
+    now, at = ports.clock.now(), ports.clock.stamp()
     return [
-        Parcel(scope=scope, webhook=name, topic=topic, at=now, data=data, said=said, next_at=now).put(
-            scope.key(Kind.DELIVERY, f"{now:014x}{secrets.token_hex(9)}"), ABSENT, now
+        Parcel(scope=scope, webhook=name, topic=topic, at=at, data=data, said=said, next_at=now).put(
+            scope.key(Kind.DELIVERY, f"{at:014x}{secrets.token_hex(9)}"), ABSENT, now
         )
         for name, webhook in webhooks_of(ports.store, scope.tenant).items()
         if _wants(webhook, topic, scope)

@@ -57,7 +57,7 @@ def event_message(tenant: str, event_id: str, event: AnyEvent) -> str:
 def submit_event(ports: Ports, tenant: str, event: AnyEvent, idempotency_key: str | None) -> Accepted:
     event_id = event.event_id or event_id_for(tenant, idempotency_key)
     body = event_message(tenant, event_id, event)
-    state = open_event(ports, tenant, event_id, event, ports.clock.now()).line.event
+    state = open_event(ports, tenant, event_id, event, ports.clock.stamp()).line.event
     if state and state.status == "queued":
         deduplication = deduplication_id(tenant, event_id, body)
         ports.queue.send("events", body, group=group_id(tenant, event.space), deduplication=deduplication)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError
-from memline.domain.time import from_micros
+from memline.domain.time import Clock, from_micros
 from memline.domain.vectors import check_vector
 from memline.ports import Ports
 from memline.ports.store import Item, Write
@@ -81,14 +81,16 @@ def bound_to_text(ports: Ports, space: Space, at: int, field: str) -> Space:
     return bound
 
 
-def successor(old: Record, given: NewMemory, memory_id: str, at: int, now: int) -> Record:
+def successor(old: Record, given: NewMemory, memory_id: str, at: int, clock: Clock) -> Record:
     """Return the record that holds a new memory in the place of whatever was there."""
-    at, replaced = max(at, old.at), old.alive(now)
+    at, replaced, stamp = max(at, old.at), old.alive(clock.now()), clock.stamp()
     memory = _memory(given, memory_id, old.version + 1, at, replaced)
-    kept = {} if replaced else {"arrival": now, "held": False, "moved_to": None}
-    new = old.succeeded_by(memory, at, now, supplied=None, superseded_at=None, **kept)
+    kept = {} if replaced else {"arrival": stamp, "held": False, "moved_to": None}
+    new = old.succeeded_by(memory, at, stamp, supplied=None, superseded_at=None, **kept)
     # An add that was held up in the queue may have been outdated since.
-    return new.superseded(old.superseded_at, now) if old.superseded_at is not None and old.superseded_at > at else new
+    if old.superseded_at is not None and old.superseded_at > at:
+        return new.superseded(old.superseded_at, stamp)
+    return new
 
 
 def supply_vector(space: Space, record: Record, vector: Sequence[float], over: Item | None) -> Write:
@@ -137,7 +139,7 @@ class _Adder:
 
     def _write(self, position: int, old: Record, saved: Item | None, writes: list[Write]) -> Record:
         given, now = self._memories[position], self._ports.clock.now()
-        new = successor(old, given, self._ids[position], self._ledger.at, now)
+        new = successor(old, given, self._ids[position], self._ledger.at, self._ports.clock)
         if old.ref in self._outdated_here:
             new = new.superseded(self._ledger.at, now)
         if given.vector:

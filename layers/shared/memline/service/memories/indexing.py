@@ -11,12 +11,13 @@ from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
 from memline.ports.index import Change, Shelf
 from memline.ports.store import MAX_WRITES, Check, ContentionError, Delete, Item, Key, Put, Write
-from memline.service.layout import Kind, Scope
+from memline.service.layout import Kind, Scope, kind_of
 from memline.service.memories.embedding import embed_each, lacks_vectors
 from memline.service.memories.marks import Mark, marked_ref
 from memline.service.memories.records import Embedded, fields_of, load_embedded, put_vectors, searchable_text
 from memline.service.reporting import log_failure
 from memline.service.spaces import current_spaces
+from memline.service.transactions import chunks
 from memline.service.upkeep.erase import erase_again
 
 MAX_ATTEMPTS = 10
@@ -56,6 +57,14 @@ def index_marks(ports: Ports, keys: Iterable[Key], should_stop: Callable[[], boo
         with suppress(ContentionError):
             ports.store.commit([_postponed(Mark.model_validate_json(item.body), item, ports.clock.now())])
     return set(marks)
+
+
+def index_removals(ports: Ports) -> None:
+    """Clear the marks of all forgotten memories, which takes no embedder, and leave the other marks."""
+    marks = [key for key in ports.store.due(ports.clock.stamp() + _LONGEST_PAUSE, 2**31) if kind_of(key) == Kind.MARK]
+    for keys in chunks(marks, MAX_WRITES):
+        tasks = _tasks(ports, ports.store.get(keys).values())
+        index_marks(ports, [mark.key for task in tasks if task.item.record.memory is None for mark in task.marks])
 
 
 def _index(ports: Ports, marks: dict[Key, Item], should_stop: Callable[[], bool]) -> set[Key]:

@@ -184,7 +184,7 @@ def rewrite(space: Space, old: Record, new: Record, now: int, *, keep_until: int
     body = new.model_dump_json().encode()
     writes: list[Write] = [Put(scope.key(Kind.RECORD, old.ref), body, old.revision, keep_until=keep_until)]
     before, after = _listings(scope, old), _listings(scope, new)
-    writes += [Delete(key) for key in before if key not in after]
+    writes += [Delete(key, shred=True) for key in before if key not in after]
     writes += [put for key, put in after.items() if before.get(key) != put]
     if old.memory or new.memory:
         writes.append(put_mark(space, old.ref, new.serial, now))

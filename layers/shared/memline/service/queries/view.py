@@ -19,10 +19,11 @@ from memline.service.transactions import chunks
 
 LOADED_AT_ONCE = 100
 
-_WIDEST_POOL = 2000
 _RECENT_WRITES = 500
 _PENDING_COUNTED = 10_000
 _SCANNED = 5000
+_DEAD_SKIPPED = 50_000
+"""Memories that have expired or lost their thread or document stay listed until a worker has removed them."""
 _CHARACTERS_READ = 8_000_000
 
 
@@ -42,8 +43,9 @@ class View:
 
     def nominate(self, probe: Probe, filter: Filter | None, limit: int) -> Nominees:
         """Ask the index, or where it cannot answer or the limit is past reason, do its work on the store."""
-        nominees = self._ask(probe, filter, min(limit, _WIDEST_POOL) + len(self._fresh))
-        if nominees and nominees.statistics.memories and not nominees.short and limit <= _WIDEST_POOL:
+        most = self._ports.index.most_candidates
+        nominees = self._ask(probe, filter, min(limit, most) + len(self._fresh))
+        if nominees and nominees.statistics.memories and not nominees.short and limit <= most:
             return nominees
         return self._scan(probe, filter, nominees)
 
@@ -101,13 +103,16 @@ class View:
     def _load(self, refs: Iterable[str]) -> tuple[list[Embedded], bool]:
         """Load as many as one request can afford to read, and say whether that was all of them."""
         items: list[Embedded] = []
-        characters = 0
+        characters = alive = 0
         for chunk in chunks(refs, LOADED_AT_ONCE):
             for item in load_embedded(self._ports.store, self._scope, chunk):
-                if characters > _CHARACTERS_READ or len(items) == _SCANNED:
+                if characters > _CHARACTERS_READ or alive == _SCANNED or len(items) - alive == _DEAD_SKIPPED:
                     return items, False
                 items.append(item)
-                characters += len(item.record.memory.content) if item.record.memory else 0
+                if memory := item.record.memory:
+                    characters += len(memory.content)
+                if item.record.alive(self._now):
+                    alive += 1
         return items, True
 
     def _ask(self, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:

@@ -30,7 +30,8 @@ from memline.ports.store import (
     get_one,
     revision_of,
 )
-from memline.service.layout import Kind, Scope
+from memline.service.jobs import announce
+from memline.service.layout import Kind, Scope, kind_of
 from memline.service.memories.records import load_records, rewrite
 from memline.service.spaces import Space, current_spaces
 from memline.service.threads.heads import StrandNote
@@ -164,14 +165,17 @@ def doomed(note: Item) -> bytes:
 
 
 def clear_soon(ports: Ports, scope: Scope, strands: Sequence[str]) -> None:
-    """Clear as much as a request has time for. The write that let the strands go stands, whatever happens here."""
-    steps = count(1)
+    """Clear as much as a request has time for, and hand the rest to a worker.
+
+    The write that let the strands go stands, whatever happens here.
+    """
+    steps, keys = count(1), [scope.key(Kind.STRAND, strand) for strand in strands]
     try:
-        for strand in strands[:_STEPS_IN_A_REQUEST]:
-            if not clear_strand(ports, scope.key(Kind.STRAND, strand), lambda: next(steps) > _STEPS_IN_A_REQUEST):
-                return
+        while keys and clear_strand(ports, keys[0], lambda: next(steps) > _STEPS_IN_A_REQUEST):
+            del keys[0]
     except UnavailableError as error:
-        logger.warning("Old data waits for the sweeper: %s", error)
+        logger.warning("Old data is left to a worker: %s", error)
+    announce(ports, *keys)
 
 
 def clear_strand(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
@@ -184,6 +188,7 @@ def clear_strand(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> boo
         space = current_spaces(ports.store, {note.scope}).get(note.scope)
         writes, done = _clearing(ports, space, key.sort) if space else ([], True)  # Or the erase removes the pieces.
         ports.store.commit([*writes, Delete(key, item.revision) if done else Check(key, item.revision)])
+        announce(ports, *(write.key for write in writes if kind_of(write.key) == Kind.STRAND))  # Linked strands.
         return done
 
     while not should_stop():

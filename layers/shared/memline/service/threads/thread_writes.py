@@ -139,7 +139,7 @@ class ThreadWrite:
             label = Label(length=1, pops=pops)
             if old := records.get(end):
                 now, label.memory = self._ports.clock.now(), old.ref
-                new = successor(old, draft.memory(self._name), ids[end], self._ledger.at, now)
+                new = successor(old, draft.memory(self._name), ids[end], self._ledger.at, self._ports.clock)
                 new.held = True
                 writes += rewrite(self._space, old, new, now)
             writes.append(put_piece(piece_key(scope, strand, end), label, draft.payload))

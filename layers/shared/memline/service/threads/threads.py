@@ -10,6 +10,7 @@ from memline.domain.values import dump_json
 from memline.ports import Ports
 from memline.ports.store import ABSENT, Delete, Item, Key, Put, Store, Write, get_one, revision_of
 from memline.service.cursors import from_cursor, to_cursor
+from memline.service.jobs import announce
 from memline.service.layout import Kind, Scope
 from memline.service.ledger import Ledger, Progress, Step
 from memline.service.memories.records import SCOPE_JSON
@@ -97,7 +98,9 @@ class Edit:
             # The listing falls due when the thread expires, and then tells the sweeper whose it is.
             listing = scope.key(Kind.THREAD_NAME, self._name)
             writes.append(
-                Put(listing, SCOPE_JSON.dump_json(scope), due=head.expires_at) if head.name else Delete(listing)
+                Put(listing, SCOPE_JSON.dump_json(scope), due=head.expires_at)
+                if head.name
+                else Delete(listing, shred=True)
             )
         if self._changes_state:
             key, stored = _key(scope, Kind.STATE, self._name), self._stored_state()
@@ -181,7 +184,9 @@ def finish(ports: Ports, scope: Scope, progress: Progress) -> Progress:
 
 
 def expire_thread(ports: Ports, listing: Item) -> None:
-    edit = Edit(ports, SCOPE_JSON.validate_json(listing.body), listing.key.sort)
+    scope = SCOPE_JSON.validate_json(listing.body)
+    edit = Edit(ports, scope, listing.key.sort)
     if not edit.existed:
         edit.delete()
         ports.store.commit(edit.writes() if edit.released() else [Delete(listing.key, listing.revision)])
+        announce(ports, *(scope.key(Kind.STRAND, strand) for strand in edit.released()))

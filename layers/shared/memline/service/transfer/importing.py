@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from memline.domain.errors import InvalidInputError
-from memline.domain.time import from_micros, to_micros
+from memline.domain.time import Clock, from_micros, to_micros
 from memline.domain.vectors import check_vector
 from memline.ports import Ports
 from memline.ports.store import MAX_WRITES, Write
@@ -58,10 +58,11 @@ def admit(ports: Ports, space: Space, memories: Sequence[M], request: ImportRequ
     return bind(space) if request.dry_run else open_space(ports.store, space, bind), list(memories)
 
 
-def restored(old: Record, given: StoredMemory, request: ImportRequest, now: int) -> Record:
+def restored(old: Record, given: StoredMemory, request: ImportRequest, clock: Clock) -> Record:
     """Return the record that holds the memory with its own times. An overwritten one's version never goes back."""
+    stamp = clock.stamp()
     version = max(given.version or 1, old.version + 1 if request.overwrite else 1)
-    created_at = given.created_at or given.updated_at or from_micros(now)
+    created_at = given.created_at or given.updated_at or from_micros(stamp)
     # A memory from elsewhere may come after the one that outdates it.
     outdated = None if given.version or old.superseded_at is None else from_micros(old.superseded_at)
     memory = Memory.model_validate(
@@ -79,12 +80,12 @@ def restored(old: Record, given: StoredMemory, request: ImportRequest, now: int)
     )
     return old.succeeded_by(
         memory,
-        now if request.overwrite else min(to_micros(memory.updated_at), now),
-        now,
-        arrival=to_micros(given.arrived_at) if given.arrived_at else now,
+        stamp if request.overwrite else min(to_micros(memory.updated_at), stamp),
+        stamp,
+        arrival=to_micros(given.arrived_at) if given.arrived_at else stamp,
         supplied=None,
         superseded_at=to_micros(memory.superseded_at) if memory.superseded_at else None,
-        **({} if old.alive(now) else {"held": False, "moved_to": None}),
+        **({} if old.alive(clock.now()) else {"held": False, "moved_to": None}),
     )
 
 
@@ -122,7 +123,7 @@ def _commit_some(ports: Ports, space: Space, memories: Sequence[StoredMemory], r
     loaded = load_embedded(ports.store, space.scope, [space.scope.ref(memory.id) for memory in memories])
     for given, old in zip(memories, loaded, strict=True):
         now = ports.clock.now()
-        new, stored = restored(old.record, given, request, now), old.record.alive(now)
+        new, stored = restored(old.record, given, request, ports.clock), old.record.alive(now)
         same = bool(stored and new.memory and _said(stored) == _said(new.memory) and _same_vector(old, given))
         outcome = request.outcome(known=old.record.at != _NEVER, alive=bool(stored), same=same)
         if request.writes(outcome):
@@ -146,5 +147,7 @@ def _same_vector(old: Embedded, given: StoredMemory) -> bool:
 def _supersede(ports: Ports, space: Space, ids: Sequence[str]) -> None:
     records, now = load_records(ports.store, space.scope, set(map(space.scope.ref, ids))), ports.clock.now()
     current = [old for old in records if old.superseded_at is None]
-    if writes := [write for old in current for write in rewrite(space, old, old.superseded(now, now), now)]:
+    if writes := [
+        write for old in current for write in rewrite(space, old, old.superseded(ports.clock.stamp(), now), now)
+    ]:
         ports.store.commit(writes)

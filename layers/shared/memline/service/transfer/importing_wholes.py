@@ -86,7 +86,7 @@ class _Whole:
                 if f".{self._name}." not in old.record.ref:
                     raise InvalidInputError(f"the memory of part {holder.seq} has an id from elsewhere", field="parts")
                 given, now = self._memories[holder.seq], self._ports.clock.now()
-                new = restored(old.record, given, self._request, now)
+                new = restored(old.record, given, self._request, self._ports.clock)
                 new.held, new.moved_to = True, strand
                 writes += restoring(self.space, old, new, given, self._request, now)
             label = Label(length=1, memory=refs.get(holder.seq))
@@ -159,17 +159,17 @@ def import_document(ports: Ports, space: Space, request: ImportDocument, ledger:
         return whole.outcome(known=old.revision != ABSENT, alive=bool(old.name), same=same), partial(commit, old)
 
     def commit(old: DocumentHead) -> tuple[list[Write], list[str]]:
-        now, updated_at = ports.clock.now(), to_micros(record.updated_at)
+        stamp, updated_at = ports.clock.stamp(), to_micros(record.updated_at)
         new = DocumentHead(
             name=record.name,
             strand=whole.strand("holders"),
             current=edition,
             version=max(record.version, old.version + 1),
-            at=now if request.overwrite else min(updated_at, now),
+            at=stamp if request.overwrite else min(updated_at, stamp),
             created_at=to_micros(record.created_at),
             updated_at=updated_at,
         )
         writes = [*whole.joined("bytes", record.size), *whole.joined("holders", record.chunks)]
-        return [*writes, *switch(scope, record.name, old, new, now)], old.released_by(new)
+        return [*writes, *switch(scope, record.name, old, new, ports.clock.now())], old.released_by(new)
 
     return whole.run(ledger, look)

@@ -44,6 +44,9 @@ class Erasure(BaseModel):
     event_id: str | None = None
     """Set until the receipt is written."""
     counts: dict[str, int] | None = None
+    was_empty: bool = False
+    purged: bool = False
+    """Whether only the traces in a folder's files, and the receipt, are left to do."""
 
     def put(self, expected: str, due: int) -> Put:
         return Put(_key(self.scope), self.model_dump_json().encode(), expected, due=due)
@@ -58,7 +61,7 @@ def erase_space(ports: Ports, tenant: str, name: str, ledger: Ledger) -> Accepte
 
     def step() -> Step:
         old, now = find_space(ports.store, tenant, name), ports.clock.now()
-        erased_at = max(now, old.erased_at or now)
+        erased_at = max(ports.clock.stamp(), old.erased_at or now)
         new = Space(tenant=tenant, name=name, generation=old.generation + 1, erased_at=erased_at, revision=old.revision)
         job = Erasure(scope=old.scope, width=old.width, erased_at=erased_at, event_id=event_id)
         event = LedgerLine(fingerprint="erase", at=now, event=EventState(type="erase", space=name))
@@ -93,6 +96,7 @@ def erase_again(ports: Ports, scope: Scope, width: int) -> None:
     def attempt() -> Erasure:
         item, now = get_one(ports.store, _key(scope)), ports.clock.now()
         job = Erasure.model_validate_json(item.body) if item else Erasure(scope=scope, width=width, erased_at=now)
+        job.purged = False
         # The new revision also makes a run that is under way start over.
         due = min(item.due or now, now + RETRY_AFTER) if item else now + RETRY_AFTER
         ports.store.commit([job.put(revision_of(item), due)])
@@ -117,30 +121,42 @@ def _run(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
         job.counts = {
             name: store.count(job.scope.partition(k), not_due_at=job.erased_at) for name, k in _COUNTED.items()
         }
+        job.was_empty = not any(store.count(job.scope.partition(kind), at_most=1) for kind in ERASED_KINDS)
         revision = store.commit([job.put(revision, started + RETRY_AFTER)])[key]
-    removed = 0
-    for kind in ERASED_KINDS:
-        while (count := store.purge(job.scope.partition(kind), _PURGED_AT_ONCE)) == _PURGED_AT_ONCE:
-            removed += count
-            if should_stop():
-                return False
-        removed += count
-    if job.width:
-        ports.index.purge(Shelf(job.scope.id, job.width))
-    if removed or job.event_id:
-        store.tidy(ports.clock.now(), thorough=True)
+    if not job.purged:
+        if not _purge(ports, job, should_stop):
+            return False
+        if job.event_id and not job.was_empty:
+            # To the back of the queue, so that the erases that are waiting there share one scrub with this one.
+            job.purged = True
+            store.commit([job.put(revision, started + RETRY_AFTER)])
+            return False
+    store.tidy(ports.clock.now())
     last_look = job.erased_at + LONGEST_REQUEST
-    later = job.model_copy(update={"event_id": None}).put(revision, last_look)
+    later = job.model_copy(update={"event_id": None, "purged": False}).put(revision, last_look)
     receipt = _receipt(ports, job)
     store.commit([*receipt, later if started < last_look else Delete(key, revision)])
     dispatch(ports, receipt)
     return True
 
 
+def _purge(ports: Ports, job: Erasure, should_stop: Callable[[], bool]) -> bool:
+    """Delete the scope's items and index entries, and return whether that is done."""
+    for kind in ERASED_KINDS:
+        while ports.store.purge(job.scope.partition(kind), _PURGED_AT_ONCE) == _PURGED_AT_ONCE:
+            if should_stop():
+                return False
+    if job.width:
+        ports.index.purge(Shelf(job.scope.id, job.width))
+    return True
+
+
 def _receipt(ports: Ports, job: Erasure) -> list[Write]:
     if job.event_id is None:
         return []
-    receipt = Receipt(space=job.scope.space, erased_at=from_micros(job.erased_at), **job.counts or {})
+    receipt = Receipt(
+        space=job.scope.space, erased_at=from_micros(job.erased_at), was_empty=job.was_empty, **job.counts or {}
+    )
     event = EventState(type="erase", space=job.scope.space, status="done", receipt=receipt.model_dump(mode="json"))
     key = event_key(job.scope.tenant, job.event_id)
     line = LedgerLine(fingerprint="erase", at=job.erased_at, event=event)

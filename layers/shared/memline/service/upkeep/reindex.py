@@ -57,7 +57,7 @@ def start_rebuild(ports: Ports) -> Rebuild:
 
     def attempt() -> Rebuild:
         if (rebuild := current_rebuild(ports.store)) is None:
-            rebuild = Rebuild(started_at=ports.clock.now())
+            rebuild = Rebuild(started_at=ports.clock.stamp())
             rebuild.save(ports.store)  # First, or a crash would leave a replacement that nobody knows of.
         if rebuild.handle is None:
             rebuild.handle = ports.index.begin_rebuild(rebuild.started_at)
