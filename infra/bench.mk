@@ -1,13 +1,16 @@
 # docs/benchmarks.md says where the data comes from.
 SETS = $(if $(LOCOMO),--locomo "$(LOCOMO)") $(if $(BEAM),--beam "$(BEAM)")
 
-.PHONY: bench-context bench-recall bench-speed bench-scale bench-knn bench-threads bench-transfer fit
+.PHONY: bench-context bench-erase bench-recall bench-speed bench-scale bench-knn bench-threads bench-transfer fit
 
 bench-recall: model $(if $(filter stack,$(BACKEND)),.tools/ministack/ready) ## Recall@10: LOCOMO=path BEAM=path [BACKEND=stack]
 	$(BIN)/python -m benchmarks.recall $(SETS) --backend $(BACKEND) $(ARGS)
 
 bench-context: model ## What a context costs at 100 and at 10,000 messages
 	$(BIN)/python -m benchmarks.context $(ARGS)
+
+bench-erase: .venv/dev ## How long other writes wait during an erase in a folder of 400 MB
+	$(BIN)/python -m benchmarks.erase $(ARGS)
 
 bench-threads: .venv/dev .tools/ministack/ready ## What an append and a read cost at 10 and at 10,000 messages
 	$(BIN)/python -m benchmarks.threads $(ARGS)
