@@ -73,7 +73,7 @@ Parameters:
     Type: Number
     Default: 4
     MinValue: 0
-    Description: The most indexers that run at once. 0 sets no cap, which an account with a new, low Lambda quota needs.
+    Description: The most indexers that run at once. 0 sets no cap and reserves nothing.
   AlarmEmail:
     Type: String
     Default: ""
@@ -301,10 +301,13 @@ Resources:
         StreamDeadLetters: !GetAtt StreamDeadLetters.Arn
         Domain: !GetAtt Search.Outputs.Arn
         IndexPrefix: !GetAtt Search.Outputs.IndexPrefix
-        Embedder: !Ref Embedder
+        # The ^ marks the start of a setting, because an ARN has "bedrock:" in it too.
+        Embedder: !Join ["", !Split ["^bedrock:", !Select [0, !Split ["?", !Sub "^${Embedder}"]]]]
+        EmbedderForm: !Select [1, !Split [":", !Sub "${Embedder}:-"]]
         EmbedderKind: !Select [0, !Split [":", !Ref Embedder]]
         Reranker: !Ref Reranker
-        ChatModel: !Ref ChatModel
+        ChatModel: !Join ["", !Split ["^bedrock:", !Select [0, !Split ["?", !Sub "^${ChatModel}"]]]]
+        ChatModelForm: !Select [1, !Split [":", !Sub "${ChatModel}:-"]]
         ChatModelKind: !Select [0, !Split [":", !Ref ChatModel]]
 
   Monitoring:
@@ -425,6 +428,7 @@ Resources:
       CodeUri: functions/jobs
       Timeout: 300
       Role: !GetAtt Roles.Outputs.Jobs
+      RecursiveLoop: Allow # Long work queues its own next part. Lambda would stop that at the 16th.
       LoggingConfig: { LogGroup: !Ref JobsLogs }
       Events:
         Queue:
@@ -445,6 +449,7 @@ Resources:
       CodeUri: functions/parser
       Timeout: 600
       Role: !GetAtt Roles.Outputs.Parser
+      RecursiveLoop: Allow
       LoggingConfig: { LogGroup: !Ref ParserLogs }
       Layers: [!Ref ModelLayer, !Ref ParserLayer] # It measures chunks with the model's tokenizer.
       Events:
@@ -467,6 +472,7 @@ Resources:
       CodeUri: functions/agents
       Timeout: 300
       Role: !GetAtt Roles.Outputs.Agents
+      RecursiveLoop: Allow
       LoggingConfig: { LogGroup: !Ref AgentsLogs }
       Layers: [!Ref ModelLayer]
       Events:

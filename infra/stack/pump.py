@@ -60,14 +60,12 @@ def _invoke(function: Function, handler: Handler, records: list[Record], ids: li
 
 
 class QueuePump:
-    def __init__(self, function: Function, handler: Handler, *, retry_seconds: int = 1) -> None:
-        """A failed message comes back after `retry_seconds`, where AWS would wait out the visibility timeout."""
-        self._sqs, self._function, self._handler, self._retry_seconds = (
-            aws_client("sqs"),
-            function,
-            handler,
-            retry_seconds,
-        )
+    """As on AWS, a failed message stays invisible until its timeout ends, unless the function has shortened that."""
+
+    def __init__(self, function: Function, handler: Handler, *, retry_seconds: int | None = None) -> None:
+        """`retry_seconds` overrides that wait, for a test that cannot sit through it."""
+        self._sqs, self._function, self._handler = aws_client("sqs"), function, handler
+        self._retry_seconds = retry_seconds
         self._url = _queue_url(self._sqs, function.mapping["Queue"])
 
     def step(self) -> bool:
@@ -82,10 +80,10 @@ class QueuePump:
         )
         for message in messages:
             receipt = {"QueueUrl": self._url, "ReceiptHandle": message["ReceiptHandle"]}
-            if failed is None or message["MessageId"] in failed:
-                self._sqs.change_message_visibility(**receipt, VisibilityTimeout=self._retry_seconds)
-            else:
+            if failed is not None and message["MessageId"] not in failed:
                 self._sqs.delete_message(**receipt)
+            elif self._retry_seconds is not None:
+                self._sqs.change_message_visibility(**receipt, VisibilityTimeout=self._retry_seconds)
         return True
 
     def _record(self, message: dict[str, Any]) -> Record:

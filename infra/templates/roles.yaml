@@ -13,15 +13,19 @@ Parameters:
   StreamDeadLetters: { Type: String }
   Domain: { Type: String }
   IndexPrefix: { Type: String }
-  Embedder: { Type: String }
+  Embedder: { Type: String, Description: The id or ARN of a Bedrock model. }
+  EmbedderForm: { Type: String, Description: "arn, if it is one." }
   EmbedderKind: { Type: String }
   Reranker: { Type: String }
-  ChatModel: { Type: String }
+  ChatModel: { Type: String, Description: The id or ARN of a Bedrock model. }
+  ChatModelForm: { Type: String, Description: "arn, if it is one." }
   ChatModelKind: { Type: String }
 
 Conditions:
   Bedrock: !Equals [!Ref EmbedderKind, bedrock]
   Chats: !Equals [!Ref ChatModelKind, bedrock]
+  EmbedderIsArn: !Equals [!Ref EmbedderForm, arn]
+  ChatModelIsArn: !Equals [!Ref ChatModelForm, arn]
   Reranks: !Not [!Equals [!Ref Reranker, none]]
 
 Resources:
@@ -52,6 +56,8 @@ Resources:
           - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_bulk" }
           - { Effect: Allow, Action: [es:ESHttpGet, es:ESHttpPut], Resource: !Sub "${Domain}/${IndexPrefix}-*" }
 
+  # Embed and Chat each allow one model, or one inference profile and the models behind it in any region.
+  # Neither allows aws-marketplace:Subscribe: accepting a seller's terms is for the account's owner, once.
   Embed:
     Type: AWS::IAM::ManagedPolicy
     Condition: Bedrock
@@ -61,9 +67,20 @@ Resources:
         Statement:
           - Effect: Allow
             Action: bedrock:InvokeModel
-            Resource: !Sub
-              - arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${Model}
-              - Model: !Join ["", !Split ["bedrock:", !Select [0, !Split ["?", !Ref Embedder]]]]
+            Resource: !If
+              - EmbedderIsArn
+              - - !Ref Embedder
+              - - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${Embedder}
+                - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${Embedder}
+          - Effect: Allow
+            Action: bedrock:InvokeModel
+            Resource: !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/*
+            Condition:
+              StringEquals:
+                bedrock:InferenceProfileArn: !If
+                  - EmbedderIsArn
+                  - !Ref Embedder
+                  - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${Embedder}
 
   Rerank:
     Type: AWS::IAM::ManagedPolicy
@@ -79,7 +96,6 @@ Resources:
               - arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${Model}
               - Model: !Select [1, !Split ["bedrock:", !Ref Reranker]]
 
-  # A model, or an inference profile and the models behind it.
   Chat:
     Type: AWS::IAM::ManagedPolicy
     Condition: Chats
@@ -89,21 +105,20 @@ Resources:
         Statement:
           - Effect: Allow
             Action: bedrock:InvokeModel
-            Resource:
-              - !Sub
-                - arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${Model}
-                - Model: !Select [1, !Split ["bedrock:", !Select [0, !Split ["?", !Ref ChatModel]]]]
-              - !Sub
-                - arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${Model}
-                - Model: !Select [1, !Split ["bedrock:", !Select [0, !Split ["?", !Ref ChatModel]]]]
+            Resource: !If
+              - ChatModelIsArn
+              - - !Ref ChatModel
+              - - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}::foundation-model/${ChatModel}
+                - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${ChatModel}
           - Effect: Allow
             Action: bedrock:InvokeModel
             Resource: !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/*
             Condition:
-              StringLike:
-                bedrock:InferenceProfileArn: !Sub
-                  - arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${Model}
-                  - Model: !Select [1, !Split ["bedrock:", !Select [0, !Split ["?", !Ref ChatModel]]]]
+              StringEquals:
+                bedrock:InferenceProfileArn: !If
+                  - ChatModelIsArn
+                  - !Ref ChatModel
+                  - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/${ChatModel}
 
   Api:
     Type: AWS::IAM::Role
@@ -149,7 +164,7 @@ Resources:
               - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref JobsQueue, !Ref DocumentsQueue, !Ref DeadLetters] }
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
                 Resource: !Ref EventsQueue
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
@@ -198,7 +213,7 @@ Resources:
               - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/${IndexPrefix}-*" }
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref JobsQueue, !Ref DeadLetters] }
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
                 Resource: !Ref JobsQueue
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
@@ -222,7 +237,7 @@ Resources:
               - { Effect: Allow, Action: [s3:GetObject, s3:DeleteObject], Resource: !Sub "${Bucket}/inbox/*" }
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref JobsQueue, !Ref DocumentsQueue, !Ref DeadLetters] }
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
                 Resource: !Ref DocumentsQueue
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
@@ -248,7 +263,7 @@ Resources:
               - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref DeadLetters] }
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
                 Resource: !Ref AgentsQueue
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]

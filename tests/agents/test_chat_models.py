@@ -81,9 +81,61 @@ def test_an_awkward_conversation_fits_the_service_model(bedrock, tools, operatio
     request = converse_request(ChatRequest(messages, tools, None, 50, options), "model")
 
     validate_parameters(request, bedrock.client.meta.service_model.operation_model(operation).input_shape)
-    assert [turn["role"] for turn in request["messages"]] == ["user", "assistant"] * 2 + ["user"]
+    assert [turn["role"] for turn in request["messages"]] == ["user", "assistant"] * (3 if tools else 2) + ["user"]
     assert request["inferenceConfig"] == {"temperature": 0, "maxTokens": 50, "stopSequences": ["END"]}
     assert ("toolResult" in request["messages"][2]["content"][0]) == ("toolConfig" in request) == bool(tools)
+
+
+@pytest.mark.parametrize(
+    ("model", "mixed"), [("us.meta.llama4-scout-17b-instruct-v1:0", []), ("anthropic.claude", [{"text", "toolUse"}])]
+)
+def test_a_tools_result_never_shares_a_turn_with_words_nor_its_call_on_models_that_refuse_that(model, mixed):
+    calls = [call("one"), call("two")]
+    messages = [
+        *said("Hi"),
+        {"role": "assistant", "content": "Hm.", "tool_calls": calls},
+        *({"role": "tool", "tool_call_id": made["id"], "content": "OK"} for made in calls),
+        *said("And now?"),
+    ]
+
+    turns = converse_request(ChatRequest(messages, [{"function": {"name": "one"}}]), model)["messages"]
+
+    kinds = [[kind for part in turn["content"] for kind in part] for turn in turns]
+    assert [set(turn) for turn in kinds if len(set(turn)) > 1] == mixed
+    assert kinds[kinds.index(["toolResult"] * 2) - 1][-2:] == ["toolUse"] * 2
+    assert [turn["role"] for turn in turns] == ["user", "assistant"] * (len(turns) // 2) + ["user"]
+    assert turns[-1]["content"] == [{"text": "And now?"}]
+
+
+@pytest.mark.parametrize("streams", [False, True])
+@pytest.mark.parametrize(
+    ("stop_reason", "text", "outcome"),
+    [
+        ("model_context_window_exceeded", "So", "length"),
+        ("model_context_window_exceeded", "", "context_too_long"),
+        ("malformed_tool_use", "So", "model_unavailable"),
+        ("malformed_model_output", "", "model_unavailable"),
+        ("guardrail_intervened", "No", "content_filter"),
+        ("content_filtered", "", "content_filter"),
+        ("a_later_reason", "So", "stop"),
+    ],
+)
+def test_only_a_filter_is_reported_as_one(streams, stop_reason, text, outcome):
+    class Model:
+        def converse(self, **_):
+            return converse_answer({"text": text}) | {"stopReason": stop_reason}
+
+        def converse_stream(self, **_):
+            words = [{"contentBlockDelta": {"contentBlockIndex": 0, "delta": {"text": text}}}] if text else []
+            return {"stream": [*words, {"messageStop": {"stopReason": stop_reason}}]}
+
+    try:
+        deltas = BedrockChat(Model, "m", streams=streams).reply(ChatRequest(said("Hi"), stream=True))
+        found = put_together(deltas).finish_reason
+    except (UnavailableError, InvalidInputError) as error:
+        found = error.code
+
+    assert found == outcome
 
 
 def test_bedrocks_stream_is_put_together(bedrock):

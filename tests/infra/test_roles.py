@@ -3,6 +3,7 @@
 The `aws` fixture checks the first half after every test that uses it. These tests make each function do all it can.
 """
 
+import json
 import random
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +16,7 @@ from infra.stack.pump import QueuePump
 from infra.stack.recorder import Request
 from infra.stack.template import resolve, template
 from memline.ports.chat import ChatRequest
+from memline.ports.store import Key
 from memline.service.access import create_key
 from memline.service.layout import Kind
 from memline.service.upkeep.reindex import start_rebuild
@@ -75,6 +77,15 @@ def do_everything(aws):
     client.submit("forget", "s", ids=["small"])
     aws.send("not JSON")
     aws.queue.send("jobs", "{}", group="g", deduplication="d")
+    aws.settle()
+
+    # Each worker fails once, and has the message delivered again.
+    for lane in ("events", "jobs", "documents", "agents"):
+        job = Key(aws.scope("s").partition(Kind.STRAND), "0")
+        aws.queue.real.send(lane, json.dumps({"job": job}), group="failing", deduplication=lane)
+    aws.queue.down = aws.store.unreadable = True
+    assert all([aws.step_events(), aws.jobs.step(), aws.step_documents(), aws.step_agents()])
+    aws.queue.down = aws.store.unreadable = False
     aws.settle()
 
     # The API clears what it can of a deleted thread. A job clears the rest, and hands over when its time runs out.
@@ -152,6 +163,35 @@ def test_only_functions_that_embed_may_call_bedrock_and_only_the_chosen_model(aw
 
     assert refused(setting) == {"jobs", "parser"}
     assert refused("default") == refused("bedrock:cohere.embed-v4:0") == set(FUNCTIONS)
+
+
+MODELS = [
+    "cohere.embed-v4:0",
+    "eu.cohere.embed-v4:0",
+    "global.cohere.embed-v4:0",
+    "arn:aws:bedrock:us-east-1::foundation-model/cohere.embed-english-v3",
+    "arn:aws:bedrock:us-east-1:000000000000:inference-profile/us.cohere.embed-v4:0",
+    "arn:aws:bedrock:us-east-1:000000000000:application-inference-profile/a1b2c3",
+    "arn:aws:bedrock:us-east-1:000000000000:provisioned-model/a1b2c3d4e5f6",
+]
+
+
+@pytest.mark.parametrize("parameter", ["Embedder", "ChatModel"])
+def test_a_model_is_allowed_by_its_id_its_profile_or_its_arn_and_no_other_is(deployment, parameter):
+    def allowed(setting):
+        roles = Roles(deployment, **{parameter: setting})
+        calls = {model: Request("api", "bedrock-runtime", "InvokeModel", {"modelId": model}) for model in MODELS}
+        return [model for model, call in calls.items() if not roles.refused([call])]
+
+    for model in MODELS:
+        assert allowed(f"bedrock:{model}") == allowed(f"bedrock:{model}?width=512") == [model]
+
+
+def test_an_arn_that_does_not_name_its_embedder_takes_the_family_as_an_option():
+    with pytest.raises(memline.ConfigurationError, match="add the option family"):
+        build_embedder(f"bedrock:{MODELS[-1]}", Settings())
+
+    assert build_embedder(f"bedrock:{MODELS[-1]}?family=cohere.embed-v4", Settings()).name == "cohere.embed-v4-1536"
 
 
 def test_only_functions_that_query_may_rerank_and_only_with_the_chosen_model(aws):

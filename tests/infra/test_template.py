@@ -44,6 +44,20 @@ def test_every_alarm_leads_to_its_section_of_the_runbook_and_every_function_has_
     assert {f"{function}Alarm" for function in FUNCTIONS} <= alarms.keys()
 
 
+def test_a_function_may_loop_if_and_only_if_it_queues_work_for_itself():
+    def queues(role, action):
+        statements = role["Policies"][0]["PolicyDocument"]["Statement"]
+        return set(re.findall(r"\w+Queue", json.dumps([s["Resource"] for s in statements if action in s["Action"]])))
+
+    roles = resources_of("AWS::IAM::Role", nested("Roles"))
+    looping = {n for n, role in roles.items() if queues(role, "sqs:SendMessage") & queues(role, "sqs:ReceiveMessage")}
+
+    assert looping
+    assert {f"{name}Function" for name in looping} == {
+        name for name, function in FUNCTIONS.items() if function.get("RecursiveLoop") == "Allow"
+    }
+
+
 def test_the_stream_carries_no_text():
     assert resources_of("AWS::DynamoDB::Table")["Table"]["StreamSpecification"] == {"StreamViewType": "KEYS_ONLY"}
 

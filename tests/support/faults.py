@@ -27,6 +27,12 @@ class Wrapper:
 
 class FaultyStore(Wrapper):
     before_commit = after_commit = None
+    unreadable = False
+
+    def get(self, keys):
+        if self.unreadable:
+            raise UnavailableError("the store is switched off")
+        return self.real.get(keys)
 
     def commit(self, writes):
         if self.before_commit:

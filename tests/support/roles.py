@@ -43,7 +43,7 @@ class Roles:
         return {(a, r) for s in allowed for a in _listed(s["Action"]) for r in _listed(s["Resource"])}
 
     def needs(self, request):
-        """Return each action with its resource and, for a write to the table, its partition."""
+        """Return each action with its resource and what a condition tests: a partition, or a model's profile."""
         given, operation = request.parameters, request.operation
         match request.service, operation:
             case "dynamodb", "TransactWriteItems":
@@ -73,7 +73,7 @@ class Roles:
                 return {(f"es:ESHttp{operation.title()}", DOMAIN + given["path"], "")}
             case "bedrock-runtime", _:
                 action = "InvokeModel" if operation == "Converse" else operation
-                return {(f"bedrock:{action}", f"arn:aws:bedrock:us-east-1::foundation-model/{given['modelId']}", "")}
+                return {(f"bedrock:{action}", *resource) for resource in _model_resources(given["modelId"])}
             case "bedrock-agent-runtime", "Rerank":
                 model = given["rerankingConfiguration"]["bedrockRerankingConfiguration"]["modelConfiguration"]
                 return {("bedrock:Rerank", "*", ""), ("bedrock:InvokeModel", model["modelArn"], "")}
@@ -94,9 +94,22 @@ class Roles:
         return {g for g in self.grants(function) if not any(g[0] == a and fnmatchcase(r, g[1]) for a, r, _ in needs)}
 
 
+def _model_resources(model):
+    """A call through an inference profile needs the profile, and its model in whichever region answers."""
+    if model.startswith(("us.", "eu.", "global.")):
+        model = f"arn:aws:bedrock:us-east-1:000000000000:inference-profile/{model}"
+    if "inference-profile/" in model:
+        return {
+            (model, ""),
+            *((f"arn:aws:bedrock:{region}::foundation-model/m", model) for region in ("us-west-2", "")),
+        }
+    return {(model if model.startswith("arn:") else f"arn:aws:bedrock:us-east-1::foundation-model/{model}", "")}
+
+
 def _applies(statement, action, resource, partition):
-    if "StringLike" in statement.get("Condition", ()):
-        return False  # Only for calls through an inference profile, which the emulator does not have.
+    if profile := statement.get("Condition", {}).get("StringEquals"):
+        through = profile["bedrock:InferenceProfileArn"] == partition
+        return through and action == statement["Action"] and fnmatchcase(resource, statement["Resource"])
     keys = statement["Condition"]["ForAnyValue:StringLike"]["dynamodb:LeadingKeys"] if "Condition" in statement else "*"
     wanted = ((action, statement["Action"]), (resource, statement["Resource"]), (partition, keys))
     return all(any(fnmatchcase(value, pattern) for pattern in _listed(patterns)) for value, patterns in wanted)

@@ -19,11 +19,18 @@ class Delivery:
     arrived_at: int
     """When the broker first received it."""
     attempt: int
+    source: str = ""
+    """The queue that it came from, for a broker that needs this to postpone it."""
+    receipt: str = ""
+    """The broker's name for this delivery of the message, likewise."""
 
 
 class Queue(Protocol):
     def send(self, lane: Lane, body: str, *, group: str, deduplication: str) -> None:
         """Deliver the message at least once, after earlier ones of its group."""
+
+    def postpone(self, delivery: Delivery) -> None:
+        """Deliver a message that failed again after a pause, which grows with its attempts. Its group waits for it."""
 
     def reject(self, delivery: Delivery, reason: str) -> None:
         """Put a message that can never succeed with the dead letters."""

@@ -15,7 +15,7 @@ _OPTIONS = {
     DEFAULT: (),
     "hashing": ("width",),
     "onnx": ("width", "file", "tokens", "pooling", "query_prefix", "passage_prefix"),
-    "bedrock": ("width",),
+    "bedrock": ("width", "family"),
     "openai": ("width", "url"),
 }
 
@@ -52,7 +52,8 @@ def _model(kind: str, model: str, width: int | None, options: dict[str, str], se
         from memline.adapters.aws.clients import aws_client
         from memline.adapters.embedders.bedrock import BedrockEmbedder
 
-        return BedrockEmbedder(aws_client("bedrock-runtime", read_timeout=8, attempts=1), model, width)
+        client = aws_client("bedrock-runtime", read_timeout=8, attempts=1)
+        return BedrockEmbedder(client, model, width, options.get("family"))
     if kind == "openai":
         from memline.adapters.embedders.openai import OPENAI_URL, OpenAiEmbedder
 

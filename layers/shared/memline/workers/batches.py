@@ -16,7 +16,7 @@ from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
 from memline.domain.errors import UnavailableError
 from memline.ports import Ports
-from memline.ports.queue import Delivery
+from memline.ports.queue import Delivery, Queue
 from memline.ports.store import Key
 from memline.service.layout import Kind
 from memline.service.memories.indexing import index_marks
@@ -26,21 +26,42 @@ from memline.service.reporting import log_failure
 logger = logging.getLogger(__name__)
 
 
-def consume_queue(event: dict[str, Any], consume: Callable[[Delivery], None]) -> PartialItemFailureResponse:
+def consume_queue(
+    queue: Queue, event: dict[str, Any], consume: Callable[[Delivery], None]
+) -> PartialItemFailureResponse:
     """Hand each message over in order. A failure holds back the rest of its own group, and no other."""
 
     def handle(record: SQSRecord) -> None:
-        attributes = record.attributes
-        arrived_at = first_arrival(record["attributes"])
         try:
-            consume(Delivery(record.message_id, record.body, arrived_at, int(attributes.approximate_receive_count)))
+            consume(_delivery(record.raw_event))
         except Exception as error:
             log_failure(logger, "A message will be delivered again", error)
             raise
 
     processor = SqsFifoPartialProcessor(skip_group_on_error=True)
     processor.raise_on_entire_batch_failure = False
-    return process_partial_response(event, handle, processor)
+    response = process_partial_response(event, handle, processor)
+    # Those that were held back too: a group is blocked for as long as any of its messages is invisible.
+    failed = {failure["itemIdentifier"] for failure in response["batchItemFailures"]}
+    try:
+        for record in event["Records"]:
+            if record["messageId"] in failed:
+                queue.postpone(_delivery(record))
+    except UnavailableError as error:
+        log_failure(logger, "A message waits out its visibility timeout", error)
+    return response
+
+
+def _delivery(record: dict[str, Any]) -> Delivery:
+    attributes = record["attributes"]
+    return Delivery(
+        record["messageId"],
+        record["body"],
+        first_arrival(attributes),
+        int(attributes["ApproximateReceiveCount"]),
+        source=record.get("eventSourceARN", ""),
+        receipt=record.get("receiptHandle", ""),
+    )
 
 
 def consume_stream(ports: Ports, event: dict[str, Any], should_stop: Callable[[], bool]) -> PartialItemFailureResponse:

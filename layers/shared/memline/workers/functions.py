@@ -63,11 +63,13 @@ def ingest(ports: Ports, event: dict[str, Any], context: LambdaContext) -> Parti
             raise UnavailableError("too little time is left to start this event")
         consume_event(ports, delivery)
 
-    return _counted(event, consume_queue(event, consume))
+    return _counted(event, consume_queue(ports.queue, event, consume))
 
 
 def jobs(ports: Ports, event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
-    return _counted(event, consume_queue(event, partial(consume_job, ports, should_stop=_running_out(context))))
+    return _counted(
+        event, consume_queue(ports.queue, event, partial(consume_job, ports, should_stop=_running_out(context)))
+    )
 
 
 def parser(ports: Ports, inbox: Inbox, event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
@@ -77,7 +79,7 @@ def parser(ports: Ports, inbox: Inbox, event: dict[str, Any], context: LambdaCon
         else:
             consume_job(ports, delivery, _running_out(context))
 
-    return _counted(event, consume_queue(event, consume))
+    return _counted(event, consume_queue(ports.queue, event, consume))
 
 
 def indexer(ports: Ports, event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:

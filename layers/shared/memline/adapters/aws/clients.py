@@ -10,6 +10,8 @@ from botocore.exceptions import BotoCoreError, ClientError, NoRegionError
 
 from memline.domain.errors import ConfigurationError, UnavailableError
 
+BEDROCK_ACCESS = "check the model's id, the role, and that the account has the model's AWS Marketplace subscription"
+
 
 def aws_client(service: str, *, read_timeout: int = 5, attempts: int = 4) -> Any:
     # botocore would wait 60 s, twice what API Gateway gives us.

@@ -8,6 +8,8 @@ from memline.domain.limits import EVENT_BYTES
 from memline.ports.queue import Delivery, Lane
 
 _REASON_CHARACTERS = 500
+_RETRY_SECONDS = (1, 5, 25, 125, 300)
+"""After each failed delivery. One slip costs a second, and an outage must last minutes to use up a message's tries."""
 
 
 class SqsQueue:
@@ -16,6 +18,16 @@ class SqsQueue:
 
     def send(self, lane: Lane, body: str, *, group: str, deduplication: str) -> None:
         self._send(self._urls[lane], body, group, deduplication)
+
+    def postpone(self, delivery: Delivery) -> None:
+        """Left alone, the message and its whole group would wait out the queue's visibility timeout."""
+        name = delivery.source.rpartition(":")[2]
+        (url,) = (url for url in self._urls.values() if url.endswith(f"/{name}"))
+        seconds = _RETRY_SECONDS[min(delivery.attempt, len(_RETRY_SECONDS)) - 1]
+        with translated("SQS", "queue_unavailable"):
+            self._client.change_message_visibility(
+                QueueUrl=url, ReceiptHandle=delivery.receipt, VisibilityTimeout=seconds
+            )
 
     def reject(self, delivery: Delivery, reason: str) -> None:
         value = reason.encode("unicode_escape").decode()[:_REASON_CHARACTERS]

@@ -1,6 +1,7 @@
 """DynamoDB's requests, drained: every page, every unprocessed key, and cancellations told apart."""
 
 import random
+import secrets
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -21,6 +22,7 @@ DUE_INDEX = "due"
 DUE_SHARDS = 8
 
 _PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+_THROTTLED = {"ThrottlingError", "ProvisionedThroughputExceeded", "RequestLimitExceeded"}
 _pool = ThreadPoolExecutor(8, "memline-aws")
 
 
@@ -63,11 +65,10 @@ class DynamoTable:
     def _until_processed(self, call: Callable[..., Row], request: Any, unprocessed: str) -> list[Row]:
         answers, remaining = [], {self.name: request}
         with translated("DynamoDB", "store_unavailable"):
-            for pause in _PAUSES:
+            for _ in _attempts():
                 answers.append(call(RequestItems=remaining))
                 if not (remaining := answers[-1].get(unprocessed, {})):
                     return answers
-                time.sleep(random.uniform(pause / 2, pause))
         raise UnavailableError("DynamoDB keeps leaving part of a batch unprocessed", code="store_unavailable")
 
     def pages(self, **query: Any) -> Iterator[Row]:
@@ -80,17 +81,39 @@ class DynamoTable:
             query["ExclusiveStartKey"] = page["LastEvaluatedKey"]
 
     def transact(self, actions: Sequence[Row]) -> None:
-        """Even one write is a transaction: only that has a token, so a resend after a timeout cannot fail on itself."""
+        """Even one write is a transaction: only that has a token, so a resend after a timeout cannot fail on itself.
+
+        botocore retries a throttled request, but not a transaction that was cancelled because an item was throttled.
+        """
+        token = secrets.token_hex(16)
         with translated("DynamoDB", "store_unavailable"):
-            try:
-                self._client.transact_write_items(TransactItems=actions)
-            except ClientError as error:
-                if error_code(error) != "TransactionCanceledException":
-                    raise
-                reasons = {reason.get("Code", "None") for reason in error.response.get("CancellationReasons", [])}
-                if reasons & {"ConditionalCheckFailed", "TransactionConflict"}:
-                    raise ContentionError from None
-                cause = ", ".join(sorted(reasons - {"None"}))
-                raise UnavailableError(
-                    f"DynamoDB cancelled a transaction: {cause}", code="store_unavailable"
-                ) from error
+            for _ in _attempts():
+                try:
+                    self._client.transact_write_items(TransactItems=actions, ClientRequestToken=token)
+                except ClientError as error:
+                    # A resend has met the first try still running. The same token gets that try's outcome.
+                    if error_code(error) != "TransactionInProgressException":
+                        _raise_unless_throttled(error)
+                        token = secrets.token_hex(16)
+                else:
+                    return
+        raise UnavailableError("DynamoDB keeps throttling or delaying a transaction", code="store_unavailable")
+
+
+def _attempts() -> Iterator[None]:
+    """Yield once for each attempt, with a growing pause between them."""
+    yield
+    for pause in _PAUSES:
+        time.sleep(random.uniform(pause / 2, pause))
+        yield
+
+
+def _raise_unless_throttled(error: ClientError) -> None:
+    if error_code(error) != "TransactionCanceledException":
+        raise error
+    reasons = {reason.get("Code", "None") for reason in error.response.get("CancellationReasons", [])} - {"None"}
+    if reasons & {"ConditionalCheckFailed", "TransactionConflict"}:
+        raise ContentionError from None
+    if not reasons or not reasons <= _THROTTLED:
+        message = f"DynamoDB cancelled a transaction: {', '.join(sorted(reasons))}"
+        raise UnavailableError(message, code="store_unavailable") from error

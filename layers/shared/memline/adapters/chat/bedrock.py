@@ -10,15 +10,22 @@ from typing import Any
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 from urllib3.exceptions import HTTPError
 
-from memline.adapters.aws.clients import error_code
+from memline.adapters.aws.clients import BEDROCK_ACCESS, error_code
 from memline.domain.chat import attachments, compact, parsed_arguments, text_of
 from memline.domain.errors import InvalidInputError, UnavailableError
-from memline.ports.chat import ChatRequest, Delta, model_failure
+from memline.ports.chat import ChatRequest, Delta, ModelSetupError, model_failure
 
 Part = dict[str, Any]
 
 _STATUS = {"validationexception": 400, "accessdeniedexception": 403, "resourcenotfoundexception": 404}
-_FINISH = {"tool_use": "tool_calls", "max_tokens": "length", "end_turn": "stop", "stop_sequence": "stop"}
+_FINISH = {
+    "tool_use": "tool_calls",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "guardrail_intervened": "content_filter",
+    "content_filtered": "content_filter",
+}
+_CALLS_APART = ("meta.", "mistral.")
 _INFERENCE = {"temperature": "temperature", "top_p": "topP"}
 _IMAGE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,([A-Za-z0-9+/]+=*)")
 
@@ -42,7 +49,9 @@ class BedrockChat:
             raise model_failure("Bedrock's client", 400, str(error)) from error
         except ClientError as error:
             reason = error.response.get("Error", {}).get("Message", "")
-            raise model_failure("Bedrock", _STATUS.get(error_code(error).lower(), 503), reason) from error
+            if (status := _STATUS.get(error_code(error).lower(), 503)) == 403:
+                raise ModelSetupError(f"Bedrock answered 403; {BEDROCK_ACCESS}") from error
+            raise model_failure("Bedrock", status, reason) from error
         except (BotoCoreError, HTTPError) as error:
             message = f"Bedrock could not be reached ({type(error).__name__})"
             raise UnavailableError(message, code="model_unavailable") from error
@@ -61,7 +70,7 @@ def converse_request(request: ChatRequest, model: str) -> dict[str, Any]:
         "inferenceConfig": inference,
         "toolConfig": tools,
     }
-    turns = _alternating(messages[lead:], with_tools=bool(tools))
+    turns = _alternating(messages[lead:], request.model or model, with_tools=bool(tools))
     return {"modelId": request.model or model, "messages": turns, **{k: v for k, v in parts.items() if v}}
 
 
@@ -85,20 +94,32 @@ def _tools(tools: Sequence[Mapping[str, Any]], choice: Any) -> Part:
     return configuration
 
 
-def _alternating(messages: Sequence[Part], *, with_tools: bool) -> list[Part]:
+def _alternating(messages: Sequence[Part], model: str, *, with_tools: bool) -> list[Part]:
     """Converse wants the user first and last, no role twice in a row, and no empty text."""
     turns: list[Part] = []
     for message in messages:
         role = "assistant" if message.get("role") == "assistant" else "user"
-        if not (parts := list(_parts(message, with_tools))):
-            continue
-        if turns and turns[-1]["role"] == role:
-            turns[-1]["content"] += parts
-        else:
-            turns.append({"role": role, "content": parts})
+        for part in _parts(message, with_tools):
+            if turns and turns[-1]["role"] == role and not _may_follow(turns[-1]["content"][-1], part, model):
+                turns.append(_filler("assistant", "(Noted.)") if role == "user" else _filler("user", "(Go on.)"))
+            if not turns or turns[-1]["role"] != role:
+                turns.append({"role": role, "content": []})
+            turns[-1]["content"].append(part)
     if not turns or turns[0]["role"] != "user":
-        turns.insert(0, {"role": "user", "content": [{"text": "(The conversation so far.)"}]})
-    return turns if turns[-1]["role"] == "user" else [*turns, {"role": "user", "content": [{"text": "(Go on.)"}]}]
+        turns.insert(0, _filler("user", "(The conversation so far.)"))
+    return turns if turns[-1]["role"] == "user" else [*turns, _filler("user", "(Go on.)")]
+
+
+def _may_follow(before: Part, part: Part, model: str) -> bool:
+    """Whether two parts can share a turn. Some models refuse one that has both words and a tool's call or result."""
+    if "toolResult" in before and "toolResult" not in part:
+        return False
+    # Only where it is needed: a model that is shown pauses before its calls learns to make them.
+    return not ("toolUse" in part and "toolUse" not in before and any(maker in model for maker in _CALLS_APART))
+
+
+def _filler(role: str, text: str) -> Part:
+    return {"role": role, "content": [{"text": text}]}
 
 
 def _text(text: str) -> list[Part]:
@@ -131,18 +152,32 @@ def _image(part: Part) -> Part:
     return {"image": {"format": found[1], "source": {"bytes": base64.b64decode(found[2])}}}
 
 
+def _finish_reason(stop_reason: str, *, has_content: bool) -> str:
+    """Return OpenAI's word for why the reply ended, or raise if there is no usable reply."""
+    if stop_reason in ("malformed_tool_use", "malformed_model_output"):  # Another try may well succeed.
+        raise UnavailableError(f"Bedrock's model stopped with {stop_reason}", code="model_unavailable")
+    if stop_reason == "model_context_window_exceeded" and not has_content:
+        raise InvalidInputError("the request leaves the model no room for a reply", code="context_too_long")
+    return _FINISH.get(stop_reason, "stop")
+
+
 def _whole(answer: Part) -> Iterator[Delta]:
-    for place, part in enumerate(answer["output"].get("message", {}).get("content", ())):
+    parts = answer["output"].get("message", {}).get("content", ())
+    has_content = any(part.get("text") or part.get("toolUse") for part in parts)
+    finish_reason = _finish_reason(answer["stopReason"], has_content=has_content)
+    for place, part in enumerate(parts):
         if use := part.get("toolUse"):
             yield Delta(call=place, call_id=use["toolUseId"], name=use["name"], arguments=json.dumps(use["input"]))
         elif "text" in part:
             yield Delta(part["text"])
-    yield Delta(finish_reason=_FINISH.get(answer["stopReason"], "content_filter"), usage=_usage(answer))
+    yield Delta(finish_reason=finish_reason, usage=_usage(answer))
 
 
 def _streamed(events: Iterator[Part]) -> Iterator[Delta]:
-    finished = False
+    finished = has_content = False
     for event in events:
+        if "contentBlockDelta" in event:
+            has_content = True
         match event:
             case {"contentBlockStart": {"contentBlockIndex": place, "start": {"toolUse": use}}}:
                 yield Delta(call=place, call_id=use["toolUseId"], name=use["name"])
@@ -152,7 +187,7 @@ def _streamed(events: Iterator[Part]) -> Iterator[Delta]:
                 yield Delta(text)
             case {"messageStop": {"stopReason": reason}}:
                 finished = True
-                yield Delta(finish_reason=_FINISH.get(reason, "content_filter"))
+                yield Delta(finish_reason=_finish_reason(reason, has_content=has_content))
             case {"metadata": metadata}:
                 yield Delta(usage=_usage(metadata))
     if not finished:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from botocore.exceptions import ClientError
 
-from memline.adapters.aws.clients import error_code, translated
+from memline.adapters.aws.clients import BEDROCK_ACCESS, error_code, translated
 from memline.adapters.embedders.dependable import EmbedderSetupError
 from memline.domain.errors import ConfigurationError
 from memline.domain.passages import split_by_estimate
@@ -24,10 +24,15 @@ _WIDTHS = {
 
 
 class BedrockEmbedder:
-    def __init__(self, client: Any, model: str, width: int | None = None) -> None:
-        family = next((family for family in _WIDTHS if family in model), None)
+    def __init__(self, client: Any, model: str, width: int | None = None, family: str | None = None) -> None:
+        """`family` says what is behind an ARN that does not name its model, such as an application's profile."""
+        named = family or model
+        family = next((known for known in _WIDTHS if known in named), None)
         if family is None:
-            raise ConfigurationError(f"the Bedrock model must be one of {', '.join(_WIDTHS)}, not {model}")
+            raise ConfigurationError(
+                f"the Bedrock model must be one of {', '.join(_WIDTHS)}, not {named}; "
+                "for an ARN that does not name its model, add the option family"
+            )
         self._client, self._model, self._family = client, model, family
         self.width = width or _WIDTHS[family][0]
         if self.width not in _WIDTHS[family]:
@@ -50,7 +55,8 @@ class BedrockEmbedder:
                 if error_code(error) == "ValidationException":
                     raise EmbeddingRefusedError(f"Bedrock refused the text or the model id {self._model}") from error
                 if error_code(error) in ("AccessDeniedException", "ResourceNotFoundException"):
-                    raise EmbedderSetupError(f"Bedrock answered {error_code(error)} for {self._model}") from error
+                    message = f"Bedrock answered {error_code(error)} for {self._model}; {BEDROCK_ACCESS}"
+                    raise EmbedderSetupError(message) from error
                 raise
         try:
             answer = json.loads(data)
