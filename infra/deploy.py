@@ -1,16 +1,26 @@
-"""`make deploy`: `sam deploy` of what was built, and then what to do next."""
+"""`make deploy`: its questions, a check of the account, `sam deploy` of what was built, and what to do next."""
 
+import json
+import re
+import shlex
 import subprocess
 import sys
 import tomllib
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import boto3
 import click
+from botocore.exceptions import BotoCoreError, ClientError
 
 from infra.build.package import BUILD, SAM
+from infra.preflight import Findings, Preflight
 from infra.stack.processes import ROOT
+from infra.stack.template import template
 
+_OVERRIDES = "--parameter-overrides"
 _NEXT = """
 Memline is at {url}
 
@@ -21,8 +31,8 @@ Memline is at {url}
 """
 
 
-def _saved(config: Path) -> dict[str, Any]:
-    saved = tomllib.loads(config.read_text()).get("default", {}) if config.exists() else {}
+def _saved(config: Path, environment: str) -> dict[str, Any]:
+    saved = tomllib.loads(config.read_text()).get(environment, {}) if config.exists() else {}
     return {
         name: value
         for part in ("global", "deploy")
@@ -30,36 +40,105 @@ def _saved(config: Path) -> dict[str, Any]:
     }
 
 
+def _save(config: Path, environment: str, answers: Mapping[str, str]) -> None:
+    """Add the answers to SAM's settings, and leave the rest of that file as it is."""
+    text, header = config.read_text() if config.exists() else "version = 0.1\n", f"[{environment}.deploy.parameters]"
+    lines = "".join(f"\n{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in answers.items())
+    config.write_text(text.replace(header, header + lines) if header in text else f"{text}\n{header}{lines}\n")
+
+
+def _ask(known: Mapping[str, Any], parameters: Mapping[str, Any], chosen: Mapping[str, str]) -> dict[str, str]:
+    """SAM's own questions lead straight into the deployment, which would leave no moment to check the account."""
+    answers = {"stack_name": click.prompt("Stack name", "memline")}
+    usual_region = known.get("region") or boto3.Session(profile_name=known.get("profile")).region_name
+    answers["region"] = click.prompt("AWS region", usual_region or "us-east-1")
+    values = {}
+    for name, parameter in parameters.items():
+        allowed = [str(value) for value in parameter.get("AllowedValues", ())]
+        default = chosen.get(name, str(parameter["Default"]))
+        values[name] = click.prompt(name, default, type=click.Choice(allowed) if allowed else str)
+    answers["parameter_overrides"] = " ".join(_as_override(name, value) for name, value in values.items())
+    return answers | ({"profile": known["profile"]} if "profile" in known else {})
+
+
+def _as_override(name: str, value: str) -> str:
+    return f'{name}="{value}"'
+
+
+def split_overrides(options: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Return the values of `--parameter-overrides`, and the other options."""
+    words = [
+        word for option in options for word in (option.split("=", 1) if option.startswith(_OVERRIDES) else [option])
+    ]
+    overrides: list[str] = []
+    while _OVERRIDES in words:
+        start = words.index(_OVERRIDES)
+        values = list(takewhile(lambda word: not word.startswith("-"), words[start + 1 :]))
+        overrides += values
+        del words[start : start + 1 + len(values)]
+    return overrides, words
+
+
+def read_overrides(overrides: Sequence[str]) -> dict[str, str]:
+    """Read both of SAM's forms: `Name=value`, and `ParameterKey=Name,ParameterValue=value`."""
+    pairs = (re.sub(r"^ParameterKey=(\w+),ParameterValue", r"\1", word) for o in overrides for word in shlex.split(o))
+    return dict(pair.split("=", 1) for pair in pairs if "=" in pair)
+
+
+def prepare(findings: Findings, cloudformation: Any, stack: str) -> None:
+    """Report the findings, and stop or clear the way."""
+    for warning in findings.warnings:
+        click.echo(warning, err=True)
+    if findings.problems:
+        raise click.ClickException("\n".join(["Nothing was deployed.", *findings.problems]))
+    if findings.delete_first:
+        click.echo(f"The first deployment of {stack} was rolled back. Deleting that empty stack, to start again.")
+        cloudformation.delete_stack(StackName=stack)
+        cloudformation.get_waiter("stack_delete_complete").wait(StackName=stack)
+
+
+def _listed(overrides: str | Sequence[str]) -> list[str]:
+    return [overrides] if isinstance(overrides, str) else list(overrides)
+
+
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.option("--stack-name")
 @click.option("--region")
 @click.option("--profile")
 @click.option("--config-file", type=Path, default=ROOT / "samconfig.toml")
+@click.option("--config-env", default="default")
 @click.option("--template-file", type=Path, default=BUILD / "template.yaml")
 @click.argument("others", nargs=-1, type=click.UNPROCESSED)
-def main(config_file: Path, template_file: Path, others: tuple[str, ...], **named: str | None) -> None:
+def main(config_file: Path, config_env: str, template_file: Path, others: Sequence[str], **named: str | None) -> None:
     """Deploy. Other options go to `sam deploy`. With no stack named or saved, it asks its questions."""
-    given = {name: value for name, value in named.items() if value}
-    guided = "stack_name" not in _saved(config_file) | given
-    options = [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
-    options += ["--guided", "--stack-name=memline"] if guided else ["--no-fail-on-empty-changeset"]
-    if guided and not config_file.exists():  # Or SAM saves the answers in the build, which the next one replaces.
-        config_file.write_text("version = 0.1\n")
-    options += [f"--config-file={config_file.absolute()}"] if config_file.exists() else []
-    options += [] if "s3_bucket" in _saved(config_file) or any("--s3-bucket" in o for o in others) else ["--resolve-s3"]
+    saved, parameters = _saved(config_file, config_env), template(template_file)["Parameters"]
+    settings = saved | {name: value for name, value in named.items() if value}
+    overrides, others = split_overrides(others)
+    overrides = overrides or _listed(settings.get("parameter_overrides", []))
+    try:
+        if "stack_name" not in settings:
+            answers = _ask(settings, parameters, read_overrides(overrides))
+            _save(config_file, config_env, {name: value for name, value in answers.items() if name not in saved})
+            settings, overrides = settings | answers, [answers["parameter_overrides"]]
+        session: Any = boto3.Session(region_name=settings.get("region"), profile_name=settings.get("profile"))
+        defaults = {name: str(parameter["Default"]) for name, parameter in parameters.items()}
+        findings = Preflight(session.client, settings["stack_name"], defaults, read_overrides(overrides)).run()
+        prepare(findings, session.client("cloudformation"), settings["stack_name"])
+    except (BotoCoreError, ClientError) as error:
+        raise click.ClickException(str(error)) from error
+    overrides += [_as_override(name, value) for name, value in findings.overrides.items()]  # The last one counts.
+    options = [f"--{name.replace('_', '-')}={settings[name]}" for name in named if name in settings]
+    options += [f"--config-file={config_file.absolute()}", f"--config-env={config_env}"] if config_file.exists() else []
+    options += [] if "s3_bucket" in saved or any("--s3-bucket" in o for o in others) else ["--resolve-s3"]
+    options += [*others, _OVERRIDES, *overrides] if overrides else others
     command = [str(SAM), "deploy", f"--template-file={template_file}", "--capabilities=CAPABILITY_IAM"]
-    if status := subprocess.run([*command, *options, *others], cwd=ROOT, check=False).returncode:
+    if status := subprocess.run([*command, "--no-fail-on-empty-changeset", *options], cwd=ROOT, check=False).returncode:
         sys.exit(status)
-    _explain(_saved(config_file) | given)
+    _explain(session, settings)
 
 
-def _explain(chosen: dict[str, Any]) -> None:
-    import boto3
-
-    if not (stack := chosen.get("stack_name")):
-        click.echo("The URL is the output ApiUrl above. Make the first key with: memline keys create --stack NAME")
-        return
-    session = boto3.Session(region_name=chosen.get("region"), profile_name=chosen.get("profile"))
+def _explain(session: Any, chosen: dict[str, Any]) -> None:
+    stack = chosen["stack_name"]
     (described,) = session.client("cloudformation").describe_stacks(StackName=stack)["Stacks"]
     outputs = {output["OutputKey"]: output["OutputValue"] for output in described.get("Outputs", [])}
     if "ApiUrl" not in outputs:
