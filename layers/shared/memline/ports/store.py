@@ -64,7 +64,11 @@ def revision_of(item: Item | None) -> str:
 
 
 class Store(Protocol):
-    """Every read but `due` sees every commit that has returned."""
+    """Every read but `due` sees every commit that has returned.
+
+    Of a commit that has not returned yet, reads may see some writes and not others. So code that finds one item and
+    misses another that is written with it either reads again, or makes its own commit depend on what it missed.
+    """
 
     def get(self, keys: Iterable[Key]) -> dict[Key, Item]:
         """Return those of the items that exist."""

@@ -12,6 +12,7 @@ from memline.ports.store import ContentionError
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 15
+_REREAD_PAUSES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
 
 
 def uncontended(attempt: Callable[[], T]) -> T:
@@ -26,6 +27,20 @@ def uncontended(attempt: Callable[[], T]) -> T:
                 raise UnavailableError("too many writers are changing the same data", code="contention") from None
             time.sleep(random.uniform(0, pause))
             pause = min(pause * 2, 0.2)
+
+
+def read_until_whole(read: Callable[[], T], is_whole: Callable[[T], bool]) -> T:
+    """Read again while the answer looks like part of a commit that is still landing, and return the last answer.
+
+    A commit lands within milliseconds, so what is still missing after half a second is taken to be gone.
+    """
+    found = read()
+    for pause in _REREAD_PAUSES:
+        if is_whole(found):
+            break
+        time.sleep(pause)
+        found = read()
+    return found
 
 
 def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -17,6 +17,7 @@ from memline.service.ledger import Ledger, Step
 from memline.service.memories.add import bound_to_text
 from memline.service.spaces import Space, open_space
 from memline.service.threads.threads import Edit, finish
+from memline.service.transactions import read_until_whole
 from memline.wire.agents import Agent, AgentPage, AgentRequest, AgentSettings
 from memline.wire.blocks import DEFAULT_LIMIT, BlockRequest
 from memline.wire.threads import Deleted
@@ -40,7 +41,10 @@ def put_agent(ports: Ports, space: Space, name: str, request: AgentRequest, ledg
         new.version += 1
         return agent_writes(ports, scope, old, new), {"version": new.version}
 
-    ledger.once(step)
+    version = ledger.once(step)["version"]
+    read_until_whole(  # If an earlier attempt made the change, it may still be committing it.
+        lambda: find_agent(store, scope, name), lambda agent: agent is not None and agent.version >= version
+    )
     return get_agent(ports, space, name)
 
 

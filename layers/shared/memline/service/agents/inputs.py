@@ -6,7 +6,7 @@ from memline.domain.errors import ConflictError, InvalidInputError, ThrottledErr
 from memline.domain.time import from_micros
 from memline.domain.tokens import beginning
 from memline.ports import Ports
-from memline.ports.store import ABSENT, Delete, Put, Write, get_one, revision_of
+from memline.ports.store import ABSENT, Delete, Item, Key, Put, Write, get_one, revision_of
 from memline.service.agents.chat import chat_model
 from memline.service.agents.state import Failed, Input, Run, Span, existing_agent, load_run, thread_of
 from memline.service.agents.turn_log import read_span
@@ -17,7 +17,7 @@ from memline.service.ledger import EventState, Ledger, LedgerLine, event_key, pu
 from memline.service.spaces import Space
 from memline.service.threads.quoting import Quotable
 from memline.service.threads.threads import find_head
-from memline.service.transactions import uncontended
+from memline.service.transactions import read_until_whole, uncontended
 from memline.wire.agents import AgentInput
 from memline.wire.references import Reference
 
@@ -93,8 +93,12 @@ def resume_turn(ports: Ports, scope: Scope, event_id: str) -> None:
     """Queue a failed turn again. Its input is in the thread, so the agent only looks at that once more."""
     store, key, parked_key = ports.store, event_key(scope.tenant, event_id), scope.key(Kind.PARKED, event_id)
 
+    def is_whole(items: dict[Key, Item]) -> bool:
+        event = LedgerLine.model_validate_json(items[key].body).event
+        return parked_key in items or event is None or event.status != "failed"
+
     def attempt() -> Run | None:
-        items = store.get([key, parked_key])
+        items = read_until_whole(lambda: store.get([key, parked_key]), is_whole)
         line = LedgerLine.model_validate_json(items[key].body)
         if line.event is None or line.event.status != "failed":
             return None

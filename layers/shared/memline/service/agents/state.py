@@ -11,6 +11,7 @@ from memline.domain.time import SECOND
 from memline.ports.store import ABSENT, Item, Key, Put, Store, get_one
 from memline.service.layout import Kind, Scope
 from memline.service.threads.strands import piece_key
+from memline.service.transactions import read_until_whole
 from memline.wire.agents import AgentInput, AgentSettings, StopReason
 
 _REMIND_AFTER = 30 * SECOND
@@ -134,7 +135,8 @@ class Run(_Stored):
 
 
 def load_run(store: Store, scope: Scope, agent: StoredAgent) -> Run:
-    if item := get_one(store, scope.key(Kind.RUN, agent.run)):
+    """A run is committed with its agent, and may show a moment later."""
+    if item := read_until_whole(lambda: get_one(store, scope.key(Kind.RUN, agent.run)), bool):
         return Run.of(item)
     raise NotFoundError(f"there is no agent {agent.name}", field="agent")
 

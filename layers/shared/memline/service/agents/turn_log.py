@@ -11,7 +11,7 @@ from memline.service.agents.state import Span, thread_of
 from memline.service.layout import Scope
 from memline.service.threads.logs import logged_with_quotes
 from memline.service.threads.threads import find_head
-from memline.service.transactions import uncontended
+from memline.service.transactions import read_until_whole, uncontended
 from memline.wire.agents import Action, ToolCall, Turn, TurnEvent
 
 ERROR = "Error: "
@@ -21,7 +21,11 @@ def read_span(ports: Ports, scope: Scope, span: Span) -> list[Logged]:
     """Return those of its messages that the thread still has."""
 
     def attempt() -> list[Logged]:
-        head = find_head(ports.store, scope, thread_of(span.agent), ports.clock.now())
+        # A turn's last message is committed with its result, and may show a moment later.
+        head = read_until_whole(
+            lambda: find_head(ports.store, scope, thread_of(span.agent), ports.clock.now()),
+            lambda found: found is None or found.strand != span.strand or found.last_seq >= span.last_seq,
+        )
         if head is None or head.strand != span.strand:
             return []
         return list(logged_with_quotes(ports, scope, head, span.first_seq - 1, min(span.last_seq, head.last_seq)))

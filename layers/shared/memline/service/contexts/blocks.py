@@ -9,11 +9,24 @@ from memline.domain.digest import digest
 from memline.domain.errors import ConflictError, NotFoundError, check_expected, over_limit
 from memline.domain.time import from_micros
 from memline.ports import Ports
-from memline.ports.store import ABSENT, Delete, Item, Key, Put, Store, Write, get_one, revision_of
+from memline.ports.store import (
+    ABSENT,
+    Check,
+    ContentionError,
+    Delete,
+    Item,
+    Key,
+    Put,
+    Store,
+    Write,
+    get_one,
+    revision_of,
+)
 from memline.service.cursors import bad_cursor, from_cursor, take_page
 from memline.service.layout import Kind, Scope
 from memline.service.ledger import Ledger, Step
 from memline.service.spaces import Space, open_space
+from memline.service.transactions import read_until_whole
 from memline.wire.blocks import (
     DEFAULT_LIMIT,
     AppendRequest,
@@ -49,9 +62,14 @@ class BlockEdit:
         key, last = scope.key(Kind.BLOCK, name), _version_key(scope, name, None)
         items = ports.store.get([key, last])
         self.item, self._last = items.get(key), int(items[last].body) if last in items else 0
+        self._last_unchanged = Check(last, revision_of(items.get(last)))
         self.old = Block.model_validate_json(self.item.body) if self.item else None
         self.known = bool(self.item or self._last)
         """Also true of one that has been deleted."""
+
+    @property
+    def last_version(self) -> int:
+        return self.old.version if self.old else self._last
 
     def put(self, request: BlockRequest) -> tuple[Block, list[Write]]:
         check_expected("expected_version", request.expected_version, self.old.version if self.old else 0)
@@ -87,7 +105,9 @@ class BlockEdit:
 
     def writes(self, block: Block) -> list[Write]:
         put = Put(self._scope.key(Kind.BLOCK, self._name), block.model_dump_json().encode(), revision_of(self.item))
-        return [put, put_version(self._scope, self._name, block)]
+        # A block can be seen gone before the last number that its deletion has left shows.
+        guard = [] if self.item else [self._last_unchanged]
+        return [put, put_version(self._scope, self._name, block), *guard]
 
 
 def put_version(scope: Scope, name: str, version: BlockVersion) -> Put:
@@ -109,7 +129,12 @@ def change_block(
         return writes, {"version": block.version}
 
     version = ledger.once(step)["version"]
-    return written[-1] if written and written[-1].version == version else get_block(ports, space, name)
+    if written and written[-1].version == version:
+        return written[-1]
+    read_until_whole(  # The attempt that made the change may still be committing it.
+        lambda: BlockEdit(ports, space.scope, name), lambda edit: edit.last_version >= version
+    )
+    return get_block(ports, space, name)
 
 
 def find_blocks(store: Store, scope: Scope, names: Sequence[str]) -> dict[str, Block]:
@@ -152,6 +177,8 @@ def delete_block(ports: Ports, space: Space, name: str, ledger: Ledger) -> Delet
         if not (edit.item and edit.old):
             return [], {"deleted": False}
         items = [edit.item, *_versions(ports.store, space.scope, name)]
+        if _version_key(space.scope, name, edit.old.version) not in (item.key for item in items):
+            raise ContentionError  # The commit of the newest version is still landing.
         last = Put(_version_key(space.scope, name, None), str(edit.old.version).encode())
         return [last, *(Delete(item.key, item.revision, shred=True) for item in items)], {"deleted": True}
 

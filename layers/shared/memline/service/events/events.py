@@ -21,7 +21,7 @@ from memline.service.messages import deduplication_id, group_id
 from memline.service.queries.query_results import read_result
 from memline.service.spaces import Space, find_space
 from memline.service.threads.strands import Piece
-from memline.service.transactions import uncontended
+from memline.service.transactions import read_until_whole, uncontended
 from memline.wire.events import Accepted, AnyEvent, EventStatus
 from memline.wire.problems import to_problem
 
@@ -72,12 +72,26 @@ def _find(ports: Ports, access: Access, event_id: str) -> tuple[Item, LedgerLine
     return item, line, line.event
 
 
+def _attached_kind(state: EventState) -> Kind | None:
+    """Return what is kept beside an event that has ended so. One that was refused as invalid has nothing."""
+    if state.status == "done":
+        return None if state.receipt else Kind.RESULT
+    if state.error and (state.type == "agent" or state.error["status"] >= 429):
+        return Kind.PARKED
+    return None
+
+
 def _attachment(ports: Ports, tenant: str, event_id: str, state: EventState, kind: Kind) -> tuple[Space, bytes] | None:
     """Results and parked messages are kept in their space, so that they go when it is erased."""
     if state.space is None or state.generation is None:
         return None
     space = find_space(ports.store, tenant, state.space)
-    item = get_one(ports.store, space.scope.key(kind, event_id)) if space.generation == state.generation else None
+    if space.generation != state.generation:
+        return None
+    # The status and its attachment are one commit, and either may show first.
+    expected = kind == _attached_kind(state)
+    key = space.scope.key(kind, event_id)
+    item = read_until_whole(lambda: get_one(ports.store, key), lambda found: bool(found) or not expected)
     return (space, item.body) if item else None
 
 
@@ -89,7 +103,9 @@ def event_outcome(ports: Ports, access: Access, event_id: str) -> tuple[EventSta
     if "run" not in line.progress or state.space is None:
         return state, None
     if state.error and (parked := _attachment(ports, access.tenant, event_id, state, Kind.PARKED)):
-        reason = get_one(ports.store, Failed.model_validate_json(parked[1]).reason_key(parked[0].scope, event_id))
+        key = Failed.model_validate_json(parked[1]).reason_key(parked[0].scope, event_id)
+        expected = state.error.get("code") in ("model_refused", "context_too_long")
+        reason = read_until_whole(lambda: get_one(ports.store, key), lambda found: bool(found) or not expected)
         state.error |= {"reason": Piece.of(reason).payload.decode()} if reason else {}
     elif not state.error and find_space(ports.store, access.tenant, state.space).generation != state.generation:
         state.status, state.error = "failed", to_problem(NotFoundError("the agent's space has been erased"))

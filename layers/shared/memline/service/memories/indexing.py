@@ -10,10 +10,10 @@ from memline.domain.errors import MemlineError, UnavailableError
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
 from memline.ports.index import Change, Shelf
-from memline.ports.store import MAX_WRITES, Check, ContentionError, Delete, Item, Key, Put, Write
+from memline.ports.store import ABSENT, MAX_WRITES, Check, ContentionError, Delete, Item, Key, Put, Write
 from memline.service.layout import Kind, Scope, kind_of
 from memline.service.memories.embedding import embed_each, lacks_vectors
-from memline.service.memories.marks import Mark, marked_ref
+from memline.service.memories.marks import Mark, marked_at, marked_ref
 from memline.service.memories.records import Embedded, fields_of, load_embedded, put_vectors, searchable_text
 from memline.service.reporting import log_failure
 from memline.service.spaces import current_spaces
@@ -74,6 +74,7 @@ def _index(ports: Ports, marks: dict[Key, Item], should_stop: Callable[[], bool]
             break
         _embed(ports, tasks)
         _update_index(ports, tasks)
+        _note_failures(ports, tasks)
         remaining -= {mark.key for task in _commit(ports, tasks) if not task.setback for mark in task.marks}
     return remaining
 
@@ -165,15 +166,32 @@ def _plan(task: _Task, now: int) -> list[Write]:
         derived.append(put_vectors(scope, item.record, item.vectors, item.saved))
     elif item.vectors is None and item.saved:
         derived.append(Delete(item.saved.key, item.saved.revision))
+    if item.lacks_supplied_vectors and not item.saved:
+        derived.append(Check(scope.key(Kind.VECTORS, ref), ABSENT))
     if task.refusal:
-        derived.append(Put(scope.key(Kind.FAILURE, ref), task.refusal[:500].encode()))
+        derived.append(_failure(task, task.refusal))
     elif task.had_failed:
         derived.append(Delete(scope.key(Kind.FAILURE, ref)))
-    if derived:
+    # A mark can show before the record that was committed with it. Clearing it then would leave that write unindexed.
+    may_be_stale = item.record.serial < max(marked_at(mark.key) for mark in task.marks)
+    if derived or may_be_stale:
         derived.append(Check(scope.key(Kind.RECORD, ref), item.record.revision))
     if not task.setback:
         return [*derived, *(Delete(mark.key) for mark in task.marks)]
     return [*derived, *(_postponed(task.mark, item, now) for item in task.marks)]
+
+
+def _failure(task: _Task, reason: str) -> Put:
+    return Put(task.mark.scope.key(Kind.FAILURE, task.item.record.ref), reason[:500].encode())
+
+
+def _note_failures(ports: Ports, tasks: Sequence[_Task]) -> None:
+    """Commit each new failure ahead of its marks. An add that waits takes a missing mark and no failure for success."""
+    for task in tasks:
+        if task.refusal and not task.had_failed:
+            record = Check(task.mark.scope.key(Kind.RECORD, task.item.record.ref), task.item.record.revision)
+            with suppress(ContentionError):
+                ports.store.commit([_failure(task, task.refusal), record])
 
 
 def _postponed(mark: Mark, item: Item, now: int) -> Put:

@@ -21,6 +21,7 @@ from memline.service.layout import Kind, Scope, sortable
 from memline.service.memories.marks import put_mark
 from memline.service.spaces import Space
 from memline.service.threads.heads import Holders, holder_keys
+from memline.service.transactions import read_until_whole
 from memline.wire.fields import when_set
 from memline.wire.memories import Memory, Order
 
@@ -99,6 +100,11 @@ class Embedded:
     saved: Item | None
     """The item of vectors in the store, which may be an earlier write's."""
 
+    @property
+    def lacks_supplied_vectors(self) -> bool:
+        """A caller's vectors are committed with their record, so this means that half of that commit was read."""
+        return bool(self.record.supplied) and self.vectors is None
+
     def entry(self, width: int) -> Entry:
         record, vectors = self.record, self.vectors
         assert record.memory
@@ -161,7 +167,25 @@ def load_matching(
     return {record.ref: memory for record in found if (memory := record.matching(filter, now))}
 
 
-def load_embedded(store: Store, scope: Scope, refs: Iterable[str]) -> list[Embedded]:
+def load_message_records(store: Store, scope: Scope, refs: Sequence[str]) -> list[Record]:
+    """Return the records that messages point to. Each was committed with its message, and may show a moment later."""
+    return read_until_whole(
+        lambda: load_records(store, scope, refs), lambda records: all(r.revision != ABSENT for r in records)
+    )
+
+
+def load_embedded(store: Store, scope: Scope, refs: Iterable[str], *, of_messages: bool = False) -> list[Embedded]:
+    """With `of_messages`, the refs come from messages, so each should have a record."""
+    wanted = list(refs)
+
+    def is_whole(items: list[Embedded]) -> bool:
+        missing = of_messages and any(item.record.revision == ABSENT for item in items)
+        return not missing and not any(item.lacks_supplied_vectors for item in items)
+
+    return read_until_whole(lambda: _read_embedded(store, scope, wanted), is_whole)
+
+
+def _read_embedded(store: Store, scope: Scope, refs: Iterable[str]) -> list[Embedded]:
     pairs = [(scope.key(Kind.RECORD, ref), scope.key(Kind.VECTORS, ref)) for ref in refs]
     items = store.get([*(key for pair in pairs for key in pair), *holder_keys(scope, (key.sort for key, _ in pairs))])
     holders, loaded = Holders(scope, items), []

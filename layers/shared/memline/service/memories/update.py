@@ -13,6 +13,7 @@ from memline.service.ledger import Ledger, Step
 from memline.service.memories.add import supply_vector
 from memline.service.memories.records import load_records, rewrite
 from memline.service.spaces import Space
+from memline.service.transactions import read_until_whole
 from memline.wire.memories import Memory, UpdateRequest
 
 
@@ -39,8 +40,11 @@ def update_memory(ports: Ports, space: Space, request: UpdateRequest, ledger: Le
         written[new.serial] = memory
         return [*writes, *rewrite(space, old, new, now)], {"serial": new.serial}
 
-    memory = written.get(ledger.once(step)["serial"])
-    return memory or _check_version(load_records(ports.store, scope, [ref])[0].alive(ports.clock.now()), None)
+    if memory := written.get(serial := ledger.once(step)["serial"]):
+        return memory
+    # An earlier attempt made the change, and may still be committing it.
+    record = read_until_whole(lambda: load_records(ports.store, scope, [ref])[0], lambda found: found.serial >= serial)
+    return _check_version(record.alive(ports.clock.now()), None)
 
 
 def _check_version(memory: Memory | None, expected: int | None) -> Memory:

@@ -8,7 +8,7 @@ from memline.ports import Ports
 from memline.ports.store import ContentionError
 from memline.service.cursors import AnswerBudget
 from memline.service.ledger import Ledger
-from memline.service.memories.records import load_records
+from memline.service.memories.records import load_message_records
 from memline.service.spaces import Space
 from memline.service.threads.heads import Head
 from memline.service.threads.references import resolved, to_store
@@ -68,7 +68,7 @@ def _messages(ports: Ports, space: Space, head: Head, stretch: Stretch, budget: 
             break
         found.append((message, piece.label.memory))
     # A memory that has been forgotten must not come back with its thread.
-    records, now = load_records(ports.store, space.scope, [ref for _, ref in found if ref]), ports.clock.now()
+    records, now = load_message_records(ports.store, space.scope, [ref for _, ref in found if ref]), ports.clock.now()
     alive = {record.ref for record in records if record.alive(now)}
     for message, ref in found:
         message.remember = ref in alive

@@ -32,7 +32,7 @@ from memline.ports.store import (
 )
 from memline.service.jobs import announce
 from memline.service.layout import Kind, Scope, kind_of
-from memline.service.memories.records import load_records, rewrite
+from memline.service.memories.records import load_message_records, rewrite
 from memline.service.spaces import Space, current_spaces
 from memline.service.threads.heads import StrandNote
 from memline.service.transactions import uncontended
@@ -210,7 +210,9 @@ def remove_pieces(ports: Ports, space: Space, pieces: Sequence[Piece]) -> list[W
     """Return at most five writes a piece, which remove it and what depends on it."""
     now = ports.clock.now()
     strands = {piece.label.memory: piece.strand for piece in pieces if piece.label.memory}
-    held = [old for old in load_records(ports.store, space.scope, strands) if old.strand == strands[old.ref]]
+    held = [
+        old for old in load_message_records(ports.store, space.scope, list(strands)) if old.strand == strands[old.ref]
+    ]
     return [
         *(piece.delete() for piece in pieces),
         *(let_go(space.scope, piece.label.link, now) for piece in pieces if piece.label.link),

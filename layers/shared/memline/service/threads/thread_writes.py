@@ -12,7 +12,7 @@ from memline.domain.message_formats import Reading, read_message
 from memline.domain.time import MINUTE, from_micros, to_micros
 from memline.domain.values import cut
 from memline.ports import Ports
-from memline.ports.store import ContentionError, Delete, Write, get_one
+from memline.ports.store import ContentionError, Delete, Write, get_one, revision_of
 from memline.service.layout import Kind, message_id
 from memline.service.ledger import STEP_WRITES, Ledger, Step
 from memline.service.memories.add import bound_to_text, successor
@@ -175,9 +175,9 @@ def pop_message(ports: Ports, space: Space, name: str, request: PopRequest, ledg
         head.last_seq, head.pops = seq - 1, head.pops + 1
         piece, writes = _take_last(ports, space, head.strand, seq)
         payloads[piece.item.revision] = piece.payload
-        if head.summarised >= seq and (summary := get_one(ports.store, summary_key(scope, head))):
-            head.summarised = 0
-            writes.append(Delete(summary.key, summary.revision, shred=True))
+        if head.summarised >= seq:
+            head.summarised, summary = 0, summary_key(scope, head)
+            writes.append(Delete(summary, revision_of(get_one(ports.store, summary)), shred=True))
         if ledger.keeps:  # A retry must return the message, and the ledger holds no text.
             writes.append(
                 put_piece(

@@ -17,6 +17,7 @@ from memline.service.memories.records import SCOPE_JSON
 from memline.service.spaces import Space, open_space
 from memline.service.threads.heads import Head
 from memline.service.threads.strands import clear_soon, let_go, new_strand, piece_key
+from memline.service.transactions import read_until_whole
 from memline.wire.threads import Deleted, ExpiryRequest, StateRequest, ThreadInfo, ThreadPage, ThreadState
 
 EDIT_WRITES = 4
@@ -106,14 +107,21 @@ class Edit:
             key, stored = _key(scope, Kind.STATE, self._name), self._stored_state()
             if self._state is not None:
                 writes.append(Put(key, self._state, revision_of(stored)))
-            elif stored:
-                writes.append(Delete(key, stored.revision, shred=True))
+            else:  # Also when none was found, so that the commit fails if one was about to show.
+                writes.append(Delete(key, revision_of(stored), shred=stored is not None))
         return writes
 
 
 def get_state(ports: Ports, space: Space, name: str) -> ThreadState:
     key, state_key = head_key(space.scope, name), _key(space.scope, Kind.STATE, name)
-    items = ports.store.get([key, state_key])
+
+    def is_whole(items: dict[Key, Item]) -> bool:
+        head = Head.of(items.get(key))
+        if state_key in items:
+            return bool(json.loads(items[state_key].body)["version"] == head.state_version)
+        return head.state_version == 0 or head.generation > 0  # Only a delete or a replacement removes a state.
+
+    items = read_until_whole(lambda: ports.store.get([key, state_key]), is_whole)
     if state_key in items and ports.clock.now() < Head.of(items.get(key)).until:
         return ThreadState(**json.loads(items[state_key].body))
     return ThreadState(state=None, version=0)

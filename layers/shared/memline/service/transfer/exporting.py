@@ -64,7 +64,7 @@ def _with_memories(
 ) -> Iterator[tuple[int, Piece, StoredMemory | None]]:
     for batch in chunks(pieces, _LOADED_AT_ONCE):
         refs, now = [piece.label.memory for _, piece in batch if piece.label.memory], ports.clock.now()
-        items = {item.record.ref: item for item in load_embedded(ports.store, space.scope, refs)}
+        items = {item.record.ref: item for item in load_embedded(ports.store, space.scope, refs, of_messages=True)}
         for seq, piece in batch:
             item = items.get(piece.label.memory or "")
             held = item and item.record.strand == piece.strand and item.record.alive(now)
