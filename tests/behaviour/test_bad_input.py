@@ -93,8 +93,9 @@ CASES = [
     (("GET", f"{S}/memories?filter=%7B%22id%22:%22%FF%22%7D", b""), 422, "filter.id", None),
     *[
         (("GET", f"/v1/spaces/{bad}", b""), 422, "space", 128)
-        for bad in ("a%20b", "a%2Fb", "%C3%A9", "...", "x" * 129, "a%0A", "%FF")
+        for bad in ("a%20b", "a%2541", "%C3%A9", "...", "x" * 129, "a%0A", "%FF")
     ],
+    (("GET", "/v1/spaces/a%2Fb", b""), 404, None, None),
     (("GET", "/v1/events/a%20b", b""), 422, "event_id", 128),
     (("POST", "/v1/events", {"space": "s"}), 422, "type", None),
     (("POST", "/v1/events", {"type": ["add"], "space": "s"}), 422, "type", None),

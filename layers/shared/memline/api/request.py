@@ -3,7 +3,7 @@
 import base64
 from functools import cached_property
 from typing import Any
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl
 
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
@@ -44,9 +44,11 @@ class StrictRequest(APIGatewayProxyEventV2):
 
     @cached_property
     def path(self) -> str:
-        """The decoded path. What no name may hold becomes "*", so that it is refused as a name, not as a route."""
-        segments = map(unquote, super().path.split("/"))
-        return "/".join("".join(c if c.isalnum() or c in "._:@+=~-" else "*" for c in part) for part in segments)
+        """The path, which the gateway has decoded already.
+
+        What no name may hold becomes "*", so that it is refused as a name, not as a route.
+        """
+        return "".join(c if c.isalnum() or c in "/._:@+=~-" else "*" for c in super().path)
 
     @property
     def resolved_headers_field(self) -> dict[str, Any]:

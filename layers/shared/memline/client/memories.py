@@ -9,7 +9,6 @@ from memline.client.calls import Plan, ask, batches, drain, given, space_path, w
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, MemlineError
 from memline.domain.ranking import Mode
-from memline.domain.values import dump_json
 from memline.wire.memories import (
     Added,
     AddRequest,
@@ -121,9 +120,9 @@ def page(
 ) -> Plan[MemoryPage]:
     """Return one page of memories. Pass its `next` as `cursor` until that is None."""
     options = given(filter=filter, order=order, include_vectors=include_vectors, limit=limit, cursor=cursor)
-    selection = validate(ListRequest, options).filter
-    options["filter"] = dump_json(selection).decode() if selection else None
-    return (yield from ask(MemoryPage, "GET", space_path(space, "/memories"), **options))
+    request = validate(ListRequest, options)
+    request.filter = request.filter or None
+    return (yield from ask(MemoryPage, "POST", space_path(space, "/memories/list"), request))
 
 
 def update(

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Iterable
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from memline.api.app import App
 from memline.api.streams import SINK, Sink
@@ -28,6 +29,7 @@ def call(
     sink: Sink | None = None,
 ) -> Reply:
     """If anything goes to the sink, that is the whole answer: a 200 with `STREAM_HEADERS`."""
+    path = unquote(path)  # An HTTP API decodes even `rawPath`, and leaves the query as it was sent.
     joined: dict[str, str] = {}
     for name, value in headers:
         joined[name.lower()] = f"{joined[name.lower()]},{value}" if name.lower() in joined else value

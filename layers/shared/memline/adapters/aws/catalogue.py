@@ -112,12 +112,15 @@ class Catalogue:
                 listed[int(named[1])].append(Listed(name, frozenset(index.get("aliases", ())), found, shards))
         return listed
 
-    def _create(self, width: int, name: str, alias: str) -> None:
-        definition = index_definition(width, shards=self._shards, refresh=self._refresh)
+    def _create(self, width: int, name: str, alias: str, *, standby: bool = False) -> None:
+        """Only a refusal tells that a domain has standby: the roles may not read its settings."""
+        definition = index_definition(width, shards=self._shards, refresh=self._refresh, standby=standby)
         try:
             self._client.indices.create(index=name, body={**definition, "aliases": {alias: {}}})
         except TransportError as error:
-            if error.error != "resource_already_exists_exception":
+            if not standby and "awareness attributes" in str(error.info):
+                self._create(width, name, alias, standby=True)
+            elif error.error != "resource_already_exists_exception":
                 raise
 
 

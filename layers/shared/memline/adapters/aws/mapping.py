@@ -35,7 +35,9 @@ def padded(vectors: Vectors) -> Any:
     return np.pad(vectors.astype(np.float64).round(5), padding).tolist()
 
 
-def index_definition(width: int, *, shards: int, refresh: str) -> dict[str, Any]:
+def index_definition(width: int, *, shards: int, refresh: str, standby: bool = False) -> dict[str, Any]:
+    # A domain with standby wants a copy in each of its three zones. A domain of one node has no place for a replica.
+    replicas = {"number_of_replicas": 2} if standby else {"auto_expand_replicas": "0-1"}
     # Lucene filters inside the graph search and needs no native library.
     method = {
         "name": "hnsw",
@@ -48,7 +50,7 @@ def index_definition(width: int, *, shards: int, refresh: str) -> dict[str, Any]
             "index": {
                 "knn": True,
                 "number_of_shards": shards,
-                "auto_expand_replicas": "0-1",
+                **replicas,
                 # Set explicitly, or an idle shard stops refreshing.
                 "refresh_interval": refresh,
                 # A removal's serial must outlast any indexer that is still holding an older write.

@@ -49,7 +49,8 @@ def list_memories(
 ) -> MemoryPage:
     """List memories
 
-    Under a filter a page can be short or empty. Only a null `next` is the end.
+    Under a filter a page can be short or empty. Only a null `next` is the end. API Gateway refuses a URL of about
+    10 KB, so send a long filter to `POST memories/list`.
     """
     selection = None if filter is None else load_json(filter, field="filter")
     options = {
@@ -60,6 +61,15 @@ def list_memories(
         "include_vectors": include_vectors,
     }
     return read.list_memories(call.ports, call.space(space), validate(ListRequest, options))
+
+
+@routes("POST", f"{SPACE}/memories/list")
+def list_memories_by_body(call: Call, space: PathName, body: ListRequest) -> MemoryPage:
+    """List memories, with the options in the body
+
+    Under a filter a page can be short or empty. Only a null `next` is the end.
+    """
+    return read.list_memories(call.ports, call.space(space), body)
 
 
 @routes("POST", f"{SPACE}/memories/get")

@@ -40,6 +40,8 @@ async function once(identity, write) {
 function segment(name) {
   // A browser would resolve dots, and so send a request for a thread or a document to its whole space.
   if (/^\.*$/.test(name)) throw new ApiError({ detail: "a name cannot be empty or only dots", status: 422 });
+  // The gateway decodes a path before it is routed, so an escaped slash or question mark would still split it.
+  if (/[/?]/.test(name)) throw new ApiError({ detail: "a name cannot hold / or ?", status: 422 });
   return encodeURIComponent(name);
 }
 
@@ -103,10 +105,10 @@ export class Resource {
   }
 
   /** Return a function that gives the next page's `items`, and whether there are `more`. */
-  pager(field, parameters = {}) {
+  pager(field, parameters = {}, { inBody = false } = {}) {
     let cursor = null;
     return async () => {
-      const page = await this.get({ ...parameters, cursor });
+      const page = await (inBody ? this.ask({ ...parameters, cursor }) : this.get({ ...parameters, cursor }));
       cursor = page.next;
       return { items: page[field], more: cursor !== null };
     };

@@ -23,7 +23,7 @@ function filterOf({ contains, thread, filter = "" }) {
     typedObject(filter, "The filter"),
   ];
   const given = parts.filter((part) => part && Object.keys(part).length);
-  return JSON.stringify(given.length > 1 ? { $and: given } : given[0]);
+  return given.length > 1 ? { $and: given } : given[0];
 }
 
 function addMemory(view) {
@@ -59,7 +59,7 @@ export default function memories(view) {
     const filter = filterOf(values);
     listing.abort();
     listing = new AbortController();
-    const resource = view.api.at("memories").until(AbortSignal.any([view.signal, listing.signal]));
+    const resource = view.api.at("memories", "list").until(AbortSignal.any([view.signal, listing.signal]));
 
     function row(memory) {
       function changed(now) {
@@ -92,7 +92,8 @@ export default function memories(view) {
             "Memories come from the API, from remembered threads and from documents.",
             addButton("button"),
           );
-    const next = resource.pager("memories", { limit: PAGE, filter, order: values.order || "-created_at" });
+    const options = { limit: PAGE, filter, order: values.order || "-created_at" };
+    const next = resource.pager("memories", options, { inBody: true });
     const rows = paged({ next, row, nothing, enough: PAGE });
     fill(results, rows.element);
   }
