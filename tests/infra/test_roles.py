@@ -102,6 +102,8 @@ def do_everything(aws):
     client.documents.put("s", "d", "More chunks than the parser clears itself. " * 600, chunk_size=100, wait=0)
     aws.settle()
     client.documents.put("s", "d", "By the API.", wait=0)
+    hurried = next(replace(f, timeout=1) for f in aws.deployment.functions() if f.name == "parser")
+    assert QueuePump(hurried, aws.recorder.as_function("parser", partial(functions.parser, aws.ports, None))).step()
     client.submit("document", "s", document="queued", text="By the queue.")
     aws.settle()
     for text in ("first", "second"):
@@ -119,7 +121,7 @@ def do_everything(aws):
 
     # An erase overtakes the indexer.
     client.add("raced", notes("a"))
-    aws.index.before_apply = lambda: (client.erase("raced"), aws.run_events(), aws.jobs.step())
+    aws.index.before_apply = lambda: (client.erase("raced"), aws.run_events(), aws.jobs.step(), aws.jobs.step())
     aws.settle()
 
     # The sweeper rebuilds the index.
