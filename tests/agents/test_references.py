@@ -50,7 +50,7 @@ EVERY_READ = {"messages", "snapshot", "context", "agent context", "event", "expo
 
 def stored_text(backend):
     backend.sweep_after(600)
-    backend.store.tidy(backend.clock.now(), thorough=True)
+    backend.store.tidy(backend.clock.now())
     return backend.everything_stored()
 
 
