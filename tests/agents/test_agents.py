@@ -365,3 +365,18 @@ def test_a_worker_with_no_model_leaves_the_turn_to_one_that_has(backend, client,
     backend.settle()
 
     assert client.event(event_id).status == "done"
+
+
+def test_a_search_result_that_a_replace_keeps_still_goes_with_its_memory(client, model, tell):
+    client.add("s", {"id": "m", "content": "The locker code is quartz5531"})
+    model.will([call("archival_memory_search", query="locker")], [say("Found it.")])
+    tell("Look it up")
+    thread = client.agents.get("s", "a").thread
+    messages = [entry.message for entry in client.threads.read("s", thread)]
+    assert "quartz5531" in str(messages)
+
+    client.threads.replace("s", thread, messages)
+    assert [entry.message for entry in client.threads.read("s", thread)] == messages
+    client.forget("s", "m")
+
+    assert "quartz5531" not in str(client.threads.read("s", thread))

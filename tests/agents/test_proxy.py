@@ -158,3 +158,20 @@ def test_an_old_answer_is_never_given_for_a_new_message(backend, client, model, 
 
     assert [found.message.content for found in (first, retried, milk, eggs)] == ["10:00", "11:00", "Milk", "Eggs"]
     assert len(client.threads.read("s", "agent:a")) == 8
+
+
+def test_edited_history_does_not_revive_a_forgotten_turn(client, model, proxy):
+    def send(*turns):
+        messages = [{"role": ("user", "assistant")[place % 2], "content": text} for place, text in enumerate(turns)]
+        answer(proxy, False, messages, extra_headers={"X-Memline-Thread": "t"})
+
+    send("hello", "hi", "secret")
+    client.forget("default", filter={"content": "secret"})
+
+    send("good day", "hi", "secret", "Understood.", "more")
+
+    assert sorted(memory.content for memory in client.list("default") if memory.role == "user") == [
+        "good day",
+        "hello",
+        "more",
+    ]

@@ -7,7 +7,7 @@ import click
 
 from memline.cli.options import read_json, space_option, with_client
 from memline.cli.output import counted, note, print_json, print_table
-from memline.domain.message_formats import read_message
+from memline.domain.message_formats import read_by_shape
 
 if TYPE_CHECKING:
     from memline.client.clients import Client
@@ -35,11 +35,10 @@ def list_(client: "Client", space: str, as_json: bool) -> None:
 
 
 def _row(seq: int, message: dict[str, Any]) -> tuple[int, str, str]:
-    """Show a message by the first format that can read it, and otherwise as its JSON."""
-    for format in ("autogen" if "source" in message else "openai", "agent-framework", "autogen"):
-        reading = read_message(format, message)
-        if said := " ".join([reading.text, *(f"[calls {call.name}]" for call in reading.tool_calls)]).strip():
-            return seq, reading.role or "", said
+    """Show what can be read of a message, and otherwise its JSON."""
+    reading = read_by_shape(message)
+    if said := " ".join([reading.text, *(f"[calls {call.name}]" for call in reading.tool_calls)]).strip():
+        return seq, reading.role or "", said
     return seq, "", json.dumps(message, ensure_ascii=False)
 
 

@@ -73,7 +73,7 @@ def replace(
     expected_seq: int | None = None,
     idempotency_key: str | None = None,
 ) -> Plan[Appended]:
-    """Replace all of a thread's messages at once. Its state stays, and the old messages' memories go."""
+    """Replace all of a thread's messages at once. One that is still there keeps its time and its memory."""
     options = given(format=format, remember=remember, expected_seq=expected_seq)
     return (
         yield from _write("PUT", thread_path(space, thread, "/messages"), messages, options, write_key(idempotency_key))
@@ -83,10 +83,16 @@ def replace(
 def _write(method: str, path: str, messages: Messages, options: dict[str, Any], key: str) -> Plan[Appended]:
     listed = [messages] if isinstance(messages, Mapping | str) or not isinstance(messages, Iterable) else list(messages)
     parts = batches(validate(_MESSAGES, listed, within=("messages",)), limits.MESSAGES) or [[]]
+    answers = []
     for number, (part, upload) in enumerate(uploads(parts, key)):
         request = validate(MessagesRequest, {"messages": part, **options, **upload})
-        answer = yield from ask(Appended, method, path, request, once=write_key(key, number))
-    return answer
+        answers.append((yield from ask(Appended, method, path, request, once=write_key(key, number))))
+    return _summed(answers)
+
+
+def _summed(answers: list[Appended]) -> Appended:
+    """Return the last part's answer, with the unreadable messages of all parts."""
+    return answers[-1].model_copy(update={"unreadable": sum(answer.unreadable for answer in answers)})
 
 
 def _from_one_state(read: Callable[[], Plan[T]]) -> Plan[T]:
@@ -144,7 +150,7 @@ def snapshot(space: str, thread: str) -> Plan[dict[str, Any]]:
 def restore(
     space: str, thread: str, snapshot: Mapping[str, Any], *, idempotency_key: str | None = None
 ) -> Plan[Appended]:
-    """Make a thread what a snapshot holds, all at once. Whatever it held before goes."""
+    """Make a thread what a snapshot holds, all at once. A memory that the thread has forgotten stays so."""
     whole, key = validate(Snapshot, snapshot), write_key(idempotency_key)
     if whole.upload:
         message = "is one page of several; take the whole with threads.snapshot or `memline threads snapshot`"
@@ -155,11 +161,10 @@ def restore(
         earlier = {"upload": upload, "has_state": False, "state": None, "next": "more"}
         pages = [whole.sealed(messages=part, **earlier) for part in batches(whole.messages, limits.MESSAGES)]
         pages.append(whole.sealed(messages=[], upload=upload))
+    path, answers = thread_path(space, thread, "/snapshot"), []
     for number, page in enumerate(pages):
-        answer = yield from ask(
-            Appended, "PUT", thread_path(space, thread, "/snapshot"), page, once=write_key(key, number)
-        )
-    return answer
+        answers.append((yield from ask(Appended, "PUT", path, page, once=write_key(key, number))))
+    return _summed(answers)
 
 
 def info(space: str, thread: str) -> Plan[ThreadInfo]:

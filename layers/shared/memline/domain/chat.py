@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memline.domain.message_formats import AGENT_FORMAT, Message, Reading, ToolCall, is_readable, read_message
+from memline.domain.message_formats import Message, Reading, plain_text, read_by_shape
+from memline.domain.message_parts import ToolCall, objects
 from memline.domain.tokens import beginning, estimate_tokens, within
 
 Chat = dict[str, Any]
@@ -16,6 +17,7 @@ FRAME_TOKENS = 6
 ATTACHMENT_TOKENS = 1600
 
 _ATTACHMENTS = ("image_url", "input_audio", "file")
+_MEDIA_LEFT_OUT = "[An image or file that is not shown.]"
 _ROLES = {"assistant": "assistant", "system": "system", "developer": "system"}
 
 
@@ -38,23 +40,22 @@ def tool_result(call_id: str, content: str) -> Chat:
     return {"role": "tool", "tool_call_id": call_id, "content": content}
 
 
-def as_chat(seq: int, format: str, message: Message) -> list[Chat]:
+def as_chat(seq: int, message: Message) -> list[Chat]:
     """Return what a model should see of a stored message. One that cannot be read is shown as its JSON."""
-    reading = read_message(format if is_readable(format) and format != AGENT_FORMAT else "openai", message)
+    reading = read_by_shape(message)
     results = [tool_result(call, _result_text(result)) for call, result in reading.results]
     if reading.tool_calls:
-        content = None if results else reading.text or None
-        return [{"role": "assistant", "content": content, "tool_calls": _calls(seq, reading.tool_calls)}, *results]
-    if results:
+        calls = _calls(seq, reading.tool_calls)
+        return [{"role": "assistant", "content": reading.text or None, "tool_calls": calls}, *results]
+    if reading.role == "tool" and results:
         return results
-    if reading.role is None and not reading.text:
-        return [] if message.get("type") == "reasoning" else [{"role": "user", "content": compact(message)}]
-    return list(_spoken(reading, message))
+    return [*results, *_spoken(reading, message)]
 
 
 def _result_text(result: Any) -> str:
-    parts = read_message("openai", {"content": result}).text
-    return parts or ("" if result is None else compact(result))
+    """Bedrock's results can mix text with JSON, and are then shown whole."""
+    text = "" if any("json" in part for part in objects(result)) else plain_text(result)
+    return text or ("" if result is None else compact(result))
 
 
 def _spoken(reading: Reading, message: Message) -> Iterator[Chat]:
@@ -64,6 +65,10 @@ def _spoken(reading: Reading, message: Message) -> Iterator[Chat]:
     name = {"name": re.sub(r"[^A-Za-z0-9_-]", "_", reading.author)[:64]} if reading.author else {}
     if reading.text or attached:
         yield {"role": role, "content": text + attached if attached else reading.text, **name}
+    elif reading.unreadable:
+        yield {"role": role, "content": compact(message)}
+    elif reading.has_media:
+        yield {"role": role, "content": _MEDIA_LEFT_OUT, **name}
 
 
 def _is_attachment(part: Any) -> bool:
@@ -75,7 +80,7 @@ def _calls(seq: int, calls: tuple[ToolCall, ...]) -> list[Chat]:
     for position, call in enumerate(calls):
         call_id = call.id or f"call_{seq}_{position}"
         while call_id in found:
-            call_id += "_"
+            call_id += f"_{position}"
         found[call_id] = tool_call(call_id, call.name or "unknown", _arguments(call.arguments))
     return list(found.values())
 
@@ -97,7 +102,7 @@ def _arguments(arguments: Any) -> str:
 
 
 def text_of(message: Chat) -> str:
-    return read_message("openai", message).text
+    return plain_text(message.get("content"))
 
 
 def attachments(message: Chat) -> list[Any]:

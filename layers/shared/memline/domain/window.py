@@ -32,7 +32,7 @@ class Logged:
 
     @cached_property
     def chat(self) -> list[Chat]:
-        return as_chat(self.seq, self.format, self.message)
+        return as_chat(self.seq, self.message)
 
     @cached_property
     def calls(self) -> set[str]:

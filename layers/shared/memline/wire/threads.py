@@ -15,7 +15,11 @@ State = Annotated[Any, exact_json(limits.MESSAGE_BYTES, limits.MESSAGE_LEVELS, o
 
 class MessagesRequest(Request):
     messages: Annotated[list[Message], Field(max_length=limits.MESSAGES)]
-    format: Name = Field("openai", description="`openai`, `agent-framework` and `autogen` can be read for `remember`.")
+    format: Name = Field(
+        "openai",
+        description="For `remember`: `openai`, `anthropic`, `bedrock`, `gemini`, `langchain`, `ai-sdk`, "
+        "`agent-framework` or `autogen`, in any letter case.",
+    )
     remember: bool = Field(False, description="Also make each message's text a memory.")
     expected_seq: Count | None = Field(None, description="The thread's current last number; 0 for an empty one.")
     occurred_at: Time | None = Field(None, description="When they were said, if not now.")
@@ -27,6 +31,11 @@ class Appended(Answer):
     first_seq: int
     last_seq: int
     staged: bool | None = when_set("True for a part that is not the last. The numbers then count within the upload.")
+    unreadable: int = Field(
+        default=0,
+        description="With `remember`: how many got no memory, as their format or shape is unknown. Left out if none.",
+        exclude_if=lambda count: count == 0,
+    )
 
 
 class ReadRequest(Request):

@@ -110,7 +110,7 @@ class Searches:
             if (memory := record.alive(now)) is None:
                 continue
             where: dict[str, Any] = {"memory": record.ref, "arrived_at": from_micros(record.arrival)}
-            if seq := own.get((record.ref, record.strand or "")):
+            if seq := next((own[record.ref, s] for s in record.strands if (record.ref, s) in own), None):
                 where = {"seq": seq, "remembered": True}
             yield _Match(Quotable.of_memory(memory), where, excerpt)
 

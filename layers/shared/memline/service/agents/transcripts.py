@@ -73,11 +73,19 @@ def store_turns(ports: Ports, space: Space, thread: str | None, messages: Sequen
         name, known, seq = resumption()
         head = find_head(store, scope, name, ports.clock.now()) or Head()
         said_at = ports.clock.stamp()
+        later: list[_Turn] = []
         # With no history, only a thread that is just this turn can hold it, and a long one need not be read.
         if head.last_seq - seq <= (limits.PROXY_MESSAGES if replies else len(turns) + _REPLIES_TRIED):
             later = [_Turn.of(entry.message) for entry in logged(store, scope, head, seq, head.last_seq)]
             known += _already_stored(turns[known:], later, has_history=bool(replies))
-        if drafts := [Draft(message, "openai", said_at, message["role"] != "tool") for message in spoken[known:]]:
+        # History that has been edited is stored again, but its unchanged turns have had their memories.
+        seen = set(later)
+        again = {place for place in range(known, replies[0] if replies else 0) if turns[place] in seen}
+        drafts = [
+            Draft(message, "openai", said_at, message["role"] != "tool" and place not in again, copied=place in again)
+            for place, message in enumerate(spoken[known:], known)
+        ]
+        if drafts:
             writes, after = plan_append(ports, space, name, drafts, expected_seq=head.last_seq)
             mark = _Bookmark(thread=name, strand=after.strand, seq=after.last_seq).model_dump_json().encode()
             store.commit([*writes, *(Put(key, mark) for key in bookmarks(len(turns)))])

@@ -85,7 +85,7 @@ def successor(old: Record, given: NewMemory, memory_id: str, at: int, clock: Clo
     """Return the record that holds a new memory in the place of whatever was there."""
     at, replaced, stamp = max(at, old.at), old.alive(clock.now()), clock.stamp()
     memory = _memory(given, memory_id, old.version + 1, at, replaced)
-    kept = {} if replaced else {"arrival": stamp, "held": False, "moved_to": None}
+    kept = {} if replaced else {"arrival": stamp, "held": False, "moved_to": None, "also_held_by": None}
     new = old.succeeded_by(memory, at, stamp, supplied=None, superseded_at=None, **kept)
     # An add that was held up in the queue may have been outdated since.
     if old.superseded_at is not None and old.superseded_at > at:

@@ -48,14 +48,16 @@ class Record(BaseModel):
     held: bool = False
     """Whether it counts only while its message is in a thread, or its chunk in a document."""
     moved_to: str | None = when_set()
-    """The strand that holds it, if an import has made that another than the one in its id."""
+    """The strand that holds it, if an import or a replace has made that another than the one in its id."""
+    also_held_by: list[str] | None = when_set()
+    """The strands of replaces that keep its message. Whichever strand becomes the thread, the memory counts."""
     held_until: float = Field(math.inf, exclude=True)
     ref: str = Field("", exclude=True)
     revision: str = Field(ABSENT, exclude=True)
 
     @property
-    def strand(self) -> str | None:
-        return (self.moved_to or self.ref.rpartition(".")[2]) if self.held else None
+    def strands(self) -> list[str]:
+        return [self.moved_to or self.ref.rpartition(".")[2], *(self.also_held_by or ())] if self.held else []
 
     def alive(self, now: int) -> Memory | None:
         memory = self.memory if now < self.held_until else None
@@ -87,7 +89,7 @@ class Record(BaseModel):
         return self.succeeded_by(memory, self.at, now, superseded_at=at)
 
     def tombstone(self, at: int, now: int) -> "Record":
-        return self.succeeded_by(None, at, now, supplied=None, held=False, moved_to=None)
+        return self.succeeded_by(None, at, now, supplied=None, held=False, moved_to=None, also_held_by=None)
 
 
 @dataclass
@@ -140,8 +142,8 @@ def fields_of(memory: Memory, filter: Filter | None = None) -> Fields:
 def _record(ref: str, item: Item | None, holders: Holders) -> Record:
     record = Record.model_validate_json(item.body) if item else Record()
     record.ref, record.revision = ref, revision_of(item)
-    if record.strand:
-        record.held_until = holders.until(ref, record.strand)
+    if record.held:
+        record.held_until = max(holders.until(ref, strand) for strand in record.strands)
     return record
 
 
@@ -213,6 +215,20 @@ def rewrite(space: Space, old: Record, new: Record, now: int, *, keep_until: int
     if old.memory or new.memory:
         writes.append(put_mark(space, old.ref, new.serial, now))
     return writes
+
+
+def put_holders(scope: Scope, record: Record, strands: Sequence[str]) -> Put:
+    """Return the write that changes which strands hold a memory, and nothing that a reader or the index sees."""
+    first, *others = dict.fromkeys(strands)
+    moved = record.model_copy(update={"moved_to": first, "also_held_by": others or None})
+    return Put(scope.key(Kind.RECORD, record.ref), moved.model_dump_json().encode(), record.revision)
+
+
+def release(space: Space, record: Record, strand: str, now: int) -> list[Write]:
+    """Return the writes that take a memory from a strand. It is forgotten when no other holds it."""
+    if others := [other for other in record.strands if other != strand]:
+        return [put_holders(space.scope, record, others)]
+    return rewrite(space, record, record.tombstone(now, now), now)
 
 
 def _listings(scope: Scope, record: Record) -> dict[Key, Put]:

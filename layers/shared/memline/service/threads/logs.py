@@ -33,8 +33,8 @@ def _pieces(store: Store, scope: Scope, head: Head, after: int, end: int) -> Ite
 
 def _entry(head: Head, seq: int, piece: Piece, stored: StoredMessage) -> Logged:
     memory = piece.label.memory
-    # The ref names the strand in the memory's id, which after an import is not the one that holds it.
-    memory_id = memory and message_id(head.name or "", memory.rpartition(".")[2], piece.end)
+    # The ref names the strand in the memory's id, which after an import or a replace is not the one that holds it.
+    memory_id = memory and message_id(head.name or "", memory.rpartition(".")[2], piece.label.position or piece.end)
     return Logged(seq, stored.format, stored.message, stored.occurred_at, memory_id)
 
 

@@ -115,7 +115,7 @@ class _Sources:
     def _is_meant(self, reference: Reference, record: Record) -> bool:
         if reference.arrived_at:
             return record.arrival == to_micros(reference.arrived_at)
-        return record.strand == self._pieces[reference.seq or 0].strand
+        return self._pieces[reference.seq or 0].strand in record.strands
 
     def fill(self, stored: StoredMessage) -> StoredMessage:
         message, standing = stored.message, []

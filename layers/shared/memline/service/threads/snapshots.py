@@ -88,7 +88,9 @@ def put_snapshot(ports: Ports, space: Space, name: str, page: Snapshot, ledger: 
         edit.set_state(page.state, present=page.has_state)
 
     drafts = [
-        Draft(m.message, m.format, to_micros(m.occurred_at), m.remember, references=to_store(space.scope, m.references))
+        Draft(
+            m.message, m.format, to_micros(m.occurred_at), m.remember, to_store(space.scope, m.references), copied=True
+        )
         for m in page.messages
     ]
     upload = Upload(id=page.upload, offset=page.offset, last=page.next is None) if page.upload else None

@@ -32,7 +32,7 @@ from memline.ports.store import (
 )
 from memline.service.jobs import announce
 from memline.service.layout import Kind, Scope, kind_of
-from memline.service.memories.records import load_message_records, rewrite
+from memline.service.memories.records import load_message_records, release
 from memline.service.spaces import Space, current_spaces
 from memline.service.threads.heads import StrandNote
 from memline.service.transactions import uncontended
@@ -51,6 +51,14 @@ class Label(BaseModel):
     pops: int = 0
     """Of its thread when it was written, by which a reader notices that it is newer than the head."""
     memory: str | None = None
+    position: int | None = None
+    """The number in its memory's id, where that may differ from its own."""
+    forgotten: bool = False
+    """Whether it has no memory because it may once have had one, so that a replace must not make it one."""
+    was: int = 0
+    """If a replace has kept the message, its number in the thread before."""
+    reach: int = 0
+    """The highest `was` in its strand so far."""
     link: str | None = None
     """The strand that stands in this piece's place."""
 
@@ -210,11 +218,10 @@ def remove_pieces(ports: Ports, space: Space, pieces: Sequence[Piece]) -> list[W
     """Return at most five writes a piece, which remove it and what depends on it."""
     now = ports.clock.now()
     strands = {piece.label.memory: piece.strand for piece in pieces if piece.label.memory}
-    held = [
-        old for old in load_message_records(ports.store, space.scope, list(strands)) if old.strand == strands[old.ref]
-    ]
+    records = load_message_records(ports.store, space.scope, list(strands))
+    held = [old for old in records if strands[old.ref] in old.strands]
     return [
         *(piece.delete() for piece in pieces),
         *(let_go(space.scope, piece.label.link, now) for piece in pieces if piece.label.link),
-        *(write for old in held for write in rewrite(space, old, old.tombstone(now, now), now)),
+        *(write for old in held for write in release(space, old, strands[old.ref], now)),
     ]

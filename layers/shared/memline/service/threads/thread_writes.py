@@ -1,69 +1,28 @@
 """Appending, replacing and popping messages."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from memline.domain import limits
 from memline.domain.digest import digest
 from memline.domain.errors import ConflictError, check_expected
-from memline.domain.message_formats import Reading, read_message
-from memline.domain.time import MINUTE, from_micros, to_micros
-from memline.domain.values import cut
+from memline.domain.time import MINUTE, to_micros
 from memline.ports import Ports
 from memline.ports.store import ContentionError, Delete, Write, get_one, revision_of
-from memline.service.layout import Kind, message_id
-from memline.service.ledger import STEP_WRITES, Ledger, Step
-from memline.service.memories.add import bound_to_text, successor
-from memline.service.memories.records import load_records, rewrite
+from memline.service.layout import Kind
+from memline.service.ledger import Ledger, Step
+from memline.service.memories.add import bound_to_text
 from memline.service.spaces import Space, open_space
+from memline.service.threads.drafts import Draft as Draft
+from memline.service.threads.drafts import DraftWriter
 from memline.service.threads.heads import Head
-from memline.service.threads.quoting import without_quotes
 from memline.service.threads.references import StoredMessage, resolve
 from memline.service.threads.strands import Label, Piece, join, new_strand, piece_key, put_piece, remove_pieces, stage
-from memline.service.threads.threads import EDIT_WRITES, Edit, find_head, finish, summary_key
+from memline.service.threads.threads import Edit, find_head, finish, summary_key
 from memline.service.transactions import uncontended
-from memline.wire.memories import NewMemory
-from memline.wire.references import Reference
 from memline.wire.threads import Appended, MessagesRequest, Popped, PopRequest
 from memline.wire.uploads import Upload
 
-_ROOM = STEP_WRITES - EDIT_WRITES
-_WRITES_PER_MEMORY = 5
 _POPPED_KEPT = 15 * MINUTE
-
-
-@dataclass(frozen=True)
-class Draft:
-    message: dict[str, Any]
-    format: str
-    occurred_at: int
-    remember: bool
-    references: Sequence[Reference] = ()
-    """What stands for the text that it quotes, which is not stored."""
-
-    @cached_property
-    def reading(self) -> Reading | None:
-        """What its memory is made from, if it gets one."""
-        reading = read_message(self.format, without_quotes(self.message, self.references)) if self.remember else None
-        return reading if reading and reading.text.strip() else None
-
-    @property
-    def payload(self) -> bytes:
-        return StoredMessage(self.message, self.format, self.occurred_at, self.references).payload()
-
-    @property
-    def writes(self) -> int:
-        return 1 + _WRITES_PER_MEMORY * bool(self.reading)
-
-    def memory(self, thread: str) -> NewMemory:
-        assert self.reading
-        role, author = (name and cut(name, limits.ID_BYTES) for name in (self.reading.role, self.reading.author))
-        content = cut(self.reading.text.strip(), limits.CONTENT_BYTES)
-        return NewMemory(
-            content=content, thread_id=thread, role=role, author=author, occurred_at=from_micros(self.occurred_at)
-        )
 
 
 def write_messages(
@@ -91,7 +50,9 @@ class ThreadWrite:
         """`adjust` checks conditions on the thread as it is, and makes the request's other changes to it."""
         progress = self._ledger.once(lambda: self.step(upload, adjust, replace))
         finish(self._ports, self._space.scope, progress)
-        return Appended(first_seq=progress["first"], last_seq=progress["last"], staged=progress.get("staged"))
+        answer = Appended(first_seq=progress["first"], last_seq=progress["last"], staged=progress.get("staged"))
+        answer.unreadable = sum(draft.unreadable for draft in self._drafts)
+        return answer
 
     def step(self, upload: Upload | None, adjust: Callable[[Edit], None], replace: bool) -> Step:
         ports, count = self._ports, len(self._drafts)
@@ -100,10 +61,14 @@ class ThreadWrite:
             self._space = open_space(ports.store, self._space, self._prepare)
         edit = Edit(ports, self._space.scope, self._name)
         adjust(edit)
-        if self._staged is None and (upload or sum(draft.writes for draft in self._drafts) > _ROOM):
+        replacing = replace and edit.head.last_seq > 0
+        writer = DraftWriter(ports, self._space, self._name, self._drafts, self._ledger.at, replacing=replacing)
+        strand = digest(self._name, upload.id if upload else self._ledger.derived_id(), edit.generation)[:16]
+        if replace and self._staged != strand:
+            self._staged = None  # It may hold memories of a thread that has since been replaced or deleted.
+        if self._staged is None and (upload or not writer.fits_one_transaction()):
             offset = upload.offset if upload else 0
-            strand = digest(self._name, upload.id if upload else self._ledger.derived_id(), edit.generation)[:16]
-            stage(ports, self._space.scope, strand, offset, count, self._write)
+            stage(ports, self._space.scope, strand, offset, count, writer.write)
             if upload and not upload.last:
                 return [], {"first": offset + 1, "last": offset + count, "staged": True, "released": []}
             self._staged = strand
@@ -115,7 +80,7 @@ class ThreadWrite:
             count += upload.offset if upload else 0
             writes = join(ports.store, self._space.scope, self._staged, count, head.strand, head.last_seq, head.pops)
         else:
-            writes, _ = self._write(head.strand, head.last_seq, 0, head.pops)
+            writes, _ = writer.write(head.strand, head.last_seq, 0, head.pops)
         head.last_seq += count
         progress = {"first": head.last_seq - count + 1, "last": head.last_seq, "released": edit.released()}
         return [] if nothing and not edit.existed else [*writes, *edit.writes()], progress
@@ -124,26 +89,6 @@ class ThreadWrite:
         if not any(draft.reading for draft in self._drafts):
             return space.created(self._ledger.at)
         return bound_to_text(self._ports, space, self._ledger.at, "remember")
-
-    def _write(self, strand: str, position: int, done: int, pops: int = 0) -> tuple[list[Write], int]:
-        scope, room = self._space.scope, _ROOM
-        chosen: dict[int, Draft] = {}
-        for draft in self._drafts[done:]:
-            if (room := room - draft.writes) < 0:
-                break
-            chosen[position + len(chosen) + 1] = draft
-        ids = {end: message_id(self._name, strand, end) for end, draft in chosen.items() if draft.reading}
-        records = dict(zip(ids, load_records(self._ports.store, scope, map(scope.ref, ids.values())), strict=True))
-        writes: list[Write] = []
-        for end, draft in chosen.items():
-            label = Label(length=1, pops=pops)
-            if old := records.get(end):
-                now, label.memory = self._ports.clock.now(), old.ref
-                new = successor(old, draft.memory(self._name), ids[end], self._ledger.at, self._ports.clock)
-                new.held = True
-                writes += rewrite(self._space, old, new, now)
-            writes.append(put_piece(piece_key(scope, strand, end), label, draft.payload))
-        return writes, len(chosen)
 
 
 def plan_append(

@@ -67,7 +67,7 @@ def _with_memories(
         items = {item.record.ref: item for item in load_embedded(ports.store, space.scope, refs, of_messages=True)}
         for seq, piece in batch:
             item = items.get(piece.label.memory or "")
-            held = item and item.record.strand == piece.strand and item.record.alive(now)
+            held = item and piece.strand in item.record.strands and item.record.alive(now)
             yield seq, piece, StoredMemory.model_construct(**_fields(item, vectors)) if item and held else None
 
 

@@ -85,7 +85,7 @@ def restored(old: Record, given: StoredMemory, request: ImportRequest, clock: Cl
         arrival=to_micros(given.arrived_at) if given.arrived_at else stamp,
         supplied=None,
         superseded_at=to_micros(memory.superseded_at) if memory.superseded_at else None,
-        **({} if old.alive(clock.now()) else {"held": False, "moved_to": None}),
+        **({} if old.alive(clock.now()) else {"held": False, "moved_to": None, "also_held_by": None}),
     )
 
 

@@ -82,14 +82,15 @@ class _Whole:
         loaded = dict(zip(refs, load_embedded(self._ports.store, scope, refs.values()), strict=True))
         writes: list[Write] = []
         for holder in chosen:
+            label = Label(length=1, memory=refs.get(holder.seq), forgotten=holder.memory is None)
             if old := loaded.get(holder.seq):
                 if f".{self._name}." not in old.record.ref:
                     raise InvalidInputError(f"the memory of part {holder.seq} has an id from elsewhere", field="parts")
                 given, now = self._memories[holder.seq], self._ports.clock.now()
                 new = restored(old.record, given, self._request, self._ports.clock)
-                new.held, new.moved_to = True, strand
+                new.held, new.moved_to, new.also_held_by = True, strand, None
+                label.position = int(given.id.rpartition("/")[2])
                 writes += restoring(self.space, old, new, given, self._request, now)
-            label = Label(length=1, memory=refs.get(holder.seq))
             writes.append(put_piece(piece_key(scope, strand, holder.seq), label, _payload(scope, holder)))
         return writes, len(chosen)
 

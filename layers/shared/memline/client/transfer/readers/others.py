@@ -13,6 +13,7 @@ from memline.client.transfer.readers.rows import Rows
 from memline.client.transfer.readers.source import Line, Source, attempt
 from memline.domain.document_names import document_name
 from memline.domain.errors import InvalidInputError
+from memline.domain.message_formats import read_by_shape
 from memline.settings import DEFAULT_SPACE
 from memline.wire.fields import check_name
 from memline.wire.problems import validate
@@ -95,4 +96,6 @@ def read_messages(source: Source) -> Iterator[Line]:
     if messages:
         name = source.thread or document_name(source.path.stem)
         source.note(f"The messages go into the thread {name}, and each is also a memory.")
+        if unreadable := sum(read_by_shape(message).unreadable for message in messages):
+            source.note(f"{unreadable:,} of the messages have an unknown shape, and get no memory.")
         yield Line(last, source.space or DEFAULT_SPACE, Conversation(name=name, messages=messages))

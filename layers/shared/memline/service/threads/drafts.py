@@ -1,0 +1,151 @@
+"""Messages on their way into a thread, and the writes that store them with their memories."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from memline.domain import limits
+from memline.domain.message_formats import Reading, read_message
+from memline.domain.message_matching import Fingerprint
+from memline.domain.time import from_micros
+from memline.domain.values import cut
+from memline.ports import Ports
+from memline.ports.store import Write
+from memline.service.layout import message_id
+from memline.service.ledger import STEP_WRITES
+from memline.service.memories.add import successor
+from memline.service.memories.records import Record, load_records, put_holders, rewrite
+from memline.service.spaces import Space
+from memline.service.threads.kept_messages import KeptMessage, KeptMessages
+from memline.service.threads.quoting import without_quotes
+from memline.service.threads.references import StoredMessage
+from memline.service.threads.strands import Label, piece_key, put_piece
+from memline.service.threads.threads import EDIT_WRITES, find_head
+from memline.wire.memories import NewMemory
+from memline.wire.references import Reference
+
+_ROOM = STEP_WRITES - EDIT_WRITES
+_WRITES_PER_MEMORY = 5
+
+
+@dataclass(frozen=True)
+class Draft:
+    message: dict[str, Any]
+    format: str
+    occurred_at: int
+    remember: bool
+    references: Sequence[Reference] = ()
+    """What stands for the text that it quotes, which is not stored."""
+    copied: bool = False
+    """Whether it was stored once before. Its time then stands, and without `remember` it counts as forgotten."""
+
+    @cached_property
+    def _asked(self) -> Reading | None:
+        return read_message(self.format, without_quotes(self.message, self.references)) if self.remember else None
+
+    @property
+    def reading(self) -> Reading | None:
+        """What its memory is made from, if it gets one."""
+        return self._asked if self._asked and self._asked.text.strip() else None
+
+    @property
+    def unreadable(self) -> bool:
+        return bool(self._asked and self._asked.unreadable)
+
+    @property
+    def payload(self) -> bytes:
+        return StoredMessage(self.message, self.format, self.occurred_at, self.references).payload()
+
+    def memory(self, thread: str) -> NewMemory:
+        assert self.reading
+        role, author = (name and cut(name, limits.ID_BYTES) for name in (self.reading.role, self.reading.author))
+        content = cut(self.reading.text.strip(), limits.CONTENT_BYTES)
+        return NewMemory(
+            content=content, thread_id=thread, role=role, author=author, occurred_at=from_micros(self.occurred_at)
+        )
+
+
+class DraftWriter:
+    """Turns drafts into writes, a transaction at a time. With `replacing`, they take the place of other messages."""
+
+    def __init__(
+        self, ports: Ports, space: Space, name: str, drafts: Sequence[Draft], at: int, *, replacing: bool
+    ) -> None:
+        self._ports, self._space, self._name, self._drafts, self._at = ports, space, name, drafts, at
+        self._replacing = replacing
+        self._kept: dict[int, KeptMessage] | None = None
+        self._new_seqs: dict[int, int] = {}
+        self._reach = 0
+
+    def fits_one_transaction(self) -> bool:
+        return sum(map(self._most_writes, self._drafts)) <= _ROOM
+
+    def _most_writes(self, draft: Draft) -> int:
+        if draft.reading:
+            return 1 + _WRITES_PER_MEMORY
+        return 2 if self._replacing else 1
+
+    def write(self, strand: str, position: int, done: int, pops: int = 0) -> tuple[list[Write], int]:
+        """Return the writes for the drafts that follow those that are done, and how many drafts they store."""
+        scope, room, kept = self._space.scope, _ROOM, self._find_kept(strand, position, done)
+        chosen: dict[int, tuple[Draft, KeptMessage | None]] = {}
+        for number, draft in enumerate(self._drafts[done:], done):
+            if (room := room - self._most_writes(draft)) < 0:
+                break
+            chosen[position + len(chosen) + 1] = draft, kept.get(number)
+        refs = {self._ref(strand, end) for end, (draft, _) in chosen.items() if draft.reading}
+        refs |= {old.label.memory for _, old in chosen.values() if old and old.label.memory}
+        records = {record.ref: record for record in load_records(self._ports.store, scope, refs)}
+        writes: list[Write] = []
+        for end, (draft, old) in chosen.items():
+            self._reach = max(self._reach, old.seq if old else 0)
+            label = Label(length=1, pops=pops, was=old.seq if old else 0, reach=self._reach)
+            dated = self._as_it_was(draft, old) if old and not draft.copied else draft
+            if old and (carried := self._carry_over(dated, old, label, strand, records)) is not None:
+                writes += carried
+            elif draft.reading:
+                writes += self._remember(dated, label, message_id(self._name, strand, end), records)
+            else:
+                label.forgotten = draft.copied and not (old and old.label.memory is None)
+            writes.append(put_piece(piece_key(scope, strand, end), label, dated.payload))
+        return writes, len(chosen)
+
+    def _ref(self, strand: str, end: int) -> str:
+        return self._space.scope.ref(message_id(self._name, strand, end))
+
+    def _find_kept(self, strand: str, position: int, done: int) -> dict[int, KeptMessage]:
+        store, scope, wanted = self._ports.store, self._space.scope, self._replacing and self._kept is None
+        if wanted and (head := find_head(store, scope, self._name, self._ports.clock.now())):
+            finder = KeptMessages(self._ports, scope, head, strand, position)
+            found = finder.among([draft.message for draft in self._drafts[done:]])
+            self._kept, self._reach = {done + number: old for number, old in found.items()}, finder.reach()
+            self._new_seqs = {old.seq: position + number + 1 for number, old in found.items()}
+        return self._kept or {}
+
+    def _as_it_was(self, draft: Draft, old: KeptMessage) -> Draft:
+        """Give it its old time. What it quotes stays a reference, unless the quoted message is not among the drafts."""
+        references = [each.model_copy(update={"seq": self._new_seqs.get(each.seq or 0)}) for each in old.references]
+        intact = references and all(each.memory or each.seq for each in references)
+        if intact and Fingerprint.of(draft.message) == old.fingerprint:
+            return replace(draft, occurred_at=old.occurred_at, references=references)
+        return replace(draft, occurred_at=old.occurred_at)
+
+    def _carry_over(
+        self, draft: Draft, old: KeptMessage, label: Label, strand: str, records: dict[str, Record]
+    ) -> list[Write] | None:
+        """Pass a kept message's memory, or its having been forgotten, to the label. None means that it has neither."""
+        record = records.get(old.label.memory or "")
+        if old.label.forgotten or (record and old.strand not in record.strands):
+            label.forgotten = True
+            return []
+        if record is None or (draft.copied and not (draft.remember and draft.occurred_at == old.occurred_at)):
+            return None
+        label.memory, label.position = record.ref, old.position
+        return [put_holders(self._space.scope, record, [*record.strands, strand])]
+
+    def _remember(self, draft: Draft, label: Label, memory_id: str, records: dict[str, Record]) -> list[Write]:
+        old, now = records[self._space.scope.ref(memory_id)], self._ports.clock.now()
+        new = successor(old, draft.memory(self._name), memory_id, self._at, self._ports.clock)
+        new.held, label.memory = True, old.ref
+        return rewrite(self._space, old, new, now)

@@ -1,0 +1,74 @@
+"""Finds the messages that a replace leaves in their thread, so that they keep their times and memories."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from memline.domain.message_formats import Message
+from memline.domain.message_matching import Fingerprint, match_messages
+from memline.ports import Ports
+from memline.service.layout import Scope
+from memline.service.threads.heads import Head
+from memline.service.threads.references import resolved, to_store
+from memline.service.threads.strands import Label, read_pieces
+from memline.wire.references import Reference
+
+_PAGE = 256
+
+
+@dataclass(frozen=True)
+class KeptMessage:
+    """A message as it stands in the thread that is being replaced."""
+
+    seq: int
+    strand: str
+    label: Label
+    position: int
+    """The number in its memory's id."""
+    occurred_at: int
+    fingerprint: Fingerprint
+    references: Sequence[Reference]
+
+
+class KeptMessages:
+    """Matches the next messages of a replace, which has `staged` messages on its new strand already."""
+
+    def __init__(self, ports: Ports, scope: Scope, old: Head, strand: str, staged: int) -> None:
+        self._ports, self._scope, self._old, self._strand, self._staged = ports, scope, old, strand, staged
+
+    def reach(self) -> int:
+        """Return the last of the old messages that the staged ones have kept."""
+        return next((label.reach for label in self._staged_labels(max(self._staged - 1, 0))), 0)
+
+    def among(self, messages: Sequence[Message]) -> dict[int, KeptMessage]:
+        """Return them by their position in the list."""
+        if not (messages and self._old.last_seq):
+            return {}
+        new, reach = list(map(Fingerprint.of, messages)), self.reach()
+        # Most parts of a long replace carry on where the last one ended, and need not read the whole thread.
+        following = self._read(reach, min(reach + len(new), self._old.last_seq))
+        if [kept.fingerprint for kept in following] == new:
+            return dict(enumerate(following))
+        old = [*self._read(0, reach), *following, *self._read(reach + len(following), self._old.last_seq)]
+        taken = {label.was - 1 for label in self._staged_labels(0)}
+        matches = match_messages([kept.fingerprint for kept in old], new, taken)
+        return {position: old[earlier] for position, earlier in matches.items()}
+
+    def _staged_labels(self, after: int) -> Iterator[Label]:
+        pieces = read_pieces(self._ports.store, self._scope, self._strand, after, self._staged, page=_PAGE)
+        return (piece.label for _, piece in pieces)
+
+    def _read(self, after: int, end: int) -> list[KeptMessage]:
+        ports, scope, old = self._ports, self._scope, self._old
+        pieces = read_pieces(ports.store, scope, old.strand, after, min(end, old.last_seq), pops=old.pops, page=_PAGE)
+        return [
+            KeptMessage(
+                seq=seq,
+                strand=piece.strand,
+                label=piece.label,
+                position=piece.label.position or piece.end,
+                occurred_at=stored.occurred_at,
+                fingerprint=Fingerprint.of(stored.message),
+                references=to_store(scope, stored.references),
+            )
+            for seq, piece, stored in resolved(ports, scope, old, pieces)
+        ]
