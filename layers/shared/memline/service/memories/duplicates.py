@@ -1,7 +1,9 @@
-"""Finds new memories that a space nearly has already. Two concurrent adds can both pass."""
+"""Finds new memories that say what a space has already. Two concurrent adds can both pass."""
 
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -9,14 +11,16 @@ from memline.domain import limits
 from memline.domain.errors import UnavailableError, over_limit
 from memline.domain.probe import Probe
 from memline.domain.vectors import Vectors, cosines, unit
+from memline.domain.wording import wording
 from memline.ports import Ports
 from memline.service.memories.embedding import embed_each
 from memline.service.memories.records import load_records, with_author
 from memline.service.queries.search import Search, Wanted
 from memline.service.spaces import Space
-from memline.wire.memories import NewMemory
+from memline.wire.memories import Memory, NewMemory
 
-_CLOSEST = 5
+_CLOSEST = (5, 100)
+"""The second is for when the first few all say something else: texts that a model cannot read share a vector."""
 
 
 def find_duplicates(
@@ -24,30 +28,53 @@ def find_duplicates(
 ) -> dict[int, str]:
     """Map each duplicate's position to the ref of its twin, stored or earlier in the batch.
 
-    A memory whose id is known replaces the stored one, and is never a duplicate. Nor is one that outlasts its twin
-    or supersedes another.
+    A memory whose id is known replaces the stored one, and is never a duplicate. Nor is one that supersedes another.
     """
     now = ports.clock.now()
     replaced = {record.ref for record in load_records(ports.store, space.scope, refs) if record.alive(now)}
-    search = Search(ports, [space], with_vectors=True)
+    search, stored = Search(ports, [space], with_vectors=True), dict[str, _Statement]()
+
+    def closest(vectors: Vectors) -> Iterator[_Statement]:
+        for count in _CLOSEST:
+            hits = search.find(Wanted(Probe.by_vector(vectors[0]), "vector", count, min_similarity=threshold))
+            for entry in (hit.entry for hit in hits if hit.entry.ref not in replaced):
+                yield stored.setdefault(entry.ref, _Statement(entry.ref, search.memory(entry), entry.vectors))
+            if len(hits) < count:
+                return
+
     duplicates: dict[int, str] = {}
-    kept: list[tuple[str, Vectors, datetime | None]] = []
+    kept: list[_Statement] = []
     for position, vectors in _vectors(ports, memories).items():
-        twin, expiry = None, memories[position].expires_at
-        if refs[position] not in replaced and not memories[position].supersedes:
-            wanted = Wanted(Probe.by_vector(vectors[0]), "vector", _CLOSEST, min_similarity=threshold)
-            found = [hit.entry for hit in search.find(wanted)]
-            stored = [(entry.ref, entry.vectors, search.memory(entry).expires_at) for entry in found]
-            others = [other for other in stored if other[0] not in replaced] + kept
-            lasting = [(ref, other) for ref, other, end in others if end is None or (expiry and end >= expiry)]
-            twin = next((ref for ref, other in lasting if _covers(other, vectors, threshold)), None)
+        new, twin = _Statement(refs[position], memories[position], vectors), None
+        if new.ref not in replaced and not new.memory.supersedes:
+            twin = next((other for other in chain(closest(vectors), kept) if new.repeats(other, threshold)), None)
         if twin:
-            duplicates[position] = twin
+            duplicates[position] = twin.ref
         else:
-            kept.append((refs[position], vectors, expiry))
+            kept.append(new)
     if search.outages:
         raise UnavailableError(f"cannot look for duplicates without the {search.outages[0]}; nothing was added")
     return duplicates
+
+
+@dataclass
+class _Statement:
+    ref: str
+    memory: Memory | NewMemory
+    vectors: Vectors
+
+    @cached_property
+    def words(self) -> list[str]:
+        return wording(self.memory.content)
+
+    def repeats(self, other: "_Statement", threshold: float) -> bool:
+        """Whether nothing is lost if only the other is stored."""
+        new, old = self.memory, other.memory
+        lasts = old.expires_at is None or (new.expires_at is not None and old.expires_at >= new.expires_at)
+        same_speaker = new.author == old.author and (new.role == old.role or None in (new.role, old.role))
+        same_time = new.occurred_at in (None, old.occurred_at)
+        close = lasts and same_speaker and same_time and _covers(other.vectors, self.vectors, threshold)
+        return close and self.words == other.words
 
 
 def _covers(stored: Vectors, new: Vectors, threshold: float) -> bool:
