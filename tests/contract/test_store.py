@@ -1,8 +1,11 @@
 """The store port, on SQLite and on two emulators of DynamoDB and S3: each has gaps that the other covers."""
 
+import random
 import secrets
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from moto.server import DomainDispatcherApplication, create_backend_app
@@ -11,7 +14,6 @@ from werkzeug.serving import make_server
 from infra.stack.template import Deployment
 from memline.domain.time import Clock
 from memline.ports.store import ABSENT, Check, ContentionError, Delete, Key, Put, get_one
-from memline.service.transactions import uncontended
 from memline.settings import Settings
 from memline.wiring.aws import aws_store
 from memline.wiring.embedded import open_store
@@ -111,7 +113,15 @@ def test_concurrent_increments_are_all_counted(store):
         number = str(int(item.body) + 1)
         store.commit([Put(A, number.encode(), item.revision), Put(Key("t|2", number), b"", ABSENT)])
 
+    def until_counted(_):
+        """Each of the 29 others can get in its way once. No clock decides, as an emulator may be slow."""
+        for attempt in range(30):
+            with suppress(ContentionError):
+                return increment()
+            time.sleep(random.uniform(0, 0.05 * attempt))
+        pytest.fail("a commit was refused although nobody else had written")
+
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(lambda _: uncontended(increment), range(30)))
+        list(pool.map(until_counted, range(30)))
 
     assert (get_one(store, A).body, store.count("t|2")) == (b"30", 30)

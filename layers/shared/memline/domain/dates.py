@@ -147,7 +147,7 @@ def _named_days(text: str, today: date) -> Iterator[_Days]:
         for found in pattern.finditer(text):
             with suppress(ValueError, OverflowError):
                 yield read(found.groupdict(), today)
-            text = text.replace(found[0], "|")
+        text = pattern.sub("|", text)
 
 
 def _midnight(day: date) -> int:

@@ -32,11 +32,15 @@ def find_encoding(file: BinaryIO, declared: str | None = None) -> str:
     named = next((name for mark, name in _MARKS if start.startswith(mark)), None) or declared or _unmarked_wide(start)
     encoding = named or "utf-8"
     try:
-        if len(_BINARY.findall(start.decode(encoding, "replace"))) > _STRAY_CONTROLS + len(start) // 200:
-            raise _refuse("the file is not text")
-    except LookupError:
+        controls = len(_BINARY.findall(start.decode(encoding, "replace")))
+        line, wide = _first_fault(file, encoding)
+    except UnicodeError:
+        advice = "; name its byte order, as in utf-16-le" if encoding.lower().startswith(("utf", "u16", "u32")) else ""
+        raise _refuse(f"the file cannot be read as {encoding[:40]}{advice}") from None
+    except (LookupError, ValueError):
         raise _refuse(f"{encoding[:40]} is not the name of an encoding") from None
-    line, wide = _first_fault(file, encoding)
+    if controls > _STRAY_CONTROLS + len(start) // 200:
+        raise _refuse("the file is not text")
     if line is not None and not (named or wide) and _is_western(file):
         return "cp1252"
     if line is not None:

@@ -15,8 +15,9 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 _ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 _NUMBERS = re.compile(r"(\d{1,4})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{1,2})(?!\d)(?:\.(?= |$))?")
+_LONGEST_TIME = 500
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
-_ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|\(.*\)$", re.IGNORECASE)
+_ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|\([^(]*\)$", re.IGNORECASE)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _FIRST_SHORT_YEAR = 69
 
@@ -40,7 +41,7 @@ class TimeReader:
         """Return the time in UTC, which is also what one with no zone is taken as."""
         with suppress(InvalidInputError):
             return parse_time(value)
-        if isinstance(value, str) or is_number(value):
+        if (isinstance(value, str) and len(value.strip()) <= _LONGEST_TIME) or is_number(value):
             text = " ".join(str(value).split())
             try:
                 return _counted(text) if _NUMBER.fullmatch(text) else self._written(text)

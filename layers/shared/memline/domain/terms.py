@@ -2,11 +2,12 @@
 
 import hashlib
 import threading
-import unicodedata
-from functools import lru_cache
 
 import regex
 import Stemmer
+
+from memline.domain.normal_forms import normalised
+from memline.domain.word_cache import cached_by_hash
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _TOKEN = regex.compile(rf"(?V1)([{_UNSPACED}]+)|[[\p{{L}}\p{{N}}][\p{{M}}]--[{_UNSPACED}]]+|\p{{So}}")
@@ -27,17 +28,24 @@ _FUNCTION_WORDS = frozenset(
     )
 )
 
-_stemmer = Stemmer.Stemmer("english", 0)
-_stemmer_lock = threading.Lock()
+
+class _PerThread(threading.local):
+    """A stemmer is not safe to share, and a lock might be copied by a fork while it is held."""
+
+    def __init__(self) -> None:
+        self.stemmer = Stemmer.Stemmer("english", 0)
+
+
+_own = _PerThread()
 
 
 def words(text: str) -> list[str]:
     """Split text into lower-case words. Scripts written without spaces give single characters and pairs."""
     if text.isascii():
         return _ASCII_TOKEN.findall(text.lower())
-    folded = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    folded = _OPTIONAL_MARKS.sub("", normalised("NFKD", text).casefold())
     found: list[str] = []
-    for token in _TOKEN.finditer(unicodedata.normalize("NFC", folded)):
+    for token in _TOKEN.finditer(normalised("NFC", folded)):
         if run := token[1]:
             found += [run[start:end] for start in range(len(run)) for end in (start + 1, start + 2) if end <= len(run)]
         else:
@@ -45,10 +53,9 @@ def words(text: str) -> list[str]:
     return found
 
 
-@lru_cache(maxsize=65536)
+@cached_by_hash
 def term(word: str) -> int:
-    with _stemmer_lock:
-        stem: str = _stemmer.stemWord(word)
+    stem: str = _own.stemmer.stemWord(word)
     return int.from_bytes(hashlib.blake2b(stem.encode(), digest_size=8).digest())
 
 

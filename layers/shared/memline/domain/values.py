@@ -34,29 +34,41 @@ def check_text(text: str, limit: int, *, field: str | None = None) -> str:
 
 def check_json(value: Any, *, levels: int, size: int) -> None:
     """Refuse whatever would not come back from JSON exactly as it is."""
-    _check_nested(value, "", levels, levels)
+    _check_nested(value, [], levels)
     if len(dump_json(value)) > size:
         raise over_limit("is larger than", size, "bytes")
 
 
-def _check_nested(value: Any, path: str, room: int, levels: int) -> None:
+def _check_nested(value: Any, path: list[str | int], levels: int) -> None:
+    """The path becomes text only in an error: a long key would otherwise be copied for every value under it."""
     if isinstance(value, str):
-        _utf8(value, path)
+        _check_encodable(value, path)
     elif isinstance(value, float) and not math.isfinite(value):
-        raise InvalidInputError("must be a finite number", field=path)
-    elif isinstance(value, dict | list) and room == 0:
-        raise over_limit("is nested deeper than", levels, "levels")
-    elif isinstance(value, dict):
-        for key, child in value.items():
+        raise InvalidInputError("must be a finite number", field=_field(path))
+    elif isinstance(value, dict | list):
+        if len(path) == levels:
+            raise over_limit("is nested deeper than", levels, "levels")
+        for key in value if isinstance(value, dict) else ():
             if not isinstance(key, str):
-                raise InvalidInputError(f"keys must be text, not {type(key).__name__}", field=path)
-            _utf8(key, path)
-            _check_nested(child, f"{path}.{key}", room - 1, levels)
-    elif isinstance(value, list):
-        for position, child in enumerate(value):
-            _check_nested(child, f"{path}[{position}]", room - 1, levels)
+                raise InvalidInputError(f"keys must be text, not {type(key).__name__}", field=_field(path))
+            _check_encodable(key, path)
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            path.append(step)
+            _check_nested(child, path, levels)
+            path.pop()
     elif not isinstance(value, int | float | None):
-        raise InvalidInputError(f"{type(value).__name__} is not a JSON type", field=path)
+        raise InvalidInputError(f"{type(value).__name__} is not a JSON type", field=_field(path))
+
+
+def _field(path: list[str | int]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+
+
+def _check_encodable(text: str, path: list[str | int]) -> None:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        _utf8(text, _field(path))
 
 
 def _utf8(text: str, field: str | None) -> bytes:

@@ -3,9 +3,19 @@
 import re
 from collections.abc import Callable
 from datetime import date, datetime
+from itertools import islice
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+    model_validator,
+)
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
@@ -16,11 +26,22 @@ from memline.domain.vectors import check_vector
 
 _NAME = re.compile(rf"[A-Za-z0-9._:@+=~-]{{1,{limits.NAME_CHARACTERS}}}")
 
+_KEYS_CHECKED = 64
+"""More than any request has fields."""
+
 
 class Request(BaseModel):
     """Refuses unknown fields and converts no types."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, serialize_by_alias=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_keys(cls, value: Any) -> Any:
+        """Pydantic describes every unknown key, at a kilobyte each. The first few are enough to refuse it."""
+        if isinstance(value, dict) and len(value) > _KEYS_CHECKED:
+            return dict(islice(value.items(), _KEYS_CHECKED))
+        return value
 
 
 class Answer(BaseModel):
@@ -107,5 +128,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Cosine = Annotated[float, Field(ge=-1, le=1)]
 Ids = Annotated[list[Id], Field(max_length=limits.BATCH)]
 Vector = Annotated[
-    list[float], Field(max_length=limits.VECTOR_WIDTH), BeforeValidator(_listed), AfterValidator(_vector)
+    list[float],
+    Field(max_length=limits.VECTOR_WIDTH, fail_fast=True),
+    BeforeValidator(_listed),
+    AfterValidator(_vector),
 ]

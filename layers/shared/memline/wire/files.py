@@ -102,7 +102,7 @@ class DeletedFiles(Answer):
 
 
 class IncrementRequest(Request):
-    by: Annotated[int, Field(ge=-(2**53), le=2**53)] = 1
+    by: int = Field(1, description="The sum must stay within 10^30 of zero.")
 
 
 class Counter(Answer):

@@ -94,7 +94,7 @@ class Memory(Answer):
 
 
 class AddRequest(Request):
-    memories: Annotated[list[NewMemory], Field(max_length=limits.BATCH)]
+    memories: Annotated[list[NewMemory], Field(max_length=limits.BATCH, fail_fast=True)]
     wait: bool = Field(False, description="Wait up to 20 s for the memories to be indexed.")
     skip_similar: Cosine | None = Field(None, description="Skip a new memory at least this similar to a stored one.")
     embedder: Id | None = Field(None, description="The name of the model that made the supplied vectors.")
@@ -157,7 +157,7 @@ class UpdateRequest(Request):
     id: Id
     content: Content | None = None
     metadata: Metadata | None = Field(None, description="Merged shallowly; a null is stored as a null.")
-    unset: list[MetadataKey] = Field([], description="Metadata keys to remove.")
+    unset: list[MetadataKey] = Field([], description="Metadata keys to remove.", fail_fast=True)
     importance: Share | None = None
     vector: Vector | None = None
     expected_version: Count | None = None

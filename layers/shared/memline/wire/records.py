@@ -138,7 +138,7 @@ class FileRecord(Record):
 class CounterRecord(Record):
     kind: Literal["counter"] = "counter"
     name: Name
-    value: Annotated[int, Field(ge=-(2**53), le=2**53)]
+    value: Annotated[int, Field(ge=-limits.COUNTER, le=limits.COUNTER)]
 
 
 class ChunkRecord(Holder):

@@ -35,7 +35,7 @@ class Snapshot(Request):
     thread: Name = Field(description="Where it was taken. It can be put into any thread.")
     last_seq: Count = Field(description="Of the whole thread.")
     expires_at: Time | None
-    messages: list[SnapshotMessage]
+    messages: Annotated[list[SnapshotMessage], Field(fail_fast=True)]
     has_state: bool
     state: State = Field(description="On the last page only.")
     upload: Name | None = when_set("The same on every page of a snapshot that has several.")

@@ -24,7 +24,7 @@ from memline.wire.records import (
 Outcome = Literal["created", "replaced", "unchanged", "kept", "left_out"]
 """`kept`: the space has another version, or has forgotten or deleted it. `left_out`: a kind that is only exported."""
 
-_FEW = Field(max_length=limits.IMPORT_RECORDS)
+_FEW = Field(max_length=limits.IMPORT_RECORDS, fail_fast=True)
 
 
 class RecordPage(Answer):

@@ -15,6 +15,7 @@ FieldReader = Callable[[int], Iterator[tuple[str, Fields]]]
 """Yields the ref and fields of every memory written after a sequence number."""
 
 _COLUMNS_KEPT = 64
+"""Or all that one filter names: the service adds conditions of its own to a caller's."""
 
 
 class _Column:
@@ -54,7 +55,7 @@ class Columns:
         for path in paths:
             self._columns.setdefault(path, _Column())
             self._columns.move_to_end(path)
-        while len(self._columns) > _COLUMNS_KEPT:
+        while len(self._columns) > max(_COLUMNS_KEPT, len(paths)):
             self._columns.popitem(last=False)
         if behind := {path: column for path in paths if (column := self._columns[path]).seq < seq}:
             for column in behind.values():

@@ -2,20 +2,22 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
 from memline.domain.passages import split_by_estimate
 from memline.domain.terms import words
 from memline.domain.vectors import Vectors
+from memline.domain.word_cache import cached_by_hash
 from memline.ports.embedder import Purpose
 
 
-@lru_cache(maxsize=65536)
-def _features(word: str) -> tuple[int, ...]:
-    pieces = [f"<{word}>", *(f"<{word}>"[start : start + 3] for start in range(len(word)))]
-    return tuple(int.from_bytes(hashlib.blake2b(piece.encode(), digest_size=7).digest()) for piece in pieces)
+@cached_by_hash
+def _features(word: str) -> bytes:
+    """Return the 56-bit hashes of the word and its trigrams, as big-endian 64-bit integers."""
+    marked = f"<{word}>"
+    pieces = [marked, *(marked[start : start + 3] for start in range(len(word)))]
+    return b"".join(b"\0" + hashlib.blake2b(piece.encode(), digest_size=7).digest() for piece in pieces)
 
 
 class HashingEmbedder:
@@ -32,7 +34,7 @@ class HashingEmbedder:
         return np.array([self._vector(passage) for passage in passages], np.float32)
 
     def _vector(self, text: str) -> Vectors:
-        hashes = np.array([feature for word in words(text) or [text] for feature in _features(word)], np.int64)
+        hashes = np.frombuffer(b"".join(map(_features, words(text) or [text])), ">i8").astype(np.int64)
         # Weights differ a little, so that two features can never cancel to a zero vector.
         weights = np.where(hashes >> 55, 1.0, -1.0) * (1 + (hashes >> 32 & 0xFFFF) / 2**20)
         vector = np.bincount((hashes & 0xFFFFFFFF) % self.width, weights, self.width)

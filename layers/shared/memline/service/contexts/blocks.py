@@ -85,7 +85,8 @@ class BlockEdit:
         if old.read_only:
             raise ConflictError(f"the block {old.name} is read-only", code="read_only_block")
         if isinstance(request, AppendRequest):
-            return self._next(old, {"content": f"{old.content}\n{request.content}".removeprefix("\n")}, by)
+            content = f"{old.content}\n{request.content}" if old.content else request.content
+            return self._next(old, {"content": content}, by)
         if (start := old.content.find(request.old_content)) < 0:
             raise ConflictError("is not in the block", code="no_match", field="old_content")
         if old.content.find(request.old_content, start + 1) >= 0:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from memline.domain import limits
-from memline.domain.filter_syntax import all_of
+from memline.domain.errors import InvalidInputError
+from memline.domain.filter_syntax import all_of, parse_filter
 from memline.domain.values import cut
 from memline.ports import Ports
 from memline.service.queries.answers import prompt_for
@@ -36,10 +38,11 @@ def recall(
 ) -> Recalled:
     """In a space whose vectors come from its callers, only keywords can be used."""
     ids = [memory_id for memory_id in leaving_out if memory_id]
+    filter, filtered_out = _without(wanted.filter, ids[-_IDS_IN_THE_FILTER:])
     request = QueryRequest.model_construct(
         text=cut(text.strip(), _QUERY_BYTES),
-        k=min(wanted.k + max(len(ids) - _IDS_IN_THE_FILTER, 0), limits.K),
-        filter=all_of(wanted.filter, {"id": {"$nin": ids[-_IDS_IN_THE_FILTER:]}} if ids else None),
+        k=min(wanted.k + len(ids) - filtered_out, limits.K),
+        filter=filter,
         mode="keyword" if space.supplied else "hybrid",
         other_spaces=wanted.other_spaces,
         budget_tokens=1,
@@ -47,3 +50,13 @@ def recall(
     result, _, excerpts = answer_query(ports, space, request)
     hits = Recalled(list(zip(result.hits, excerpts, strict=True))).without(ids).hits
     return Recalled(hits[: wanted.k], [gap for gap in result.degraded if gap != "query_length"])
+
+
+def _without(filter: dict[str, Any] | None, ids: list[str]) -> tuple[dict[str, Any] | None, int]:
+    """Return a filter that also leaves out the ids, and how many it does: none, if the caller's is at a limit."""
+    narrower = all_of(filter, {"id": {"$nin": ids}} if ids else None)
+    try:
+        parse_filter(narrower)
+    except InvalidInputError:
+        return filter, 0
+    return narrower, len(ids)

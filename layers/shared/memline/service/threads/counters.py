@@ -2,6 +2,8 @@
 
 from itertools import islice
 
+from memline.domain import limits
+from memline.domain.errors import over_limit
 from memline.ports import Ports
 from memline.ports.store import Put, get_one, revision_of
 from memline.service.cursors import from_cursor, to_cursor
@@ -28,6 +30,8 @@ def increment(ports: Ports, space: Space, name: str, request: IncrementRequest, 
         key = open_space(ports.store, space, lambda current: current.created(ledger.at)).scope.key(Kind.COUNTER, name)
         item = get_one(ports.store, key)
         value = (int(item.body) if item else 0) + request.by
+        if abs(value) > limits.COUNTER:
+            raise over_limit("would take the counter past", limits.COUNTER, "either side of zero", field="by")
         return [Put(key, str(value).encode(), revision_of(item))], {"value": value}
 
     return Counter(**ledger.once(step))

@@ -1,7 +1,6 @@
 """A row of a table, or an object, as a memory. What is not one of its fields becomes its metadata."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from memline.client.transfer.readers.source import Source
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError
+from memline.domain.normal_forms import normalised
 from memline.domain.values import canonical, is_number, load_json
 from memline.settings import DEFAULT_SPACE
 from memline.wire.fields import check_name
@@ -27,7 +27,7 @@ _NAMES = {
 
 TARGETS = (*_NAMES, "space")
 _MISSING = {"", "-", "n/a", "#n/a", "na", "nan", "nat", "none", "null"}
-_SHARE = re.compile(r"(\d*[.,]?\d+(?:e-\d+)?) ?(%?)", re.IGNORECASE)
+_SHARE = re.compile(r"((?:\d*[.,])?\d+(?:e-\d+)?) ?(%?)", re.IGNORECASE)
 
 
 def plain(name: str) -> str:
@@ -119,7 +119,7 @@ def _is_missing(field: str, value: Any) -> bool:
 
 
 def _share(value: Any) -> Any:
-    if isinstance(value, str) and (found := _SHARE.fullmatch(unicodedata.normalize("NFKC", value).strip())):
+    if isinstance(value, str) and (found := _SHARE.fullmatch(normalised("NFKC", value).strip())):
         value = float(found[1].replace(",", ".") + "e-2" * bool(found[2]))
     if not (is_number(value) and 0 <= value <= 1):
         raise InvalidInputError(
