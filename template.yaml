@@ -50,6 +50,11 @@ Parameters:
     Type: String
     Default: ""
     Description: For an openai chat model, the name of the Secrets Manager secret that holds its API key.
+  RequireSpace:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Whether the proxy and MCP refuse a request that names no space. Recommended with several end users.
   BackupRetentionDays:
     Type: Number
     Default: 7
@@ -122,6 +127,7 @@ Globals:
         MEMLINE_RERANKER: !If [Reranks, !Ref Reranker, !Ref AWS::NoValue]
         MEMLINE_CHAT_MODEL: !Ref ChatModel
         MEMLINE_CHAT_API_KEY: !If [HasChatKey, !Sub "{{resolve:secretsmanager:${ChatKeySecret}}}", ""]
+        MEMLINE_REQUIRE_SPACE: !Ref RequireSpace
         MEMLINE_MODEL_DIR: /opt/model
         MEMLINE_THREADS: "1" # This much memory buys one core, however many the function sees.
         POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName

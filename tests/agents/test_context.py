@@ -49,9 +49,9 @@ def test_the_alert_comes_at_three_quarters(client):
 
 
 def test_a_summary_is_followed_by_the_next_message_though_more_came_meanwhile(backend, client, model):
-    client.threads.append("s", "t", chatter(40))
+    client.threads.append("s", "t", chatter(300))
     model.otherwise = "They spoke of topics."
-    model.will(lambda _: client.threads.append("s", "t", chatter(1, 41)) and "They spoke.")
+    model.will(lambda _: client.threads.append("s", "t", chatter(1, 301)) and "They spoke.")
     client.threads.context("s", "t", 600)
     backend.settle()
 
@@ -59,7 +59,7 @@ def test_a_summary_is_followed_by_the_next_message_though_more_came_meanwhile(ba
 
     assert (summary.kind, summary.first_seq, summary.text) == ("model", 1, "They spoke of topics.")
     assert f'<summary of="messages 1 to {summary.last_seq}">\n{summary.text}' in context.messages[0]["content"]
-    assert numbers(context) == list(range(summary.last_seq + 1, 42))
+    assert numbers(context) == list(range(summary.last_seq + 1, 302))
     read = [int(n) for request in model.requests for n in re.findall(r"number (\d+)", json.dumps(request))]
     assert read == list(range(1, summary.last_seq + 1))
 

@@ -1,8 +1,12 @@
 import json
+from dataclasses import replace
 
+import httpx
 import openai
 import pytest
 
+from memline.integrations.mcp_endpoint import create_app_with_mcp
+from memline.local.transport import InProcessTransport
 from tests.support.chat import call, say
 from tests.support.servers import serving_app
 from tests.support.shorthand import said, texts
@@ -103,7 +107,7 @@ def test_failures_reach_the_client_as_its_own_errors(backend, client, model, pro
     assert [code(), code()] == [(404, "model_not_found"), (503, "model_misconfigured")]
     assert [code(name="agent/s/nobody"), code(name="agent/s")] == [(404, "not_found"), (422, "invalid_input")]
     assert [code([]), code(n=2), code(user="no/name")] == [(422, "invalid_input")] * 2 + [(422, "invalid_name")]
-    assert code(key=backend.key(spaces=["mine"])) == (403, "space_not_allowed")
+    assert code(key=backend.key(spaces=["mine", "ours"])) == (403, "space_not_allowed")
     backend.plug(chat=None)
     assert (code(), stored(client)) == ((409, "no_chat_model"), [])
 
@@ -175,3 +179,33 @@ def test_edited_history_does_not_revive_a_forgotten_turn(client, model, proxy):
         "hello",
         "more",
     ]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_end_users_are_kept_apart_and_the_answer_names_the_space(backend, model, proxy, stream):
+    def space_used(text, through=proxy, **names):
+        ask = through.chat.completions.with_raw_response.create
+        reply = ask(model="default", messages=said(text), stream=stream, **names)
+        reply.http_response.read()
+        return reply.headers["X-Memline-Space"]
+
+    assert space_used("My diagnosis is asthma", safety_identifier="ana") == "ana"
+    assert space_used("What is my diagnosis?", safety_identifier="bo") == "bo"
+    assert ("asthma" in json.dumps(model.requests[1]), model.requests[1]["safety_identifier"]) == (False, "bo")
+    assert space_used("Hello", user="cy", safety_identifier="bo") == "cy"
+    assert space_used("Hello", proxy.with_options(api_key=backend.key(spaces=["di"]))) == "di"
+    assert space_used("Hello") == "default"
+
+
+def test_a_server_can_refuse_requests_that_name_no_space(backend, model):
+    transport = InProcessTransport(create_app_with_mcp(replace(backend.ports, require_space=True)))
+
+    def post(path, spaces=(), **names):
+        headers = {"Authorization": f"Bearer {backend.key(spaces=spaces)}", "Accept": "text/event-stream"}
+        body = {"model": "default", "messages": said("Hello"), "stream": True, **names}
+        return httpx.Client(transport=transport, headers=headers).post(f"http://test{path}", json=body)
+
+    for refused in (post("/v1/chat/completions"), post("/v1/chat/completions", ["a", "b"], user=""), post("/mcp")):
+        assert (refused.status_code, refused.json()["code"], model.requests) == (422, "space_required", [])
+    assert post("/v1/chat/completions", safety_identifier="ana").headers["X-Memline-Space"] == "ana"
+    assert post("/v1/chat/completions", ["bo"]).headers["X-Memline-Space"] == "bo"

@@ -22,6 +22,9 @@ class Settings:
             raise ConfigurationError(f"{name} is not set")
         return value
 
+    def flag(self, name: str) -> bool:
+        return truth(self.optional(name) or "false", name)
+
     def count(self, name: str, default: int) -> int:
         return positive(self.optional(name) or str(default), name)
 

@@ -140,7 +140,7 @@ def _endpoint(route: _Route, resolver: IsolatedResolver) -> Callable[..., Respon
         if "space" in in_path:
             call.access.check(arguments["space"], writing=route.writes)
         if isinstance(result := route.function(call, **arguments), EventStream):
-            return result.respond(call.sink)
+            return result.respond(call.sink, call.headers)
         answer = result.model_dump_json()
         # Lambda escapes text once more, which can triple it. Bytes travel as base64, which adds only a third.
         body = answer if len(answer) < _SMALL_ANSWER else answer.encode()

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +13,8 @@ from memline.service.reporting import log_failure
 from memline.wire import sse
 from memline.wire.problems import to_problem
 
-Sink = Callable[[bytes], None]
-"""Sends bytes at once. A local gateway puts one in the event, where no JSON can."""
+Sink = Callable[[bytes, Mapping[str, str]], None]
+"""Sends bytes at once, after the headers that come with the first. A local gateway puts one in the event."""
 
 SINK = "memline.sink"
 
@@ -28,15 +28,19 @@ logger = logging.getLogger(__name__)
 class EventStream:
     produce: Callable[[Emit], None]
 
-    def respond(self, sink: Sink | None) -> Response[Any]:
+    def respond(self, sink: Sink | None, headers: Mapping[str, str]) -> Response[Any]:
         """A failure before anything is sent has its own status. After that it is the last event."""
         held: list[bytes] = []
         sent = False
 
         def emit(data: str | None) -> None:
             nonlocal sent
-            (sink or held.append)(sse.KEEP_ALIVE if data is None else sse.event_bytes(data))
-            sent = sink is not None
+            piece = sse.KEEP_ALIVE if data is None else sse.event_bytes(data)
+            if sink:
+                sink(piece, headers)
+                sent = True
+            else:
+                held.append(piece)
 
         try:
             self.produce(emit)
@@ -45,7 +49,7 @@ class EventStream:
                 raise
             log_failure(logger, "A stream failed", error)
             emit(json.dumps({"type": "error", "error": with_message(to_problem(known(error)))}))
-        return Response(200, sse.CONTENT_TYPE, b"".join(held), headers={"Cache-Control": "no-store"})
+        return Response(200, sse.CONTENT_TYPE, b"".join(held), headers={"Cache-Control": "no-store", **headers})
 
 
 def known(error: Exception) -> MemlineError:

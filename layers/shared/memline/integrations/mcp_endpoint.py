@@ -9,8 +9,6 @@ from memline.api.app import App, authenticated, create_app, problem_response
 from memline.api.request import StrictRequest
 from memline.domain.errors import ConfigurationError, InvalidInputError
 from memline.ports import Ports
-from memline.service.access import Access
-from memline.settings import DEFAULT_SPACE
 from memline.wire.fields import check_name
 from memline.wire.problems import Problem
 
@@ -35,7 +33,7 @@ def create_app_with_mcp(ports: Ports) -> App:
 
 def _answer(ports: Ports, request: StrictRequest, named: str | None) -> dict[str, Any]:
     access = authenticated(ports, request)
-    space = check_name(named, "space") if named else _only_space(access)
+    space = check_name(named, "space") if named else access.unnamed_space(required=ports.require_space)
     access.check(space, writing=False)
     if request.http_method != "POST":
         return _only_post()
@@ -60,12 +58,6 @@ def _answer(ports: Ports, request: StrictRequest, named: str | None) -> dict[str
             return await answer_post(server, request["headers"], request.raw_body)
 
     return asyncio.run(answer())
-
-
-def _only_space(access: Access) -> str:
-    if access.spaces is not None and len(access.spaces) == 1:
-        return next(iter(access.spaces))
-    return DEFAULT_SPACE
 
 
 def _only_post() -> dict[str, Any]:

@@ -28,7 +28,7 @@ def call(
     body: bytes,
     sink: Sink | None = None,
 ) -> Reply:
-    """If anything goes to the sink, that is the whole answer: a 200 with `STREAM_HEADERS`."""
+    """If anything goes to the sink, that is the whole answer: a 200 with `STREAM_HEADERS` and the sink's."""
     path = unquote(path)  # An HTTP API decodes even `rawPath`, and leaves the query as it was sent.
     joined: dict[str, str] = {}
     for name, value in headers:

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -33,13 +33,13 @@ class _Stream:
         self._send, self._loop = send, asyncio.get_running_loop()
         self.started = False
 
-    def write(self, data: bytes) -> None:
-        asyncio.run_coroutine_threadsafe(self._write(data), self._loop).result()
+    def write(self, data: bytes, headers: Mapping[str, str]) -> None:
+        asyncio.run_coroutine_threadsafe(self._write(data, headers), self._loop).result()
 
-    async def _write(self, data: bytes) -> None:
+    async def _write(self, data: bytes, headers: Mapping[str, str]) -> None:
         if not self.started:
             self.started = True
-            await self._send(_start(200, gateway.STREAM_HEADERS))
+            await self._send(_start(200, [*gateway.STREAM_HEADERS, *headers.items()]))
         await self._send({"type": "http.response.body", "body": data, "more_body": True})
 
 

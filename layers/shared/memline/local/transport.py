@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from queue import SimpleQueue
 
 import httpx
@@ -21,10 +21,16 @@ class InProcessTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         if request.headers.get("accept") != sse.CONTENT_TYPE:
             return _whole(self._call(request, None))
         pieces: SimpleQueue[bytes | gateway.Reply] = SimpleQueue()
-        threading.Thread(target=lambda: pieces.put(self._call(request, pieces.put)), daemon=True).start()
+        headers = dict(gateway.STREAM_HEADERS)
+
+        def sink(piece: bytes, more: Mapping[str, str]) -> None:
+            headers.update(more)
+            pieces.put(piece)
+
+        threading.Thread(target=lambda: pieces.put(self._call(request, sink)), daemon=True).start()
         if isinstance(first := pieces.get(), gateway.Reply):
             return _whole(first)
-        return httpx.Response(200, headers=gateway.STREAM_HEADERS, stream=_Pieces(first, pieces))
+        return httpx.Response(200, headers=dict(headers), stream=_Pieces(first, pieces))
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         return await asyncio.to_thread(self.handle_request, request)

@@ -24,3 +24,5 @@ class Ports:
     reranker: Reranker | None = None
     chat: ChatModel | None = None
     live: Live = field(default_factory=Live)
+    require_space: bool = False
+    """Whether the proxy and MCP refuse a request that names no space."""

@@ -10,10 +10,11 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from memline.domain.errors import ForbiddenError, NotFoundError, UnauthorizedError
+from memline.domain.errors import ForbiddenError, InvalidInputError, NotFoundError, UnauthorizedError
 from memline.domain.time import from_micros
 from memline.ports.store import ABSENT, Key, Put, Store, get_one
 from memline.service.layout import Kind, partition
+from memline.settings import DEFAULT_SPACE
 from memline.wire.fields import check_name
 
 DEFAULT_TENANT = "default"
@@ -37,6 +38,16 @@ class Access:
             raise ForbiddenError(f"this key does not cover the space {space}", code="space_not_allowed")
         if writing and self.read_only:
             raise ForbiddenError("this key is read-only", code="read_only")
+
+    def unnamed_space(self, *, required: bool) -> str:
+        """Return the space of a request that names none. A key for one space names that."""
+        if self.spaces is not None and len(self.spaces) == 1:
+            return next(iter(self.spaces))
+        if required:
+            raise InvalidInputError(
+                "must be named, as this server has no default", code="space_required", field="space"
+            )
+        return DEFAULT_SPACE
 
     def check_reading(self, spaces: Sequence[str]) -> None:
         for space in spaces:

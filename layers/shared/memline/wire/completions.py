@@ -26,8 +26,8 @@ class ToolOrCall(_Open):
 
 class ChatMessage(_Open):
     role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: str | list[dict[str, Any]] | None = None
-    tool_calls: list[ToolOrCall] | None = None
+    content: str | Annotated[list[dict[str, Any]], Field(fail_fast=True)] | None = None
+    tool_calls: Annotated[list[ToolOrCall], Field(fail_fast=True)] | None = None
 
 
 class StreamOptions(_Open):
@@ -36,12 +36,13 @@ class StreamOptions(_Open):
 
 class CompletionRequest(_Open):
     model: Id = Field(description="`default`, one of the provider's models, or `agent/SPACE/NAME`.")
-    messages: Annotated[list[ChatMessage], Field(min_length=1, max_length=limits.PROXY_MESSAGES)]
-    tools: list[ToolOrCall] | None = None
+    messages: Annotated[list[ChatMessage], Field(min_length=1, max_length=limits.PROXY_MESSAGES, fail_fast=True)]
+    tools: Annotated[list[ToolOrCall], Field(fail_fast=True)] | None = None
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = None
     user: str | None = Field(None, description="The space, unless the header X-Memline-Space names it.")
+    safety_identifier: str | None = Field(None, description="The space, unless that header or `user` names it.")
 
     @model_validator(mode="before")
     @classmethod

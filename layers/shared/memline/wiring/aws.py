@@ -78,7 +78,12 @@ def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Cl
     embedder = embedder or build_embedder(setting, settings)
     pin_embedder(store, embedder, setting)
     reranker, chat = build_reranker(settings, default=NONE), build_chat_model(settings)
-    return Ports(store, aws_index(settings, store), queue, embedder, build_courier(settings), clock, reranker, chat)
+    index, courier, required = (
+        aws_index(settings, store),
+        build_courier(settings),
+        settings.flag("MEMLINE_REQUIRE_SPACE"),
+    )
+    return Ports(store, index, queue, embedder, courier, clock, reranker, chat, require_space=required)
 
 
 class _IndexOnDemand:

@@ -54,9 +54,12 @@ def open_folder(
         model = build_embedder(embedder, settings) if isinstance(embedder, str) else embedder
         reranker = build_reranker(settings, default=LOCAL)
         chat, courier = build_chat_model(settings, chat_model), build_courier(settings)
+        require_space = settings.flag("MEMLINE_REQUIRE_SPACE")
         pin_embedder(store, model, embedder if isinstance(embedder, str) else model.name)
     except BaseException:
         database.close()
         raise
-    ports = Ports(store, SqliteIndex(database), queue, model, courier, clock, reranker, chat)
+    ports = Ports(
+        store, SqliteIndex(database), queue, model, courier, clock, reranker, chat, require_space=require_space
+    )
     return Folder(ports, database, store, queue)

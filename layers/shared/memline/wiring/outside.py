@@ -13,8 +13,7 @@ _TIMEOUT_SECONDS = "100"
 
 
 def build_courier(settings: Settings) -> Courier:
-    variable = "MEMLINE_PRIVATE_WEBHOOKS"
-    return HttpCourier(allow_private=truth(settings.optional(variable) or "false", variable))
+    return HttpCourier(allow_private=settings.flag("MEMLINE_PRIVATE_WEBHOOKS"))
 
 
 def build_chat_model(settings: Settings, setting: str | None = None) -> ChatModel | None:

@@ -13,7 +13,6 @@ from memline.ports.chat import Delta
 from memline.service.agents import agents, proxy
 from memline.service.agents.chat import Reply, chat_model
 from memline.service.agents.talk import LONGEST_WAIT_SECONDS
-from memline.settings import DEFAULT_SPACE
 from memline.wire.agents import WAIT_SECONDS
 from memline.wire.completions import Completion, CompletionRequest, ModelList
 from memline.wire.fields import check_name
@@ -23,12 +22,18 @@ routes = Routes("proxy")
 PATHS = _COMPLETIONS, _MODELS = "/v1/chat/completions", "/v1/models"
 
 _AGENT_PREFIX = "agent/"
+_SPACE_HEADER = "X-Memline-Space"
 
 
-def _space(call: Call, user: str | None = None) -> str:
-    if header := call.request.header("x-memline-space"):
-        return check_name(header, "X-Memline-Space")
-    return check_name(user, "user") if user else DEFAULT_SPACE
+def _space(call: Call, body: CompletionRequest | None = None) -> str:
+    """Only a completion can be required to name its space."""
+    if header := call.request.header(_SPACE_HEADER.lower()):
+        return check_name(header, _SPACE_HEADER)
+    if body and body.user:
+        return check_name(body.user, "user")
+    if body and body.safety_identifier:
+        return check_name(body.safety_identifier, "safety_identifier")
+    return call.access.unnamed_space(required=body is not None and call.ports.require_space)
 
 
 def _asker(call: Call, body: CompletionRequest) -> Callable[[proxy.OnDelta], Reply]:
@@ -38,10 +43,12 @@ def _asker(call: Call, body: CompletionRequest) -> Callable[[proxy.OnDelta], Rep
             raise InvalidInputError("names an agent as agent/SPACE/NAME", field="model")
         space, agent = (check_name(name, "model") for name in names[1:])
         call.access.check(space, writing=True)
+        call.headers[_SPACE_HEADER] = space
         patience = LONGEST_WAIT_SECONDS if call.sink else WAIT_SECONDS
         asking = proxy.Asking(call.idempotency_key, patience, eager)
         return lambda on_delta: proxy.ask_agent(call.ports, call.space(space), agent, body, on_delta, asking)
-    call.access.check(space := _space(call, body.user), writing=True)
+    call.access.check(space := _space(call, body), writing=True)
+    call.headers[_SPACE_HEADER] = space
     header = call.request.header("x-memline-thread")
     thread = check_name(header, "X-Memline-Thread") if header else None
 
@@ -58,7 +65,8 @@ def _asker(call: Call, body: CompletionRequest) -> Callable[[proxy.OnDelta], Rep
 def chat_completions(call: Call, body: CompletionRequest) -> Completion | EventStream:
     """Chat with a model that recalls and remembers, or with an agent
 
-    The headers X-Memline-Space and X-Memline-Thread say where a plain model's conversation is kept.
+    The headers X-Memline-Space and X-Memline-Thread say where a plain model's conversation is kept. The answer's
+    X-Memline-Space names the space that was used.
     """
     ask = _asker(call, body)
     about: dict[str, Any] = {"id": f"chatcmpl-{secrets.token_hex(12)}", "created": call.ports.clock.now() // SECOND}
@@ -104,6 +112,7 @@ def list_models(call: Call) -> ModelList:
     """List the configured model, and the first agents of the space that X-Memline-Space names"""
     names, space = [proxy.DEFAULT_MODEL, chat_model(call.ports).name], _space(call)
     if call.access.covers(space):
+        call.headers[_SPACE_HEADER] = space
         found = agents.list_agents(call.ports, call.space(space), 100, None).agents
         names += [f"{_AGENT_PREFIX}{space}/{agent.name}" for agent in found]
     return ModelList(data=[{"id": name, "object": "model", "created": 0, "owned_by": "memline"} for name in names])

@@ -12,6 +12,8 @@ routes = Routes("context")
 def thread_context(call: Call, space: PathName, thread: PathName, body: ContextRequest) -> Context:
     """Get chat messages that fit a budget: system text, blocks, a summary, memories and the newest turns"""
     call.access.check_reading(body.recall.other_spaces)
+    if call.access.read_only:
+        body = body.model_copy(update={"dry_run": True})
     return context.thread_context(call.ports, call.space(space), thread, body)
 
 

@@ -17,7 +17,7 @@ def submit_event(call: Call, body: Annotated[AnyEvent, Body(discriminator="type"
     call.access.check(body.space, writing=body.type != "query")
     if isinstance(body, QueryEvent):
         call.access.check_reading(body.other_spaces)
-    return events.submit_event(call.ports, call.access.tenant, body, call.idempotency_key)
+    return events.submit_event(call.ports, call.access, body, call.idempotency_key)
 
 
 @routes("GET", "/v1/events/<event_id>")

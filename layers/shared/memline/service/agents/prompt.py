@@ -10,7 +10,7 @@ from memline.domain.tokens import estimate_tokens
 from memline.ports import Ports
 from memline.service.agents.state import StoredAgent, thread_of
 from memline.service.contexts.blocks import find_blocks
-from memline.service.contexts.context import Standing, build_context
+from memline.service.contexts.context import Standing, Summariser, build_context
 from memline.service.spaces import Space
 from memline.wire.agents import AgentSettings
 from memline.wire.blocks import Block
@@ -82,7 +82,9 @@ def within_reach(settings: AgentSettings) -> dict[str, Any]:
     return {"$or": [{"document": {"$exists": False}}, {"document": {"$in": settings.sources}}]}
 
 
-def agent_context(ports: Ports, space: Space, agent: StoredAgent, *, tighter: bool = False) -> Context:
+def agent_context(
+    ports: Ports, space: Space, agent: StoredAgent, *, tighter: bool = False, dry_run: bool = False
+) -> Context:
     """`tighter` is for a model that has found the context too long."""
     settings = agent.settings
     blocks = find_blocks(ports.store, space.scope, settings.blocks).values()
@@ -90,7 +92,8 @@ def agent_context(ports: Ports, space: Space, agent: StoredAgent, *, tighter: bo
     budget = budget_of(settings, standing)
     budget = max(budget // 2, standing.least_budget()) if tighter else budget
     recall = Recall(filter=within_reach(settings))
-    return build_context(ports, space, thread_of(agent.name), budget, standing, recall, settings.model)
+    summariser = None if dry_run else Summariser(settings.model, window=budget_of(settings, standing))
+    return build_context(ports, space, thread_of(agent.name), budget, standing, recall, summariser)
 
 
 def for_model(context: Context) -> list[Chat]:

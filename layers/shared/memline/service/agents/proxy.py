@@ -54,6 +54,8 @@ def ask_model(
             raise over_limit("is larger than", limits.MESSAGE_BYTES, "bytes", field=f"messages[{position}]")
     memories, degraded = _memories(ports, space, messages)
     options = dict(request.model_extra or {})
+    if request.safety_identifier:
+        options["safety_identifier"] = request.safety_identifier
     most = options.pop("max_completion_tokens", None) or options.pop("max_tokens", None)
     tools = [tool.as_sent() for tool in request.tools or ()]
     model = None if request.model == DEFAULT_MODEL else request.model

@@ -26,6 +26,9 @@ MARGIN = 20
 PRESSURE = 0.75
 
 _LARGEST_SHARE = 2000
+_LEAST_WINDOW = 4 * _LARGEST_SHARE
+"""Every budget shares one summary, so it is written for at least this, where it has its full size."""
+
 _EXTRACTED_ON_THE_SPOT = 20
 _QUESTION_WITHIN = 50
 _SEPARATOR = "\n\n"
@@ -45,6 +48,15 @@ class Standing:
         return -(-(sum(map(_cost, self.sections())) + FRAME_TOKENS + LEAST_ROOM) * MARGIN // (MARGIN - 1))
 
 
+@dataclass(frozen=True)
+class Summariser:
+    """The model that extends a thread's summary."""
+
+    model: str | None
+    window: int
+    """The tokens that it may be given. They decide the summary's size, which each context then shortens for itself."""
+
+
 def _cost(section: str) -> int:
     return estimate_tokens(section + _SEPARATOR) if section else 0
 
@@ -54,7 +66,8 @@ def thread_context(ports: Ports, space: Space, thread: str, request: ContextRequ
     if request.budget_tokens < (needed := standing.least_budget()):
         message = f"is too small: the system text and the blocks need at least {needed:,} with one turn"
         raise InvalidInputError(message, code="budget_too_small", field="budget_tokens", needed=needed)
-    return build_context(ports, space, thread, request.budget_tokens, standing, request.recall, dry_run=request.dry_run)
+    summariser = None if request.dry_run else Summariser(None, max(request.budget_tokens, _LEAST_WINDOW))
+    return build_context(ports, space, thread, request.budget_tokens, standing, request.recall, summariser)
 
 
 def _chosen_blocks(ports: Ports, space: Space, names: Sequence[str] | None) -> list[Block]:
@@ -76,12 +89,10 @@ def build_context(
     budget: int,
     standing: Standing,
     wanted: Recall,
-    model: str | None = None,
-    *,
-    dry_run: bool = False,
+    summariser: Summariser | None,
 ) -> Context:
-    """The budget must be at least the standing parts' least. `model` is the one that should summarise."""
-    return uncontended(lambda: _Builder(ports, space, thread, budget, standing).build(wanted, model, dry_run))
+    """The budget must be at least the standing parts' least. With no summariser, nothing is written."""
+    return uncontended(lambda: _Builder(ports, space, thread, budget, standing).build(wanted, summariser))
 
 
 class _Builder:
@@ -96,15 +107,15 @@ class _Builder:
         self._share = min((self._room - LEAST_ROOM) // 4, _LARGEST_SHARE)
         """The most that the summary may take, and the memories too."""
 
-    def build(self, wanted: Recall, model: str | None, dry_run: bool) -> Context:
+    def build(self, wanted: Recall, summariser: Summariser | None) -> Context:
         found, degraded = self._recall(wanted)
         room = self._room - _cost(found.block(self._share - 2))
         window = self._window(room)
         memories = found.without(entry.memory_id for entry in window.logged).block(self._room - room - 2)
         summaries = list(self._summaries(window.first_seq))
         summary = "\n".join(map(_shown, summaries))
-        if self._head and window.first_seq - 1 > self._head.summarised and not dry_run:
-            ask_for_summary(self._ports, self._job(room, model))
+        if self._head and window.first_seq - 1 > self._head.summarised and summariser:
+            ask_for_summary(self._ports, self._job(room, summariser))
 
         sections = [*self._sections, summary, memories]
         system = [{"role": "system", "content": _SEPARATOR.join(filter(None, sections))}] if any(sections) else []
@@ -156,7 +167,7 @@ class _Builder:
         if text and (fitted := _fitted(recent.model_copy(update={"text": text}), room)):
             yield fitted
 
-    def _job(self, room: int, model: str | None) -> SummaryJob:
+    def _job(self, room: int, summariser: Summariser) -> SummaryJob:
         """Ask for so much that half of the turns' room becomes free."""
         assert self._head
         kept = fit(self._log, max((room - self._share) // 2, LEAST_ROOM))
@@ -166,9 +177,9 @@ class _Builder:
             strand=self._head.strand,
             pops=self._head.pops,
             through=kept.first_seq - 1,
-            size=max(self._share * 2 // 3, 2 * LEAST_ROOM),
-            read_tokens=max(self._budget // 2, LEAST_ROOM),
-            model=model,
+            size=max(min(summariser.window // 4, _LARGEST_SHARE) * 2 // 3, 2 * LEAST_ROOM),
+            read_tokens=max(summariser.window // 2, LEAST_ROOM),
+            model=summariser.model,
         )
 
     def _alerts(self, tokens: int, window: Window) -> Iterator[Alert]:

@@ -20,7 +20,7 @@ from memline.service.contexts.summaries import run_summary
 from memline.service.documents.documents import take_document_event
 from memline.service.documents.ingestion import run_ingestion
 from memline.service.events.deliveries import dispatch, event_notices, run_delivery
-from memline.service.events.events import open_event, parked_message
+from memline.service.events.events import is_readers, open_event, parked_message
 from memline.service.jobs import pass_on
 from memline.service.layout import Kind
 from memline.service.ledger import KEPT, EventState, Ledger, LedgerLine, event_key, put_line
@@ -117,7 +117,8 @@ def _act(ports: Ports, space: Space, event_id: str, event: AnyEvent, ledger: Led
         # Parked in its space rather than with the dead letters, where an erase could not reach it.
         cause = reportable(error)
         # A space that was never written to is not listed, and nobody would find its failure.
-        open_space(ports.store, space, lambda now: now if now.erased_since(ledger.at) else now.created(ledger.at))
+        if not is_readers(event_id):
+            open_space(ports.store, space, lambda now: now if now.erased_since(ledger.at) else now.created(ledger.at))
         _finish(ports, space, event_id, ledger, cause, (Kind.PARKED, delivery.body.encode()))
     else:
         if result is not None:

@@ -25,6 +25,24 @@ from memline.service.transactions import read_until_whole, uncontended
 from memline.wire.events import Accepted, AnyEvent, EventStatus
 from memline.wire.problems import to_problem
 
+_READERS_PREFIX = "ro-"
+
+
+def _readers_id(event_id: str) -> str:
+    """Return the id under which a read-only key's event is stored, so that it takes none that a writer may need."""
+    return _READERS_PREFIX + digest(event_id)
+
+
+def is_readers(event_id: str) -> bool:
+    return event_id.startswith(_READERS_PREFIX) and len(event_id) == len(_readers_id(""))
+
+
+def _stored_id(ports: Ports, access: Access, event_id: str) -> str:
+    """Where a reader and a writer have chosen the same id, each finds its own event."""
+    ids = [_readers_id(event_id), event_id] if access.read_only else [event_id, _readers_id(event_id)]
+    found = ports.store.get(event_key(access.tenant, each) for each in ids)
+    return next((each for each in ids if event_key(access.tenant, each) in found), event_id)
+
 
 def event_time(event: AnyEvent, arrived_at: int) -> int:
     return min(arrived_at, to_micros(event.sent_at)) if event.sent_at else arrived_at
@@ -54,14 +72,17 @@ def event_message(tenant: str, event_id: str, event: AnyEvent) -> str:
     return body
 
 
-def submit_event(ports: Ports, tenant: str, event: AnyEvent, idempotency_key: str | None) -> Accepted:
+def submit_event(ports: Ports, access: Access, event: AnyEvent, idempotency_key: str | None) -> Accepted:
+    tenant = access.tenant
     event_id = event.event_id or event_id_for(tenant, idempotency_key)
+    if access.read_only:
+        event_id = _readers_id(event_id)
     body = event_message(tenant, event_id, event)
     state = open_event(ports, tenant, event_id, event, ports.clock.stamp()).line.event
     if state and state.status == "queued":
         deduplication = deduplication_id(tenant, event_id, body)
         ports.queue.send("events", body, group=group_id(tenant, event.space), deduplication=deduplication)
-    return Accepted(event_id=event_id)
+    return Accepted(event_id=event.event_id or event_id)
 
 
 def _find(ports: Ports, access: Access, event_id: str) -> tuple[Item, LedgerLine, EventState]:
@@ -113,7 +134,7 @@ def event_outcome(ports: Ports, access: Access, event_id: str) -> tuple[EventSta
 
 
 def event_status(ports: Ports, access: Access, event_id: str) -> EventStatus:
-    state, kept = event_outcome(ports, access, event_id)
+    state, kept = event_outcome(ports, access, _stored_id(ports, access, event_id))
     result: Any = json.loads(kept[1]) if kept else state.receipt
     if kept and state.type == "query":
         result = read_result(ports, access, kept[0], result).model_dump(mode="json")
@@ -126,11 +147,16 @@ def event_status(ports: Ports, access: Access, event_id: str) -> EventStatus:
 
 def retry_event(ports: Ports, access: Access, event_id: str) -> Accepted:
     """Queue a failed event again. It keeps its time, so it cannot undo what has happened since."""
+    _retry(ports, access, _stored_id(ports, access, event_id))
+    return Accepted(event_id=event_id)
+
+
+def _retry(ports: Ports, access: Access, event_id: str) -> None:
     _, found, first = _find(ports, access, event_id)
-    access.check(first.space, writing=first.type != "query")
+    access.check(first.space, writing=not (first.type == "query" and is_readers(event_id)))
     if "run" in found.progress and first.space:  # An agent has taken it.
         resume_turn(ports, find_space(ports.store, access.tenant, first.space).scope, event_id)
-        return Accepted(event_id=event_id)
+        return
 
     def requeue() -> EventState:
         item, line, state = _find(ports, access, event_id)
@@ -147,7 +173,6 @@ def retry_event(ports: Ports, access: Access, event_id: str) -> Accepted:
             group_id(access.tenant, state.space or ""),
         )
         ports.queue.send("events", body, group=group, deduplication=secrets.token_hex(16))
-    return Accepted(event_id=event_id)
 
 
 def parked_message(ports: Ports, tenant: str, event_id: str) -> str | None:
