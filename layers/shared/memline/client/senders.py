@@ -7,7 +7,6 @@ import time
 import weakref
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import closing, suppress
-from functools import lru_cache
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -80,15 +79,12 @@ class _Sender:
         once = {"Idempotency-Key": quote(call.idempotency_key, _HEADER_SAFE)} if call.idempotency_key else {}
         return httpx.Request(
             call.method,
-            _parsed(self._url + call.path),
+            self._url + call.path,
             params=call.parameters or None,
             headers=self._headers | once | ({"Accept": sse.CONTENT_TYPE} if call.streams else {}),
             content=call.body,
             extensions={"timeout": self._timeout},
         )
-
-
-_parsed = lru_cache(256)(httpx.URL)
 
 
 def web_url(text: str) -> httpx.URL | None:
