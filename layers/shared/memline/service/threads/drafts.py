@@ -15,7 +15,7 @@ from memline.ports.store import Write
 from memline.service.layout import message_id
 from memline.service.ledger import STEP_WRITES
 from memline.service.memories.add import successor
-from memline.service.memories.records import Record, load_records, put_holders, rewrite
+from memline.service.memories.records import Record, load_message_records, load_records, put_holders, rewrite
 from memline.service.spaces import Space
 from memline.service.threads.kept_messages import KeptMessage, KeptMessages
 from memline.service.threads.quoting import without_quotes
@@ -94,9 +94,7 @@ class DraftWriter:
             if (room := room - self._most_writes(draft)) < 0:
                 break
             chosen[position + len(chosen) + 1] = draft, kept.get(number)
-        refs = {self._ref(strand, end) for end, (draft, _) in chosen.items() if draft.reading}
-        refs |= {old.label.memory for _, old in chosen.values() if old and old.label.memory}
-        records = {record.ref: record for record in load_records(self._ports.store, scope, refs)}
+        records = self._records(strand, chosen)
         writes: list[Write] = []
         for end, (draft, old) in chosen.items():
             self._reach = max(self._reach, old.seq if old else 0)
@@ -111,8 +109,13 @@ class DraftWriter:
             writes.append(put_piece(piece_key(scope, strand, end), label, dated.payload))
         return writes, len(chosen)
 
-    def _ref(self, strand: str, end: int) -> str:
-        return self._space.scope.ref(message_id(self._name, strand, end))
+    def _records(self, strand: str, chosen: dict[int, tuple[Draft, KeptMessage | None]]) -> dict[str, Record]:
+        """Return, by ref, the records that the drafts may write and those that their kept messages have."""
+        store, scope = self._ports.store, self._space.scope
+        fresh = [scope.ref(message_id(self._name, strand, end)) for end, (draft, _) in chosen.items() if draft.reading]
+        held = [old.label.memory for _, old in chosen.values() if old and old.label.memory]
+        records = load_records(store, scope, fresh) + (load_message_records(store, scope, held) if held else [])
+        return {record.ref: record for record in records}
 
     def _find_kept(self, strand: str, position: int, done: int) -> dict[int, KeptMessage]:
         store, scope, wanted = self._ports.store, self._space.scope, self._replacing and self._kept is None
