@@ -1,0 +1,105 @@
+"""What every released version has left in a stack's table, bucket and queues must open, whole."""
+
+import base64
+import json
+import time
+from pathlib import Path
+
+import pytest
+
+import memline
+from memline.domain.time import MINUTE, SECOND
+from memline.local.transport import InProcessTransport
+from tests.formats.test_formats import check_all
+from tests.formats.write_table import LARGE
+from tests.support.chat import scripted_model
+from tests.support.shorthand import ids, said, texts
+
+TABLES = sorted(Path(__file__).parent.glob("v*/table"))
+KINDS_OF_V1 = "xksyejnWmoivpfrdtubzhgcqBHSARIKD"
+
+pytestmark = [pytest.mark.aws, pytest.mark.own_indexes]
+
+
+def items_of(folder):
+    return [json.loads(line) for line in (folder / "items.jsonl").read_text().splitlines()]
+
+
+def load(aws, folder, about):
+    """Put everything back, on a stack whose clock says that a minute has passed. Its index is then lost."""
+    deployment, values = aws.deployment, aws.deployment.values
+    aws.tenant, aws.clock.offset = "default", about["written_at"] + MINUTE - time.time_ns() // 1000
+    for item in items_of(folder):
+        if "body" in item:
+            item["body"]["B"] = base64.b64decode(item["body"]["B"])
+        if "expires" in item:  # The emulator drops items by the real time.
+            item["expires"]["N"] = str(int(item["expires"]["N"]) - aws.clock.offset // SECOND)
+        deployment.dynamodb.put_item(TableName=values["Table"], Item=item)
+    for body in filter(Path.is_file, (folder / "bodies").rglob("*")):
+        deployment.s3.put_object(
+            Bucket=values["Bucket"], Key=body.relative_to(folder).as_posix(), Body=body.read_bytes()
+        )
+    for number, message in enumerate(about["messages"]):
+        order = {"MessageGroupId": message["group"], "MessageDeduplicationId": str(number)}
+        deployment.sqs.send_message(QueueUrl=values[message["queue"]], MessageBody=message["body"], **order)
+
+
+@pytest.fixture(params=TABLES, ids=lambda path: path.parent.name)
+def client(request, aws):
+    about = json.loads((request.param / "stack.json").read_text())
+    load(aws, request.param, about)
+    with scripted_model() as model:
+        aws.plug(chat=model.adapter())
+        yield memline.Client("http://test", about["api_key"], transport=InProcessTransport(aws.app), retries=0)
+
+
+def test_the_first_table_has_every_kind_of_item_and_bodies_in_s3():
+    items = items_of(TABLES[0])
+
+    assert {item["pk"]["S"][0] for item in items} == set(KINDS_OF_V1)
+    assert {item["pk"]["S"][0] for item in items if "body" not in item} >= {"m", "c"}
+
+
+def test_a_table_opens(aws, client):
+    check_all(client)
+
+    assert ids(client.query("s", "swims", k=1)) == ["pending"]
+    assert client.webhooks.list()[0].topics == ["agent.message"]
+    assert (client.get("more", "large")[0].content, texts(client.threads.read("more", "large"))) == (LARGE, [LARGE])
+    assert [failure.id for failure in client.failed_memories("more")] == ["refused"]
+    assert [event.event_id for event in client.failed_events("more")] == ["parked"]
+    assert client.event("asked").result["hits"][0]["id"] == "diet"
+    assert client.add("more", {"id": "once", "content": "Sent once"}, idempotency_key="once").results[0].version == 1
+    assert list(client.list("erased")) == []
+
+    # The proxy finds the conversation by its bookmark, and adds only what is new.
+    messages = [*said("I sail"), {"role": "assistant", "content": "Noted."}, *said("And row")]
+    aws.http().post("/v1/chat/completions", json={"model": "m", "user": "proxied", "messages": messages})
+    (thread,) = client.threads.list("proxied")
+    assert texts(client.threads.read("proxied", thread.name)) == ["I sail", "Noted.", "And row", "Noted."]
+
+
+def test_a_tables_unfinished_work_is_done(aws, client):
+    late = client.submit("add", "s", memories=[{"id": "gone", "content": "A secret"}], sent_at="2020-01-01")
+    (wanted,) = client.agents.get("s", "a").waiting_for
+    client.agents.answer("s", "a", {wanted.id: "Rain"}, wait=0)
+    client.retry_event("parked")
+
+    for _ in range(3):  # The rebuild that was under way, then that of the lost index, then what waited for them.
+        aws.settle()
+        aws.clock.advance(11 * 60)
+        aws.run_sweeper()
+    aws.settle()
+
+    found = client.query("s", "cello", k=1)
+    assert (ids(found), found.degraded, client.stats("s").pending) == (["queued"], [], 0)
+    assert aws.indexed(aws.scope("s")) == client.stats("s").memories
+    assert texts(client.threads.read("s", "agent:a", last=4)) == ["Rain", "Noted.", "And tomorrow?", "Noted."]
+    assert client.event(late).result["results"][0]["skipped"] == "stale"
+    assert client.webhooks.deliveries("s")[0].payload["data"]["text"] == "Lovely"
+    assert (client.event("parked").status, client.get("more", "once")) == ("done", [])
+    assert client.query("more", "oil the hinges", k=1).hits[0].citation.document == "unread"
+    assert client.threads.get_summary("more", "long").last_seq > 0
+    assert b"Soon erased" not in aws.everything_stored()
+    assert len(aws.objects()) == sum("body" not in row for row in aws.rows())
+    check_all(client)
