@@ -54,6 +54,7 @@ class Index(Protocol):
     def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:
         """Return the best `limit` by vector and the best by keyword, among entries that may match the filter.
 
+        An index that only estimates keyword scores returns up to twice as many by keyword.
         The nearest `BY_DATE` that occurred between a period's start and its `told_by` come with them.
         None means that the index has never been written to, or is lost and not yet rebuilt.
         """
