@@ -32,7 +32,10 @@ function liveTurn() {
     if (event.type === "token" || event.type === "draft") {
       if (event.type === "token" && writing?.dataset.type === "draft" && writing.textContent === event.text)
         writing.remove(); // The draft has become the message.
-      if (!writing?.isConnected || writing.dataset.type !== event.type) waiting.before((writing = bubble("")));
+      if (!writing?.isConnected || writing.dataset.type !== event.type) {
+        writing = bubble("");
+        waiting.before(writing);
+      }
       writing.dataset.type = event.type;
       writing.append(event.text);
     } else if (event.type === "message" || event.type === "action") {

@@ -42,7 +42,8 @@ export function region(selector = "div") {
   let latest;
 
   async function show(load) {
-    const mine = (latest = Symbol());
+    const mine = Symbol();
+    latest = mine;
     if (!element.firstChild) fill(element, skeleton());
     element.setAttribute("aria-busy", "true");
     const content = await load().catch((error) => failure(error, () => show(load)));
