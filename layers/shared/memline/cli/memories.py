@@ -50,7 +50,7 @@ def _standard_input() -> str:
 @click.option("--expires-at", metavar="TIME", help="When to forget it, in ISO 8601.")
 @click.option("--importance", type=float, help="From 0 to 1.  [default: 0.5]")
 @click.option("--supersedes", multiple=True, metavar="ID", help="A memory that this one outdates. Repeatable.")
-@click.option("--skip-similar", type=float, metavar="COSINE", help="Skip it if a memory is at least this similar.")
+@click.option("--skip-similar", type=float, metavar="COSINE", help="Skip it if a memory this similar says the same.")
 @click.option("--wait", is_flag=True, help="Return only once it is indexed.")
 @with_client(creates=True)
 def add(

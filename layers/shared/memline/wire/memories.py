@@ -96,7 +96,9 @@ class Memory(Answer):
 class AddRequest(Request):
     memories: Annotated[list[NewMemory], Field(max_length=limits.BATCH, fail_fast=True)]
     wait: bool = Field(False, description="Wait up to 20 s for the memories to be indexed.")
-    skip_similar: Cosine | None = Field(None, description="Skip a new memory at least this similar to a stored one.")
+    skip_similar: Cosine | None = Field(
+        None, description="Skip a new memory that says the same as a stored one at least this similar."
+    )
     embedder: Id | None = Field(None, description="The name of the model that made the supplied vectors.")
 
     @model_validator(mode="after")
