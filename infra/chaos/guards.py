@@ -6,17 +6,32 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from infra.chaos.clock import SharedClock
 from infra.chaos.faults import Dice, Wrapper
-from infra.chaos.model import CROSSED, LOST, OUT_OF_STEP, RETURNED, TWICE
-from memline.api.app import App, create_app
+from infra.chaos.model import CROSSED, KEPT, LOST, OUT_OF_STEP, RETURNED, SENT, TWICE, UNEXPECTED
+from memline.api.app import App, create_app, problem_response
+from memline.domain.errors import UnavailableError
+from memline.domain.time import Clock
 from memline.ports import Ports
 from memline.ports.index import Change
-from memline.ports.store import Key, Write
+from memline.ports.store import Key, Put, Write, get_one
 from memline.service.access import Access
 from memline.service.layout import Kind, kind_of
+from memline.service.memories.records import Record
+from memline.service.threads.quoting import Quotable, with_quote
+from memline.service.threads.references import StoredMessage
 
-GUARDS = {"durability": LOST, "idempotency": TWICE, "event-time": RETURNED, "tenancy": CROSSED, "removal": OUT_OF_STEP}
-"""Each guard, and the count that it keeps at zero."""
+GUARDS = {
+    "durability": (LOST,),
+    "idempotency": (TWICE,),
+    "event-time": (RETURNED,),
+    "references": (RETURNED, SENT, KEPT),
+    "stamps": (LOST,),
+    "tenancy": (CROSSED,),
+    "removal": (OUT_OF_STEP,),
+    "error-codes": (UNEXPECTED,),
+}
+"""Each guard, and the counts that it keeps at zero."""
 
 
 class _CarelessStore(Wrapper):
@@ -32,13 +47,45 @@ class _HoardingIndex(Wrapper):
         return self.real.apply([change for change in changes if change.entry])
 
 
+class _CopyingStore(Wrapper):
+    """Stores the text of the memories that a message refers to."""
+
+    def commit(self, writes: Sequence[Write]) -> dict[Key, str]:
+        revisions: dict[Key, str] = self.real.commit(list(map(self._with_copies, writes)))
+        return revisions
+
+    def _with_copies(self, write: Write) -> Write:
+        if not (isinstance(write, Put) and kind_of(write.key) == Kind.PIECE and b'"references":' in write.body):
+            return write
+        label, _, payload = write.body.partition(b"\n")
+        stored, records = StoredMessage.of(payload), f"{Kind.RECORD}{write.key.partition[1:]}"
+        message = stored.message
+        for reference in stored.references:
+            item = reference.memory and get_one(self.real, Key(records, reference.memory))
+            if item and (memory := Record.model_validate_json(item.body).memory):
+                message = with_quote(message, reference, Quotable.of_memory(memory))
+        return replace(write, body=label + b"\n" + replace(stored, message=message, references=()).payload())
+
+
+class _WallClock(Clock):
+    """Orders writes by the time of day, wherever that goes."""
+
+    def stamp(self) -> int:
+        return self.now()
+
+
+def weakened_clock(clock: SharedClock, without: str | None) -> Clock:
+    return _WallClock(lambda: clock.nanoseconds() // 1000) if without == "stamps" else clock.for_memline()
+
+
 def weakened(ports: Ports, without: str | None, dice: Dice) -> Ports:
-    store: Any = _CarelessStore(ports.store, dice) if without == "durability" else ports.store
+    wrapper = {"durability": _CarelessStore, "references": _CopyingStore}.get(without or "")
+    store: Any = wrapper(ports.store, dice) if wrapper else ports.store
     index: Any = _HoardingIndex(ports.index, dice) if without == "removal" else ports.index
     return replace(ports, store=store, index=index)
 
 
-def weakened_app(ports: Ports, without: str | None) -> App:
+def weakened_app(ports: Ports, without: str | None, dice: Dice) -> App:
     app = create_app(ports, trusted=Access("tenant-0") if without == "tenancy" else None)
 
     def serve(event: dict[str, Any], context: Any) -> dict[str, Any]:
@@ -47,6 +94,8 @@ def weakened_app(ports: Ports, without: str | None) -> App:
         if without == "event-time" and event["rawPath"] == "/v1/events":
             body = json.loads(base64.b64decode(event["body"])) | {"sent_at": None}
             event["body"] = base64.b64encode(json.dumps(body).encode()).decode()
+        if without == "error-codes" and dice("outage reported as a bug", 0.02):
+            return problem_response(UnavailableError("the store is down")) | {"statusCode": 500}
         return app(event, context)
 
     return serve

@@ -10,8 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
+from infra.chaos.clock import SKEW_SECONDS, SharedClock
 from infra.chaos.faults import Dice, EchoingQueue, FlakyModel, disturb_dynamodb, losing_answers, redelivering
-from infra.chaos.guards import weakened, weakened_app
+from infra.chaos.guards import weakened, weakened_app, weakened_clock
 from infra.stack.pump import Function, QueuePump, StreamPump, repeating
 from memline.adapters.embedders.dependable import DependableEmbedder
 from memline.adapters.embedders.onnx import default_embedder
@@ -21,7 +22,7 @@ from memline.local.workers import Workers
 from memline.ports import Ports
 from memline.service.upkeep.sweep import sweep
 from memline.settings import Settings
-from memline.wiring.aws import aws_ports
+from memline.wiring.aws import aws_inbox, aws_ports
 from memline.wiring.embedded import open_folder
 from memline.workers import functions
 
@@ -47,11 +48,18 @@ def _aws_workers(node: Node, ports: Ports, dice: Dice) -> list[tuple[Callable[[]
         return False
 
     sources: list[tuple[Callable[[], bool], float]] = [(sweep_once, 2)]
+    handlers: dict[str, Callable[..., Any]] = {
+        "ingest": partial(functions.ingest, ports),
+        "indexer": partial(functions.indexer, ports),
+        "jobs": partial(functions.jobs, ports),
+        "agents": partial(functions.jobs, ports),
+        "parser": partial(functions.parser, ports, aws_inbox(Settings())),
+    }
     for function in (Function(**fields) for fields in node.functions):
-        if pump := {"ingest": QueuePump, "jobs": QueuePump, "indexer": StreamPump}.get(function.name):
+        if handler := handlers.get(function.name):
             # A new stream pump starts at the stream's beginning, so each kill redelivers all of it.
-            handler = redelivering(partial(getattr(functions, function.name), ports), dice)
-            sources.append((pump(function, handler).step, 0.2))
+            pump: Callable[..., Any] = StreamPump if function.name == "indexer" else partial(QueuePump, retry_seconds=1)
+            sources.append((pump(function, redelivering(handler, dice)).step, 0.2))
     return sources
 
 
@@ -63,22 +71,24 @@ def main(node: Node) -> None:
     def disturbed(ports: Ports) -> Ports:
         return weakened(replace(ports, queue=EchoingQueue(ports.queue, dice)), node.without, dice)
 
-    held = []
+    held, clock = [], SharedClock(Path(node.folder))
     if node.functions:
+        Settings().required("AWS_ENDPOINT_URL")  # Without it, boto3 would turn to real AWS.
         disturb_dynamodb(dice)
-        ports = disturbed(aws_ports(Settings(), embedder))
+        ports = disturbed(aws_ports(Settings(), embedder, clock=clock.for_memline()))
+        # Their clocks are as far apart as they may be. A request goes to either, and the workers take one.
+        instances = [replace(ports, clock=clock.for_memline(side * SKEW_SECONDS / 2)) for side in (-1, 1)]
         if node.role == "workers":
-            held = [repeating(*source) for source in _aws_workers(node, ports, dice)]
+            held = [repeating(*source) for source in _aws_workers(node, dice.random.choice(instances), dice)]
             for source in held:
                 source.__enter__()
     else:
-        folder = open_folder(Path(node.folder) / "data", embedder)
-        ports = disturbed(folder.ports)
+        folder = open_folder(Path(node.folder) / "data", embedder, clock=weakened_clock(clock, node.without))
+        instances = [ports := disturbed(folder.ports)]
         Workers(replace(folder, ports=ports, queue=cast(Any, ports.queue))).start()
     if node.role == "server":
-        http_server(Bridge(losing_answers(weakened_app(ports, node.without), dice))).run(
-            [listen("127.0.0.1", node.port)]
-        )
+        apps = [losing_answers(weakened_app(instance, node.without, dice), dice) for instance in instances]
+        http_server(Bridge(lambda *request: dice.random.choice(apps)(*request))).run([listen("127.0.0.1", node.port)])
     threading.Event().wait()
 
 

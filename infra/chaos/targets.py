@@ -5,11 +5,12 @@ import secrets
 import sqlite3
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from infra.chaos.clock import SharedClock
 from infra.chaos.node import Node
 from infra.stack.emulator import ministack
 from infra.stack.opensearch import local_node
@@ -20,7 +21,9 @@ from memline.adapters.embedded.database import FILE_NAME
 from memline.ports import Ports
 from memline.settings import Settings
 from memline.wiring.aws import aws_ports
-from memline.wiring.sites import folder_site
+from memline.wiring.embedded import open_folder
+
+_QUEUES = ("EventsQueue", "JobsQueue", "DocumentsQueue", "AgentsQueue")
 
 
 @dataclass
@@ -28,6 +31,8 @@ class Target:
     ports: Ports
     indexed: Callable[[], dict[str, int]]
     """Returns the serial of every entry by its ref, read past Memline's own adapter."""
+    stored_bytes: Callable[[], bytes]
+    """Returns every file of the folder, or every item of the table and object of the bucket."""
     environment: dict[str, str] = field(default_factory=dict)
     functions: list[dict[str, Any]] = field(default_factory=list)
     restart_opensearch: Callable[[], None] | None = None
@@ -35,7 +40,7 @@ class Target:
 
 class Process:
     def __init__(self, node: Node, environment: dict[str, str]) -> None:
-        self._node, self._environment, self._starts = node, os.environ | OFFLINE | environment, 0
+        self._node, self._environment, self._starts = node, environment, 0
         self._start()
 
     def _start(self) -> None:
@@ -50,26 +55,34 @@ class Process:
             self._start()
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        process = self._process  # Another thread may start the next one at once.
+        process.kill()
+        process.wait()
 
 
 @contextmanager
-def embedded(folder: Path) -> Iterator[Target]:
+def embedded(folder: Path, clock: SharedClock) -> Iterator[Target]:
     def indexed() -> dict[str, int]:
         with closing(sqlite3.connect(folder / "data" / FILE_NAME)) as connection:
             return dict(connection.execute("SELECT ref, serial FROM entries WHERE entry IS NOT NULL"))
 
-    with folder_site(folder / "data") as site:
-        yield Target(site.ports, indexed)
+    def stored_bytes() -> bytes:
+        # In another process, because closing a file would drop the locks that SQLite holds on it in this one.
+        files = [path for path in (folder / "data").rglob("*") if path.is_file()]
+        return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
+
+    opened = open_folder(folder / "data", clock=clock.for_memline())
+    with closing(opened.database):
+        yield Target(opened.ports, indexed, stored_bytes)
 
 
 @contextmanager
-def aws(folder: Path) -> Iterator[Target]:
+def aws(folder: Path, clock: SharedClock) -> Iterator[Target]:
     """A server at OPENSEARCH_URL is someone else's, and is not restarted."""
     with ExitStack() as stack:
         os.environ.update(OFFLINE)
-        os.environ["AWS_ENDPOINT_URL"] = os.environ.get("AWS_ENDPOINT_URL") or stack.enter_context(ministack())
+        endpoint = os.environ.get("AWS_ENDPOINT_URL") or stack.enter_context(ministack())
+        os.environ["AWS_ENDPOINT_URL"] = endpoint
         search, port, given = stack.enter_context(ExitStack()), free_port(), os.environ.get("OPENSEARCH_URL")
 
         def start_opensearch() -> str:
@@ -83,7 +96,7 @@ def aws(folder: Path) -> Iterator[Target]:
 
         url, name = given or start_opensearch(), f"memline-chaos-{secrets.token_hex(4)}"
         deployment = Deployment(name, url)
-        for queue in ("EventsQueue", "JobsQueue"):  # How long a killed worker's messages stay away.
+        for queue in _QUEUES:  # How long a killed worker's messages stay away.
             deployment.sqs.set_queue_attributes(
                 QueueUrl=deployment.values[queue], Attributes={"VisibilityTimeout": "10"}
             )
@@ -94,11 +107,22 @@ def aws(folder: Path) -> Iterator[Target]:
             hits = client.search(index=f"{name}-*", body={"size": 10_000, "version": True})["hits"]["hits"]
             return {hit["_id"]: hit["_version"] for hit in hits}
 
+        def stored_bytes() -> bytes:
+            table, bucket = deployment.values["Table"], deployment.values["Bucket"]
+            rows = list(deployment.dynamodb.get_paginator("scan").paginate(TableName=table))
+            bodies = []
+            for page in deployment.s3.get_paginator("list_objects_v2").paginate(Bucket=bucket):
+                for entry in page.get("Contents", ()):
+                    with suppress(deployment.s3.exceptions.NoSuchKey):  # It has just been removed.
+                        bodies.append(deployment.s3.get_object(Bucket=bucket, Key=entry["Key"])["Body"].read())
+            return b"\n".join([repr(rows).encode(), *bodies])
+
         timing = {"MEMLINE_INDEX_REFRESH": "200ms"}
         yield Target(
-            aws_ports(Settings(deployment.environment | timing)),
+            aws_ports(Settings(deployment.environment | timing), clock=clock.for_memline()),
             indexed,
-            deployment.environment | timing | {"POWERTOOLS_METRICS_DISABLED": "true"},
+            stored_bytes,
+            deployment.environment | timing | {"POWERTOOLS_METRICS_DISABLED": "true", "AWS_ENDPOINT_URL": endpoint},
             [asdict(function) for function in deployment.functions()],
             None if given else restart,
         )
