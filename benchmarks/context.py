@@ -9,7 +9,7 @@ import click
 import memline
 from benchmarks.report import table
 from benchmarks.timing import medians
-from memline.service.transactions import chunks
+from memline.service.storage.transactions import chunks
 
 _BUDGET = 2000
 _TOPICS = ("flights", "hotels", "trains", "museums", "the weather", "dinner", "tickets")

@@ -10,19 +10,19 @@ from statistics import mean
 import numpy as np
 
 from benchmarks.datasets import Conversation
-from memline.domain import weights
-from memline.domain.blend import RERANKED, ingredients
-from memline.domain.candidates import Mask
-from memline.domain.entry import Entry
-from memline.domain.keywords import Scores
-from memline.domain.probe import Probe
-from memline.domain.signals import signals
+from memline.domain.ranking import weights
+from memline.domain.ranking.blend import RERANKED, ingredients
+from memline.domain.ranking.candidates import Mask
+from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.keywords import Scores
+from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.signals import signals
 from memline.ports import Ports
 from memline.service.access import DEFAULT_TENANT
-from memline.service.memories.embedding import embed_query
+from memline.service.indexing.embedding import embed_query
 from memline.service.queries.rerank import second_opinion
 from memline.service.queries.search import Search, Wanted
-from memline.service.spaces import find_space
+from memline.service.storage.spaces import find_space
 from memline.wiring.embedded import open_folder
 
 FOLDS = 5

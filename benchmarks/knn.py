@@ -11,16 +11,16 @@ import numpy as np
 from benchmarks.report import table
 from benchmarks.synthetic import Synthetic
 from infra.stack.opensearch import opensearch
-from memline.adapters.aws.catalogue import Catalogue
-from memline.adapters.aws.index import OpenSearchIndex, opensearch_client
-from memline.domain.entry import Entry, Traits, pack_traits
-from memline.domain.filter_syntax import parse_filter
-from memline.domain.probe import Probe
-from memline.domain.signals import POOL
+from memline.adapters.opensearch.catalogue import Catalogue
+from memline.adapters.opensearch.index import OpenSearchIndex, opensearch_client
+from memline.domain.filters.syntax import parse_filter
+from memline.domain.ranking.index_entry import Entry, Traits, pack_traits
+from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.signals import POOL
 from memline.domain.vectors import Vectors
 from memline.ports.index import Change, Shelf
 from memline.service.queries.search import current
-from memline.service.transactions import chunks
+from memline.service.storage.transactions import chunks
 from memline.wiring.embedded import open_store
 
 _PERCENTS = (100, 50, 10, 1)

@@ -15,7 +15,7 @@ from benchmarks import fitting
 from benchmarks.backends import fresh_client, load
 from benchmarks.datasets import Conversation, read_sets
 from benchmarks.report import table
-from memline.domain import weights
+from memline.domain.ranking import weights
 
 Finder = Callable[[memline.Client, str, str], list[str]]
 """Returns the ids that a space gives for a question, best first."""

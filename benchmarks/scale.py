@@ -19,7 +19,7 @@ import memline
 from benchmarks.report import table
 from benchmarks.synthetic import Synthetic
 from benchmarks.timing import medians, milliseconds
-from memline.service.transactions import chunks
+from memline.service.storage.transactions import chunks
 
 _SPACE = "measured"
 _SMALL = 500

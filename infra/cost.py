@@ -17,7 +17,7 @@ from infra.stack.pump import Context, StreamPump
 from infra.stack.recorder import Recorder, Request
 from infra.stack.template import Deployment, nested, resources_of, template
 from memline import Client
-from memline.adapters.aws.index import opensearch_client
+from memline.adapters.opensearch.index import opensearch_client
 from memline.api.app import create_app
 from memline.local.transport import InProcessTransport
 from memline.service.access import create_key

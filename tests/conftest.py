@@ -10,7 +10,7 @@ from infra.stack.opensearch import opensearch
 from infra.stack.processes import OFFLINE, CannotStartError
 from infra.stack.recorder import Recorder
 from infra.stack.template import Deployment
-from memline.adapters.aws.index import opensearch_client
+from memline.adapters.opensearch.index import opensearch_client
 from tests.support.backends import AwsBackend, EmbeddedBackend
 from tests.support.roles import Roles
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from memline.integrations.mcp_endpoint import create_app_with_mcp
+from memline.app import create_app_with_mcp
 from memline.settings import Settings
 from memline.wiring.aws import aws_ports
 from memline.workers import functions

@@ -16,8 +16,8 @@ from memline.ports import Ports
 from memline.ports.index import Change
 from memline.ports.store import Key, Put, Write, get_one
 from memline.service.access import Access
-from memline.service.layout import Kind, kind_of
-from memline.service.memories.records import Record
+from memline.service.storage.keys import Kind, kind_of
+from memline.service.storage.memories import Record
 from memline.service.threads.quoting import Quotable, with_quote
 from memline.service.threads.references import StoredMessage
 

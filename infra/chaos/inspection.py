@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection
 from infra.chaos.clock import HOUR, SharedClock
 from infra.chaos.model import KEPT, MARKER, OUT_OF_STEP, Verdict
 from infra.chaos.targets import Target
-from memline.service.layout import Kind
-from memline.service.memories.records import load_records, walk
-from memline.service.spaces import find_space
+from memline.service.storage.keys import Kind
+from memline.service.storage.memories import load_records, walk
+from memline.service.storage.spaces import find_space
 
 
 def _lasting(look: Callable[[], list[str]], seconds: float) -> list[str]:

@@ -14,13 +14,13 @@ from infra.chaos.clock import SKEW_SECONDS, SharedClock
 from infra.chaos.faults import Dice, EchoingQueue, FlakyModel, disturb_dynamodb, losing_answers, redelivering
 from infra.chaos.guards import weakened, weakened_app, weakened_clock
 from infra.stack.pump import Function, QueuePump, StreamPump, repeating
-from memline.adapters.embedders.dependable import DependableEmbedder
+from memline.adapters.embedders.caching import DependableEmbedder
 from memline.adapters.embedders.onnx import default_embedder
 from memline.domain.time import SECOND
 from memline.local.server import Bridge, http_server, listen
 from memline.local.workers import Workers
 from memline.ports import Ports
-from memline.service.upkeep.sweep import sweep
+from memline.service.dispatch.sweep import sweep
 from memline.settings import Settings
 from memline.wiring.aws import aws_inbox, aws_ports
 from memline.wiring.embedded import open_folder

@@ -29,7 +29,7 @@ from infra.stack.processes import OFFLINE, free_port
 from memline.domain.errors import UnavailableError
 from memline.ports import Ports
 from memline.service.access import create_key
-from memline.service.upkeep.reindex import continue_rebuild, start_rebuild
+from memline.service.indexing.rebuild import continue_rebuild, start_rebuild
 
 _TENANTS, _ACTORS_EACH = ("tenant-0", "tenant-1"), 4
 _CLOCK_STEPS = {0.3: -HOUR, 0.5: HOUR, 0.65: HOUR, 0.8: -HOUR}

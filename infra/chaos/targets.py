@@ -16,8 +16,8 @@ from infra.stack.emulator import ministack
 from infra.stack.opensearch import local_node
 from infra.stack.processes import OFFLINE, ROOT, free_port
 from infra.stack.template import Deployment
-from memline.adapters.aws.index import opensearch_client
 from memline.adapters.embedded.database import FILE_NAME
+from memline.adapters.opensearch.index import opensearch_client
 from memline.ports import Ports
 from memline.settings import Settings
 from memline.wiring.aws import aws_ports

@@ -10,9 +10,9 @@ from memline import ConfigurationError, InvalidInputError, UnavailableError
 from memline.adapters.aws.clients import aws_client
 from memline.adapters.chat.bedrock import BedrockChat, converse_request
 from memline.ports.chat import ChatRequest
-from memline.service.agents.chat import Reply
+from memline.service.chat import Reply
 from memline.settings import Settings
-from memline.wiring.outside import build_chat_model
+from memline.wiring.chat import build_chat_model
 from tests.support.chat import call
 from tests.support.servers import dripping_server, scripted_server
 from tests.support.shorthand import said

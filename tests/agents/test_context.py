@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memline import InvalidInputError, NotFoundError
-from memline.domain.chat import message_tokens
+from memline.domain.context.chat import message_tokens
 from tests.support.chat import call, well_formed
 from tests.support.shorthand import said
 

@@ -8,8 +8,8 @@ import threading
 import pytest
 
 import memline
-from memline.domain.chat import compact, message_tokens
-from memline.domain.tokens import estimate_tokens
+from memline.domain.context.chat import compact, message_tokens
+from memline.domain.text.tokens import estimate_tokens
 from tests.support.chat import call, say, well_formed
 from tests.support.servers import scripted_server
 

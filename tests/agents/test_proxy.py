@@ -5,7 +5,7 @@ import httpx
 import openai
 import pytest
 
-from memline.integrations.mcp_endpoint import create_app_with_mcp
+from memline.app import create_app_with_mcp
 from memline.local.transport import InProcessTransport
 from tests.support.chat import call, say
 from tests.support.servers import serving_app

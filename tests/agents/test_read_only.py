@@ -8,7 +8,7 @@ import pytest
 
 from memline import ForbiddenError
 from memline.api.app import openapi
-from memline.integrations.mcp_endpoint import create_app_with_mcp
+from memline.app import create_app_with_mcp
 from memline.local.transport import InProcessTransport
 from tests.support.shorthand import said
 

@@ -3,8 +3,8 @@
 import pytest
 
 from memline import ForbiddenError, InvalidInputError, UnavailableError
-from memline.adapters.courier import HttpCourier
-from memline.service.events.deliveries import PAUSES
+from memline.adapters.webhook_sender import HttpCourier
+from memline.service.webhooks.deliveries import PAUSES
 from tests.support.chat import say
 from tests.support.servers import dripping_server, scripted_server
 from tests.support.webhooks import PUBLIC, URL, Outside

@@ -11,8 +11,8 @@ import pytest
 from memline import InvalidInputError
 from memline.adapters.embedders.hashing import HashingEmbedder
 from memline.domain import limits
-from memline.domain.normal_forms import normalised
-from memline.domain.terms import term, words
+from memline.domain.text.normal_forms import normalised
+from memline.domain.text.terms import term, words
 from tests.support.shorthand import said
 
 MANY = 50_000

@@ -7,7 +7,7 @@ import pytest
 
 import memline
 from memline.domain import limits
-from memline.service.layout import Kind
+from memline.service.storage.keys import Kind
 from tests.support.documents import paragraphs, pdf
 from tests.support.shorthand import moment
 

@@ -5,7 +5,7 @@ import pytest
 
 from memline import ConflictError, NotFoundError, TooLargeError, UnavailableError
 from memline.ports.queue import MAX_DELIVERIES, Delivery
-from memline.service.events.consume import consume_event
+from memline.service.dispatch.consume import consume_event
 from tests.support.shorthand import ids, moment, notes, numbered
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import memline
 from memline.ports.queue import Delivery
-from memline.service.events.dead_letters import describe, send_again, take_each
+from memline.service.dispatch.dead_letters import describe, send_again, take_each
 from tests.support.shorthand import ids, notes
 
 

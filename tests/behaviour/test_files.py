@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memline import InvalidInputError, UnavailableError
-from memline.service.layout import Kind
+from memline.service.storage.keys import Kind
 
 KEYS = ["/a", "/a/", "/a/b", "/a/b/c", "/a/c", "/ab", "/é/𝄞", "/\U0010ffff/x", "b", "b\x00", "x" * 512]
 

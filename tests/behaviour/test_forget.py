@@ -3,9 +3,9 @@ import random
 import pytest
 
 from memline import InvalidInputError, UnavailableError
-from memline.service.layout import ERASED_KINDS, Kind
-from memline.service.memories.indexing import index_marks
-from memline.service.upkeep.sweep import sweep
+from memline.service.dispatch.sweep import sweep
+from memline.service.indexing.indexer import index_marks
+from memline.service.storage.keys import ERASED_KINDS, Kind
 from tests.support.shorthand import ids, moment, notes, numbered
 
 MARKER = "quartz5531"

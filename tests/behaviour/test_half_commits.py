@@ -3,7 +3,7 @@
 import pytest
 
 from memline.ports.store import Put
-from memline.service.layout import Kind, kind_of
+from memline.service.storage.keys import Kind, kind_of
 from tests.support.chat import call, scripted_model
 from tests.support.half_commits import HalfCommits
 from tests.support.shorthand import ids, notes, said

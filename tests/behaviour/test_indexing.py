@@ -1,7 +1,7 @@
 from memline.ports.store import Put
-from memline.service.layout import Kind
-from memline.service.memories.indexing import MAX_ATTEMPTS, index_marks
-from memline.service.memories.marks import Mark
+from memline.service.indexing.indexer import MAX_ATTEMPTS, index_marks
+from memline.service.storage.keys import Kind
+from memline.service.storage.outbox import Mark
 from tests.support.shorthand import ids, notes
 
 

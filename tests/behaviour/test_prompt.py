@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memline.domain.prompt import Quote, Recalled, prompt_block
-from memline.domain.tokens import estimate_tokens
+from memline.domain.context.prompt import Quote, Recalled, prompt_block
+from memline.domain.text.tokens import estimate_tokens
 
 TURNS = [("Omar", "Any pets?"), ("Ines", "A walrus"), ("Omar", "Oh my"), ("Ines", "Indeed")]
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 import pytest
 
 from memline import ConfigurationError, UnavailableError
-from memline.adapters.aws.mapping import FORMAT
+from memline.adapters.opensearch.mapping import FORMAT
 from memline.ports.index import Change
-from memline.service.memories.indexing import change_of
-from memline.service.memories.records import load_embedded
-from memline.service.spaces import every_space, find_space
+from memline.service.indexing.indexer import change_of
+from memline.service.indexing.rebuild import continue_rebuild, current_rebuild, start_rebuild
+from memline.service.storage.memories import load_embedded
+from memline.service.storage.spaces import every_space, find_space
 from memline.service.upkeep.diagnosis import check_index
-from memline.service.upkeep.reindex import continue_rebuild, current_rebuild, start_rebuild
 from memline.settings import Settings
 from memline.wiring.aws import aws_index
 from tests.support.shorthand import ids, notes

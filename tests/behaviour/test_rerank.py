@@ -4,7 +4,7 @@ import pytest
 
 from memline import InvalidInputError, UnavailableError
 from memline.api.app import create_app
-from memline.domain.blend import RERANKED
+from memline.domain.ranking.blend import RERANKED
 from tests.support.shorthand import ids, numbered
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memline.service.layout import Kind
+from memline.service.storage.keys import Kind
 from tests.support.shorthand import said
 
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memline import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, UnavailableError
-from memline.service.layout import Kind
+from memline.service.storage.keys import Kind
 from tests.support.shorthand import moment, said, texts
 
 MARKER = "quartz5531"

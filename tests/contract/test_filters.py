@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from memline.domain.filter_syntax import parse_filter
-from memline.domain.filters import matches
-from memline.service.memories.records import fields_of
+from memline.domain.filters.conditions import matches
+from memline.domain.filters.syntax import parse_filter
+from memline.service.storage.memories import fields_of
 from tests.support.shorthand import ids
 
 LONG = "ab" * 600

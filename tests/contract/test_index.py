@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memline.domain.entry import Flag
-from memline.domain.filter_syntax import parse_filter
+from memline.domain.filters.syntax import parse_filter
+from memline.domain.ranking.index_entry import Flag
 from memline.ports.index import Change, Shelf
 from tests.support.entries import WIDTH, asking, entry
 

@@ -2,7 +2,7 @@ import pytest
 
 from memline.adapters.aws.table import DynamoTable
 from memline.service.queries.query import query_memories
-from memline.service.spaces import find_space
+from memline.service.storage.spaces import find_space
 from memline.wire.queries import QueryRequest
 
 pytestmark = pytest.mark.aws

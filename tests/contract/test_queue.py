@@ -7,7 +7,7 @@ import pytest
 
 from memline.domain.time import MINUTE
 from memline.ports.queue import Delivery, Lane
-from memline.service.messages import first_arrival
+from memline.service.storage.queue_messages import first_arrival
 
 
 class FolderReader:

@@ -15,7 +15,7 @@ from infra.stack.emulator import ministack
 from infra.stack.opensearch import opensearch
 from infra.stack.processes import OFFLINE
 from infra.stack.template import Deployment
-from memline.service.upkeep.reindex import start_rebuild
+from memline.service.indexing.rebuild import start_rebuild
 from tests.formats.write import fill
 from tests.support.backends import AwsBackend
 from tests.support.chat import scripted_model

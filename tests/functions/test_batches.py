@@ -3,7 +3,7 @@
 import json
 
 from infra.stack.pump import Context, Function
-from memline.service.layout import Kind
+from memline.service.storage.keys import Kind
 from memline.workers import functions
 from tests.support.shorthand import notes
 

@@ -18,11 +18,11 @@ from infra.stack.template import resolve, template
 from memline.ports.chat import ChatRequest
 from memline.ports.store import Key
 from memline.service.access import create_key
-from memline.service.layout import Kind
-from memline.service.upkeep.reindex import start_rebuild
+from memline.service.indexing.rebuild import start_rebuild
+from memline.service.storage.keys import Kind
 from memline.settings import Settings
+from memline.wiring.chat import build_chat_model
 from memline.wiring.embedders import build_embedder
-from memline.wiring.outside import build_chat_model
 from memline.wiring.rerankers import build_reranker
 from memline.workers import functions
 from tests.support.chat import scripted_model

@@ -11,7 +11,7 @@ from memline.api.app import openapi
 from memline.domain import limits
 from memline.domain.time import SECOND
 from memline.ports.queue import LAST_DELIVERY, MAX_DELIVERIES
-from memline.service.ledger import KEPT
+from memline.service.storage.idempotency import KEPT
 from memline.service.upkeep.erase import LONGEST_REQUEST
 
 FUNCTIONS = resources_of("AWS::Serverless::Function")

@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from infra.stack.processes import ROOT, run
+from memline.app import create_app_with_mcp
 from memline.cli import memline
-from memline.integrations.mcp_endpoint import create_app_with_mcp
 from memline.local import gateway
 
 pytestmark = pytest.mark.slow

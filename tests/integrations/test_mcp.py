@@ -7,9 +7,9 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 from infra.stack.processes import OFFLINE
+from memline.app import create_app_with_mcp
 from memline.domain import limits
 from memline.integrations.mcp import create_server
-from memline.integrations.mcp_endpoint import create_app_with_mcp
 from tests.support.mcp_sessions import connected, use
 from tests.support.servers import serving_app
 from tests.support.shorthand import ids, notes, numbered

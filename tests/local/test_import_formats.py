@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 import memline
-from memline.domain.spelt_times import TimeReader
+from memline.client.transfer.readers.times import TimeReader
 from tests.support.shorthand import ids, texts
 
 CLEAN = """content,author,occurred_at,importance,Post Code

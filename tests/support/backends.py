@@ -14,16 +14,16 @@ from infra.stack.pump import Context, QueuePump, StreamPump
 from infra.stack.recorder import Recorder
 from memline import Client
 from memline.adapters.aws.dead_letters import SqsDeadLetters
-from memline.adapters.aws.index import opensearch_client
 from memline.adapters.embedded.dead_letters import SqliteDeadLetters
+from memline.adapters.opensearch.index import opensearch_client
 from memline.api.app import create_app
 from memline.local.transport import InProcessTransport
 from memline.local.workers import Workers
 from memline.ports.queue import LAST_DELIVERY
 from memline.service.access import create_key
-from memline.service.layout import Scope
-from memline.service.messages import group_id
-from memline.service.upkeep.sweep import sweep
+from memline.service.dispatch.sweep import sweep
+from memline.service.storage.keys import Scope
+from memline.service.storage.queue_messages import group_id
 from memline.settings import Settings
 from memline.wiring.aws import aws_inbox, aws_ports
 from memline.wiring.embedded import open_folder

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
 from memline.settings import Settings
-from memline.wiring.outside import build_chat_model
+from memline.wiring.chat import build_chat_model
 
 _ids = count()
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from memline.domain.entry import Entry, Traits, pack_traits
-from memline.domain.probe import Probe
-from memline.domain.terms import term, words
+from memline.domain.ranking.index_entry import Entry, Traits, pack_traits
+from memline.domain.ranking.parsed_query import Probe
+from memline.domain.text.terms import term, words
 from memline.domain.time import to_micros
 
 WIDTH = 4

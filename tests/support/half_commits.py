@@ -1,7 +1,7 @@
 """A store that shows part of a commit, as DynamoDB does while a transaction lands."""
 
 from memline.ports.store import Delete, Key, Put
-from memline.service.layout import kind_of
+from memline.service.storage.keys import kind_of
 from tests.support.faults import Wrapper
 
 

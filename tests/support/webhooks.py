@@ -3,7 +3,7 @@
 import httpx
 from standardwebhooks import Webhook
 
-from memline.adapters.courier import HttpCourier
+from memline.adapters.webhook_sender import HttpCourier
 
 URL = "https://hooks.example/in"
 PUBLIC = "93.184.215.14"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memline.domain.dates import MOST_PERIODS, named_periods
+from memline.domain.text.dates import MOST_PERIODS, named_periods
 from memline.domain.time import DAY, from_micros
 
 WEDNESDAY = datetime(2025, 3, 12, 15, tzinfo=UTC)

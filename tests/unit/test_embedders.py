@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 
 from memline import ConfigurationError, UnavailableError
 from memline.adapters.embedders.bedrock import BedrockEmbedder
-from memline.adapters.embedders.dependable import DependableEmbedder, EmbedderSetupError
+from memline.adapters.embedders.caching import DependableEmbedder, EmbedderSetupError
 from memline.adapters.embedders.fetch import fetch
 from memline.adapters.embedders.model_files import model_file
 from memline.adapters.embedders.onnx import DEFAULT_REPOSITORY

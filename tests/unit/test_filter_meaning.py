@@ -1,7 +1,7 @@
 import pytest
 
-from memline.domain.filter_syntax import parse_filter
-from memline.domain.filters import matches
+from memline.domain.filters.conditions import matches
+from memline.domain.filters.syntax import parse_filter
 
 FIELDS = {
     "content": "Green Tea",

@@ -1,6 +1,6 @@
 import pytest
 
-from memline.domain.message_formats import Reading, ToolCall, read_message
+from memline.domain.context.message_formats import Reading, ToolCall, read_message
 
 CALL = (ToolCall("c1", "weather", "{}"),)
 FUNCTION = {"name": "weather", "arguments": "{}"}

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from pypdf import PdfWriter
 
 from memline import InvalidInputError
+from memline.adapters.parsers import find_format, parse
 from memline.domain import limits
-from memline.domain.chunking import Parsed, Span, chunk
-from memline.domain.document_names import document_name
-from memline.domain.passages import split_by_estimate
-from memline.service.documents.parsers import find_format, parse
+from memline.domain.text.chunking import Parsed, Span, chunk
+from memline.domain.text.document_names import document_name
+from memline.domain.text.passages import split_by_estimate
 from memline.settings import Settings
 from memline.wire.fields import check_name
 from memline.wiring.embedders import build_embedder

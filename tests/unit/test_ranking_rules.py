@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memline.domain.blend import blend
-from memline.domain.candidates import Candidates
-from memline.domain.diversity import diversify
-from memline.domain.entry import Flag
-from memline.domain.keywords import Statistics
-from memline.domain.ranking import Pool, Preferences, choose_anchors, rank
+from memline.domain.ranking.blend import blend
+from memline.domain.ranking.candidates import Candidates
+from memline.domain.ranking.diversity import diversify
+from memline.domain.ranking.index_entry import Flag
+from memline.domain.ranking.keywords import Statistics
+from memline.domain.ranking.order import Pool, Preferences, choose_anchors, rank
 from memline.domain.time import to_micros
 from tests.support.entries import TODAY, asking, entry
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memline.domain.chat import message_tokens
-from memline.domain.window import LEAST_ROOM, NO_RESULT, Log, Logged, fit
+from memline.domain.context.chat import message_tokens
+from memline.domain.context.window import LEAST_ROOM, NO_RESULT, Log, Logged, fit
 from tests.support.chat import well_formed
 
 

@@ -18,8 +18,8 @@ from memline.domain.errors import InvalidInputError
 from memline.domain.values import check_text
 from memline.ports import Ports
 from memline.service.access import Access
-from memline.service.ledger import Ledger, request_key
-from memline.service.spaces import Space, find_space
+from memline.service.storage.idempotency import Ledger, request_key
+from memline.service.storage.spaces import Space, find_space
 from memline.wire import sse
 from memline.wire.fields import check_name
 from memline.wire.problems import Problem

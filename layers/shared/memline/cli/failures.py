@@ -75,7 +75,7 @@ def dead_letters() -> None:
 @json_option
 def list_letters(data: Path | None, stack: str | None, as_json: bool) -> None:
     """List them. With --json, each comes with its body."""
-    from memline.service.events.dead_letters import describe
+    from memline.service.dispatch.dead_letters import describe
 
     with open_site(data, stack) as site, site.dead_letters.reading() as letters:
         found = list(map(describe, letters))
@@ -92,7 +92,7 @@ def list_letters(data: Path | None, stack: str | None, as_json: bool) -> None:
 
 
 def _take(letters: "DeadLetters", handled: Callable[["DeadLetter"], bool]) -> Counter[bool]:
-    from memline.service.events.dead_letters import take_each
+    from memline.service.dispatch.dead_letters import take_each
 
     outcomes, total = Counter[bool](), letters.count()
     with Progress("messages") as progress:
@@ -108,7 +108,7 @@ def _take(letters: "DeadLetters", handled: Callable[["DeadLetter"], bool]) -> Co
 @json_option
 def retry_letters(data: Path | None, stack: str | None, as_json: bool) -> None:
     """Queue the valid ones again, each with its original time."""
-    from memline.service.events.dead_letters import send_again
+    from memline.service.dispatch.dead_letters import send_again
 
     with open_site(data, stack) as site:
         outcomes = _take(site.dead_letters, lambda letter: send_again(site.queue, letter))

@@ -13,7 +13,7 @@ from memline.domain.values import load_json
 from memline.settings import DEFAULT_SPACE, Settings
 
 if TYPE_CHECKING:
-    from memline.wiring.sites import Site
+    from memline.wiring.admin import Site
 
 Command = Callable[..., None]
 
@@ -76,7 +76,7 @@ def operated_folder(data: Path | None, *, creates: bool = False) -> Path:
 
 
 def open_site(data: Path | None, stack: str | None, *, creates: bool = False) -> AbstractContextManager["Site"]:
-    from memline.wiring.sites import folder_site, stack_site
+    from memline.wiring.admin import folder_site, stack_site
 
     if data and stack:
         raise click.UsageError("give --data or --stack, not both")

@@ -44,7 +44,7 @@ def serve(data: Path | None, host: str, port: int, embedder: str | None, chat_mo
 
 
 def serve_until_stopped(folder: "Folder", listener: socket.socket) -> None:
-    from memline.integrations.mcp_endpoint import create_app_with_mcp
+    from memline.app import create_app_with_mcp
     from memline.local.server import Bridge, http_server
     from memline.local.workers import Workers
 

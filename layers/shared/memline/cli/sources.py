@@ -12,10 +12,11 @@ import httpx
 from memline._version import __version__
 from memline.client.senders import web_url
 from memline.domain import limits
-from memline.domain.document_names import document_name
 from memline.domain.errors import InvalidInputError, UnavailableError
+from memline.domain.text.document_names import document_name
+from memline.domain.text.formats import SUFFIXES, Format
 from memline.domain.values import cut
-from memline.wire.documents import SUFFIXES, Format, check_size
+from memline.wire.documents import check_size
 
 _FETCH_SECONDS = 300
 _MEDIA_TYPES: dict[str, Format] = {"text/html": "html", "application/xhtml+xml": "html", "text/markdown": "markdown"}

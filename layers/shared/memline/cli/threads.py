@@ -7,7 +7,7 @@ import click
 
 from memline.cli.options import read_json, space_option, with_client
 from memline.cli.output import counted, note, print_json, print_table
-from memline.domain.message_formats import read_by_shape
+from memline.domain.context.message_formats import read_by_shape
 
 if TYPE_CHECKING:
     from memline.client.clients import Client

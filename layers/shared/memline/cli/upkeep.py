@@ -15,12 +15,12 @@ from memline.cli.progress import Progress
 from memline.domain.time import Clock
 
 if TYPE_CHECKING:
-    from memline.service.spaces import Space
-    from memline.wiring.sites import Check, Site
+    from memline.service.storage.spaces import Space
+    from memline.wiring.admin import Check, Site
 
 
 def _checks(site: "Site") -> Iterator["Check"]:
-    from memline.service.spaces import every_space
+    from memline.service.storage.spaces import every_space
     from memline.service.upkeep import diagnosis
 
     @cache
@@ -64,7 +64,7 @@ def reindex(data: Path | None, stack: str | None, as_json: bool) -> None:
 
     If it is interrupted, the next run carries on. On a stack, so does the sweeper.
     """
-    from memline.service.upkeep.reindex import continue_rebuild, start_rebuild, stored_memories
+    from memline.service.indexing.rebuild import continue_rebuild, start_rebuild, stored_memories
 
     with open_site(data, stack) as site, Progress("spaces counted") as counting, Progress("memories") as progress:
         total = stored_memories(site.store, counting)

@@ -9,12 +9,12 @@ from memline.client.calls import Plan, ask, drain, given, space_path, uploads, w
 from memline.client.spaces import event
 from memline.domain import limits
 from memline.domain.errors import ConflictError, InvalidInputError
+from memline.domain.text.formats import Format
 from memline.domain.values import check_text
 from memline.wire.documents import (
     DocumentAccepted,
     DocumentInfo,
     DocumentPage,
-    Format,
     Ingested,
     PutDocumentRequest,
     check_size,

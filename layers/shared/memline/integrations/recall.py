@@ -7,7 +7,7 @@ from typing import Any
 
 from memline.client.clients import AsyncClient
 from memline.domain import limits
-from memline.domain.filter_syntax import all_of
+from memline.domain.filters.syntax import all_of
 from memline.domain.values import cut, dump_json
 from memline.integrations.binding import checked
 from memline.integrations.filters import Filter

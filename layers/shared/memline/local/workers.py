@@ -15,13 +15,13 @@ from memline.domain.time import SECOND
 from memline.forking import ForkAware, watch_forks
 from memline.ports.queue import Delivery, Lane
 from memline.service.agents.loop import NoModelHereError
-from memline.service.events.consume import consume_event, consume_job
-from memline.service.jobs import WEBHOOKS_AT_ONCE
-from memline.service.layout import Kind
-from memline.service.memories.indexing import index_removals
+from memline.service.dispatch.clock_steps import bring_work_forward
+from memline.service.dispatch.consume import consume_event, consume_job
+from memline.service.dispatch.sweep import sweep
+from memline.service.indexing.indexer import index_removals
 from memline.service.reporting import log_failure
-from memline.service.upkeep.clock_steps import bring_work_forward
-from memline.service.upkeep.sweep import sweep
+from memline.service.storage.jobs import WEBHOOKS_AT_ONCE
+from memline.service.storage.keys import Kind
 from memline.wiring.embedded import Folder
 
 _POLL_SECONDS = 0.25

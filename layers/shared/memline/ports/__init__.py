@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from memline.domain.live import Live
 from memline.domain.time import Clock
 from memline.ports.chat import ChatModel
-from memline.ports.courier import Courier
 from memline.ports.embedder import Embedder
 from memline.ports.index import Index
+from memline.ports.live import Live
 from memline.ports.queue import Queue
 from memline.ports.reranker import Reranker
 from memline.ports.store import Store
+from memline.ports.webhook_sender import Courier
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from memline.domain.entry import Entry
 from memline.domain.errors import MemlineError
-from memline.domain.filters import Fields, Filter
-from memline.domain.keywords import Statistics
-from memline.domain.probe import Probe
+from memline.domain.filters.conditions import Fields, Filter
+from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.keywords import Statistics
+from memline.domain.ranking.parsed_query import Probe
 
 BY_DATE = 20
 """Further nominees of a probe that names periods."""

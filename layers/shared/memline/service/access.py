@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from memline.domain.errors import ForbiddenError, InvalidInputError, NotFoundError, UnauthorizedError
 from memline.domain.time import from_micros
 from memline.ports.store import ABSENT, Key, Put, Store, get_one
-from memline.service.layout import Kind, partition
+from memline.service.storage.keys import Kind, partition
 from memline.settings import DEFAULT_SPACE
 from memline.wire.fields import check_name
 

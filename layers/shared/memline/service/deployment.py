@@ -5,8 +5,8 @@ from pydantic import BaseModel
 from memline.domain.errors import ConfigurationError, MemlineError
 from memline.ports.embedder import Embedder
 from memline.ports.store import ABSENT, Key, Put, Store, get_one
-from memline.service.layout import Kind, partition
-from memline.service.transactions import uncontended
+from memline.service.storage.keys import Kind, partition
+from memline.service.storage.transactions import uncontended
 
 _KEY = Key(partition(Kind.DEPLOYMENT), "embedder")
 _REMOTE = ("bedrock:", "openai:")

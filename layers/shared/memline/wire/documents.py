@@ -7,19 +7,12 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, over_limit
+from memline.domain.text.formats import Format
 from memline.domain.values import check_text
 from memline.wire.fields import Answer, Count, Id, Request, exact_json, when_set
 from memline.wire.files import Bytes
 from memline.wire.uploads import Upload
 
-Format = Literal["pdf", "docx", "html", "markdown", "text"]
-SUFFIXES: dict[str, Format] = {
-    ".pdf": "pdf",
-    ".docx": "docx",
-    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
-    **dict.fromkeys((".md", ".markdown"), "markdown"),
-    **dict.fromkeys((".txt", ".text", ".rst"), "text"),
-}
 CHUNK_SIZE = 1000
 
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]

@@ -19,7 +19,7 @@ from pydantic import (
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
-from memline.domain.filter_syntax import parse_filter
+from memline.domain.filters.syntax import parse_filter
 from memline.domain.time import parse_time
 from memline.domain.values import check_json, check_text
 from memline.domain.vectors import check_vector

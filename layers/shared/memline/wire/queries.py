@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
-from memline.domain.ranking import Mode
+from memline.domain.ranking.order import Mode
 from memline.wire.fields import Answer, Content, Cosine, FilterSource, Name, Request, Share, Time, Vector, when_set
 from memline.wire.memories import Memory
 

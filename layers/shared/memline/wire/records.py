@@ -6,9 +6,10 @@ from pydantic import Field, model_validator
 
 from memline.domain import limits
 from memline.domain.errors import over_limit
+from memline.domain.text.formats import Format
 from memline.wire.agents import AgentSettings
 from memline.wire.context import SummaryRequest
-from memline.wire.documents import DocumentOptions, Format, Sha256
+from memline.wire.documents import DocumentOptions, Sha256
 from memline.wire.fields import Count, Id, Name, Request, Text, Time
 from memline.wire.files import Base64, Bytes
 from memline.wire.memories import Citation, NewMemory

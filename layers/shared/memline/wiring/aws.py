@@ -18,9 +18,10 @@ from memline.ports.queue import Lane
 from memline.ports.store import Store
 from memline.service.deployment import pin_embedder
 from memline.settings import Settings
+from memline.wiring.chat import build_chat_model
 from memline.wiring.embedders import DEFAULT, build_embedder
-from memline.wiring.outside import build_chat_model, build_courier
 from memline.wiring.rerankers import NONE, build_reranker
+from memline.wiring.webhooks import build_courier
 
 _OUTPUTS = {
     "TableName": "MEMLINE_TABLE",
@@ -95,8 +96,8 @@ class _IndexOnDemand:
 
     @cached_property
     def _index(self) -> Index:
-        from memline.adapters.aws.catalogue import Catalogue
-        from memline.adapters.aws.index import OpenSearchIndex, opensearch_client
+        from memline.adapters.opensearch.catalogue import Catalogue
+        from memline.adapters.opensearch.index import OpenSearchIndex, opensearch_client
 
         client = opensearch_client(self._url)
         catalogue = Catalogue(

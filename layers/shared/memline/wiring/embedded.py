@@ -14,9 +14,10 @@ from memline.ports import Ports
 from memline.ports.embedder import Embedder
 from memline.service.deployment import pin_embedder, pinned_embedder
 from memline.settings import Settings
+from memline.wiring.chat import build_chat_model
 from memline.wiring.embedders import DEFAULT, build_embedder
-from memline.wiring.outside import build_chat_model, build_courier
 from memline.wiring.rerankers import LOCAL, build_reranker
+from memline.wiring.webhooks import build_courier
 
 
 @dataclass(frozen=True)

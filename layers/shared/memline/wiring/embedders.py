@@ -3,7 +3,7 @@
 import os
 from urllib.parse import parse_qsl
 
-from memline.adapters.embedders.dependable import DependableEmbedder
+from memline.adapters.embedders.caching import DependableEmbedder
 from memline.domain import limits
 from memline.domain.errors import ConfigurationError
 from memline.ports.embedder import Embedder

@@ -18,10 +18,10 @@ from memline.domain.errors import UnavailableError
 from memline.ports import Ports
 from memline.ports.queue import Delivery, Queue
 from memline.ports.store import Key
-from memline.service.layout import Kind
-from memline.service.memories.indexing import index_marks
-from memline.service.messages import first_arrival
+from memline.service.indexing.indexer import index_marks
 from memline.service.reporting import log_failure
+from memline.service.storage.keys import Kind
+from memline.service.storage.queue_messages import first_arrival
 
 logger = logging.getLogger(__name__)
 

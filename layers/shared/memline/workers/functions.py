@@ -16,12 +16,12 @@ from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
 from memline.ports.inbox import Inbox
 from memline.ports.queue import Delivery
+from memline.service.dispatch.consume import consume_event, consume_job
+from memline.service.dispatch.sweep import sweep
 from memline.service.documents.inbox import dropped_key, take_dropped_file
-from memline.service.events.consume import consume_event, consume_job
-from memline.service.layout import Kind
+from memline.service.indexing.rebuild import continue_rebuild, watch_index
 from memline.service.reporting import log_failure
-from memline.service.upkeep.reindex import continue_rebuild, watch_index
-from memline.service.upkeep.sweep import sweep
+from memline.service.storage.keys import Kind
 from memline.workers.batches import consume_queue, consume_stream
 
 STREAM_GRACE = 2 * MINUTE

@@ -7,7 +7,7 @@ from typing import Any
 from memline.adapters.aws.clients import translated
 from memline.ports.dead_letters import DeadLetter
 from memline.ports.queue import Delivery
-from memline.service.messages import first_arrival
+from memline.service.storage.queue_messages import first_arrival
 
 _HELD_SECONDS = 600
 

@@ -11,7 +11,7 @@ from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 from urllib3.exceptions import HTTPError
 
 from memline.adapters.aws.clients import BEDROCK_ACCESS, error_code
-from memline.domain.chat import attachments, compact, parsed_arguments, text_of
+from memline.domain.context.chat import attachments, compact, parsed_arguments, text_of
 from memline.domain.errors import InvalidInputError, UnavailableError
 from memline.ports.chat import ChatRequest, Delta, ModelSetupError, model_failure
 

@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from memline.adapters.embedders.openai import OPENAI_URL
-from memline.domain.chat import text_of
+from memline.domain.context.chat import text_of
 from memline.domain.errors import MemlineError, UnavailableError
 from memline.ports.chat import ChatRequest, Delta, ModelSetupError, model_failure
 from memline.wire.sse import EventReader

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memline.domain.filters import MISSING, AllOf, AnyOf, Condition, Fields, Filter, Not, Path, lookup
+from memline.domain.filters.conditions import MISSING, AllOf, AnyOf, Condition, Fields, Filter, Not, Path, lookup
 from memline.domain.values import canonical
 
 Mask = NDArray[np.bool_]

@@ -11,11 +11,11 @@ from functools import partial
 from memline.adapters.embedded.columns import FieldReader
 from memline.adapters.embedded.database import WANT_SCRUB, Database
 from memline.adapters.embedded.table import Table
-from memline.domain.entry import Entry
 from memline.domain.errors import MemlineError
-from memline.domain.filters import Fields, Filter
+from memline.domain.filters.conditions import Fields, Filter
 from memline.domain.limits import MIB
-from memline.domain.probe import Probe
+from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.parsed_query import Probe
 from memline.domain.values import dump_json
 from memline.ports.index import Change, Nominees, Shelf
 

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memline.adapters.embedded.columns import Columns, FieldReader, Mask
-from memline.domain.entry import Entry, Flag
-from memline.domain.filters import Filter
-from memline.domain.keywords import Scores, Statistics
-from memline.domain.probe import Probe
+from memline.domain.filters.conditions import Filter
+from memline.domain.ranking.index_entry import Entry, Flag
+from memline.domain.ranking.keywords import Scores, Statistics
+from memline.domain.ranking.parsed_query import Probe
 from memline.domain.vectors import Vectors
 from memline.ports.index import BY_DATE, Nominees
 

@@ -8,9 +8,9 @@ import numpy as np
 from botocore.exceptions import ClientError
 
 from memline.adapters.aws.clients import BEDROCK_ACCESS, error_code, translated
-from memline.adapters.embedders.dependable import EmbedderSetupError
+from memline.adapters.embedders.caching import EmbedderSetupError
 from memline.domain.errors import ConfigurationError
-from memline.domain.passages import split_by_estimate
+from memline.domain.text.passages import split_by_estimate
 from memline.domain.vectors import Vectors
 from memline.ports.embedder import EmbeddingRefusedError, Purpose
 

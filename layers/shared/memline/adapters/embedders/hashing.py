@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memline.domain.passages import split_by_estimate
-from memline.domain.terms import words
+from memline.domain.text.passages import split_by_estimate
+from memline.domain.text.terms import words
+from memline.domain.text.word_cache import cached_by_hash
 from memline.domain.vectors import Vectors
-from memline.domain.word_cache import cached_by_hash
 from memline.ports.embedder import Purpose
 
 

@@ -4,7 +4,7 @@ import hashlib
 import logging
 from pathlib import Path
 
-from memline.adapters.embedders.dependable import EmbedderSetupError
+from memline.adapters.embedders.caching import EmbedderSetupError
 
 _OFFLINE = "name a folder in MEMLINE_MODEL_DIR or use the embedder `hashing`"
 

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from memline.adapters.embedders.dependable import EmbedderSetupError
+from memline.adapters.embedders.caching import EmbedderSetupError
 from memline.adapters.embedders.model_files import file_hash, model_file
 from memline.domain.digest import digest
-from memline.domain.passages import split_passages
+from memline.domain.text.passages import split_passages
 from memline.domain.vectors import Vectors, unit
 from memline.forking import ForkAware, delay_forks
 from memline.ports.embedder import Purpose

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import httpx
 import numpy as np
 
-from memline.adapters.embedders.dependable import EmbedderSetupError
+from memline.adapters.embedders.caching import EmbedderSetupError
 from memline.domain.errors import ConfigurationError, UnavailableError
-from memline.domain.passages import split_by_estimate
+from memline.domain.text.passages import split_by_estimate
 from memline.domain.vectors import Vectors
 from memline.ports.embedder import EmbeddingRefusedError, Purpose
 

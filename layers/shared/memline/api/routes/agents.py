@@ -6,7 +6,7 @@ from memline.service.agents import agents
 from memline.service.agents.prompt import agent_context
 from memline.service.agents.state import existing_agent
 from memline.service.agents.talk import LONGEST_WAIT_SECONDS, talk
-from memline.service.ledger import event_id_for
+from memline.service.storage.idempotency import event_id_for
 from memline.wire.agents import WAIT_SECONDS, Agent, AgentPage, AgentRequest, MessageRequest, Turn
 from memline.wire.context import Context
 from memline.wire.threads import Deleted

@@ -6,13 +6,13 @@ from typing import Any
 
 from memline.api.routing import Call, Routes
 from memline.api.streams import Emit, EventStream
-from memline.domain.chat import compact
+from memline.domain.context.chat import compact
 from memline.domain.errors import InvalidInputError
 from memline.domain.time import SECOND
 from memline.ports.chat import Delta
 from memline.service.agents import agents, proxy
-from memline.service.agents.chat import Reply, chat_model
 from memline.service.agents.talk import LONGEST_WAIT_SECONDS
+from memline.service.chat import Reply, chat_model
 from memline.wire.agents import WAIT_SECONDS
 from memline.wire.completions import Completion, CompletionRequest, ModelList
 from memline.wire.fields import check_name

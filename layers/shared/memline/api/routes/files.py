@@ -6,7 +6,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
 from memline.domain import limits
-from memline.service.threads import counters, files
+from memline.service.files import counters, files
 from memline.wire.files import (
     AppendFileRequest,
     Counter,

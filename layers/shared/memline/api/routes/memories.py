@@ -6,7 +6,8 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
 from memline.domain.values import load_json
-from memline.service.memories import add, embedding, forget, read, update
+from memline.service.indexing import embedding
+from memline.service.memories import add, forget, read, update
 from memline.service.queries import query
 from memline.service.upkeep import failures
 from memline.wire.memories import (

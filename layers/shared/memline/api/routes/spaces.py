@@ -1,7 +1,7 @@
 """Spaces."""
 
 from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
-from memline.service import spaces
+from memline.service import space_listing
 from memline.service.upkeep import erase, failures
 from memline.wire.events import Accepted, EventPage
 from memline.wire.spaces import SpacePage, Stats
@@ -12,13 +12,13 @@ routes = Routes("spaces")
 @routes("GET", "/v1/spaces")
 def list_spaces(call: Call, limit: Limit = 100, cursor: Cursor = None) -> SpacePage:
     """List the spaces that the key covers"""
-    return spaces.list_spaces(call.ports.store, call.access, limit, cursor)
+    return space_listing.list_spaces(call.ports.store, call.access, limit, cursor)
 
 
 @routes("GET", SPACE)
 def space_stats(call: Call, space: PathName) -> Stats:
     """Count a space's memories"""
-    return spaces.space_stats(call.ports, call.space(space))
+    return space_listing.space_stats(call.ports, call.space(space))
 
 
 @routes("GET", f"{SPACE}/events/failed")

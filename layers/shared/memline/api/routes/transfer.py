@@ -5,7 +5,7 @@ from typing import Annotated
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from memline.api.routing import SPACE, Call, Cursor, PathName, Routes
-from memline.service.transfer import exporting, importing, importing_agents, importing_wholes
+from memline.service.transfer import exporting, importing, importing_agents, importing_in_parts
 from memline.wire.transfer import (
     ImportAgent,
     ImportBlock,
@@ -60,19 +60,19 @@ def import_memories(call: Call, space: PathName, body: ImportMemories) -> Outcom
 @routes("POST", f"{SPACE}/import/thread", writes=True)
 def import_thread(call: Call, space: PathName, body: ImportThread) -> Outcomes:
     """Import a thread"""
-    return importing_wholes.import_thread(call.ports, call.space(space), body, call.ledger(body))
+    return importing_in_parts.import_thread(call.ports, call.space(space), body, call.ledger(body))
 
 
 @routes("POST", f"{SPACE}/import/file", writes=True)
 def import_file(call: Call, space: PathName, body: ImportFile) -> Outcomes:
     """Import a file"""
-    return importing_wholes.import_file(call.ports, call.space(space), body, call.ledger(body))
+    return importing_in_parts.import_file(call.ports, call.space(space), body, call.ledger(body))
 
 
 @routes("POST", f"{SPACE}/import/document", writes=True)
 def import_document(call: Call, space: PathName, body: ImportDocument) -> Outcomes:
     """Import a document, with its source file and its chunks"""
-    return importing_wholes.import_document(call.ports, call.space(space), body, call.ledger(body))
+    return importing_in_parts.import_document(call.ports, call.space(space), body, call.ledger(body))
 
 
 @routes("POST", f"{SPACE}/import/block", writes=True)

@@ -1,7 +1,7 @@
 """Webhooks and their deliveries."""
 
 from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
-from memline.service.events import deliveries, webhooks
+from memline.service.webhooks import deliveries, webhooks
 from memline.wire.threads import Deleted
 from memline.wire.webhooks import Delivery, DeliveryPage, Webhook, WebhookList, WebhookRequest
 

@@ -14,9 +14,9 @@ from memline.client.transfer.kinds import KINDS
 from memline.client.transfer.readers import READERS, find_format
 from memline.client.transfer.readers.rows import TARGETS, plain
 from memline.client.transfer.readers.source import ImportFormat, Line, Source, unreadable
-from memline.domain.encodings import find_encoding
+from memline.client.transfer.readers.times import DateOrder, TimeReader
+from memline.decoding import find_encoding
 from memline.domain.errors import InvalidInputError
-from memline.domain.spelt_times import DateOrder, TimeReader
 from memline.wire.fields import check_name
 from memline.wire.records import Record
 from memline.wire.transfer import Imported, ImportRequest, Outcome

@@ -7,8 +7,8 @@ from contextlib import suppress
 from memline.client.memories import Numbers
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, NotFoundError
-from memline.domain.filter_syntax import parse_filter
-from memline.domain.filters import matches
+from memline.domain.filters.conditions import matches
+from memline.domain.filters.syntax import parse_filter
 from memline.domain.values import cut, is_number
 from memline.integrations.agentmemory.category import bound
 from memline.integrations.agentmemory.client import category_named, get_client

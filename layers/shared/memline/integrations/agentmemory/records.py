@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from memline.domain.errors import InvalidInputError
-from memline.domain.filter_syntax import all_of
+from memline.domain.filters.syntax import all_of
 from memline.integrations.filters import Filter, over_metadata
 from memline.wire.memories import Memory
 

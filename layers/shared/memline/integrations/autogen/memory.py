@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from memline.client.calls import given
 from memline.client.clients import AsyncClient
 from memline.domain.errors import InvalidInputError
-from memline.domain.filter_syntax import all_of
+from memline.domain.filters.syntax import all_of
 from memline.integrations.autogen.contents import from_hit, text_of, to_memory
 from memline.integrations.autogen.context import MemlineChatCompletionContext, latest_from_user
 from memline.integrations.autogen.place import Place, place_of

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from autogen_core.models import LLMMessage, SystemMessage
 
-from memline.domain.prompt import quoted
+from memline.domain.context.prompt import quoted
 from memline.integrations.recall import shortened
 from memline.wire.queries import Hit
 

@@ -11,13 +11,13 @@ from memline.service.agents.state import Run, StoredAgent, existing_agent, find_
 from memline.service.agents.turn_log import read_turn
 from memline.service.contexts.blocks import BlockEdit, find_blocks
 from memline.service.cursors import from_cursor, take_page
-from memline.service.jobs import announce
-from memline.service.layout import Kind, Scope
-from memline.service.ledger import Ledger, Step
-from memline.service.memories.add import bound_to_text
-from memline.service.spaces import Space, open_space
+from memline.service.storage.idempotency import Ledger, Step
+from memline.service.storage.jobs import announce
+from memline.service.storage.keys import Kind, Scope
+from memline.service.storage.new_memories import bound_to_text
+from memline.service.storage.spaces import Space, open_space
+from memline.service.storage.transactions import read_until_whole
 from memline.service.threads.threads import Edit, finish
-from memline.service.transactions import read_until_whole
 from memline.wire.agents import Agent, AgentPage, AgentRequest, AgentSettings
 from memline.wire.blocks import DEFAULT_LIMIT, BlockRequest
 from memline.wire.threads import Deleted

@@ -1,23 +1,24 @@
 """Takes an input into an agent's inbox, where it waits for its turn."""
 
 from memline.domain import limits
-from memline.domain.chat import Chat, compact, tool_result
+from memline.domain.context.chat import Chat, compact, tool_result
 from memline.domain.errors import ConflictError, InvalidInputError, ThrottledError
+from memline.domain.text.tokens import beginning
 from memline.domain.time import from_micros
-from memline.domain.tokens import beginning
 from memline.ports import Ports
 from memline.ports.store import ABSENT, Delete, Item, Key, Put, Write, get_one, revision_of
-from memline.service.agents.chat import chat_model
-from memline.service.agents.state import Failed, Input, Run, Span, existing_agent, load_run, thread_of
+from memline.service.agents.state import Failed, Input, Run, existing_agent, load_run, thread_of
 from memline.service.agents.turn_log import read_span
+from memline.service.chat import chat_model
 from memline.service.documents.documents import document_info
-from memline.service.jobs import announce
-from memline.service.layout import Kind, Scope
-from memline.service.ledger import EventState, Ledger, LedgerLine, event_key, put_line
-from memline.service.spaces import Space
+from memline.service.storage.idempotency import EventState, Ledger, LedgerLine, event_key, put_line
+from memline.service.storage.jobs import announce
+from memline.service.storage.keys import Kind, Scope
+from memline.service.storage.spaces import Space
+from memline.service.storage.transactions import read_until_whole, uncontended
+from memline.service.storage.turns import Span
 from memline.service.threads.quoting import Quotable
 from memline.service.threads.threads import find_head
-from memline.service.transactions import read_until_whole, uncontended
 from memline.wire.agents import AgentInput
 from memline.wire.references import Reference
 

@@ -6,28 +6,29 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from memline.domain.chat import Chat, tool_result
+from memline.domain.context.chat import Chat, tool_result
+from memline.domain.context.message_formats import AGENT_FORMAT, read_message
 from memline.domain.errors import ConflictError, MemlineError, NotFoundError, UnavailableError
-from memline.domain.message_formats import AGENT_FORMAT, read_message
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
 from memline.ports.store import ContentionError, Delete, Key, Write, get_one, revision_of
-from memline.service.agents.chat import Reply
 from memline.service.agents.inputs import heartbeat_writes, logged_as, reminder
 from memline.service.agents.prompt import agent_context
 from memline.service.agents.replies import next_reply
-from memline.service.agents.state import Failed, Input, Progress, Run, Span, StoredAgent, Waiting, find_agent, thread_of
+from memline.service.agents.state import Failed, Input, Progress, Run, StoredAgent, Waiting, find_agent, thread_of
 from memline.service.agents.tools import Tools
 from memline.service.agents.turn_log import outcome, read_span
-from memline.service.events.deliveries import dispatch, message_notices
-from memline.service.events.outcomes import outcome_writes
-from memline.service.layout import Kind
-from memline.service.ledger import KEPT
+from memline.service.chat import Reply
 from memline.service.reporting import log_failure, reportable
-from memline.service.spaces import Space, current_spaces
-from memline.service.threads.strands import Label, put_piece
+from memline.service.storage.events import outcome_writes
+from memline.service.storage.idempotency import KEPT
+from memline.service.storage.keys import Kind
+from memline.service.storage.logs import Label, put_piece
+from memline.service.storage.spaces import Space, current_spaces
+from memline.service.storage.transactions import uncontended
+from memline.service.storage.turns import Span
+from memline.service.storage.webhooks import dispatch, message_notices
 from memline.service.threads.thread_writes import Draft, plan_append
-from memline.service.transactions import uncontended
 from memline.wire.agents import AgentInput, StopReason, TurnEvent
 from memline.wire.context import Context
 from memline.wire.references import Reference

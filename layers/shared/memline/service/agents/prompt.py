@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from memline.domain.chat import FRAME_TOKENS, Chat, compact
+from memline.domain.context.chat import FRAME_TOKENS, Chat, compact
 from memline.domain.errors import InvalidInputError
+from memline.domain.text.tokens import estimate_tokens
 from memline.domain.time import from_micros
-from memline.domain.tokens import estimate_tokens
 from memline.ports import Ports
 from memline.service.agents.state import StoredAgent, thread_of
 from memline.service.contexts.blocks import find_blocks
 from memline.service.contexts.context import Standing, Summariser, build_context
-from memline.service.spaces import Space
+from memline.service.storage.spaces import Space
 from memline.wire.agents import AgentSettings
 from memline.wire.blocks import Block
 from memline.wire.context import Context, Recall

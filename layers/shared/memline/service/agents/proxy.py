@@ -8,7 +8,7 @@ from itertools import takewhile
 from pydantic import BaseModel
 
 from memline.domain import limits
-from memline.domain.chat import Chat, compact, text_of
+from memline.domain.context.chat import Chat, compact, text_of
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, UnavailableError, over_limit
 from memline.domain.time import MINUTE
@@ -16,17 +16,18 @@ from memline.domain.values import dump_json
 from memline.ports import Ports
 from memline.ports.chat import ChatRequest, Delta
 from memline.ports.store import ANY, Key, Put, get_one, revision_of
-from memline.service.agents.chat import Reply, chat_model, complete
-from memline.service.agents.state import Span, existing_agent, thread_of
+from memline.service.agents.state import existing_agent, thread_of
 from memline.service.agents.talk import talk
 from memline.service.agents.transcripts import store_turns
-from memline.service.layout import Kind
-from memline.service.ledger import event_id_for
-from memline.service.memories.add import bound_to_text
+from memline.service.chat import Reply, chat_model, complete
 from memline.service.queries.recall import recall
-from memline.service.spaces import Space
+from memline.service.storage.idempotency import event_id_for
+from memline.service.storage.keys import Kind
+from memline.service.storage.new_memories import bound_to_text
+from memline.service.storage.spaces import Space
+from memline.service.storage.transactions import uncontended
+from memline.service.storage.turns import Span
 from memline.service.threads.threads import find_head
-from memline.service.transactions import uncontended
 from memline.wire.agents import AgentInput, Turn
 from memline.wire.completions import CompletionRequest
 from memline.wire.context import Recall

@@ -5,10 +5,10 @@ from pydantic_core import from_json
 from memline.domain.errors import InvalidInputError
 from memline.ports import Ports
 from memline.ports.chat import ChatRequest, Delta
-from memline.service.agents.chat import Reply, complete
 from memline.service.agents.prompt import agent_context, for_model, tools_of
 from memline.service.agents.state import StoredAgent
-from memline.service.spaces import Space
+from memline.service.chat import Reply, complete
+from memline.service.storage.spaces import Space
 from memline.wire.agents import TurnEvent
 from memline.wire.context import Context
 

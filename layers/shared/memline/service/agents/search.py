@@ -8,19 +8,19 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from memline.domain import limits
-from memline.domain.chat import compact
+from memline.domain.context.chat import compact
+from memline.domain.context.message_formats import read_message
 from memline.domain.errors import InvalidInputError, NotFoundError
-from memline.domain.message_formats import read_message
+from memline.domain.text.tokens import beginning, within
 from memline.domain.time import from_micros, parse_time, to_micros
-from memline.domain.tokens import beginning, within
 from memline.ports import Ports
 from memline.service.agents.prompt import within_reach
 from memline.service.agents.state import StoredAgent, thread_of
-from memline.service.memories.records import load_records
 from memline.service.queries.recall import recall
-from memline.service.spaces import Space
-from memline.service.threads.heads import Head
-from memline.service.threads.logs import logged, logged_with_quotes
+from memline.service.storage.heads import Head
+from memline.service.storage.memories import load_records
+from memline.service.storage.spaces import Space
+from memline.service.threads.history import logged, logged_with_quotes
 from memline.service.threads.quoting import Quotable
 from memline.service.threads.references import pieces_at
 from memline.service.threads.threads import find_head

@@ -9,10 +9,11 @@ from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, NotFoundError
 from memline.domain.time import SECOND
 from memline.ports.store import ABSENT, Item, Key, Put, Store, get_one
-from memline.service.layout import Kind, Scope
-from memline.service.threads.strands import piece_key
-from memline.service.transactions import read_until_whole
-from memline.wire.agents import AgentInput, AgentSettings, StopReason
+from memline.service.storage.keys import Kind, Scope
+from memline.service.storage.logs import piece_key
+from memline.service.storage.transactions import read_until_whole
+from memline.service.storage.turns import Span
+from memline.wire.agents import AgentInput, AgentSettings
 
 _REMIND_AFTER = 30 * SECOND
 
@@ -56,18 +57,6 @@ def existing_agent(store: Store, scope: Scope, name: str) -> StoredAgent:
     if agent := find_agent(store, scope, name):
         return agent
     raise NotFoundError(f"there is no agent {name}", field="agent")
-
-
-class Span(BaseModel):
-    """Where a turn is in its agent's thread. It holds no text, so it cannot outlive the thread."""
-
-    agent: str
-    strand: str
-    first_seq: int
-    last_seq: int
-    by_user: bool
-    """Whether someone is waiting for an answer, so that a reply with no tool call counts as said."""
-    stop_reason: StopReason | None = None
 
 
 class Progress(Span):

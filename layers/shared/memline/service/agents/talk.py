@@ -10,11 +10,12 @@ from memline.domain.errors import NotFoundError
 from memline.ports import Ports
 from memline.service.access import Access
 from memline.service.agents.inputs import resume_turn, take_input
-from memline.service.agents.state import Span, existing_agent, load_run
+from memline.service.agents.state import existing_agent, load_run
 from memline.service.agents.turn_log import read_turn
 from memline.service.events.events import event_outcome
-from memline.service.ledger import Ledger, event_key
-from memline.service.spaces import Space
+from memline.service.storage.idempotency import Ledger, event_key
+from memline.service.storage.spaces import Space
+from memline.service.storage.turns import Span
 from memline.wire.agents import AgentInput, Turn, TurnEvent
 from memline.wire.problems import from_problem
 

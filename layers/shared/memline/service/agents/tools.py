@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from memline.domain.chat import parsed_arguments
+from memline.domain.context.chat import parsed_arguments
+from memline.domain.context.message_formats import AGENT_FORMAT, ToolCall, read_message
 from memline.domain.digest import digest
 from memline.domain.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
-from memline.domain.message_formats import AGENT_FORMAT, ToolCall, read_message
 from memline.domain.time import MINUTE, from_micros
 from memline.ports import Ports
 from memline.ports.store import ContentionError, Write
@@ -18,10 +18,10 @@ from memline.service.agents.search import ArchiveSearch, ConversationSearch, Sea
 from memline.service.agents.state import Progress, Run, StoredAgent, thread_of
 from memline.service.agents.turn_log import ERROR
 from memline.service.contexts.blocks import BlockEdit, find_blocks
-from memline.service.memories.add import successor
-from memline.service.memories.records import Record, load_records, rewrite
-from memline.service.spaces import Space
-from memline.service.threads.heads import Head
+from memline.service.storage.heads import Head
+from memline.service.storage.memories import Record, load_records, rewrite
+from memline.service.storage.new_memories import successor
+from memline.service.storage.spaces import Space
 from memline.service.threads.references import StoredMessage, add_reference, pieces_at
 from memline.service.threads.threads import find_head
 from memline.wire.blocks import AppendRequest, ReplaceRequest

@@ -7,18 +7,18 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from memline.domain import limits
-from memline.domain.chat import Chat, attachments, compact
+from memline.domain.context.chat import Chat, attachments, compact
+from memline.domain.context.message_formats import read_message
 from memline.domain.digest import digest
-from memline.domain.message_formats import read_message
 from memline.ports import Ports
 from memline.ports.store import Key, Put
-from memline.service.layout import Kind
-from memline.service.spaces import Space
-from memline.service.threads.heads import Head
-from memline.service.threads.logs import logged
+from memline.service.storage.heads import Head
+from memline.service.storage.keys import Kind
+from memline.service.storage.spaces import Space
+from memline.service.storage.transactions import uncontended
+from memline.service.threads.history import logged
 from memline.service.threads.thread_writes import Draft, plan_append
 from memline.service.threads.threads import find_head
-from memline.service.transactions import uncontended
 
 _REPLIES_TRIED = 20
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
-from memline.domain.chat import parsed_arguments
-from memline.domain.message_formats import ToolCall as Call
-from memline.domain.message_formats import read_message, sent_text
-from memline.domain.window import Logged
+from memline.domain.context.chat import parsed_arguments
+from memline.domain.context.message_formats import ToolCall as Call
+from memline.domain.context.message_formats import read_message, sent_text
+from memline.domain.context.window import Logged
 from memline.ports import Ports
-from memline.service.agents.state import Span, thread_of
-from memline.service.layout import Scope
-from memline.service.threads.logs import logged_with_quotes
+from memline.service.agents.state import thread_of
+from memline.service.storage.keys import Scope
+from memline.service.storage.transactions import read_until_whole, uncontended
+from memline.service.storage.turns import Span
+from memline.service.threads.history import logged_with_quotes
 from memline.service.threads.threads import find_head
-from memline.service.transactions import read_until_whole, uncontended
 from memline.wire.agents import Action, ToolCall, Turn, TurnEvent
 
 ERROR = "Error: "

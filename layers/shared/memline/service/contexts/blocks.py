@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from memline.domain import limits
-from memline.domain.chat import fenced
+from memline.domain.context.chat import fenced
 from memline.domain.digest import digest
 from memline.domain.errors import ConflictError, NotFoundError, check_expected, over_limit
 from memline.domain.time import from_micros
@@ -23,10 +23,10 @@ from memline.ports.store import (
     revision_of,
 )
 from memline.service.cursors import bad_cursor, from_cursor, take_page
-from memline.service.layout import Kind, Scope
-from memline.service.ledger import Ledger, Step
-from memline.service.spaces import Space, open_space
-from memline.service.transactions import read_until_whole
+from memline.service.storage.idempotency import Ledger, Step
+from memline.service.storage.keys import Kind, Scope
+from memline.service.storage.spaces import Space, open_space
+from memline.service.storage.transactions import read_until_whole
 from memline.wire.blocks import (
     DEFAULT_LIMIT,
     AppendRequest,

@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from memline.domain import limits
-from memline.domain.chat import FRAME_TOKENS, fenced, text_of
+from memline.domain.context.chat import FRAME_TOKENS, fenced, text_of
+from memline.domain.context.extracts import extract, statements
+from memline.domain.context.window import LEAST_ROOM, Log, Window, fit
 from memline.domain.errors import InvalidInputError, UnavailableError, over_limit
-from memline.domain.extracts import extract, statements
-from memline.domain.tokens import estimate_tokens
-from memline.domain.window import LEAST_ROOM, Log, Window, fit
+from memline.domain.text.tokens import estimate_tokens
 from memline.ports import Ports
 from memline.service.contexts.blocks import find_blocks, list_blocks, no_block, shown
 from memline.service.contexts.summaries import SummaryJob, ask_for_summary, load_summary, shortened
 from memline.service.queries.recall import Recalled, recall
-from memline.service.spaces import Space
-from memline.service.threads.logs import newest_first
+from memline.service.storage.spaces import Space
+from memline.service.storage.transactions import uncontended
+from memline.service.threads.history import newest_first
 from memline.service.threads.threads import find_head
-from memline.service.transactions import uncontended
 from memline.wire.blocks import Block
 from memline.wire.context import Alert, Context, ContextRequest, Parts, Recall, Summarised, Summary
 

@@ -7,24 +7,24 @@ from itertools import islice
 
 from pydantic import BaseModel
 
-from memline.domain.chat import fenced
+from memline.domain.context.chat import fenced
+from memline.domain.context.extracts import extract, sentences, spoken, statements
+from memline.domain.context.window import Logged
 from memline.domain.errors import InvalidInputError, MemlineError, NotFoundError, UnavailableError
-from memline.domain.extracts import extract, sentences, spoken, statements
-from memline.domain.tokens import beginning, estimate_tokens, within
-from memline.domain.window import Logged
+from memline.domain.text.tokens import beginning, estimate_tokens, within
 from memline.ports import Ports
 from memline.ports.chat import ChatRequest
 from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, Store, Write, get_one, revision_of
-from memline.service.agents.chat import complete
-from memline.service.jobs import RETRY_AFTER, announce
-from memline.service.layout import Kind, Scope
-from memline.service.ledger import Ledger, Step
-from memline.service.spaces import Space, current_spaces
-from memline.service.threads.heads import Head
-from memline.service.threads.logs import logged
-from memline.service.threads.strands import Label, Piece, put_piece
+from memline.service.chat import complete
+from memline.service.storage.heads import Head
+from memline.service.storage.idempotency import Ledger, Step
+from memline.service.storage.jobs import RETRY_AFTER, announce
+from memline.service.storage.keys import Kind, Scope
+from memline.service.storage.logs import Label, Piece, put_piece
+from memline.service.storage.spaces import Space, current_spaces
+from memline.service.storage.transactions import uncontended
+from memline.service.threads.history import logged
 from memline.service.threads.threads import find_head, head_key, no_thread, summary_key
-from memline.service.transactions import uncontended
 from memline.wire.context import Summary, SummaryRequest
 
 _MESSAGES_AT_ONCE = 200

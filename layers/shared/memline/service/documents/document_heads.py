@@ -4,13 +4,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from memline.domain.text.formats import Format
 from memline.domain.time import from_micros
 from memline.ports.store import Delete, Put, Store, Write, get_one
-from memline.service.layout import Kind, Scope
-from memline.service.threads.files import File
-from memline.service.threads.heads import Head
-from memline.service.threads.strands import let_go
-from memline.wire.documents import DocumentInfo, DocumentOptions, Format, Ingested
+from memline.service.files.files import File
+from memline.service.storage.heads import Head
+from memline.service.storage.keys import Kind, Scope
+from memline.service.storage.logs import let_go
+from memline.wire.documents import DocumentInfo, DocumentOptions, Ingested
 
 
 class Edition(BaseModel):

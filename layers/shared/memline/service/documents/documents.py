@@ -10,16 +10,16 @@ from memline.ports.store import ABSENT, Delete, Key, Write, get_one, revision_of
 from memline.service.cursors import from_cursor, to_cursor
 from memline.service.documents.document_heads import DocumentHead, Edition, load_head, switch
 from memline.service.documents.ingestion import Ingestion, check_sha256
-from memline.service.events.deliveries import dispatch, event_notices
-from memline.service.jobs import announce
-from memline.service.layout import Kind
-from memline.service.ledger import EventState, Ledger, LedgerLine, Progress, Step, event_key, put_line
-from memline.service.memories.add import bound_to_text
-from memline.service.spaces import Space, open_space
-from memline.service.threads.files import File, read_range, stage_bytes
-from memline.service.threads.strands import join
+from memline.service.files.files import File, read_range, stage_bytes
+from memline.service.storage.idempotency import EventState, Ledger, LedgerLine, Progress, Step, event_key, put_line
+from memline.service.storage.jobs import announce
+from memline.service.storage.keys import Kind
+from memline.service.storage.logs import join
+from memline.service.storage.new_memories import bound_to_text
+from memline.service.storage.spaces import Space, open_space
+from memline.service.storage.transactions import uncontended
+from memline.service.storage.webhooks import dispatch, event_notices
 from memline.service.threads.threads import finish
-from memline.service.transactions import uncontended
 from memline.wire.documents import (
     DocumentAccepted,
     DocumentInfo,

@@ -5,15 +5,15 @@ from urllib.parse import unquote_plus
 
 from memline.domain import limits
 from memline.domain.digest import digest
-from memline.domain.document_names import document_name
 from memline.domain.errors import ConflictError, InvalidInputError
+from memline.domain.text.document_names import document_name
 from memline.domain.values import cut, load_json
 from memline.ports import Ports
 from memline.ports.inbox import Dropped, Inbox
 from memline.ports.queue import Delivery
 from memline.service.documents.documents import put_document
-from memline.service.ledger import Ledger, request_key
-from memline.service.spaces import find_space
+from memline.service.storage.idempotency import Ledger, request_key
+from memline.service.storage.spaces import find_space
 from memline.wire.documents import PutDocumentRequest, check_size
 from memline.wire.fields import check_name
 from memline.wire.problems import validate

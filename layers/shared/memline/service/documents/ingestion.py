@@ -8,26 +8,26 @@ from itertools import islice
 
 from pydantic import BaseModel
 
+from memline.adapters.parsers import find_format, parse
 from memline.domain import limits
-from memline.domain.chunking import Parsed, Span, chunk
 from memline.domain.digest import digest
 from memline.domain.errors import ConfigurationError, InvalidInputError, MemlineError, over_limit
+from memline.domain.text.chunking import Parsed, Span, chunk
 from memline.domain.time import MINUTE
 from memline.ports import Ports
 from memline.ports.queue import MAX_DELIVERIES
 from memline.ports.store import Delete, Key, Put, Write, get_one
 from memline.service.documents.document_heads import DocumentHead, Edition, load_head, switch
-from memline.service.documents.parsers import find_format, parse
-from memline.service.events.deliveries import dispatch
-from memline.service.events.outcomes import outcome_writes
-from memline.service.layout import Kind, Scope, chunk_id, partition
-from memline.service.ledger import STEP_WRITES
-from memline.service.memories.add import successor
-from memline.service.memories.records import load_records, rewrite
 from memline.service.reporting import reportable
-from memline.service.spaces import Space, current_spaces
-from memline.service.threads.strands import Label, clear_soon, join, let_go, piece_key, put_piece, read_pieces, stage
-from memline.service.transactions import uncontended
+from memline.service.storage.events import outcome_writes
+from memline.service.storage.idempotency import STEP_WRITES
+from memline.service.storage.keys import Kind, Scope, chunk_id, partition
+from memline.service.storage.logs import Label, clear_soon, join, let_go, piece_key, put_piece, read_pieces, stage
+from memline.service.storage.memories import load_records, rewrite
+from memline.service.storage.new_memories import successor
+from memline.service.storage.spaces import Space, current_spaces
+from memline.service.storage.transactions import uncontended
+from memline.service.storage.webhooks import dispatch
 from memline.wire.documents import Ingested
 from memline.wire.memories import Citation, NewMemory
 from memline.wire.problems import to_problem

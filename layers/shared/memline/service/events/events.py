@@ -13,15 +13,16 @@ from memline.ports import Ports
 from memline.ports.store import Item, get_one
 from memline.service.access import Access
 from memline.service.agents.inputs import resume_turn
-from memline.service.agents.state import Failed, Span
+from memline.service.agents.state import Failed
 from memline.service.agents.turn_log import read_turn
-from memline.service.layout import Kind
-from memline.service.ledger import EventState, Ledger, LedgerLine, event_id_for, event_key, put_line
-from memline.service.messages import deduplication_id, group_id
 from memline.service.queries.query_results import read_result
-from memline.service.spaces import Space, find_space
-from memline.service.threads.strands import Piece
-from memline.service.transactions import read_until_whole, uncontended
+from memline.service.storage.idempotency import EventState, Ledger, LedgerLine, event_id_for, event_key, put_line
+from memline.service.storage.keys import Kind
+from memline.service.storage.logs import Piece
+from memline.service.storage.queue_messages import deduplication_id, group_id
+from memline.service.storage.spaces import Space, find_space
+from memline.service.storage.transactions import read_until_whole, uncontended
+from memline.service.storage.turns import Span
 from memline.wire.events import Accepted, AnyEvent, EventStatus
 from memline.wire.problems import to_problem
 

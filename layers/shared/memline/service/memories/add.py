@@ -1,26 +1,21 @@
 """Adding and replacing memories."""
 
 import time
-from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from memline.domain.digest import digest
-from memline.domain.errors import InvalidInputError
-from memline.domain.time import Clock, from_micros
-from memline.domain.vectors import check_vector
 from memline.ports import Ports
 from memline.ports.store import Item, Write
-from memline.service.layout import Kind
-from memline.service.ledger import STEP_WRITES, Ledger, Progress, Step
 from memline.service.memories.duplicates import find_duplicates
-from memline.service.memories.marks import mark_key
-from memline.service.memories.records import Record, load_records, put_vectors, rewrite
-from memline.service.spaces import Space, open_space
-from memline.wire.memories import DEFAULT_IMPORTANCE, Added, AddRequest, AddResult, Memory, NewMemory
+from memline.service.storage.idempotency import STEP_WRITES, Ledger, Progress, Step
+from memline.service.storage.keys import Kind
+from memline.service.storage.memories import Record, load_records, rewrite
+from memline.service.storage.new_memories import bound_to, successor, supply_vector
+from memline.service.storage.outbox import mark_key
+from memline.service.storage.spaces import Space, open_space
+from memline.wire.memories import Added, AddRequest, AddResult
 
 WAIT_SECONDS = 20
-SUPPLIED = "supplied"
 
 _FEWEST_WRITES = 2
 _MOST_WRITES = 6
@@ -52,52 +47,6 @@ def _open(ports: Ports, space: Space, request: AddRequest, ledger: Ledger) -> Sp
         return bound_to(ports, current, request.memories, request.embedder, ledger.at)
 
     return open_space(ports.store, space, bind)
-
-
-def bound_to(ports: Ports, space: Space, memories: Sequence[NewMemory], embedder: str | None, at: int) -> Space:
-    """Check memories against the space's vectors, which its first memory decides."""
-    vectors = [memory.vector or [] for memory in memories]
-    if all(vectors) and embedder != ports.embedder.name:
-        bound = space.holding(embedder or SUPPLIED, len(vectors[0]), at, supplied=True)
-    else:
-        bound = space.holding(ports.embedder.name, ports.embedder.width, at)
-    if embedder is not None:
-        bound.check_embedder(embedder)
-    for position, vector in enumerate(vectors):
-        if vector:
-            bound.check_width(len(vector), f"memories[{position}].vector")
-        else:
-            bound.check_embeds(ports.embedder, f"memories[{position}].vector")
-    return bound
-
-
-def bound_to_text(ports: Ports, space: Space, at: int, field: str) -> Space:
-    """Check the space for memories that the service makes itself, and so has to embed."""
-    bound = space.holding(ports.embedder.name, ports.embedder.width, at)
-    if bound.supplied:
-        message = "needs a space that embeds text, and this one holds vectors that its callers supply"
-        raise InvalidInputError(message, code="vector_required", field=field)
-    bound.check_embedder(ports.embedder.name)
-    return bound
-
-
-def successor(old: Record, given: NewMemory, memory_id: str, at: int, clock: Clock) -> Record:
-    """Return the record that holds a new memory in the place of whatever was there."""
-    at, replaced, stamp = max(at, old.at), old.alive(clock.now()), clock.stamp()
-    memory = _memory(given, memory_id, old.version + 1, at, replaced)
-    kept = {} if replaced else {"arrival": stamp, "held": False, "moved_to": None, "also_held_by": None}
-    new = old.succeeded_by(memory, at, stamp, supplied=None, superseded_at=None, **kept)
-    # An add that was held up in the queue may have been outdated since.
-    if old.superseded_at is not None and old.superseded_at > at:
-        return new.superseded(old.superseded_at, stamp)
-    return new
-
-
-def supply_vector(space: Space, record: Record, vector: Sequence[float], over: Item | None) -> Write:
-    """Make the caller's vector the record's own, and return the write that saves it."""
-    rows = check_vector(vector)[None]
-    record.supplied = digest(rows.tobytes())
-    return put_vectors(space.scope, record, rows, over)
 
 
 class _Adder:
@@ -152,22 +101,6 @@ class _Adder:
             return []
         now, at = self._ports.clock.now(), max(self._ledger.at, old.at, old.superseded_at or old.at)
         return rewrite(self._space, old, old.superseded(at, now), now)
-
-
-def _memory(given: NewMemory, memory_id: str, version: int, at: int, replaced: Memory | None) -> Memory:
-    return Memory.model_validate(
-        {
-            **vars(given),
-            "id": memory_id,
-            "metadata": given.metadata or {},
-            "importance": DEFAULT_IMPORTANCE if given.importance is None else given.importance,
-            "vector": None,
-            "supersedes": given.supersedes or None,
-            "version": version,
-            "created_at": replaced.created_at if replaced else from_micros(at),
-            "updated_at": from_micros(at),
-        }
-    )
 
 
 def _results(ports: Ports, space: Space, ids: list[str], outcomes: list[_Outcome]) -> list[AddResult]:

@@ -9,14 +9,14 @@ import numpy as np
 
 from memline.domain import limits
 from memline.domain.errors import UnavailableError, over_limit
-from memline.domain.probe import Probe
+from memline.domain.ranking.parsed_query import Probe
+from memline.domain.text.wording import wording
 from memline.domain.vectors import Vectors, cosines, unit
-from memline.domain.wording import wording
 from memline.ports import Ports
-from memline.service.memories.embedding import embed_each
-from memline.service.memories.records import load_records, with_author
+from memline.service.indexing.embedding import embed_each
 from memline.service.queries.search import Search, Wanted
-from memline.service.spaces import Space
+from memline.service.storage.memories import load_records, with_author
+from memline.service.storage.spaces import Space
 from memline.wire.memories import Memory, NewMemory
 
 _CLOSEST = (5, 100)

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 
 from memline.domain.errors import UnavailableError
-from memline.domain.filter_syntax import parse_filter
+from memline.domain.filters.syntax import parse_filter
 from memline.domain.vectors import cosines, unit
 from memline.ports import Ports
 from memline.service.cursors import from_cursor, to_cursor
-from memline.service.layout import Kind
-from memline.service.ledger import STEP_WRITES, Ledger, Progress, Step
-from memline.service.memories.embedding import OnTheSpot, embed_query, lacks_vectors
-from memline.service.memories.records import Embedded, Record, load_embedded, load_records, rewrite, walk
-from memline.service.spaces import Space
+from memline.service.indexing.embedding import OnTheSpot, embed_query, lacks_vectors
+from memline.service.storage.idempotency import STEP_WRITES, Ledger, Progress, Step
+from memline.service.storage.keys import Kind
+from memline.service.storage.memories import Embedded, Record, load_embedded, load_records, rewrite, walk
+from memline.service.storage.spaces import Space
 from memline.wire.memories import ForgetRequest, Forgotten, SimilarTo
 
 _PER_TRANSACTION = STEP_WRITES // 4

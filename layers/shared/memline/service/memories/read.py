@@ -1,19 +1,13 @@
 """Getting and listing memories, straight from the store."""
 
-from collections.abc import Sequence
-from typing import TypeVar
-
-from memline.domain.filter_syntax import parse_filter
-from memline.domain.vectors import as_numbers
+from memline.domain.filters.syntax import parse_filter
 from memline.ports import Ports
 from memline.service.cursors import AnswerBudget, from_cursor, to_cursor
-from memline.service.memories.embedding import OnTheSpot
-from memline.service.memories.records import load_embedded, load_matching, load_records, walk
-from memline.service.spaces import Space
-from memline.service.transactions import chunks
+from memline.service.indexing.embedding import OnTheSpot, attach_vectors
+from memline.service.storage.memories import load_matching, load_records, walk
+from memline.service.storage.spaces import Space
+from memline.service.storage.transactions import chunks
 from memline.wire.memories import Found, GetRequest, ListRequest, Memory, MemoryPage
-
-M = TypeVar("M", bound=Memory)
 
 _LOADED_AT_ONCE = 100
 _EXAMINED_PER_PAGE = 5000
@@ -50,13 +44,3 @@ def list_memories(ports: Ports, space: Space, request: ListRequest) -> MemoryPag
                 memories.append(memory)
             position = place
     return MemoryPage(memories=memories, next=None)
-
-
-def attach_vectors(ports: Ports, space: Space, memories: Sequence[M], spot: OnTheSpot) -> None:
-    """Set each memory's `vector`. It stays unset on one that cannot be embedded, or not within the request."""
-    scope = space.scope
-    items = load_embedded(ports.store, scope, [scope.ref(memory.id) for memory in memories])
-    spot.fill(items)
-    for memory, item in zip(memories, items, strict=True):
-        if item.vectors is not None and item.record.version == memory.version:
-            memory.vector = as_numbers(item.vectors)

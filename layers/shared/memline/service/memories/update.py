@@ -8,12 +8,12 @@ from memline.domain.time import from_micros
 from memline.domain.values import check_json
 from memline.ports import Ports
 from memline.ports.store import Write, get_one
-from memline.service.layout import Kind
-from memline.service.ledger import Ledger, Step
-from memline.service.memories.add import supply_vector
-from memline.service.memories.records import load_records, rewrite
-from memline.service.spaces import Space
-from memline.service.transactions import read_until_whole
+from memline.service.storage.idempotency import Ledger, Step
+from memline.service.storage.keys import Kind
+from memline.service.storage.memories import load_records, rewrite
+from memline.service.storage.new_memories import supply_vector
+from memline.service.storage.spaces import Space
+from memline.service.storage.transactions import read_until_whole
 from memline.wire.memories import Memory, UpdateRequest
 
 

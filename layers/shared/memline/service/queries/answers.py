@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memline.domain.prompt import Quote, Recalled, prompt_block
+from memline.domain.context.prompt import Quote, Recalled, prompt_block
 from memline.service.cursors import AnswerBudget
 from memline.wire.memories import Memory
 from memline.wire.queries import Hit, QueryResult

@@ -3,22 +3,21 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memline.domain.blend import RERANKED, blend
-from memline.domain.diversity import diversify
 from memline.domain.errors import ConflictError, InvalidInputError, UnavailableError
-from memline.domain.filter_syntax import parse_filter
-from memline.domain.probe import Probe
-from memline.domain.ranking import Mode, Preferences, Ranked
+from memline.domain.filters.syntax import parse_filter
+from memline.domain.ranking.blend import RERANKED, blend
+from memline.domain.ranking.diversity import diversify
+from memline.domain.ranking.order import Mode, Preferences, Ranked
+from memline.domain.ranking.parsed_query import Probe
 from memline.domain.time import from_micros, to_micros
 from memline.domain.vectors import Vectors, unit
 from memline.ports import Ports
 from memline.ports.embedder import EmbeddingRefusedError
-from memline.service.memories.embedding import embed_query
-from memline.service.memories.read import attach_vectors
+from memline.service.indexing.embedding import attach_vectors, embed_query
 from memline.service.queries.answers import fitted, prompt_for
 from memline.service.queries.rerank import best_passage, second_opinion
 from memline.service.queries.search import Search, Wanted, current
-from memline.service.spaces import Space, with_other_spaces
+from memline.service.storage.spaces import Space, with_other_spaces
 from memline.wire.queries import Hit, QueryRequest, QueryResult
 
 

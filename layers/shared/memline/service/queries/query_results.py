@@ -8,12 +8,11 @@ from pydantic import BaseModel
 from memline.domain.time import to_micros
 from memline.ports import Ports
 from memline.service.access import Access
-from memline.service.memories.embedding import OnTheSpot
-from memline.service.memories.read import attach_vectors
-from memline.service.memories.records import load_records
+from memline.service.indexing.embedding import OnTheSpot, attach_vectors
 from memline.service.queries.answers import fitted, prompt_for
 from memline.service.queries.query import answer_query
-from memline.service.spaces import Space, with_other_spaces
+from memline.service.storage.memories import load_records
+from memline.service.storage.spaces import Space, with_other_spaces
 from memline.wire.memories import Memory
 from memline.wire.queries import Hit, QueryRequest, QueryResult
 

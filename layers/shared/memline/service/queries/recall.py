@@ -6,12 +6,12 @@ from typing import Any
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
-from memline.domain.filter_syntax import all_of, parse_filter
+from memline.domain.filters.syntax import all_of, parse_filter
 from memline.domain.values import cut
 from memline.ports import Ports
 from memline.service.queries.answers import prompt_for
 from memline.service.queries.query import answer_query
-from memline.service.spaces import Space
+from memline.service.storage.spaces import Space
 from memline.wire.context import Recall
 from memline.wire.queries import Hit, QueryRequest
 

@@ -3,16 +3,16 @@
 import logging
 from collections.abc import Sequence
 
-from memline.domain.blend import RERANKED
-from memline.domain.entry import Entry
 from memline.domain.errors import UnavailableError
-from memline.domain.probe import readable
-from memline.domain.ranking import Ranked
+from memline.domain.ranking.blend import RERANKED
+from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.order import Ranked
+from memline.domain.ranking.parsed_query import readable
 from memline.domain.vectors import Vectors
 from memline.ports import Ports
 from memline.ports.embedder import Embedder
-from memline.service.memories.records import searchable_text, with_author
 from memline.service.queries.search import Search
+from memline.service.storage.memories import searchable_text, with_author
 from memline.wire.memories import Memory
 
 _CHARACTERS_READ = 2000

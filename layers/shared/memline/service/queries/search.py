@@ -6,18 +6,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from memline.domain.candidates import Candidates
-from memline.domain.entry import Entry
-from memline.domain.filters import AllOf, Condition, Filter, Not
-from memline.domain.probe import Probe
-from memline.domain.ranking import Mode, Pool, Preferences, Ranked, choose_anchors, rank
-from memline.domain.signals import POOL
-from memline.domain.turns import REACH
+from memline.domain.filters.conditions import AllOf, Condition, Filter, Not
+from memline.domain.ranking.candidates import Candidates
+from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.order import Mode, Pool, Preferences, Ranked, choose_anchors, rank
+from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.signals import POOL
+from memline.domain.ranking.turns import REACH
 from memline.ports import Ports
 from memline.ports.index import Nominees
-from memline.service.memories.embedding import OnTheSpot
+from memline.service.indexing.embedding import OnTheSpot
 from memline.service.queries.view import LOADED_AT_ONCE, View
-from memline.service.spaces import Space
+from memline.service.storage.spaces import Space
 from memline.wire.memories import Memory
 
 CURRENT: Filter = Not(Condition(("superseded_at",), "$exists"))

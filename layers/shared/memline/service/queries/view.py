@@ -3,19 +3,19 @@
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from memline.domain.entry import Entry
 from memline.domain.errors import UnavailableError
-from memline.domain.filters import Filter
-from memline.domain.keywords import Statistics
-from memline.domain.probe import Probe
+from memline.domain.filters.conditions import Filter
+from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.keywords import Statistics
+from memline.domain.ranking.parsed_query import Probe
 from memline.ports import Ports
 from memline.ports.index import Nominees
-from memline.service.layout import Kind
-from memline.service.memories.embedding import OnTheSpot
-from memline.service.memories.marks import mark_key, marked_ref
-from memline.service.memories.records import Embedded, Record, load_embedded, load_records, walk
-from memline.service.spaces import Space
-from memline.service.transactions import chunks
+from memline.service.indexing.embedding import OnTheSpot
+from memline.service.storage.keys import Kind
+from memline.service.storage.memories import Embedded, Record, load_embedded, load_records, walk
+from memline.service.storage.outbox import mark_key, marked_ref
+from memline.service.storage.spaces import Space
+from memline.service.storage.transactions import chunks
 
 LOADED_AT_ONCE = 100
 

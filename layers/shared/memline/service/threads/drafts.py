@@ -6,21 +6,21 @@ from functools import cached_property
 from typing import Any
 
 from memline.domain import limits
-from memline.domain.message_formats import Reading, read_message
-from memline.domain.message_matching import Fingerprint
+from memline.domain.context.message_formats import Reading, read_message
+from memline.domain.context.message_matching import Fingerprint
 from memline.domain.time import from_micros
 from memline.domain.values import cut
 from memline.ports import Ports
 from memline.ports.store import Write
-from memline.service.layout import message_id
-from memline.service.ledger import STEP_WRITES
-from memline.service.memories.add import successor
-from memline.service.memories.records import Record, load_message_records, load_records, put_holders, rewrite
-from memline.service.spaces import Space
+from memline.service.storage.idempotency import STEP_WRITES
+from memline.service.storage.keys import message_id
+from memline.service.storage.logs import Label, piece_key, put_piece
+from memline.service.storage.memories import Record, load_message_records, load_records, put_holders, rewrite
+from memline.service.storage.new_memories import successor
+from memline.service.storage.spaces import Space
 from memline.service.threads.kept_messages import KeptMessage, KeptMessages
 from memline.service.threads.quoting import without_quotes
 from memline.service.threads.references import StoredMessage
-from memline.service.threads.strands import Label, piece_key, put_piece
 from memline.service.threads.threads import EDIT_WRITES, find_head
 from memline.wire.memories import NewMemory
 from memline.wire.references import Reference

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from memline.domain.message_formats import Message
-from memline.domain.message_matching import Fingerprint, match_messages
+from memline.domain.context.message_formats import Message
+from memline.domain.context.message_matching import Fingerprint, match_messages
 from memline.ports import Ports
-from memline.service.layout import Scope
-from memline.service.threads.heads import Head
+from memline.service.storage.heads import Head
+from memline.service.storage.keys import Scope
+from memline.service.storage.logs import Label, read_pieces
 from memline.service.threads.references import resolved, to_store
-from memline.service.threads.strands import Label, read_pieces
 from memline.wire.references import Reference
 
 _PAGE = 256

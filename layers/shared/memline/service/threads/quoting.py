@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from memline.domain.chat import compact, parsed_arguments
+from memline.domain.context.chat import compact, parsed_arguments
+from memline.domain.context.message_formats import Message, read_message
+from memline.domain.context.window import Logged
 from memline.domain.errors import InvalidInputError
-from memline.domain.message_formats import Message, read_message
 from memline.domain.time import from_micros, to_micros
-from memline.domain.window import Logged
 from memline.wire.memories import Memory
 from memline.wire.references import Reference
 

@@ -9,18 +9,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memline.domain.message_formats import Message
+from memline.domain.context.message_formats import Message
+from memline.domain.context.window import Logged
 from memline.domain.time import from_micros, to_micros
 from memline.domain.values import dump_json
-from memline.domain.window import Logged
 from memline.ports import Ports
 from memline.ports.store import Put
-from memline.service.layout import Scope
-from memline.service.memories.records import Record, load_records
-from memline.service.threads.heads import Head
+from memline.service.storage.heads import Head
+from memline.service.storage.keys import Scope
+from memline.service.storage.logs import Piece, piece_key, put_piece, read_pieces
+from memline.service.storage.memories import Record, load_records
+from memline.service.storage.transactions import chunks
 from memline.service.threads.quoting import Quotable, with_quote, without_quotes
-from memline.service.threads.strands import Piece, piece_key, put_piece, read_pieces
-from memline.service.transactions import chunks
 from memline.wire.references import Reference
 
 _RESOLVED_AT_ONCE = 32

@@ -7,15 +7,15 @@ from memline.domain.time import from_micros, to_micros
 from memline.ports import Ports
 from memline.ports.store import ContentionError
 from memline.service.cursors import AnswerBudget
-from memline.service.ledger import Ledger
-from memline.service.memories.records import load_message_records
-from memline.service.spaces import Space
-from memline.service.threads.heads import Head
+from memline.service.storage.heads import Head
+from memline.service.storage.idempotency import Ledger
+from memline.service.storage.memories import load_message_records
+from memline.service.storage.spaces import Space
+from memline.service.storage.transactions import uncontended
 from memline.service.threads.references import resolved, to_store
 from memline.service.threads.thread_reads import Stretch
 from memline.service.threads.thread_writes import Draft, ThreadWrite
 from memline.service.threads.threads import Edit, find_head, get_state, no_thread
-from memline.service.transactions import uncontended
 from memline.wire.snapshots import KIND, VERSION, Snapshot, SnapshotMessage
 from memline.wire.threads import Appended
 from memline.wire.uploads import Upload

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from memline.domain.errors import ConflictError
 from memline.ports import Ports
 from memline.service.cursors import AnswerBudget, bad_cursor, from_cursor, to_cursor
-from memline.service.layout import Scope
-from memline.service.spaces import Space
-from memline.service.threads.heads import Head
+from memline.service.storage.heads import Head
+from memline.service.storage.keys import Scope
+from memline.service.storage.logs import Piece, read_pieces
+from memline.service.storage.spaces import Space
+from memline.service.storage.transactions import uncontended
 from memline.service.threads.references import resolved
-from memline.service.threads.strands import Piece, read_pieces
 from memline.service.threads.threads import find_head
-from memline.service.transactions import uncontended
 from memline.wire.threads import MessagePage, ReadRequest, ThreadMessage
 
 

@@ -8,17 +8,17 @@ from memline.domain.errors import ConflictError, check_expected
 from memline.domain.time import MINUTE, to_micros
 from memline.ports import Ports
 from memline.ports.store import ContentionError, Delete, Write, get_one, revision_of
-from memline.service.layout import Kind
-from memline.service.ledger import Ledger, Step
-from memline.service.memories.add import bound_to_text
-from memline.service.spaces import Space, open_space
+from memline.service.storage.heads import Head
+from memline.service.storage.idempotency import Ledger, Step
+from memline.service.storage.keys import Kind
+from memline.service.storage.logs import Label, Piece, join, new_strand, piece_key, put_piece, remove_pieces, stage
+from memline.service.storage.new_memories import bound_to_text
+from memline.service.storage.spaces import Space, open_space
+from memline.service.storage.transactions import uncontended
 from memline.service.threads.drafts import Draft as Draft
 from memline.service.threads.drafts import DraftWriter
-from memline.service.threads.heads import Head
 from memline.service.threads.references import StoredMessage, resolve
-from memline.service.threads.strands import Label, Piece, join, new_strand, piece_key, put_piece, remove_pieces, stage
 from memline.service.threads.threads import Edit, find_head, finish, summary_key
-from memline.service.transactions import uncontended
 from memline.wire.threads import Appended, MessagesRequest, Popped, PopRequest
 from memline.wire.uploads import Upload
 

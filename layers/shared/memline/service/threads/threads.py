@@ -10,14 +10,14 @@ from memline.domain.values import dump_json
 from memline.ports import Ports
 from memline.ports.store import ABSENT, Delete, Item, Key, Put, Store, Write, get_one, revision_of
 from memline.service.cursors import from_cursor, to_cursor
-from memline.service.jobs import announce
-from memline.service.layout import Kind, Scope
-from memline.service.ledger import Ledger, Progress, Step
-from memline.service.memories.records import SCOPE_JSON
-from memline.service.spaces import Space, open_space
-from memline.service.threads.heads import Head
-from memline.service.threads.strands import clear_soon, let_go, new_strand, piece_key
-from memline.service.transactions import read_until_whole
+from memline.service.storage.heads import Head
+from memline.service.storage.idempotency import Ledger, Progress, Step
+from memline.service.storage.jobs import announce
+from memline.service.storage.keys import Kind, Scope
+from memline.service.storage.logs import clear_soon, let_go, new_strand, piece_key
+from memline.service.storage.memories import SCOPE_JSON
+from memline.service.storage.spaces import Space, open_space
+from memline.service.storage.transactions import read_until_whole
 from memline.wire.threads import Deleted, ExpiryRequest, StateRequest, ThreadInfo, ThreadPage, ThreadState
 
 EDIT_WRITES = 4

@@ -13,14 +13,14 @@ from memline.ports.store import ContentionError
 from memline.service.contexts.summaries import load_summary
 from memline.service.cursors import AnswerBudget, bad_cursor, from_cursor, to_cursor
 from memline.service.documents.documents import find_document
-from memline.service.memories.records import Embedded, load_embedded, walk
-from memline.service.spaces import Space
-from memline.service.threads.heads import Head
+from memline.service.storage.heads import Head
+from memline.service.storage.logs import Piece, read_pieces
+from memline.service.storage.memories import Embedded, load_embedded, walk
+from memline.service.storage.spaces import Space
+from memline.service.storage.transactions import chunks, uncontended
 from memline.service.threads.references import StoredMessage, resolve
-from memline.service.threads.strands import Piece, read_pieces
 from memline.service.threads.thread_reads import Stretch
 from memline.service.threads.threads import describe_thread, find_head, get_state, no_thread
-from memline.service.transactions import chunks, uncontended
 from memline.wire.context import SummaryRequest
 from memline.wire.records import ChunkRecord, DocumentRecord, MemoryRecord, MessageRecord, StoredMemory, ThreadRecord
 from memline.wire.transfer import RecordPage

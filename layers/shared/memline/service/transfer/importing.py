@@ -11,10 +11,10 @@ from memline.domain.time import Clock, from_micros, to_micros
 from memline.domain.vectors import check_vector
 from memline.ports import Ports
 from memline.ports.store import MAX_WRITES, Write
-from memline.service.memories.add import SUPPLIED, bound_to, supply_vector
-from memline.service.memories.records import Embedded, Record, load_embedded, load_records, put_vectors, rewrite
-from memline.service.spaces import Space, open_space
-from memline.service.transactions import uncontended
+from memline.service.storage.memories import Embedded, Record, load_embedded, load_records, put_vectors, rewrite
+from memline.service.storage.new_memories import SUPPLIED, bound_to, supply_vector
+from memline.service.storage.spaces import Space, open_space
+from memline.service.storage.transactions import uncontended
 from memline.wire.memories import DEFAULT_IMPORTANCE, Memory
 from memline.wire.records import StoredMemory
 from memline.wire.transfer import ImportMemories, ImportRequest, ImportSpace, Outcome, Outcomes

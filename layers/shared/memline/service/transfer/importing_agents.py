@@ -9,9 +9,9 @@ from memline.ports.store import Write
 from memline.service.agents.agents import agent_writes, check_tools
 from memline.service.agents.state import StoredAgent, find_agent
 from memline.service.contexts.blocks import BlockEdit, put_version
-from memline.service.memories.add import bound_to_text
-from memline.service.spaces import Space, open_space
-from memline.service.transactions import uncontended
+from memline.service.storage.new_memories import bound_to_text
+from memline.service.storage.spaces import Space, open_space
+from memline.service.storage.transactions import uncontended
 from memline.wire.blocks import Block, BlockRequest, BlockVersion
 from memline.wire.transfer import ImportAgent, ImportBlock, Outcome, Outcomes
 

@@ -6,15 +6,15 @@ import numpy as np
 from pydantic import BaseModel
 
 from memline.domain.errors import ConfigurationError, MemlineError
-from memline.domain.probe import Probe
+from memline.domain.ranking.parsed_query import Probe
 from memline.domain.time import MINUTE
 from memline.ports.dead_letters import DeadLetters
 from memline.ports.index import Index
 from memline.ports.store import Store
-from memline.service.layout import Kind
-from memline.service.memories.marks import marked_at
-from memline.service.spaces import Space
-from memline.service.upkeep.reindex import current_rebuild
+from memline.service.indexing.rebuild import current_rebuild
+from memline.service.storage.keys import Kind
+from memline.service.storage.outbox import marked_at
+from memline.service.storage.spaces import Space
 
 _PENDING_AT_MOST = 15 * MINUTE
 

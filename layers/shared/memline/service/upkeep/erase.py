@@ -3,21 +3,17 @@
 import logging
 from collections.abc import Callable
 
-from pydantic import BaseModel
-
-from memline.domain.errors import UnavailableError
 from memline.domain.time import MINUTE, from_micros
 from memline.ports import Ports
 from memline.ports.index import Shelf
-from memline.ports.queue import Lane
-from memline.ports.store import ABSENT, Delete, Item, Key, Put, Write, get_one, revision_of
-from memline.service.events.deliveries import dispatch, event_notices
-from memline.service.jobs import RETRY_AFTER
-from memline.service.layout import ERASED_KINDS, Kind, Scope
-from memline.service.ledger import EventState, Ledger, LedgerLine, Step, event_key, put_line
-from memline.service.messages import group_id, send_job
-from memline.service.spaces import Space, find_space
-from memline.service.transactions import uncontended
+from memline.ports.store import ABSENT, Delete, Item, Key, Write, get_one, revision_of
+from memline.service.storage.erasures import Erasure, send_erasure
+from memline.service.storage.idempotency import EventState, Ledger, LedgerLine, Step, event_key, put_line
+from memline.service.storage.jobs import RETRY_AFTER
+from memline.service.storage.keys import ERASED_KINDS, Kind, Scope
+from memline.service.storage.spaces import Space, find_space
+from memline.service.storage.transactions import uncontended
+from memline.service.storage.webhooks import dispatch, event_notices
 from memline.wire.events import Accepted
 from memline.wire.spaces import Receipt
 
@@ -37,25 +33,6 @@ _COUNTED = {
 logger = logging.getLogger(__name__)
 
 
-class Erasure(BaseModel):
-    scope: Scope
-    width: int
-    erased_at: int
-    event_id: str | None = None
-    """Set until the receipt is written."""
-    counts: dict[str, int] | None = None
-    was_empty: bool = False
-    purged: bool = False
-    """Whether only the traces in a folder's files, and the receipt, are left to do."""
-
-    def put(self, expected: str, due: int) -> Put:
-        return Put(_key(self.scope), self.model_dump_json().encode(), expected, due=due)
-
-
-def _key(scope: Scope) -> Key:
-    return scope.key(Kind.ERASURE, "-")
-
-
 def erase_space(ports: Ports, tenant: str, name: str, ledger: Ledger) -> Accepted:
     event_id = ledger.derived_id("erase")
 
@@ -70,40 +47,17 @@ def erase_space(ports: Ports, tenant: str, name: str, ledger: Ledger) -> Accepte
         return writes, {"generation": old.generation}
 
     # By way of the space's own queue, so that no earlier event still holds its text when the receipt is written.
-    _announce(ports, Scope(tenant, name, ledger.once(step)["generation"]), "events")
+    send_erasure(ports, Scope(tenant, name, ledger.once(step)["generation"]), "events")
     return Accepted(event_id=event_id)
-
-
-def _announce(ports: Ports, scope: Scope, lane: Lane) -> None:
-    try:
-        send_job(ports.queue, lane, _key(scope), group_id(scope.tenant, scope.space))
-    except UnavailableError as error:
-        logger.warning("An erasure waits for the sweeper: %s", error)
 
 
 def announce_erasure(ports: Ports, job: Item) -> None:
     erasure = Erasure.model_validate_json(job.body)
-    _announce(ports, erasure.scope, "events" if erasure.event_id else "jobs")
+    send_erasure(ports, erasure.scope, "events" if erasure.event_id else "jobs")
 
 
 def _revision(ports: Ports, key: Key) -> str:
     return revision_of(get_one(ports.store, key))
-
-
-def erase_again(ports: Ports, scope: Scope, width: int) -> None:
-    """Have an erased scope cleaned once more, because a write that was under way has landed in it."""
-
-    def attempt() -> Erasure:
-        item, now = get_one(ports.store, _key(scope)), ports.clock.now()
-        job = Erasure.model_validate_json(item.body) if item else Erasure(scope=scope, width=width, erased_at=now)
-        job.purged = False
-        # The new revision also makes a run that is under way start over.
-        due = min(item.due or now, now + RETRY_AFTER) if item else now + RETRY_AFTER
-        ports.store.commit([job.put(revision_of(item), due)])
-        return job
-
-    if uncontended(attempt).event_id is None:
-        _announce(ports, scope, "jobs")
 
 
 def run_erasure(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:

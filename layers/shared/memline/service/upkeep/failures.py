@@ -10,11 +10,11 @@ from memline.ports.store import MAX_WRITES, Delete, Write
 from memline.service.access import Access
 from memline.service.cursors import from_cursor, to_cursor
 from memline.service.events.events import event_status
-from memline.service.layout import Kind
-from memline.service.memories.marks import put_mark
-from memline.service.memories.records import load_records
-from memline.service.spaces import Space
-from memline.service.transactions import chunks, uncontended
+from memline.service.storage.keys import Kind
+from memline.service.storage.memories import load_records
+from memline.service.storage.outbox import put_mark
+from memline.service.storage.spaces import Space
+from memline.service.storage.transactions import chunks, uncontended
 from memline.wire.events import EventPage
 from memline.wire.memories import Failure, FailurePage, Retried, RetryRequest
 

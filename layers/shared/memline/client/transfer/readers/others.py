@@ -11,9 +11,9 @@ from memline.client.transfer.kinds.conversations import Conversation
 from memline.client.transfer.readers.json_items import WRAPPERS, JsonItem, json_items
 from memline.client.transfer.readers.rows import Rows
 from memline.client.transfer.readers.source import Line, Source, attempt
-from memline.domain.document_names import document_name
+from memline.domain.context.message_formats import read_by_shape
 from memline.domain.errors import InvalidInputError
-from memline.domain.message_formats import read_by_shape
+from memline.domain.text.document_names import document_name
 from memline.settings import DEFAULT_SPACE
 from memline.wire.fields import check_name
 from memline.wire.problems import validate

@@ -8,7 +8,7 @@ from typing import Any
 from memline.client.transfer.readers.source import Source
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError
-from memline.domain.normal_forms import normalised
+from memline.domain.text.normal_forms import normalised
 from memline.domain.values import canonical, is_number, load_json
 from memline.settings import DEFAULT_SPACE
 from memline.wire.fields import check_name

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
+from memline.client.transfer.readers.times import TimeReader
 from memline.domain.errors import InvalidInputError
-from memline.domain.spelt_times import TimeReader
 from memline.wire.records import Record
 
 ImportFormat = Literal["memline", "json", "csv", "messages", "agentmemory", "mem0"]

@@ -1,0 +1,176 @@
+"""The index, in OpenSearch: k-NN over passages, and keywords."""
+
+import base64
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+from opensearchpy import OpenSearch, OpenSearchException, TransportError, Urllib3AWSV4SignerAuth
+
+from memline.adapters.opensearch import searches
+from memline.adapters.opensearch.catalogue import Catalogue
+from memline.adapters.opensearch.filter_tokens import Query, facts
+from memline.adapters.opensearch.mapping import index_width, padded, space_term
+from memline.domain.errors import InvalidInputError, MemlineError, TooLargeError, UnavailableError
+from memline.domain.filters.conditions import Filter
+from memline.domain.limits import MIB
+from memline.domain.ranking.index_entry import Entry, Flag
+from memline.domain.ranking.parsed_query import Probe
+from memline.ports.index import Change, Nominees, Shelf
+
+_SEARCH_SECONDS = 5
+_WRITE_SECONDS = 60
+_BULK_BYTES = 4 * MIB
+
+_MISSING = "index_not_found_exception"
+
+
+def opensearch_client(url: str) -> OpenSearch:
+    """Requests to Amazon's domains are signed with the function's role."""
+    auth = {}
+    if (urlsplit(url).hostname or "").endswith((".amazonaws.com", ".amazonaws.com.cn", ".on.aws")):
+        import boto3
+
+        session = boto3.Session()
+        auth = {"http_auth": Urllib3AWSV4SignerAuth(session.get_credentials(), session.region_name, "es")}
+    return OpenSearch([url], timeout=_WRITE_SECONDS, max_retries=1, pool_maxsize=16, **auth)
+
+
+def _unavailable(cause: object) -> UnavailableError:
+    return UnavailableError(f"OpenSearch failed: {cause}", code="index_unavailable")
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except OpenSearchException as error:
+        answered = isinstance(error, TransportError) and isinstance(error.status_code, int)
+        raise _unavailable(f"status {error.args[0]}" if answered else type(error).__name__) from error
+
+
+class OpenSearchIndex:
+    most_candidates = 2000
+
+    def __init__(self, client: OpenSearch, catalogue: Catalogue) -> None:
+        self._client, self._catalogue = client, catalogue
+
+    def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
+        with _translated():
+            # Looked up each time, after the changes were read: a rebuild that begins later reads them for itself.
+            targets = self._catalogue.targets({index_width(change.shelf.width) for change in changes})
+            errors = self._write(changes, targets, refresh="wait_for")
+        lost = (position for position, change in enumerate(changes) if not targets[index_width(change.shelf.width)])
+        return errors | dict.fromkeys(lost, _unavailable("the index is lost, and waits for its rebuild"))
+
+    def flaw(self) -> str | None:
+        with _translated():
+            return self._catalogue.flaw()
+
+    def begin_rebuild(self, started_at: int) -> int:
+        with _translated():
+            self._catalogue.begin(started_at)
+        return started_at
+
+    def refill(self, rebuild: int, changes: Sequence[Change]) -> dict[int, MemlineError]:
+        with _translated():
+            aliases = {w: [self._catalogue.replacement(w, rebuild)] for w in self._catalogue.replaced(rebuild)}
+            return self._write(changes, aliases, refresh="false")
+
+    def finish_rebuild(self, rebuild: int) -> None:
+        with _translated():
+            self._catalogue.finish(rebuild)
+
+    def _write(self, changes: Sequence[Change], aliases: dict[int, list[str]], refresh: str) -> dict[int, MemlineError]:
+        sent = [(n, alias) for n, c in enumerate(changes) for alias in aliases.get(index_width(c.shelf.width), ())]
+        bulks = _bulks(self._lines(changes[position], alias) for position, alias in sent)
+        outcomes = [outcome for lines in bulks for outcome in self._bulk(lines, refresh)]
+        return {position: error for (position, _), error in zip(sent, outcomes, strict=True) if error}
+
+    def _bulk(self, lines: list[bytes], refresh: str) -> list[MemlineError | None]:
+        try:
+            answer = self._client.bulk(body=b"".join(lines), refresh=refresh)
+        except TransportError as error:
+            if error.status_code != 413 or len(lines) > 1:
+                raise
+            return [TooLargeError("its entry is larger than this OpenSearch takes in a request")]
+        return [self._error(outcome) for item in answer["items"] for outcome in item.values()]
+
+    def _error(self, outcome: dict[str, Any]) -> MemlineError | None:
+        if "error" not in outcome or outcome["status"] == 409:  # A conflict means that a later write is there.
+            return None
+        kind = outcome["error"]["type"]
+        return (
+            InvalidInputError(f"OpenSearch refused its entry: {kind}")
+            if kind.endswith("parsing_exception")
+            else _unavailable(kind)
+        )
+
+    def _lines(self, change: Change, alias: str) -> bytes:
+        shelf, entry = change.shelf, change.entry
+        target = {"_index": alias, "_id": change.ref, "routing": shelf.scope}
+        target |= {"version": change.serial, "version_type": "external_gte"}  # type: ignore[dict-item]
+        if entry is None:
+            return json.dumps({"delete": target}).encode() + b"\n"
+        document = {
+            "scope": shelf.scope,
+            "entry": base64.b64encode(entry.pack()).decode(),
+            "length": len(entry.terms),
+            "embedded": len(entry.vectors) > 0,
+            "thread": f"{entry.traits.thread:x}",
+            "time": entry.traits.time,
+            "arrival": entry.traits.arrival,
+            "dated": bool(entry.traits.flags & Flag.DATED),
+            "terms": " ".join(space_term(shelf, term) for term in entry.terms.tolist()),
+            "facts": facts(shelf.scope, change.fields or {}),
+            "passages": [{"vector": vector} for vector in padded(entry.vectors)],
+        }
+        # Without require_alias, a deleted index would come back with a guessed mapping.
+        action = {"index": {**target, "require_alias": True}}
+        return f"{json.dumps(action)}\n{json.dumps(document, separators=(',', ':'))}\n".encode()
+
+    def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:
+        asked = searches.nominating(shelf, probe, filter, limit)
+        responses = self._ask(shelf, list(asked.values()))
+        return None if responses is None else searches.nominees(dict(zip(asked, responses, strict=True)), limit)
+
+    def around(self, shelf: Shelf, entries: Sequence[Entry], reach: int, filter: Filter | None) -> list[Entry]:
+        return searches.entries(*self._ask(shelf, searches.surrounding(shelf, entries, reach, filter)) or ())
+
+    def _ask(self, shelf: Shelf, asked: list[Query]) -> list[dict[str, Any]] | None:
+        header = {"index": self._catalogue.searched(index_width(shelf.width)), "routing": shelf.scope}
+        body = "".join(f"{json.dumps(header)}\n{json.dumps(search)}\n" for search in asked)
+        for _ in range(2):  # The end of a rebuild takes the index from under the searches of that moment.
+            with _translated():
+                answer = self._client.msearch(body=body, request_timeout=_SEARCH_SECONDS)
+            responses: list[dict[str, Any]] = answer["responses"]
+            if not (failed := [r for r in responses if "error" in r or r["timed_out"] or r["_shards"]["failed"]]):
+                return responses
+        if (kind := failed[0].get("error", {}).get("type", "some shards did not answer")) == _MISSING:
+            return None
+        raise _unavailable(kind)
+
+    def purge(self, shelf: Shelf) -> None:
+        target = {"index": self._catalogue.every(index_width(shelf.width)), "ignore_unavailable": True}
+        body = {"query": {"term": {"scope": shelf.scope}}, "max_docs": 10_000}
+        with _translated():
+            while True:
+                self._client.indices.refresh(**target)  # Deleting by query sees only what a search sees.
+                answer = self._client.delete_by_query(**target, body=body, routing=shelf.scope, conflicts="proceed")
+                if answer["failures"] or answer["timed_out"]:
+                    raise _unavailable("some entries could not be deleted")
+                if not answer["total"]:
+                    return
+
+
+def _bulks(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    bulk: list[bytes] = []
+    for line in lines:
+        if bulk and sum(map(len, bulk)) + len(line) > _BULK_BYTES:
+            yield bulk
+            bulk = []
+        bulk.append(line)
+    if bulk:
+        yield bulk

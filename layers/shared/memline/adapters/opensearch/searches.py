@@ -1,0 +1,97 @@
+"""What OpenSearch is asked for a query, and how its answers are read."""
+
+import base64
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from memline.adapters.opensearch.filter_tokens import Query, compile_filter
+from memline.adapters.opensearch.mapping import padded, space_term
+from memline.domain.filters.conditions import Filter
+from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.keywords import Statistics
+from memline.domain.ranking.parsed_query import Probe
+from memline.domain.vectors import Vectors
+from memline.ports.index import BY_DATE, Nominees, Shelf
+
+Response = dict[str, Any]
+
+_EXPLORED = 400
+"""Nodes that a graph search keeps in view."""
+
+
+def nominating(shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> dict[str, Query]:
+    eligible = _eligible(shelf, filter)
+    terms: list[Query] = [{"term": {"terms": space_term(shelf, term)}} for term in probe.terms.tolist()]
+    searches = {"statistics": _statistics_search(eligible, terms)}
+    if probe.vector is not None:
+        searches["vector"] = _entries_search(_nearest(probe.vector, eligible, limit), limit)
+    if probe.vector is not None and probe.periods:
+        periods = [{"range": {"time": {"gte": period.start, "lt": period.told_by}}} for period in probe.periods]
+        dated = [*eligible, {"term": {"dated": True}}, {"bool": {"should": periods, "minimum_should_match": 1}}]
+        searches["date"] = _entries_search(_nearest(probe.vector, dated, BY_DATE), BY_DATE)
+    if terms:
+        # Twice as many, because this order only approximates the core's.
+        keywords = {"bool": {"filter": eligible, "should": terms, "minimum_should_match": 1}}
+        searches["keyword"] = _entries_search(keywords, 2 * limit)
+    return searches
+
+
+def nominees(responses: dict[str, Response], limit: int) -> Nominees:
+    found = {name: len(response["hits"]["hits"]) for name, response in responses.items()}
+    by_vector, by_keyword = found.get("vector", 0), found.get("keyword", 0)
+    embedded = responses["statistics"]["aggregations"]["embedded"]["doc_count"] if "vector" in responses else 0
+    return Nominees(
+        entries(*responses.values()),
+        _statistics(responses["statistics"]),
+        exhausted=by_vector < limit and by_keyword < 2 * limit,
+        short=by_vector < min(limit, embedded),
+    )
+
+
+def surrounding(shelf: Shelf, turns: Sequence[Entry], reach: int, filter: Filter | None) -> list[Query]:
+    eligible = _eligible(shelf, filter)
+    return [
+        _entries_search({"bool": {"filter": [*eligible, {"term": {"thread": f"{traits.thread:x}"}}]}}, reach)
+        | {"sort": [{"time": order}, {"arrival": order}], "search_after": [traits.time, traits.arrival]}
+        for traits in (turn.traits for turn in turns)
+        for order in ("desc", "asc")
+    ]
+
+
+def entries(*responses: Response) -> list[Entry]:
+    packed = dict.fromkeys(hit["fields"]["entry"][0] for response in responses for hit in response["hits"]["hits"])
+    return list({entry.ref: entry for entry in map(Entry.unpack, map(base64.b64decode, packed))}.values())
+
+
+def _eligible(shelf: Shelf, filter: Filter | None) -> list[Query]:
+    return [{"term": {"scope": shelf.scope}}, *([compile_filter(shelf.scope, filter)] if filter else [])]
+
+
+def _nearest(vector: Vectors, eligible: list[Query], limit: int) -> Query:
+    # The filter is inside the clause. Outside, it would apply after the top k.
+    knn = {"vector": padded(vector), "k": max(limit, _EXPLORED), "filter": {"bool": {"filter": eligible}}}
+    return {"nested": {"path": "passages", "score_mode": "max", "query": {"knn": {"passages.vector": knn}}}}
+
+
+def _entries_search(query: Query, size: int) -> Query:
+    return {"query": query, "size": size, "stored_fields": ["entry"], "track_total_hits": False}
+
+
+def _statistics_search(eligible: list[Query], terms: list[Query]) -> Query:
+    aggregations: Query = {
+        "length": {"sum": {"field": "length"}},
+        "embedded": {"filter": {"bool": {"filter": [*eligible, {"term": {"embedded": True}}]}}},
+    }
+    if terms:
+        aggregations["frequencies"] = {"filters": {"filters": terms}}
+    return {"query": eligible[0], "size": 0, "track_total_hits": True, "aggs": aggregations}
+
+
+def _statistics(response: Response) -> Statistics:
+    found = response["aggregations"]
+    frequencies = [bucket["doc_count"] for bucket in found.get("frequencies", {}).get("buckets", [])]
+    return Statistics(
+        response["hits"]["total"]["value"], int(found["length"]["value"]), np.array(frequencies, np.float64)
+    )

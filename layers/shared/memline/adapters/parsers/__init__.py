@@ -1,0 +1,63 @@
+"""A file's bytes to its text and sections. Each format's library is imported only when a file needs it."""
+
+import re
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from memline.decoding import decode
+from memline.domain import limits
+from memline.domain.errors import ConfigurationError, InvalidInputError, over_limit
+from memline.domain.text.chunking import Parsed, Span
+from memline.domain.text.formats import SUFFIXES, Format
+
+_PDF = re.compile(rb"\s*(\xef\xbb\xbf)?%PDF-")
+_HTML = re.compile(rb"[\xef\xbb\xbf\xfe\xff\s]*<(!doctype\s+html|html)[\s>]", re.IGNORECASE)
+_ZIP, _OLE, _RTF = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"
+_PACKAGES = {"pdf": "pypdf[crypto]", "docx": "python-docx", "html": "lxml", "markdown": "markdown-it-py"}
+
+
+def find_format(data: bytes, filename: str | None) -> Format:
+    """Go by the content where it is unmistakable, and otherwise by the name."""
+    if _PDF.match(data):
+        return "pdf"
+    if data.startswith((_ZIP, _OLE)):
+        return "docx"
+    if data.startswith(_RTF):
+        raise InvalidInputError("the file is RTF; save it as DOCX or PDF", code="unsupported_format")
+    start = data[:4096].replace(b"\0", b"")  # Markup in UTF-16 then reads as ASCII.
+    return SUFFIXES.get(PurePosixPath(filename or "").suffix.lower()) or ("html" if _HTML.match(start) else "text")
+
+
+def parse(data: bytes, format: Format, pause: Callable[[], None]) -> Parsed:
+    """Return the text, or raise the cause. `pause` is called between pages, and may raise to end the work."""
+    try:
+        parsed = _parse(data, format, pause)
+    except ImportError as error:
+        message = f"reading {format} needs a package that is missing; run: pip install '{_PACKAGES[format]}'"
+        raise ConfigurationError(message) from error
+    if len(parsed.text) > limits.DOCUMENT_CHARACTERS:
+        raise over_limit("its text is longer than", limits.DOCUMENT_CHARACTERS, "characters")
+    if not parsed.text.strip():
+        raise InvalidInputError("the document has no text", code="no_text")
+    return parsed
+
+
+def _parse(data: bytes, format: Format, pause: Callable[[], None]) -> Parsed:
+    if format == "pdf":
+        from memline.adapters.parsers.pdf import parse_pdf
+
+        return parse_pdf(data, pause)
+    if format == "docx":
+        from memline.adapters.parsers.word import parse_docx
+
+        return parse_docx(data)
+    if format == "html":
+        from memline.adapters.parsers.html import parse_html
+
+        return parse_html(data)
+    text = decode(data)
+    if format == "markdown":
+        from memline.adapters.parsers.markdown import parse_markdown
+
+        return parse_markdown(text)
+    return Parsed(text, [Span(0, len(text))])

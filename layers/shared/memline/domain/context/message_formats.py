@@ -1,0 +1,158 @@
+"""What Memline can read in a framework's message. The message itself is always stored untouched."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from memline.domain.context.message_parts import ContentParts, first_of, objects, read_call, text_or_none
+from memline.domain.context.message_parts import ToolCall as ToolCall
+
+Message = dict[str, Any]
+
+AGENT_FORMAT = "memline-agent"
+"""OpenAI's, where what an agent passes to `send_message` is also its text."""
+
+_ROLES = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
+    **dict.fromkeys(("tool", "function"), "tool"),
+    "system": "system",
+    "developer": "developer",
+}
+_AUTOGEN_TYPES = ("UserMessage", "AssistantMessage", "SystemMessage", "FunctionExecutionResultMessage")
+_CONTENT_FIELDS = ("parts", "contents", "content", "text", "refusal")
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str = ""
+    """What its role said. That is a tool's result only if the role is `tool`."""
+    role: str | None = None
+    author: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    results: tuple[tuple[str, Any], ...] = ()
+    """The id of each tool call that it answers, and the answer."""
+    has_media: bool = field(default=False, compare=False)
+    unreadable: bool = field(default=False, compare=False)
+    """Whether nothing was found in it because its format or shape is unknown."""
+
+
+def read_message(format: str, message: Message) -> Reading:
+    """Never fails: a message of an unknown format or an odd shape is `unreadable`."""
+    reader = _READERS.get(format.lower())
+    return reader(message) if reader else Reading(unreadable=True)
+
+
+def read_by_shape(message: Message) -> Reading:
+    """Read a message of any of the common shapes, which differ enough to be told apart."""
+    kind = text_or_none(message.get("type")) or ""
+    if kind in _AUTOGEN_TYPES:
+        return _autogen(message)
+    parts = ContentParts()
+    if kind.endswith("_call") and "call_id" in message:  # The items of OpenAI's Responses API.
+        parts.calls.append(read_call(message))
+        return _reading(parts, "assistant")
+    if kind.endswith("_call_output"):
+        parts.add_result(message.get("call_id"), message.get("output"))
+        return _reading(parts, "tool")
+    return Reading() if kind == "reasoning" else _chat(_unwrapped(message))
+
+
+def _unwrapped(message: Message) -> Message:
+    """Return the fields of a message from LangChain's `dumpd` or `message_to_dict`."""
+    match message:
+        case {"lc": _, "id": [*_, str(name)], "kwargs": dict(fields)}:
+            return fields | {"type": name}
+        case {"type": str(name), "data": {"content": _} as fields}:
+            return {**fields, "type": name}
+    return message
+
+
+def _role(message: Message) -> str | None:
+    role = message.get("role")
+    if named := text_or_none(role.get("value") if isinstance(role, dict) else role):  # Agent Framework's betas.
+        return _ROLES.get(named.lower(), named)
+    kind = text_or_none(message.get("type")) or ""
+    return _ROLES.get(kind.lower().removesuffix("chunk").removesuffix("message"))
+
+
+def _chat(message: Message) -> Reading:
+    parts, role = ContentParts(), _role(message)
+    author = text_or_none(first_of(message, "name", "author_name"))
+    content = next((message[name] for name in _CONTENT_FIELDS if message.get(name)), message.get("content"))
+    parts.add(content)
+    call_id = text_or_none(message.get("tool_call_id"))
+    if call_id or (role == "tool" and not parts.results):
+        parts = ContentParts()
+        parts.add_result(call_id or author, content)
+        return _reading(parts, "tool", author)
+    # LangChain lists a call both in the content and beside it.
+    known = {call.id for call in parts.calls if call.id}
+    parts.calls += [call for call in map(read_call, objects(message.get("tool_calls"))) if call.id not in known]
+    if isinstance(legacy := message.get("function_call"), dict):
+        parts.calls.append(read_call(legacy | {"id": legacy.get("name")}))
+    if message.keys().isdisjoint(_CONTENT_FIELDS):
+        parts.has_unknown = True
+    return _reading(parts, role, author)
+
+
+def _autogen(message: Message) -> Reading:
+    kind, content, parts = message.get("type"), message.get("content"), ContentParts()
+    if kind == "FunctionExecutionResultMessage":
+        for result in objects(content):
+            parts.add_result(result.get("call_id"), result.get("content"))
+    elif kind == "AssistantMessage" and isinstance(content, list):
+        parts.calls += map(read_call, objects(content))
+    else:
+        parts.add(content)
+    return _reading(parts, _role(message), text_or_none(message.get("source")))
+
+
+def _reading(parts: ContentParts, role: str | None, author: str | None = None) -> Reading:
+    """Anthropic, Bedrock and Gemini send a tool's result in the user's turn, but it is the tool that speaks."""
+    texts = parts.texts
+    if parts.results and not (texts or parts.calls):
+        role, texts = "tool", [text for _, result in parts.results if (text := plain_text(result))]
+    unreadable = parts.has_unknown and not (texts or parts.calls or parts.results)
+    calls, results = tuple(parts.calls), tuple(parts.results)
+    return Reading("\n".join(texts), role, author, calls, results, parts.has_media, unreadable)
+
+
+def plain_text(content: Any) -> str:
+    """Return a text, or the texts in a list of parts."""
+    parts = ContentParts()
+    if isinstance(content, str | list):
+        parts.add(content)
+    return "\n".join(parts.texts)
+
+
+def sent_text(call: ToolCall) -> str | None:
+    """Return what a call says to the user, if it is a well-formed `send_message`."""
+    try:
+        match call.name == "send_message" and json.loads(call.arguments):
+            case {"message": str(text)} if text.strip() and text.encode():
+                return text
+    except (TypeError, ValueError, RecursionError):
+        pass
+    return None
+
+
+def _agent(message: Message) -> Reading:
+    reading = read_by_shape(message)
+    sent = "\n".join(filter(None, map(sent_text, reading.tool_calls)))
+    return replace(reading, text=sent) if reading.tool_calls else reading
+
+
+def _named_autogen(message: Message) -> Reading:
+    """Its chat messages, such as `TextMessage`, have a source too."""
+    return _autogen(message) if "source" in message else read_by_shape(message)
+
+
+_READERS: dict[str, Callable[[Message], Reading]] = {
+    AGENT_FORMAT: _agent,
+    "autogen": _named_autogen,
+    **dict.fromkeys(
+        ("openai", "anthropic", "bedrock", "gemini", "langchain", "ai-sdk", "agent-framework"), read_by_shape
+    ),
+}

@@ -1,0 +1,52 @@
+"""Tells which messages of a new list are messages of an old one, although they have no ids."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Hashable, Sequence
+from typing import NamedTuple, Self
+
+from memline.domain.context.message_formats import Message, read_by_shape
+from memline.domain.digest import digest
+from memline.domain.values import canonical
+
+_NEIGHBOURS_COMPARED = ((-1, 1), (-1,), (1,), ())
+
+
+class Fingerprint(NamedTuple):
+    exact: str
+    said: str
+    """Of who said what. It survives the fields that clients add to a message, and a change of format."""
+
+    @classmethod
+    def of(cls, message: Message) -> Self:
+        exact, reading = digest(canonical(message)), read_by_shape(message)
+        text = reading.text.strip()
+        return cls(exact, digest(reading.role or "", reading.author or "", text) if text else exact)
+
+
+def match_messages(old: Sequence[Fingerprint], new: Sequence[Fingerprint], taken: Collection[int]) -> dict[int, int]:
+    """Map positions in `new` to positions in `old`, one to one, leaving out those of `old` that are taken.
+
+    Of several equal messages, the one with the same neighbours is chosen, and otherwise the earliest.
+    """
+    matches: dict[int, int] = {}
+    for before, after in (
+        ([m.exact for m in old], [m.exact for m in new]),
+        ([m.said for m in old], [m.said for m in new]),
+    ):
+        for steps in _NEIGHBOURS_COMPARED:
+            used = {*taken, *matches.values()}
+            free: defaultdict[Hashable, deque[int]] = defaultdict(deque)
+            for position in range(len(old)):
+                if position not in used:
+                    free[_with_neighbours(before, position, steps)].append(position)
+            for position in range(len(new)):
+                if position not in matches and (equal := free.get(_with_neighbours(after, position, steps))):
+                    matches[position] = equal.popleft()
+    return matches
+
+
+def _with_neighbours(hashes: Sequence[str], position: int, steps: Sequence[int]) -> Hashable:
+    """A message at an end of its list lacks a neighbour, and then equals no other."""
+    if all(0 <= position + step < len(hashes) for step in steps):
+        return tuple(hashes[position + step] for step in (0, *steps))
+    return object()

@@ -1,0 +1,1 @@
+"""Filters: their syntax, and what they mean."""

@@ -1,0 +1,68 @@
+"""A bounded set of entries, each measured against the probe on its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memline.domain.ranking.index_entry import TRAITS, Entry, Flag
+from memline.domain.ranking.keywords import Scores, Statistics, occurrences
+from memline.domain.ranking.parsed_query import Probe
+from memline.domain.vectors import Vectors, cosines
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Every array has a row for each entry."""
+
+    entries: list[Entry]
+    traits: NDArray[Any]
+    similarity: Scores
+    """The cosine of the best passage, or NaN where there is none."""
+    opening: Scores
+    """The cosine of the first passage."""
+    vectors: Vectors
+    """The first passage, or zeros."""
+    matches: Scores
+    """A column for each term: its BM25, as a share of what a text full of every term would get."""
+    lengths: Scores
+    author_named: Mask
+
+    @classmethod
+    def measure(cls, entries: Sequence[Entry], probe: Probe, statistics: Statistics) -> "Candidates":
+        traits = np.frombuffer(b"".join([entry.packed_traits for entry in entries]), TRAITS)
+        counts, first, lengths = occurrences(entries, probe.terms)
+        rarity = statistics.rarity()
+        matches = statistics.saturation(counts, lengths[:, None]) * (rarity / max(float(rarity.sum()), 1e-9))
+        by_vector = compare(entries, probe.vector)
+        return cls(list(entries), traits, *by_vector, matches, lengths, first < traits["author_terms"])
+
+    def __add__(self, other: "Candidates") -> "Candidates":
+        arrays = (np.concatenate((getattr(self, f.name), getattr(other, f.name))) for f in fields(self)[1:])
+        return Candidates(self.entries + other.entries, *arrays)
+
+    def flagged(self, flag: Flag) -> Mask:
+        mask: Mask = self.traits["flags"] & flag.value > 0
+        return mask
+
+
+def compare(entries: Sequence[Entry], vector: Vectors | None) -> tuple[Scores, Scores, Vectors]:
+    """Return the cosines of each entry's best and first passage, and that first passage."""
+    best, opening = np.full((2, len(entries)), np.nan)
+    if vector is None or not entries:
+        return best, opening, np.zeros((len(entries), 0 if vector is None else len(vector)), np.float32)
+    texts = [entry.vectors for entry in entries]
+    passages = np.fromiter(map(len, texts), np.intp, len(texts))
+    rows, embedded = np.concatenate(texts), passages > 0
+    found, starts = cosines(rows, vector), (passages.cumsum() - passages)[embedded]
+    if len(rows) == len(starts) == len(entries):
+        return found, found, rows
+    firsts = np.zeros((len(entries), len(vector)), np.float32)
+    if len(rows):
+        best[embedded], opening[embedded] = np.maximum.reduceat(found, starts), found[starts]
+        firsts[embedded] = rows[starts]
+    return best, opening, firsts

@@ -1,0 +1,1 @@
+"""Hands queue messages and scheduled items to the feature that handles them."""

@@ -1,0 +1,1 @@
+"""Embeds memories, keeps the search index up to date, and rebuilds it."""

@@ -1,0 +1,113 @@
+"""Gives records their vectors, so that one bad text never costs the others theirs."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from memline.domain.errors import InvalidInputError, UnavailableError
+from memline.domain.ranking.parsed_query import readable
+from memline.domain.vectors import Vectors, as_numbers, unit
+from memline.ports import Ports
+from memline.ports.embedder import Embedder, EmbeddingRefusedError
+from memline.service.storage.memories import Embedded, load_embedded, searchable_text
+from memline.service.storage.spaces import Space
+from memline.wire.memories import Memory
+from memline.wire.queries import Embedding
+
+Outcome = Vectors | EmbeddingRefusedError | UnavailableError
+
+_FAILURES_OF_AN_OUTAGE = 2
+_LONGEST_PASSAGE = 2000
+"""Characters, about. Spares tokenizing a text that is plainly past a budget."""
+
+
+def embed_each(embedder: Embedder, texts: Sequence[list[str]]) -> list[Outcome]:
+    """Embed texts, given as their passages, in one call; if that fails, find out which are at fault."""
+    if not texts:
+        return []
+    try:
+        rows = embedder.embed([passage for passages in texts for passage in passages], "passage")
+        return list(np.split(rows, np.cumsum([len(passages) for passages in texts])[:-1]))
+    except (EmbeddingRefusedError, UnavailableError) as error:
+        if len(texts) == 1:
+            return [error]
+    outcomes: list[Outcome] = []
+    for passages in texts:
+        recent = outcomes[-_FAILURES_OF_AN_OUTAGE:]
+        outage = sum(isinstance(outcome, UnavailableError) for outcome in recent) == _FAILURES_OF_AN_OUTAGE
+        outcomes += recent[-1:] if outage else embed_each(embedder, [passages])
+    return outcomes
+
+
+def embed_query(embedder: Embedder, text: str) -> tuple[Vectors, bool]:
+    """Return the unit vector of as much of the text as the model takes, and whether some was left out."""
+    read = readable(text) or text
+    first, *rest = embedder.split(read)
+    return unit(embedder.embed([first], "query")[0]), bool(rest) or len(read) < len(text.strip())
+
+
+def embed_text(embedder: Embedder, text: str) -> Embedding:
+    try:
+        vector, _ = embed_query(embedder, text)
+    except EmbeddingRefusedError as error:
+        raise InvalidInputError(error.message, code=error.code, field="text") from None
+    return Embedding(embedder=embedder.name, vector=as_numbers(vector[None]))
+
+
+def lacks_vectors(item: Embedded) -> bool:
+    return item.vectors is None and item.record.memory is not None and not item.record.supplied
+
+
+class OnTheSpot:
+    """Embeds, within one request's budget, what the indexer has not reached yet."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._budget = embedder.on_the_spot
+        self.outage: UnavailableError | None = None
+
+    def fill(self, items: Sequence[Embedded]) -> list[Embedded]:
+        """Give the items their vectors, first come first served. Return those that are still waiting for them."""
+        chosen: list[tuple[Embedded, list[str]]] = []
+        waiting = []
+        for item in filter(lacks_vectors, items):
+            if passages := self._afford(item):
+                chosen.append((item, passages))
+            else:
+                waiting.append(item)
+        for (item, _), outcome in zip(chosen, embed_each(self._embedder, [p for _, p in chosen]), strict=True):
+            if isinstance(outcome, UnavailableError):
+                self.outage = outcome
+                waiting.append(item)
+            elif not isinstance(outcome, EmbeddingRefusedError):
+                item.vectors = outcome
+        return waiting
+
+    def _afford(self, item: Embedded) -> list[str]:
+        assert item.record.memory
+        text = searchable_text(item.record.memory)
+        if self.outage or len(text) > self._budget * _LONGEST_PASSAGE:
+            return []
+        try:
+            passages = self._embedder.split(text)
+        except UnavailableError as error:
+            self.outage = error
+            return []
+        if len(passages) > self._budget:
+            return []
+        self._budget -= len(passages)
+        return passages
+
+
+M = TypeVar("M", bound=Memory)
+
+
+def attach_vectors(ports: Ports, space: Space, memories: Sequence[M], spot: OnTheSpot) -> None:
+    """Set each memory's `vector`. It stays unset on one that cannot be embedded, or not within the request."""
+    scope = space.scope
+    items = load_embedded(ports.store, scope, [scope.ref(memory.id) for memory in memories])
+    spot.fill(items)
+    for memory, item in zip(memories, items, strict=True):
+        if item.vectors is not None and item.record.version == memory.version:
+            memory.vector = as_numbers(item.vectors)

@@ -1,0 +1,127 @@
+"""Rebuilds the index from records and their saved vectors, while the old one answers. Anyone may carry it on."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from pydantic import BaseModel, Field
+
+from memline.domain.errors import UnavailableError
+from memline.ports import Ports
+from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, Store, get_one
+from memline.service.indexing.embedding import lacks_vectors
+from memline.service.indexing.indexer import change_of
+from memline.service.storage.erasures import erase_again
+from memline.service.storage.keys import Kind, partition
+from memline.service.storage.memories import load_embedded, walk
+from memline.service.storage.outbox import put_mark
+from memline.service.storage.spaces import Space, current_spaces, every_space
+from memline.service.storage.transactions import uncontended
+
+_KEY = Key(partition(Kind.DEPLOYMENT), "rebuild")
+_PAGE = 100
+
+logger = logging.getLogger(__name__)
+
+
+class Rebuild(BaseModel):
+    started_at: int
+    handle: int | None = None
+    """What the index calls it, once its replacement exists."""
+    space: tuple[str, str] = ("", "")
+    after: str | None = None
+    """The last position that was copied in that tenant's space."""
+    copied: int = 0
+    revision: str = Field(ABSENT, exclude=True)
+
+    def save(self, store: Store) -> None:
+        self.revision = store.commit([Put(_KEY, self.model_dump_json().encode(), self.revision)])[_KEY]
+
+
+def current_rebuild(store: Store) -> Rebuild | None:
+    item = get_one(store, _KEY)
+    return Rebuild.model_validate_json(item.body).model_copy(update={"revision": item.revision}) if item else None
+
+
+def stored_memories(store: Store, progress: Callable[[int], None]) -> int:
+    total = 0
+    for counted, space in enumerate(every_space(store), 1):
+        total += store.count(space.scope.partition(Kind.BY_TIME)) if space.width else 0
+        progress(counted)
+    return total
+
+
+def start_rebuild(ports: Ports) -> Rebuild:
+    """Return the rebuild that is under way, or else a new one."""
+
+    def attempt() -> Rebuild:
+        if (rebuild := current_rebuild(ports.store)) is None:
+            rebuild = Rebuild(started_at=ports.clock.stamp())
+            rebuild.save(ports.store)  # First, or a crash would leave a replacement that nobody knows of.
+        if rebuild.handle is None:
+            rebuild.handle = ports.index.begin_rebuild(rebuild.started_at)
+            rebuild.save(ports.store)
+        return rebuild
+
+    return uncontended(attempt)
+
+
+def watch_index(ports: Ports) -> bool:
+    """Start a rebuild if the index is lost or outdated, and return whether it is."""
+    flaw = ports.index.flaw()
+    if flaw and current_rebuild(ports.store) is None:
+        logger.warning("A rebuild begins, because %s", flaw)
+        start_rebuild(ports)
+    return flaw is not None
+
+
+def continue_rebuild(
+    ports: Ports, *, should_stop: Callable[[], bool] = lambda: False, progress: Callable[[int], None] = lambda _: None
+) -> bool:
+    """Work on the rebuild, if there is one, and return whether none is left."""
+    while rebuild := current_rebuild(ports.store):
+        with suppress(ContentionError):  # Someone else has got further, so go on from there.
+            for copied in _steps(ports, start_rebuild(ports) if rebuild.handle is None else rebuild):
+                progress(copied)
+                if should_stop():
+                    return False
+    return True
+
+
+def _steps(ports: Ports, rebuild: Rebuild) -> Iterator[int]:
+    assert rebuild.handle is not None
+    for space in every_space(ports.store, rebuild.space):
+        name = (space.tenant, space.name)
+        listed = walk(ports.store, space.scope, "created_at", rebuild.after if name == rebuild.space else None, _PAGE)
+        while space.width and (page := dict(islice(listed, _PAGE))):
+            _copy(ports, rebuild.handle, space, list(page.values()))
+            rebuild.space, rebuild.after, rebuild.copied = name, max(page), rebuild.copied + len(page)
+            rebuild.save(ports.store)
+            yield rebuild.copied
+    ports.index.finish_rebuild(rebuild.handle)
+    ports.store.commit([Delete(_KEY, rebuild.revision)])
+
+
+def _copy(ports: Ports, handle: int, space: Space, refs: list[str]) -> None:
+    store, scope = ports.store, space.scope
+
+    def failed(among: set[str]) -> set[str]:
+        return {key.sort for key in store.get(scope.key(Kind.FAILURE, ref) for ref in among)} if among else set()
+
+    items = [item for item in load_embedded(store, scope, dict.fromkeys(refs)) if item.record.memory]
+    unsettled = {item.record.ref for item in items if lacks_vectors(item)}
+    pending = unsettled - failed(unsettled)
+    changes = [change_of(item, space.shelf) for item in items if item.record.ref not in pending]
+    rejected = ports.index.refill(handle, changes)
+    if scope not in current_spaces(store, {scope}):
+        return erase_again(ports, scope, space.width)
+    for position, cause in rejected.items():
+        if isinstance(cause, UnavailableError):
+            raise cause
+        unsettled.add(changes[position].ref)
+    # An indexer that is at work on one of these may not know of the replacement. A new mark brings one that does.
+    if marked := pending | (unsettled - failed(unsettled)):
+        now = ports.clock.now()
+        store.commit([put_mark(space, ref, now, now) for ref in marked])
+    return None

@@ -1,0 +1,40 @@
+"""Lists spaces, and counts their memories."""
+
+from itertools import islice
+
+from memline.domain.time import from_micros
+from memline.ports import Ports
+from memline.ports.store import Store
+from memline.service.access import Access
+from memline.service.cursors import from_cursor, to_cursor
+from memline.service.storage.keys import Kind, partition
+from memline.service.storage.spaces import Space, read_space
+from memline.wire.spaces import SpaceInfo, SpacePage, Stats
+
+
+def list_spaces(store: Store, access: Access, limit: int, cursor: str | None) -> SpacePage:
+    items = store.scan(partition(Kind.SPACE, access.tenant), after=from_cursor("spaces", cursor), page=limit + 1)
+    visible = (
+        SpaceInfo(
+            name=s.name,
+            created_at=from_micros(s.created_at),
+            embedder=s.embedder,
+            width=s.width or None,
+            supplied=s.supplied,
+        )
+        for s in map(read_space, items)
+        if s.created_at is not None and access.covers(s.name)
+    )
+    found = list(islice(visible, limit + 1))
+    return SpacePage(spaces=found[:limit], next=to_cursor("spaces", found[-2].name if len(found) > limit else None))
+
+
+def space_stats(ports: Ports, space: Space) -> Stats:
+    scope, store = space.scope, ports.store
+    # Marks first: a memory stops being pending only after it is known to have failed.
+    pending = store.count(scope.partition(Kind.MARK))
+    return Stats(
+        memories=store.count(scope.partition(Kind.BY_TIME), not_due_at=ports.clock.now()),
+        pending=pending,
+        failed=store.count(scope.partition(Kind.FAILURE)),
+    )

@@ -1,0 +1,141 @@
+"""Makes a request act once. Its progress commits with its effects, so a retry resumes where it stopped."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from memline.domain.digest import digest
+from memline.domain.errors import ConflictError, NotFoundError
+from memline.domain.time import DAY
+from memline.ports import Ports
+from memline.ports.store import ABSENT, MAX_WRITES, ContentionError, Key, Put, Write, get_one
+from memline.service.storage.keys import Kind, partition
+from memline.service.storage.transactions import uncontended
+
+KEPT = 15 * DAY
+"""Longer than SQS keeps a message."""
+
+STEP_WRITES = MAX_WRITES - 1
+
+Progress = dict[str, Any]
+"""Numbers and hashes only: the ledger outlives the memories."""
+
+Step = tuple[Sequence[Write], Progress]
+
+
+class EventState(BaseModel):
+    type: str | None
+    space: str | None
+    status: Literal["queued", "done", "failed"] = "queued"
+    generation: int | None = None
+    """Where the result or the parked message is."""
+    receipt: dict[str, Any] | None = None
+    error: dict[str, Any] | None = None
+
+
+class LedgerLine(BaseModel):
+    fingerprint: str
+    """Empty for a message that was refused, whose id may be used again."""
+    at: int
+    progress: Progress = {}
+    event: EventState | None = None
+
+
+def request_key(tenant: str, idempotency_key: str) -> Key:
+    return Key(partition(Kind.REQUEST, tenant, idempotency_key), "-")
+
+
+def event_id_for(tenant: str, idempotency_key: str | None) -> str:
+    return digest(tenant, idempotency_key) if idempotency_key else secrets.token_hex(16)
+
+
+def event_key(tenant: str, event_id: str) -> Key:
+    return Key(partition(Kind.EVENT, tenant, event_id), "-")
+
+
+class Ledger:
+    """One request's line. Without a key it keeps nothing, and every call is a new request."""
+
+    def __init__(self, ports: Ports, key: Key | None = None, fingerprint: str = "", *, at: int | None = None) -> None:
+        self._ports = ports
+        self._key = key
+        self._fingerprint = fingerprint
+        self._revision = ABSENT
+        self.line = LedgerLine(fingerprint=fingerprint, at=ports.clock.stamp() if at is None else at)
+        self.late = at is not None
+        """Whether others may have written since this request's time: it was queued, or is being resumed."""
+        self.seed = key.partition if key else secrets.token_hex(16)
+        self._reload()
+
+    @property
+    def at(self) -> int:
+        return self.line.at
+
+    @property
+    def keeps(self) -> bool:
+        return self._key is not None
+
+    def derived_id(self, *position: str | int) -> str:
+        """Return an id that a retry generates again."""
+        return digest(self.seed, self._fingerprint, *position)
+
+    def overtaken_by(self, at: int) -> bool:
+        """Whether a write at that time stands against this request. Ties go to whoever comes second."""
+        return self.late and at > self.at
+
+    def run(self, step: Callable[[Progress], Step | None]) -> Progress:
+        """Commit steps until one returns None. A step reads what it needs, and is called again after contention."""
+
+        def advance() -> bool:
+            try:
+                planned = step(self.line.progress)
+            except (ConflictError, NotFoundError):
+                # What is in the way may be this very request, committed by a concurrent attempt.
+                if self._reload():
+                    return True
+                raise
+            if planned is not None:
+                self.commit(planned[0], progress=planned[1])
+            return planned is not None
+
+        while uncontended(advance):
+            pass
+        return self.line.progress
+
+    def once(self, step: Callable[[], Step]) -> Progress:
+        """Commit one step, unless an earlier attempt has. Its progress must not be empty."""
+        return self.run(lambda progress: None if progress else step())
+
+    def commit(self, writes: Sequence[Write] = (), **changes: Any) -> None:
+        line = self.line.model_copy(update=changes)
+        try:
+            if self._key:
+                self._revision = self._ports.store.commit([*writes, self._put(self._key, line)])[self._key]
+            elif writes:
+                self._ports.store.commit(writes)
+        except ContentionError:
+            self._reload()
+            raise
+        self.line = line
+
+    def _put(self, key: Key, line: LedgerLine) -> Put:
+        return put_line(key, line, self._revision, self._ports.clock.now())
+
+    def _reload(self) -> bool:
+        """Read the line, and say whether someone else has written it."""
+        item = get_one(self._ports.store, self._key) if self._key else None
+        if item is None or item.revision == self._revision:
+            return False
+        line = LedgerLine.model_validate_json(item.body)
+        if line.fingerprint not in ("", self._fingerprint):
+            raise ConflictError("this key or event id was used for a different request", code="idempotency_conflict")
+        self._revision = item.revision
+        if line.fingerprint == self._fingerprint:
+            self.line, self.late = line, True
+        return True
+
+
+def put_line(key: Key, line: LedgerLine, expected: str, now: int) -> Put:
+    return Put(key, line.model_dump_json().encode(), expected, keep_until=now + KEPT)

@@ -1,0 +1,118 @@
+"""A space's own item: its generation, and which vectors it holds."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from pydantic import BaseModel, Field
+
+from memline.domain.errors import ConflictError, InvalidInputError
+from memline.ports.embedder import Embedder
+from memline.ports.index import Shelf
+from memline.ports.store import ABSENT, Item, Key, Put, Store, get_one
+from memline.service.storage.keys import Kind, Scope, partition
+from memline.service.storage.tenants import enrol, tenants
+from memline.service.storage.transactions import uncontended
+
+
+class Space(BaseModel):
+    """A space that was never written to is generation 0 with nothing in it, so every name can be read."""
+
+    tenant: str
+    name: str
+    generation: int = 0
+    created_at: int | None = None
+    erased_at: int | None = None
+    embedder: str | None = None
+    width: int = 0
+    """0 until the first memory."""
+    supplied: bool = False
+    """Whether callers bring the vectors."""
+    revision: str = Field(ABSENT, exclude=True)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant, self.name, self.generation)
+
+    @property
+    def shelf(self) -> Shelf:
+        return Shelf(self.scope.id, self.width)
+
+    def put(self) -> Put:
+        return Put(_key(self.tenant, self.name), self.model_dump_json().encode(), self.revision)
+
+    def created(self, at: int) -> "Space":
+        return self if self.created_at is not None else self.model_copy(update={"created_at": at})
+
+    def holding(self, embedder: str, width: int, at: int, *, supplied: bool = False) -> "Space":
+        """Return the space with these vectors as its own, unless it has some already."""
+        vectors = {"embedder": embedder, "width": width, "supplied": supplied}
+        return self if self.width else self.created(at).model_copy(update=vectors)
+
+    def erased_since(self, at: int) -> bool:
+        return self.erased_at is not None and self.erased_at >= at
+
+    def check_width(self, width: int, field: str) -> None:
+        if width != self.width:
+            message = f"has {width} numbers, and this space's vectors ({self.embedder}) have {self.width}"
+            raise InvalidInputError(message, code="wrong_width", field=field, limit=self.width)
+
+    def check_embeds(self, embedder: Embedder, vector_field: str) -> None:
+        """Refuse to make a vector that could not be compared with the space's own."""
+        if self.supplied:
+            message = f"is required: this space holds vectors that its callers supply, not those of {embedder.name}"
+            raise InvalidInputError(message, code="vector_required", field=vector_field)
+        self.check_embedder(embedder.name)
+
+    def check_embedder(self, name: str) -> None:
+        if name != self.embedder:
+            raise ConflictError(f"this space holds vectors of {self.embedder}, not of {name}", code="embedder_mismatch")
+
+
+def _key(tenant: str, name: str) -> Key:
+    return Key(partition(Kind.SPACE, tenant), name)
+
+
+def read_space(item: Item) -> Space:
+    space = Space.model_validate_json(item.body)
+    space.revision = item.revision
+    return space
+
+
+def find_space(store: Store, tenant: str, name: str) -> Space:
+    item = get_one(store, _key(tenant, name))
+    return read_space(item) if item else Space(tenant=tenant, name=name)
+
+
+def with_other_spaces(store: Store, space: Space, names: Sequence[str]) -> list[Space]:
+    """Return the space, and each of the tenant's other spaces that is named and exists."""
+    keys = [_key(space.tenant, name) for name in dict.fromkeys(names) if name != space.name]
+    items = store.get(keys) if keys else {}
+    return [space, *(read_space(items[key]) for key in keys if key in items)]
+
+
+def open_space(store: Store, space: Space, prepare: Callable[[Space], Space]) -> Space:
+    """Return the space as a write needs it. Its item is written only if `prepare` returns a changed one."""
+    known = [space]
+
+    def attempt() -> Space:
+        current = known.pop() if known else find_space(store, space.tenant, space.name)
+        if (prepared := prepare(current)) is not current:
+            store.commit([prepared.put(), *enrol(store, space.tenant)])
+        return prepared
+
+    return uncontended(attempt)
+
+
+def current_spaces(store: Store, scopes: set[Scope]) -> dict[Scope, Space]:
+    """Return the space of each scope that has not been erased."""
+    spaces = map(read_space, store.get({_key(scope.tenant, scope.space) for scope in scopes}).values())
+    return {space.scope: space for space in spaces if space.scope in scopes}
+
+
+def every_space(store: Store, start: tuple[str, str] = ("", "")) -> Iterator[Space]:
+    """Yield all tenants' spaces in order, from a tenant and name on."""
+    for tenant in tenants(store):
+        if tenant == start[0]:
+            yield find_space(store, *start)
+        if tenant >= start[0]:
+            after = start[1] if tenant == start[0] else None
+            yield from map(read_space, store.scan(partition(Kind.SPACE, tenant), after=after))

@@ -1,0 +1,79 @@
+"""A tenant's webhooks, and the deliveries that wait to be sent to them."""
+
+import secrets
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+
+from memline.ports import Ports
+from memline.ports.store import ABSENT, Key, Put, Store, Write, get_one, revision_of
+from memline.service.storage.idempotency import KEPT, EventState
+from memline.service.storage.jobs import RETRY_AFTER, announce
+from memline.service.storage.keys import Kind, Scope, kind_of, partition
+from memline.service.storage.turns import Span
+from memline.wire.webhooks import Topic, Webhook
+
+STORED_WEBHOOKS = TypeAdapter(dict[str, Webhook])
+
+
+def webhooks_key(tenant: str) -> Key:
+    return Key(partition(Kind.WEBHOOKS, tenant), "-")
+
+
+def load_webhooks(store: Store, tenant: str) -> tuple[dict[str, Webhook], str]:
+    item = get_one(store, webhooks_key(tenant))
+    return STORED_WEBHOOKS.validate_json(item.body) if item else {}, revision_of(item)
+
+
+def webhooks_of(store: Store, tenant: str) -> dict[str, Webhook]:
+    return load_webhooks(store, tenant)[0]
+
+
+class Parcel(BaseModel):
+    scope: Scope
+    webhook: str
+    topic: Topic
+    at: int
+    data: dict[str, Any]
+    said: Span | None = None
+    """Ends with the message that it tells of."""
+    attempts: int = 0
+    error: str | None = None
+    next_at: int | None
+    """None once it is given up."""
+
+    def put(self, key: Key, expected: str, now: int) -> Put:
+        due = now + KEPT if self.next_at is None else self.next_at if self.attempts else now + RETRY_AFTER
+        return Put(key, self.model_dump_json().encode(), expected, due=due)
+
+
+def _notices(ports: Ports, scope: Scope, topic: Topic, data: dict[str, Any], said: Span | None = None) -> list[Write]:
+    now, at = ports.clock.now(), ports.clock.stamp()
+    return [
+        Parcel(scope=scope, webhook=name, topic=topic, at=at, data=data, said=said, next_at=now).put(
+            scope.key(Kind.DELIVERY, f"{at:014x}{secrets.token_hex(9)}"), ABSENT, now
+        )
+        for name, webhook in webhooks_of(ports.store, scope.tenant).items()
+        if is_subscribed(webhook, topic, scope)
+    ]
+
+
+def is_subscribed(webhook: Webhook, topic: Topic, scope: Scope) -> bool:
+    return topic in (webhook.topics or [topic]) and scope.space in (webhook.spaces or [scope.space])
+
+
+def message_notices(ports: Ports, scope: Scope, event_id: str, said: Span) -> list[Write]:
+    data = {"space": scope.space, "agent": said.agent, "event_id": event_id, "seq": said.last_seq}
+    return _notices(ports, scope, "agent.message", data, said)
+
+
+def event_notices(ports: Ports, scope: Scope, event_id: str, state: EventState) -> list[Write]:
+    data = {"space": scope.space, "event_id": event_id, "event_type": state.type}
+    if state.error:
+        return _notices(ports, scope, "event.failed", data | {"error": state.error})
+    return _notices(ports, scope, "event.done", data)
+
+
+def dispatch(ports: Ports, committed: Iterable[Write]) -> None:
+    announce(ports, *(write.key for write in committed if kind_of(write.key) == Kind.DELIVERY))

@@ -1,0 +1,1 @@
+"""A tenant's webhooks, and sending their deliveries."""

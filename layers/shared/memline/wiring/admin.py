@@ -1,0 +1,88 @@
+"""A folder or a stack as its operator reaches it. Opening one needs no embedder, and changes nothing."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from memline.domain.time import Clock
+from memline.ports import Ports
+from memline.ports.dead_letters import DeadLetters
+from memline.ports.embedder import Embedder
+from memline.ports.index import Index
+from memline.ports.queue import Queue
+from memline.ports.store import Store
+from memline.service.deployment import check_embedder, pinned_embedder, try_out
+from memline.settings import Settings
+from memline.wiring.embedders import DEFAULT, build_embedder
+from memline.wiring.webhooks import build_courier
+
+Check = tuple[str, Callable[[], str]]
+"""A name, and a function that says what it found or raises what is wrong."""
+
+
+@dataclass(frozen=True)
+class Site:
+    store: Store
+    index: Index
+    queue: Queue
+    dead_letters: DeadLetters
+    checks: Iterable[Check]
+    """Those that only this back end has."""
+
+    @property
+    def ports(self) -> Ports:
+        """For work that embeds nothing."""
+        return Ports(self.store, self.index, self.queue, cast(Embedder, None), build_courier(Settings()))
+
+
+def _embedder_check(store: Store, setting: str | None, *, tries: bool) -> str:
+    pin = pinned_embedder(store)
+    embedder = build_embedder(setting or (pin.setting if pin else DEFAULT), Settings())
+    if pin:
+        check_embedder(pin, embedder)
+    if tries:
+        try_out(embedder)
+    return f"{embedder.name}, {embedder.width} wide" + (", answers" if tries else "")
+
+
+@contextmanager
+def folder_site(path: Path) -> Iterator[Site]:
+    from memline.adapters.embedded import health
+    from memline.adapters.embedded.database import Database
+    from memline.adapters.embedded.dead_letters import SqliteDeadLetters
+    from memline.adapters.embedded.index import SqliteIndex
+    from memline.adapters.embedded.queue import SqliteQueue
+    from memline.adapters.embedded.store import SqliteStore
+
+    with closing(Database(path.expanduser())) as database:
+        store = SqliteStore(database)
+        checks: list[Check] = [
+            ("file", lambda: health.check_file(database)),
+            ("disk", lambda: health.check_disk(database.folder)),
+            ("clock", lambda: health.check_clock(database.clock)),
+            ("embedder", lambda: _embedder_check(store, Settings().optional("MEMLINE_EMBEDDER"), tries=True)),
+        ]
+        yield Site(
+            store, SqliteIndex(database), SqliteQueue(database, database.clock), SqliteDeadLetters(database), checks
+        )
+
+
+def stack_site(stack: str) -> Site:
+    from memline.adapters.aws import health
+    from memline.adapters.aws.clients import aws_client
+    from memline.adapters.aws.dead_letters import SqsDeadLetters
+    from memline.wiring.aws import aws_index, aws_queue, aws_store, stack_settings
+
+    settings = stack_settings(stack)
+    store, setting = aws_store(settings, Clock()), settings.required("MEMLINE_EMBEDDER")
+    checks: list[Check] = [
+        ("table", lambda: health.check_table(settings.required("MEMLINE_TABLE"))),
+        ("api", lambda: health.check_api(stack)),
+        ("triggers", lambda: health.check_triggers(stack)),
+        # The functions' model and key are theirs alone. Only Bedrock can be asked from here.
+        ("embedder", lambda: _embedder_check(store, setting, tries=setting.startswith("bedrock:"))),
+    ]
+    letters = SqsDeadLetters(aws_client("sqs"), settings.required("MEMLINE_DEAD_LETTERS"))
+    return Site(store, aws_index(settings, store), aws_queue(settings), letters, checks)
