@@ -13,15 +13,15 @@ from benchmarks.datasets import Conversation
 from memline.domain.ranking import weights
 from memline.domain.ranking.blend import RERANKED, ingredients
 from memline.domain.ranking.candidates import Mask
-from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Scores
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.ranking.signals import signals
 from memline.ports import Ports
 from memline.service.access import DEFAULT_TENANT
 from memline.service.indexing.embedding import embed_query
-from memline.service.queries.rerank import second_opinion
-from memline.service.queries.search import Search, Wanted
+from memline.service.queries.rerank import rerank_odds
+from memline.service.queries.search import SearchOptions, SpaceSearch
 from memline.service.storage.spaces import find_space
 from memline.wiring.embedded import open_folder
 
@@ -50,18 +50,22 @@ class Case:
         return int(self.relevant[np.argsort(-(self.values @ weights))[:10]].sum()) / self.evidence
 
 
-Stage = Callable[[Ports, Search, str, Probe], tuple[list[Entry], dict[str, Scores]]]
+Stage = Callable[[Ports, SpaceSearch, str, ParsedQuery], tuple[list[IndexEntry], dict[str, Scores]]]
 
 
-def first_stage(_: Ports, search: Search, text: str, probe: Probe) -> tuple[list[Entry], dict[str, Scores]]:
-    candidates, anchors = search.pool(Wanted(probe, "hybrid", 10))
-    found = signals(candidates, anchors, probe)
+def first_stage(
+    _: Ports, search: SpaceSearch, text: str, parsed_query: ParsedQuery
+) -> tuple[list[IndexEntry], dict[str, Scores]]:
+    candidates, anchors = search.pool(SearchOptions(parsed_query, "hybrid", 10))
+    found = signals(candidates, anchors, parsed_query)
     return candidates.entries, {name: found.get(name, np.zeros(len(candidates.entries))) for name in weights.WEIGHTS}
 
 
-def rerank_stage(ports: Ports, search: Search, text: str, probe: Probe) -> tuple[list[Entry], dict[str, Scores]]:
-    hits = search.find(Wanted(probe, "hybrid", RERANKED))
-    if (odds := second_opinion(ports, search, text, probe.vector, hits)) is None:
+def rerank_stage(
+    ports: Ports, search: SpaceSearch, text: str, parsed_query: ParsedQuery
+) -> tuple[list[IndexEntry], dict[str, Scores]]:
+    hits = search.find(SearchOptions(parsed_query, "hybrid", RERANKED))
+    if (odds := rerank_odds(ports, search, text, parsed_query.vector, hits)) is None:
         raise SystemExit("The reranker did not answer")
     return [hit.entry for hit in hits], {"score": np.array([hit.score for hit in hits]), **ingredients(hits, odds)}
 
@@ -74,8 +78,12 @@ def collect(folder: Path, datasets: dict[str, list[Conversation]], stage: Stage)
         for number, conversation in enumerate(conversations):
             space = find_space(ports.store, DEFAULT_TENANT, conversation.name)
             for question in conversation.questions:
-                probe = Probe.by_text(question.text, embed_query(ports.embedder, question.text)[0], datetime.now(UTC))
-                entries, found = stage(ports, Search(ports, [space], with_vectors=True), question.text, probe)
+                parsed_query = ParsedQuery.by_text(
+                    question.text, embed_query(ports.embedder, question.text)[0], datetime.now(UTC)
+                )
+                entries, found = stage(
+                    ports, SpaceSearch(ports, [space], with_vectors=True), question.text, parsed_query
+                )
                 evidence = set(map(space.scope.ref, question.evidence))
                 relevant = np.array([entry.ref in evidence for entry in entries])
                 values = np.stack(list(found.values()), axis=1)

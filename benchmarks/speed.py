@@ -17,8 +17,8 @@ from benchmarks.peers import Chroma, Mem0
 from benchmarks.report import table
 from benchmarks.timing import medians, milliseconds
 from memline.adapters.embedders.onnx import default_embedder
+from memline.domain.memory import with_author
 from memline.ports.embedder import Embedder
-from memline.service.storage.memories import with_author
 
 _SPACE = "reader"
 _ADDS_IN_A_ROW = 25

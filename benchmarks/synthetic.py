@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.datasets import read_locomo
 from memline.adapters.embedders.onnx import default_embedder
+from memline.domain.memory import with_author
 from memline.domain.vectors import Vectors, unit
-from memline.service.storage.memories import with_author
 
 
 class Synthetic:

@@ -16,7 +16,7 @@ from memline.api.app import App, problem_response
 from memline.domain.errors import UnavailableError
 from memline.domain.vectors import Vectors
 from memline.ports.embedder import Purpose
-from memline.ports.queue import Lane
+from memline.ports.queue import QueueName
 
 
 class Dice:
@@ -53,15 +53,17 @@ class EchoingQueue(Wrapper):
 
     def __init__(self, real: Any, dice: Dice) -> None:
         super().__init__(real, dice)
-        self._sent: deque[tuple[Lane, str, str]] = deque(maxlen=200)
+        self._sent: deque[tuple[QueueName, str, str]] = deque(maxlen=200)
 
-    def send(self, lane: Lane, body: str, *, group: str, deduplication: str) -> None:
-        self.real.send(lane, body, group=group, deduplication=deduplication)
-        self._sent.append((lane, body, group))
+    def send(self, queue_name: QueueName, body: str, *, group: str, deduplication: str) -> None:
+        self.real.send(queue_name, body, group=group, deduplication=deduplication)
+        self._sent.append((queue_name, body, group))
         echoes = [self._sent[-1]] * self.dice("message duplicated", 0.15)
         echoes += [self.dice.random.choice(self._sent)] * self.dice("old message replayed", 0.15)
-        for old_lane, old_body, old_group in echoes:
-            self.real.send(old_lane, old_body, group=old_group, deduplication=self.dice.random.randbytes(16).hex())
+        for old_queue_name, old_body, old_group in echoes:
+            self.real.send(
+                old_queue_name, old_body, group=old_group, deduplication=self.dice.random.randbytes(16).hex()
+            )
 
     def acknowledge(self, delivery: Any) -> None:
         if not self.dice("message redelivered", 0.05):

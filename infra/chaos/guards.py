@@ -16,8 +16,8 @@ from memline.ports import Ports
 from memline.ports.index import Change
 from memline.ports.store import Key, Put, Write, get_one
 from memline.service.access import Access
-from memline.service.storage.keys import Kind, kind_of
-from memline.service.storage.memories import Record
+from memline.service.storage.keys import Prefix, prefix_of
+from memline.service.storage.memories import StoredRecord
 from memline.service.threads.quoting import Quotable, with_quote
 from memline.service.threads.references import StoredMessage
 
@@ -36,7 +36,7 @@ GUARDS = {
 
 class _CarelessStore(Wrapper):
     def commit(self, writes: Sequence[Write]) -> dict[Key, str]:
-        if {Kind.REQUEST, Kind.RECORD} <= {kind_of(w.key) for w in writes} and self.dice("commit dropped", 0.3):
+        if {Prefix.REQUEST, Prefix.MEMORY} <= {prefix_of(w.key) for w in writes} and self.dice("commit dropped", 0.3):
             return {write.key: "dropped" for write in writes}
         revisions: dict[Key, str] = self.real.commit(writes)
         return revisions
@@ -55,14 +55,14 @@ class _CopyingStore(Wrapper):
         return revisions
 
     def _with_copies(self, write: Write) -> Write:
-        if not (isinstance(write, Put) and kind_of(write.key) == Kind.PIECE and b'"references":' in write.body):
+        if not (isinstance(write, Put) and prefix_of(write.key) == Prefix.LOG_ENTRY and b'"references":' in write.body):
             return write
         label, _, payload = write.body.partition(b"\n")
-        stored, records = StoredMessage.of(payload), f"{Kind.RECORD}{write.key.partition[1:]}"
+        stored, records = StoredMessage.of(payload), f"{Prefix.MEMORY}{write.key.partition[1:]}"
         message = stored.message
         for reference in stored.references:
             item = reference.memory and get_one(self.real, Key(records, reference.memory))
-            if item and (memory := Record.model_validate_json(item.body).memory):
+            if item and (memory := StoredRecord.model_validate_json(item.body).memory):
                 message = with_quote(message, reference, Quotable.of_memory(memory))
         return replace(write, body=label + b"\n" + replace(stored, message=message, references=()).payload())
 

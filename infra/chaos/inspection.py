@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from infra.chaos.clock import HOUR, SharedClock
 from infra.chaos.model import KEPT, MARKER, OUT_OF_STEP, Verdict
 from infra.chaos.targets import Target
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import load_records, walk
 from memline.service.storage.spaces import find_space
 
@@ -27,10 +27,10 @@ def compare_index(target: Target, spaces: Collection[tuple[str, str]], verdict: 
         stored, wrong = dict[str, int](), []
         for tenant, name in spaces:
             scope = find_space(store, tenant, name).scope
-            if left := store.count(scope.partition(Kind.MARK)) + store.count(scope.partition(Kind.FAILURE)):
+            if left := store.count(scope.partition(Prefix.OUTBOX)) + store.count(scope.partition(Prefix.FAILURE)):
                 wrong.append(f"{left} memories of {tenant}/{name} are still pending, or have failed")
             records = load_records(store, scope, [ref for _, ref in walk(store, scope, "created_at", None, 500)])
-            stored |= {record.ref: record.serial for record in records}
+            stored |= {record.ref: record.sequence_number for record in records}
         indexed, verdict.compared = target.indexed(), len(stored)
         return wrong + [
             f"{ref} is {stored.get(ref)} in the store and {indexed.get(ref)} in the index"

@@ -14,7 +14,7 @@ from infra.chaos.clock import SKEW_SECONDS, SharedClock
 from infra.chaos.faults import Dice, EchoingQueue, FlakyModel, disturb_dynamodb, losing_answers, redelivering
 from infra.chaos.guards import weakened, weakened_app, weakened_clock
 from infra.stack.pump import Function, QueuePump, StreamPump, repeating
-from memline.adapters.embedders.caching import DependableEmbedder
+from memline.adapters.embedders.caching import CachingRetryingEmbedder
 from memline.adapters.embedders.onnx import default_embedder
 from memline.domain.time import SECOND
 from memline.local.server import Bridge, http_server, listen
@@ -66,7 +66,7 @@ def _aws_workers(node: Node, ports: Ports, dice: Dice) -> list[tuple[Callable[[]
 def main(node: Node) -> None:
     logging.basicConfig(level=logging.ERROR)
     dice = Dice(node.seed, Path(node.folder) / "faults")
-    embedder = DependableEmbedder(cast(Any, FlakyModel(default_embedder(None, 1), dice)))
+    embedder = CachingRetryingEmbedder(cast(Any, FlakyModel(default_embedder(None, 1), dice)))
 
     def disturbed(ports: Ports) -> Ports:
         return weakened(replace(ports, queue=EchoingQueue(ports.queue, dice)), node.without, dice)

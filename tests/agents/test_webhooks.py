@@ -3,7 +3,7 @@
 import pytest
 
 from memline import ForbiddenError, InvalidInputError, UnavailableError
-from memline.adapters.webhook_sender import HttpCourier
+from memline.adapters.webhook_sender import HttpWebhookSender
 from memline.service.webhooks.deliveries import PAUSES
 from tests.support.chat import say
 from tests.support.servers import dripping_server, scripted_server
@@ -93,7 +93,7 @@ def test_a_private_address_is_refused_by_number_and_by_name(address):
 
     for url in (URL, f"http://[{address}]/" if ":" in address else f"http://{address}/"):
         with pytest.raises(InvalidInputError, match="private or link-local"):
-            outside.courier.post(url, {}, b"")
+            outside.webhook_sender.post(url, {}, b"")
     assert outside.requests == []
 
 
@@ -111,7 +111,7 @@ def test_a_name_is_checked_when_it_is_given_and_again_on_every_attempt(backend, 
 
 
 def test_an_operator_can_allow_private_addresses(embedded):
-    embedded.plug(courier=HttpCourier(allow_private=True, resolver=lambda _: ["127.0.0.1"]))
+    embedded.plug(webhook_sender=HttpWebhookSender(allow_private=True, resolver=lambda _: ["127.0.0.1"]))
     client, received = embedded.client(), []
     with scripted_server(lambda path, headers, body: (received.append((path, body["type"])), (200, {}))[1]) as url:
         client.webhooks.put("w", url.replace("127.0.0.1", "hooks.example") + "/in?token=1")
@@ -149,4 +149,4 @@ def test_a_receiver_that_never_finishes_its_answer_is_given_up():
         dripping_server(b"HTTP/1.1 200 OK\r\nX: ", b"x") as url,
         pytest.raises(UnavailableError, match="did not answer"),
     ):
-        HttpCourier(allow_private=True, seconds=0.3).post(url, {}, b"")
+        HttpWebhookSender(allow_private=True, seconds=0.3).post(url, {}, b"")

@@ -7,7 +7,7 @@ import pytest
 
 import memline
 from memline.domain import limits
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from tests.support.documents import paragraphs, pdf
 from tests.support.shorthand import moment
 
@@ -60,7 +60,7 @@ def test_a_new_version_shows_all_at_once_even_if_its_worker_fails_midway(backend
     put("d", paragraphs("walrus", 9), **SMALL)
     client.documents.put("s", "d", paragraphs("heron", 45), wait=0, **SMALL)
     seen = set()
-    backend.store.fail_commit(2, touching=f"{Kind.RECORD}|")
+    backend.store.fail_commit(2, touching=f"{Prefix.MEMORY}|")
     backend.store.after_commit = lambda _: seen.add(tuple(subjects(client)))
 
     assert client.documents.info("s", "d").status == "queued"
@@ -83,7 +83,7 @@ def test_an_unchanged_file_is_not_stored_read_or_embedded_again(backend, client,
     backend.settle()
 
     assert (done.outcome, done.version, len(backend.embedder.embedded)) == ("unchanged", 1, before)
-    assert {write.key.partition[0] for write in written} == {Kind.THREAD, Kind.EVENT, Kind.REQUEST}
+    assert {write.key.partition[0] for write in written} == {Prefix.HEAD, Prefix.EVENT, Prefix.REQUEST}
     assert put("d", "The same text.", metadata={"new": True})["outcome"] == "replaced"
 
 
@@ -139,7 +139,7 @@ def test_an_erase_during_the_parsing_leaves_no_chunk(backend, client):
         backend.step_upkeep()
 
     def before_the_first_chunks(writes):
-        if any(write.key.partition.startswith(f"{Kind.RECORD}|") for write in writes):
+        if any(write.key.partition.startswith(f"{Prefix.MEMORY}|") for write in writes):
             backend.store.before_commit = None
             with ThreadPoolExecutor() as elsewhere:  # Or its requests would be held against the parser's role.
                 elsewhere.submit(erase).result()

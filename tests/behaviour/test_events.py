@@ -4,7 +4,7 @@ import time
 import pytest
 
 from memline import ConflictError, NotFoundError, TooLargeError, UnavailableError
-from memline.ports.queue import MAX_DELIVERIES, Delivery
+from memline.ports.queue import MAX_DELIVERIES, QueueMessage
 from memline.service.dispatch.consume import consume_event
 from tests.support.shorthand import ids, moment, notes, numbered
 
@@ -254,7 +254,7 @@ def test_a_retried_message_with_no_id_of_its_own_acts_once_and_keeps_its_time(ba
         }
     )
     backend.embedder.down = True
-    consume_event(backend.ports, Delivery("broker-id", body, backend.clock.now(), MAX_DELIVERIES))
+    consume_event(backend.ports, QueueMessage("broker-id", body, backend.clock.now(), MAX_DELIVERIES))
     backend.embedder.down = False
     client.forget("s", "m1")
 

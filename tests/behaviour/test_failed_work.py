@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 import memline
-from memline.ports.queue import Delivery
+from memline.ports.queue import QueueMessage
 from memline.service.dispatch.dead_letters import describe, send_again, take_each
 from tests.support.shorthand import ids, notes
 
@@ -68,9 +68,9 @@ def test_a_dead_letter_is_sent_again_with_its_own_time(backend, client):
 
 @pytest.mark.aws
 def test_the_copy_of_a_refused_message_keeps_its_id_and_time(aws):
-    aws.queue.reject(Delivery("first-id", "{}", 1234, 1), "a reason")
+    aws.queue.reject(QueueMessage("first-id", "{}", 1234, 1), "a reason")
 
     with aws.letters.reading() as letters:
         (letter,) = letters
 
-    assert (letter.delivery, letter.reason) == (Delivery("first-id", "{}", 1234, 1), "a reason")
+    assert (letter.queue_message, letter.reason) == (QueueMessage("first-id", "{}", 1234, 1), "a reason")

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memline import InvalidInputError, UnavailableError
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 
 KEYS = ["/a", "/a/", "/a/b", "/a/b/c", "/a/c", "/ab", "/é/𝄞", "/\U0010ffff/x", "b", "b\x00", "x" * 512]
 
@@ -70,7 +70,10 @@ def test_a_file_of_many_megabytes_is_written_all_or_nothing(backend, files):
     files.delete("s", "f")
     for _ in range(2):
         backend.sweep_after(6)
-    assert [backend.store.count(backend.scope("s").partition(kind)) for kind in (Kind.PIECE, Kind.STRAND)] == [0, 0]
+    assert [backend.store.count(backend.scope("s").partition(kind)) for kind in (Prefix.LOG_ENTRY, Prefix.LOG)] == [
+        0,
+        0,
+    ]
 
 
 def test_concurrent_appends_get_their_own_offsets_and_a_retry_acts_once(files):

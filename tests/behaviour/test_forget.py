@@ -4,8 +4,8 @@ import pytest
 
 from memline import InvalidInputError, UnavailableError
 from memline.service.dispatch.sweep import sweep
-from memline.service.indexing.indexer import index_marks
-from memline.service.storage.keys import ERASED_KINDS, Kind
+from memline.service.indexing.indexer import process_outbox
+from memline.service.storage.keys import ERASED_PREFIXES, Prefix
 from tests.support.shorthand import ids, moment, notes, numbered
 
 MARKER = "quartz5531"
@@ -38,7 +38,7 @@ def test_a_forgotten_memory_leaves_every_store(backend, client):
     backend.store.tidy(backend.clock.now())
 
     assert MARKER.encode() not in backend.everything_stored()
-    assert backend.store.count(backend.scope("s").partition(Kind.VECTORS)) == backend.indexed(backend.scope("s")) == 1
+    assert backend.store.count(backend.scope("s").partition(Prefix.VECTORS)) == backend.indexed(backend.scope("s")) == 1
     assert [hit["id"] for hit in client.event(asked).result["hits"]] == ["kept"]
 
 
@@ -79,7 +79,7 @@ def test_a_long_forget_comes_in_pages(client, http):
 def test_forgetting_by_similarity_covers_what_is_not_embedded_yet(backend, client):
     client.add("s", [{"id": "old", "content": "Drinks green tea"}, *notes("kept")])
     backend.settle()
-    backend.embedder.on_the_spot = 2
+    backend.embedder.inline_budget = 2
     client.add("s", ["drinks green tea!"] * 7)
 
     assert client.forget("s", similar_to="Drinks green tea", min_similarity=1).forgotten == 8
@@ -99,16 +99,16 @@ def test_forgetting_by_similarity_refuses_to_work_half_blind(backend, client):
 
 def test_a_slow_indexer_cannot_put_a_forgotten_memory_back(backend, client):
     client.add("s", notes("m1"))
-    marks = [item.key for item in backend.store.scan(backend.scope("s").partition(Kind.MARK))]
+    marks = [item.key for item in backend.store.scan(backend.scope("s").partition(Prefix.OUTBOX))]
 
     def forget_and_index_meanwhile():
         client.forget("s", "m1")
         backend.settle()
 
     backend.index.before_apply = forget_and_index_meanwhile
-    index_marks(backend.ports, marks)
+    process_outbox(backend.ports, marks)
 
-    assert backend.indexed(backend.scope("s")) == backend.store.count(backend.scope("s").partition(Kind.VECTORS)) == 0
+    assert backend.indexed(backend.scope("s")) == backend.store.count(backend.scope("s").partition(Prefix.VECTORS)) == 0
 
 
 def test_an_erase_reaches_only_its_space_and_ends_in_a_receipt(backend, client):
@@ -139,12 +139,12 @@ def test_after_an_erase_its_text_is_nowhere(backend, client):
     client.submit("forget", "s", filter={"content": {"$contains": MARKER}}, dry_run=True)
     backend.settle()
     backend.embedder.down = True
-    parked = client.submit("query", "s", text=f"unheard{MARKER}")
+    failed_event = client.submit("query", "s", text=f"unheard{MARKER}")
     backend.run_events()
     backend.embedder.down = False
     client.add("s", marked("pending"))
     client.submit("add", "s", memories=[{"content": MARKER}])
-    assert client.event(parked).status == "failed"
+    assert client.event(failed_event).status == "failed"
     assert MARKER.encode() in backend.everything_stored()
 
     erasure = client.erase("s")
@@ -153,7 +153,9 @@ def test_after_an_erase_its_text_is_nowhere(backend, client):
 
     assert MARKER.encode() not in backend.everything_stored()
     assert backend.indexed(backend.scope("s")) == 0
-    assert [backend.store.count(backend.scope("s").partition(kind)) for kind in ERASED_KINDS] == [0] * len(ERASED_KINDS)
+    assert [backend.store.count(backend.scope("s").partition(kind)) for kind in ERASED_PREFIXES] == [0] * len(
+        ERASED_PREFIXES
+    )
 
 
 @pytest.mark.aws
@@ -215,7 +217,7 @@ def test_a_write_that_lands_after_the_receipt_is_cleaned_up(backend, client):
 def test_an_erase_job_ends_after_its_last_look(backend, client):
     client.erase("never-written")
     backend.settle()
-    jobs = backend.scope("never-written").partition(Kind.ERASURE)
+    jobs = backend.scope("never-written").partition(Prefix.ERASURE)
     assert backend.store.count(jobs) == 1
 
     backend.sweep_after(21 * 60)
@@ -236,7 +238,7 @@ def test_no_receipt_is_written_while_an_earlier_event_holds_the_text(backend, cl
 
 
 def test_a_forget_says_what_it_could_not_compare(backend, client):
-    backend.embedder.refuses, backend.embedder.on_the_spot = "refused", 2
+    backend.embedder.refuses, backend.embedder.inline_budget = "refused", 2
     client.add("s", ["refused " * 3000, "refused", "green tea"])
     backend.settle()
 

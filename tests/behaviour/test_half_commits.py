@@ -3,7 +3,7 @@
 import pytest
 
 from memline.ports.store import Put
-from memline.service.storage.keys import Kind, kind_of
+from memline.service.storage.keys import Prefix, prefix_of
 from tests.support.chat import call, scripted_model
 from tests.support.half_commits import HalfCommits
 from tests.support.shorthand import ids, notes, said
@@ -24,7 +24,7 @@ def model(backend, client):
 
 
 def writing(kind):
-    return lambda writes: any(kind_of(write.key) == kind for write in writes)
+    return lambda writes: any(prefix_of(write.key) == kind for write in writes)
 
 
 def settle(backend):
@@ -36,7 +36,7 @@ def settle(backend):
 def test_the_indexer_keeps_a_mark_whose_record_it_has_not_seen(backend, client, store, write):
     client.add("s", notes("other", *([] if write == "add" else ["m"])))
     backend.settle()
-    store.lag(Kind.RECORD, reads=1)
+    store.lag(Prefix.MEMORY, reads=1)
     if write == "forget":
         client.forget("s", "m")
     else:
@@ -52,7 +52,7 @@ def test_the_indexer_keeps_a_mark_whose_record_it_has_not_seen(backend, client, 
 def test_a_callers_vector_is_indexed_though_its_record_shows_first(backend, client, store, reads):
     client.add("s", notes("other", vector=[0.0, 1.0]))
     backend.settle()
-    store.lag(Kind.VECTORS, reads=reads)
+    store.lag(Prefix.VECTORS, reads=reads)
     client.add("s", notes("m", vector=[1.0, 0.0]))
 
     settle(backend)
@@ -61,7 +61,7 @@ def test_a_callers_vector_is_indexed_though_its_record_shows_first(backend, clie
 
 
 def test_a_callers_vector_is_read_with_its_memory(client, store):
-    store.lag(Kind.VECTORS)
+    store.lag(Prefix.VECTORS)
     client.add("s", notes("m", vector=[1.0, 0.0]))
 
     assert client.get("s", "m", include_vectors=True)[0].vector == [1.0, 0.0]
@@ -70,14 +70,14 @@ def test_a_callers_vector_is_read_with_its_memory(client, store):
 def test_a_failure_shows_before_its_memory_stops_being_pending(backend, client, store):
     backend.embedder.refuses = "poison"
     client.add("s", notes("poison"))
-    store.lag(Kind.FAILURE, when=writing(Kind.MARK), reads=1)
+    store.lag(Prefix.FAILURE, when=writing(Prefix.OUTBOX), reads=1)
     backend.settle()
 
     assert [failure.id for failure in client.failed_memories("s")] == ["poison"]
 
 
 def test_a_finished_event_has_its_result(backend, client, store):
-    store.lag(Kind.RESULT)
+    store.lag(Prefix.RESULT)
     event = client.submit("add", "s", memories=notes("m"))
     backend.run_events()
 
@@ -87,7 +87,7 @@ def test_a_finished_event_has_its_result(backend, client, store):
 def test_an_event_that_has_just_failed_can_be_retried(backend, client, store):
     client.add("s", notes("m"))
     event = client.submit("forget", "s", similar_to={"text": "note", "min_similarity": 0.9})
-    store.lag(Kind.PARKED)
+    store.lag(Prefix.FAILED_EVENT)
     backend.embedder.down = True
     backend.run_events()
     backend.embedder.down = False
@@ -99,11 +99,11 @@ def test_an_event_that_has_just_failed_can_be_retried(backend, client, store):
     assert client.event(event).status == "done"
 
 
-@pytest.mark.parametrize("late", [Kind.RESULT, Kind.THREAD, Kind.PIECE])
+@pytest.mark.parametrize("late", [Prefix.RESULT, Prefix.HEAD, Prefix.LOG_ENTRY])
 def test_a_finished_turn_is_read_whole(backend, client, model, store, late):
     client.agents.create("s", "a")
     model.will([call("send_message", message="Hello")])
-    store.lag(late, when=writing(Kind.RESULT))
+    store.lag(late, when=writing(Prefix.RESULT))
     client.agents.message("s", "a", "Hi", wait=0, idempotency_key="k")
     backend.settle()
 
@@ -113,7 +113,7 @@ def test_a_finished_turn_is_read_whole(backend, client, model, store, late):
 def test_a_turn_that_has_just_failed_can_be_retried(backend, client, model, store):
     client.agents.create("s", "a")
     model.will((401, "No"), "Hello")
-    store.lag(Kind.PARKED)
+    store.lag(Prefix.FAILED_EVENT)
     event = client.agents.message("s", "a", "Hi", wait=0).event_id
     backend.settle()
 
@@ -123,7 +123,7 @@ def test_a_turn_that_has_just_failed_can_be_retried(backend, client, model, stor
     assert client.event(event).result["messages"] == ["Hello"]
 
 
-@pytest.mark.parametrize("late", [Kind.AGENT, Kind.RUN])
+@pytest.mark.parametrize("late", [Prefix.AGENT, Prefix.RUN])
 def test_a_new_agent_is_found_whole(client, model, store, late):
     store.lag(late)
 
@@ -131,23 +131,23 @@ def test_a_new_agent_is_found_whole(client, model, store, late):
 
 
 def test_a_thread_is_read_with_the_state_that_its_head_counts(client, store):
-    store.lag(Kind.STATE)
+    store.lag(Prefix.STATE)
     client.threads.put_state("s", "t", {"step": 1})
 
     assert client.threads.get_state("s", "t").state == {"step": 1}
 
 
 def test_a_deleted_thread_takes_its_newest_state_along(backend, client, store):
-    store.lag(Kind.STATE, reads=1)
+    store.lag(Prefix.STATE, reads=1)
     client.threads.put_state("s", "t", {"step": 1})
 
     client.threads.delete("s", "t")
 
-    assert backend.store.count(backend.scope("s").partition(Kind.STATE)) == 0
+    assert backend.store.count(backend.scope("s").partition(Prefix.STATE)) == 0
 
 
 def test_a_popped_message_takes_its_new_memory_along(client, store):
-    store.lag(Kind.RECORD)
+    store.lag(Prefix.MEMORY)
     client.threads.append("s", "t", said("I keep bees"), remember=True)
 
     client.threads.pop("s", "t")
@@ -159,7 +159,7 @@ def test_a_popped_message_takes_its_new_memory_along(client, store):
     ("route", "sign"), [("threads/t/snapshot", '"remember":true'), ("export/threads/t", '"memory":{')]
 )
 def test_a_copy_of_a_thread_has_its_newest_memory(client, http, store, route, sign):
-    store.lag(Kind.RECORD)
+    store.lag(Prefix.MEMORY)
     client.threads.append("s", "t", said("I keep bees"), remember=True)
 
     assert sign in http.get(f"/v1/spaces/s/{route}").text
@@ -167,7 +167,7 @@ def test_a_copy_of_a_thread_has_its_newest_memory(client, http, store, route, si
 
 def test_a_popped_message_takes_its_new_summary_along(backend, client, http, store):
     client.threads.append("s", "t", said("I keep bees"))
-    store.lag(Kind.PIECE, reads=1)
+    store.lag(Prefix.LOG_ENTRY, reads=1)
     http.put("/v1/spaces/s/threads/t/summary", json={"text": "Keeps bees", "last_seq": 1}).raise_for_status()
 
     client.threads.pop("s", "t")
@@ -177,30 +177,30 @@ def test_a_popped_message_takes_its_new_summary_along(backend, client, http, sto
 
 
 def test_a_deleted_block_takes_its_newest_version_along(backend, client, store):
-    store.lag(Kind.BLOCK_VERSION)
+    store.lag(Prefix.BLOCK_VERSION)
     client.blocks.put("s", "b", "Keeps bees")
 
     client.blocks.delete("s", "b")
 
-    assert [item.body for item in store.real.scan(backend.scope("s").partition(Kind.BLOCK_VERSION))] == [b"1"]
+    assert [item.body for item in store.real.scan(backend.scope("s").partition(Prefix.BLOCK_VERSION))] == [b"1"]
 
 
 def test_the_versions_of_a_block_that_was_just_deleted_do_not_come_back(client, store):
     client.blocks.put("s", "b", "first")
     client.blocks.put("s", "b", "second")
-    store.lag(Kind.BLOCK_VERSION, only=Put)
+    store.lag(Prefix.BLOCK_VERSION, only=Put)
     client.blocks.delete("s", "b")
 
     assert client.blocks.put("s", "b", "third").version == 3
 
 
-@pytest.mark.parametrize("late", [Kind.RECORD, Kind.BLOCK])
+@pytest.mark.parametrize("late", [Prefix.MEMORY, Prefix.BLOCK])
 def test_a_retry_answers_with_what_its_first_attempt_is_committing(client, store, late):
     client.add("s", notes("m"))
     client.blocks.put("s", "b", "old")
 
     def change():
-        if late == Kind.RECORD:
+        if late == Prefix.MEMORY:
             return client.update("s", "m", content="new", idempotency_key="k")
         return client.blocks.put("s", "b", "new", idempotency_key="k")
 

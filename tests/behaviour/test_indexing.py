@@ -1,12 +1,12 @@
 from memline.ports.store import Put
-from memline.service.indexing.indexer import MAX_ATTEMPTS, index_marks
-from memline.service.storage.keys import Kind
-from memline.service.storage.outbox import Mark
+from memline.service.indexing.indexer import MAX_ATTEMPTS, process_outbox
+from memline.service.storage.keys import Prefix
+from memline.service.storage.outbox import OutboxEntry
 from tests.support.shorthand import ids, notes
 
 
 def marks(backend):
-    return list(backend.store.scan(backend.scope("s").partition(Kind.MARK)))
+    return list(backend.store.scan(backend.scope("s").partition(Prefix.OUTBOX)))
 
 
 def test_a_text_that_cannot_be_embedded_fails_alone_and_can_be_retried(backend, client):
@@ -67,8 +67,8 @@ def test_a_text_that_always_crashes_the_model_blocks_nothing_and_fails_in_the_en
     assert (client.stats("s").pending, backend.indexed(backend.scope("s"))) == (1, 2)
 
     (mark,) = marks(backend)
-    weary = Mark.model_validate_json(mark.body).model_copy(update={"attempts": MAX_ATTEMPTS})
-    backend.store.commit([Put(mark.key, weary.model_dump_json().encode(), due=0)])
+    weary = OutboxEntry.model_validate_json(mark.body).model_copy(update={"attempts": MAX_ATTEMPTS})
+    backend.store.commit([Put(mark.key, weary.model_dump_json().encode(), scheduled_at=0)])
     backend.sweep_after(1)
 
     assert vars(client.stats("s")) == {"memories": 3, "pending": 0, "failed": 1}
@@ -92,8 +92,8 @@ def test_indexing_twice_changes_nothing(backend, client):
     client.add("s", notes("m1"))
     keys = [mark.key for mark in marks(backend)]
 
-    assert index_marks(backend.ports, keys, should_stop=lambda: True) == set(keys)
-    assert index_marks(backend.ports, keys) == index_marks(backend.ports, keys) == set()
+    assert process_outbox(backend.ports, keys, should_stop=lambda: True) == set(keys)
+    assert process_outbox(backend.ports, keys) == process_outbox(backend.ports, keys) == set()
     assert (backend.indexed(backend.scope("s")), len(backend.embedder.embedded)) == (1, 1)
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memline.domain.context.prompt import Quote, Recalled, prompt_block
+from memline.domain.context.prompt import Quote, QuotedHit, prompt_block
 from memline.domain.text.tokens import estimate_tokens
 
 TURNS = [("Omar", "Any pets?"), ("Ines", "A walrus"), ("Omar", "Oh my"), ("Ines", "Indeed")]
@@ -63,7 +63,7 @@ QUOTES = st.builds(Quote, HOSTILE, HOSTILE, st.just(datetime(2025, 1, 1, tzinfo=
 SIDE = st.lists(QUOTES, max_size=2)
 
 
-@given(st.lists(st.builds(Recalled, QUOTES, st.none() | HOSTILE, SIDE, SIDE), max_size=4), st.integers(1, 600))
+@given(st.lists(st.builds(QuotedHit, QUOTES, st.none() | HOSTILE, SIDE, SIDE), max_size=4), st.integers(1, 600))
 def test_a_block_always_fits_and_no_text_leaves_its_quotes(hits, budget):
     block = prompt_block(hits, budget)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from memline import ConflictError, InvalidInputError, UnavailableError
-from memline.ports.index import Shelf
+from memline.ports.index import IndexPartition
 from tests.support.shorthand import ids, notes, numbered
 
 FACTS = [
@@ -31,7 +31,7 @@ def test_the_next_query_finds_a_write_and_indexing_changes_no_score(backend, cli
 
 
 def test_a_large_backlog_is_reported_and_still_matched_by_keyword(backend, client):
-    backend.embedder.on_the_spot = 4
+    backend.embedder.inline_budget = 4
     client.add("s", [FACTS[1], *numbered(10)])
 
     result = client.query("s", "peanuts")
@@ -272,10 +272,10 @@ def test_a_memory_changed_during_a_query_is_still_found(backend, client):
     search = backend.index.search
 
     def search_then_update(*arguments):
-        nominees = search(*arguments)
+        index_result = search(*arguments)
         client.update("s", "nuts", metadata={"checked": True})
         client.forget("s", "cat")
-        return nominees
+        return index_result
 
     backend.index.search = search_then_update
 
@@ -313,7 +313,7 @@ def test_an_index_that_has_lost_a_space_is_not_taken_for_an_empty_one(backend, c
     client.add("s", FACTS)
     backend.settle()
 
-    backend.index.purge(Shelf(backend.scope("s").id, 384))
+    backend.index.purge(IndexPartition(backend.scope("s").id, 384))
 
     result = client.query("s", "peanuts")
     assert (ids(result)[0], result.degraded) == ("nuts", ["index"])

@@ -42,10 +42,10 @@ def test_a_rebuild_restores_what_is_missing_and_drops_what_is_stray_without_embe
     backend.settle()
     space = find_space(backend.store, backend.tenant, "s")
     kept, missing = load_embedded(backend.store, space.scope, map(space.scope.ref, ("kept", "missing")))
-    backend.index.apply([Change(space.shelf, missing.record.ref, missing.record.serial)])
+    backend.index.apply([Change(space.index_partition, missing.record.ref, missing.record.sequence_number)])
     with pytest.raises(ConfigurationError, match=f"{backend.tenant}/s; run `memline reindex`"):
         diagnosis(backend)
-    stray = change_of(kept, space.shelf)
+    stray = change_of(kept, space.index_partition)
     backend.index.apply([replace(stray, ref="stray", entry=replace(stray.entry, ref="stray"))])
     assert found(client) == ({"kept"}, [])
     backend.embedder.embedded.clear()

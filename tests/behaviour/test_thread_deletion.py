@@ -2,7 +2,7 @@
 
 import pytest
 
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from tests.support.shorthand import said
 
 
@@ -14,7 +14,7 @@ def test_a_long_deleted_thread_is_cleared_without_the_sweeper(backend, client):
     while backend.step_upkeep():
         pass
 
-    assert backend.store.count(backend.scope("s").partition(Kind.PIECE)) == 0
+    assert backend.store.count(backend.scope("s").partition(Prefix.LOG_ENTRY)) == 0
 
 
 @pytest.mark.slow

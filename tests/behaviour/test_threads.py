@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memline import ConflictError, ForbiddenError, InvalidInputError, NotFoundError, UnavailableError
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from tests.support.shorthand import moment, said, texts
 
 MARKER = "quartz5531"
@@ -188,7 +188,7 @@ def test_a_remembered_message_is_a_memory_with_its_thread_role_author_and_time(b
     (hit,) = client.query("s", "bees").hits
     assert (hit.content, hit.thread_id, hit.role, hit.author) == ("I keep bees", "t", "user", "Ana")
     assert hit.occurred_at.isoformat() == "2025-05-01T00:00:00+00:00"
-    assert {Kind.THREAD, Kind.PIECE, Kind.RECORD} <= commits[-1]
+    assert {Prefix.HEAD, Prefix.LOG_ENTRY, Prefix.MEMORY} <= commits[-1]
     assert (client.forget("s", hit.id).forgotten, len(threads.read("s", "t"))) == (1, 4)
 
 
@@ -227,7 +227,7 @@ def test_a_long_thread_goes_at_once_from_reads_and_then_from_storage(backend, cl
     backend.store.tidy(backend.clock.now() + 3600_000_000)
     assert MARKER.encode() not in backend.everything_stored()
     assert backend.indexed(backend.scope("s")) == client.stats("s").memories == (how != "erase")
-    assert backend.store.count(backend.scope("s").partition(Kind.STRAND)) == 0
+    assert backend.store.count(backend.scope("s").partition(Prefix.LOG)) == 0
     if how == "erase":
         assert {"memories": 223, "threads": 1, "files": 1}.items() <= client.event(receipt).result.items()
 

@@ -8,7 +8,7 @@ import pytest
 
 import memline
 from memline.domain import limits
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from tests.support.documents import paragraphs, pdf
 from tests.support.shorthand import ids, notes, numbered, said, texts
 
@@ -206,7 +206,7 @@ def test_an_interrupted_import_is_completed_by_repeating_it(embedded, restore, c
     source.documents.put("s", "d", paragraphs("otter", 20), wait=0, **SMALL)
     embedded.settle()
     export = exported(source)
-    embedded.store.fail_commit(commit, after=True, touching=f"{Kind.RECORD}|")
+    embedded.store.fail_commit(commit, after=True, touching=f"{Prefix.MEMORY}|")
 
     with pytest.raises(memline.UnavailableError):
         restore(target, export)
@@ -257,7 +257,7 @@ def test_a_thread_that_changes_while_it_is_exported_is_read_again(embedded, rest
 
     def replace_before_the_second_page(partition, **options):
         pages.append(partition[0])
-        if pages.count(Kind.PIECE) == 1 and partition[0] == Kind.PIECE:
+        if pages.count(Prefix.LOG_ENTRY) == 1 and partition[0] == Prefix.LOG_ENTRY:
             found = list(scan(partition, **options))
             client.threads.replace("s", "t", said("new"))
             return iter(found)

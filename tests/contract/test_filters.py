@@ -6,7 +6,7 @@ import pytest
 
 from memline.domain.filters.conditions import matches
 from memline.domain.filters.syntax import parse_filter
-from memline.service.storage.memories import fields_of
+from memline.domain.memory import fields_of
 from tests.support.shorthand import ids
 
 LONG = "ab" * 600

@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from memline.domain.time import MINUTE
-from memline.ports.queue import Delivery, Lane
+from memline.ports.queue import QueueMessage, QueueName
 from memline.service.storage.queue_messages import first_arrival
 
 
@@ -14,31 +14,33 @@ class FolderReader:
     def __init__(self, backend):
         self._queue = backend.folder.queue
 
-    def receive(self, lane):
-        return next(iter(self._queue.receive(lane, 1)), None)
+    def receive(self, queue_name):
+        return next(iter(self._queue.receive(queue_name, 1)), None)
 
-    def acknowledge(self, lane, delivery):
-        self._queue.acknowledge(delivery)
+    def acknowledge(self, queue_name, queue_message):
+        self._queue.acknowledge(queue_message)
 
 
 class SqsReader:
     def __init__(self, backend):
         self._sqs, self._values = backend.deployment.sqs, backend.deployment.values
 
-    def receive(self, lane):
-        name = f"{lane.title()}Queue"
+    def receive(self, queue_name):
+        name = f"{queue_name.title()}Queue"
         for message in self._sqs.receive_message(QueueUrl=self._values[name], AttributeNames=["All"]).get(
             "Messages", ()
         ):
             attributes, source = message["Attributes"], self._values[f"{name}.Arn"]
             when = first_arrival(attributes), int(attributes["ApproximateReceiveCount"])
-            return Delivery(
+            return QueueMessage(
                 message["MessageId"], message["Body"], *when, source=source, receipt=message["ReceiptHandle"]
             )
         return None
 
-    def acknowledge(self, lane, delivery):
-        self._sqs.delete_message(QueueUrl=self._values[f"{lane.title()}Queue"], ReceiptHandle=delivery.receipt)
+    def acknowledge(self, queue_name, queue_message):
+        self._sqs.delete_message(
+            QueueUrl=self._values[f"{queue_name.title()}Queue"], ReceiptHandle=queue_message.receipt
+        )
 
 
 @pytest.fixture
@@ -51,42 +53,44 @@ def reader(backend, backend_name):
     return (SqsReader if backend_name == "aws" else FolderReader)(backend)
 
 
-def send(queue, *bodies, lane="events", group="g"):
+def send(queue, *bodies, queue_name="events", group="g"):
     for body in bodies:
-        queue.send(lane, body, group=group, deduplication=str(hash(body)))
+        queue.send(queue_name, body, group=group, deduplication=str(hash(body)))
 
 
-def drain(reader, lane="events"):
+def drain(reader, queue_name="events"):
     bodies = []
-    while delivery := reader.receive(lane):
-        bodies.append(delivery.body)
-        reader.acknowledge(lane, delivery)
+    while queue_message := reader.receive(queue_name):
+        bodies.append(queue_message.body)
+        reader.acknowledge(queue_name, queue_message)
     return bodies
 
 
 def next_delivery(reader):
     give_up = time.monotonic() + 20
-    while not (delivery := reader.receive("events")):
+    while not (queue_message := reader.receive("events")):
         assert time.monotonic() < give_up, "the message did not come again"
         time.sleep(0.05)
-    return delivery
+    return queue_message
 
 
 def test_a_message_arrives_as_it_was_sent_with_its_time(backend, queue, reader):
     body = '{"text": "<Łucja> & 蜂 🐝\\u0000"}\n' + "x" * 500_000
     send(queue, body)
 
-    delivery = reader.receive("events")
+    queue_message = reader.receive("events")
 
-    assert (delivery.body, delivery.attempt) == (body, 1)
-    assert abs(delivery.arrived_at - backend.clock.now()) < MINUTE
+    assert (queue_message.body, queue_message.attempt) == (body, 1)
+    assert abs(queue_message.arrived_at - backend.clock.now()) < MINUTE
 
 
 def test_each_queue_gets_only_its_own_messages(queue, reader):
-    for lane in get_args(Lane):
-        send(queue, lane, lane=lane)
+    for queue_name in get_args(QueueName):
+        send(queue, queue_name, queue_name=queue_name)
 
-    assert [drain(reader, lane) for lane in get_args(Lane)] == [[lane] for lane in get_args(Lane)]
+    assert [drain(reader, queue_name) for queue_name in get_args(QueueName)] == [
+        [queue_name] for queue_name in get_args(QueueName)
+    ]
 
 
 def test_a_group_keeps_its_order_among_others(queue, reader):
@@ -132,4 +136,8 @@ def test_a_rejected_message_is_kept_with_its_reason_and_time_and_frees_its_group
     assert drain(reader) == ["good"]
     with backend.letters.reading() as letters:
         letter = next(letters)
-    assert (letter.delivery.body, letter.delivery.arrived_at, letter.reason) == ("bad", bad.arrived_at, "not JSON")
+    assert (letter.queue_message.body, letter.queue_message.arrived_at, letter.reason) == (
+        "bad",
+        bad.arrived_at,
+        "not JSON",
+    )

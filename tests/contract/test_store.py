@@ -53,9 +53,11 @@ def sorts(items):
 
 @pytest.mark.parametrize("body", [b"", b"\x00\xff", LARGE], ids=["empty", "binary", "large"])
 def test_an_item_comes_back_with_the_revision_that_its_commit_gave(store, body):
-    revisions = store.commit([Put(A, body, ABSENT, due=5)])
+    revisions = store.commit([Put(A, body, ABSENT, scheduled_at=5)])
 
-    assert [(item.body, item.revision, item.due) for item in store.get([A, A, B]).values()] == [(body, revisions[A], 5)]
+    assert [(item.body, item.revision, item.scheduled_at) for item in store.get([A, A, B]).values()] == [
+        (body, revisions[A], 5)
+    ]
     assert [item.body for item in store.scan(A.partition)] == [body]
 
 
@@ -91,11 +93,14 @@ def test_a_scan_drains_its_range_in_code_point_order(store):
 
 
 def test_due_items_come_oldest_first_and_can_be_left_out_of_a_count(store):
-    store.commit([Put(Key("t|1", str(due)), b"", due=due) for due in (30, 10, 20, -5)] + [Put(A, b"")])
+    store.commit(
+        [Put(Key("t|1", str(scheduled_at)), b"", scheduled_at=scheduled_at) for scheduled_at in (30, 10, 20, -5)]
+        + [Put(A, b"")]
+    )
 
-    assert [key.sort for key in store.due(20, 10)] == ["-5", "10", "20"]
-    assert [key.sort for key in store.due(99, 2)] == ["-5", "10"]
-    assert (store.count("t|1"), store.count("t|1", not_due_at=20), store.count("t|1", at_most=2)) == (5, 2, 2)
+    assert [key.sort for key in store.scheduled_by(20, 10)] == ["-5", "10", "20"]
+    assert [key.sort for key in store.scheduled_by(99, 2)] == ["-5", "10"]
+    assert (store.count("t|1"), store.count("t|1", not_scheduled_by=20), store.count("t|1", at_most=2)) == (5, 2, 2)
 
 
 def test_a_purge_empties_one_partition_in_steps(store):

@@ -3,7 +3,7 @@
 import json
 
 from infra.stack.pump import Context, Function
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from memline.workers import functions
 from tests.support.shorthand import notes
 
@@ -27,7 +27,7 @@ def test_the_queue_reports_a_failure_and_the_rest_of_its_group(embedded):
         message(embedded, "bad", "g2", type="add"),
         message(embedded, "other", "g2", type="add", memories=notes("m2")),
     ]
-    embedded.store.fail_commit(1, touching=embedded.scope("g1").partition(Kind.RECORD))
+    embedded.store.fail_commit(1, touching=embedded.scope("g1").partition(Prefix.MEMORY))
 
     response = functions.ingest(embedded.ports, {"Records": records}, Context(CONTEXT))
 
@@ -41,7 +41,9 @@ def test_the_stream_reports_only_the_memories_that_stay_pending(embedded):
     embedded.client().add("s", notes("a", "poison", "b"))
     records = [
         {"eventName": "INSERT", "dynamodb": {"SequenceNumber": str(n), "Keys": {"pk": {"S": pk}, "sk": {"S": sk}}}}
-        for n, (pk, sk) in enumerate(item.key for item in embedded.store.scan(embedded.scope("s").partition(Kind.MARK)))
+        for n, (pk, sk) in enumerate(
+            item.key for item in embedded.store.scan(embedded.scope("s").partition(Prefix.OUTBOX))
+        )
     ]
 
     response = functions.indexer(embedded.ports, {"Records": records}, Context(CONTEXT))

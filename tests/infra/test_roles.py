@@ -19,7 +19,7 @@ from memline.ports.chat import ChatRequest
 from memline.ports.store import Key
 from memline.service.access import create_key
 from memline.service.indexing.rebuild import start_rebuild
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from memline.settings import Settings
 from memline.wiring.chat import build_chat_model
 from memline.wiring.embedders import build_embedder
@@ -80,9 +80,9 @@ def do_everything(aws):
     aws.settle()
 
     # Each worker fails once, and has the message delivered again.
-    for lane in ("events", "jobs", "documents", "agents"):
-        job = Key(aws.scope("s").partition(Kind.STRAND), "0")
-        aws.queue.real.send(lane, json.dumps({"job": job}), group="failing", deduplication=lane)
+    for queue_name in ("events", "jobs", "documents", "agents"):
+        job = Key(aws.scope("s").partition(Prefix.LOG), "0")
+        aws.queue.real.send(queue_name, json.dumps({"job": job}), group="failing", deduplication=queue_name)
     aws.queue.down = aws.store.unreadable = True
     assert all([aws.step_events(), aws.jobs.step(), aws.step_documents(), aws.step_agents()])
     aws.queue.down = aws.store.unreadable = False
@@ -143,7 +143,7 @@ def test_every_grant_is_used_and_every_call_is_granted(aws):
 
 def test_a_call_beyond_a_role_is_noticed(aws):
     aws.recorder.as_function("api", create_key)(aws.store, 0, "intruder")
-    aws.recorder.as_function("indexer", aws.store.count)(aws.scope("s").partition(Kind.MARK))
+    aws.recorder.as_function("indexer", aws.store.count)(aws.scope("s").partition(Prefix.OUTBOX))
     requests = [*aws.recorder.requests, Request("api", "es", "POST", {"path": "/_bulk"})]
     aws.recorder.requests.clear()
 

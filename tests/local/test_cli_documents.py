@@ -27,7 +27,7 @@ def memline(tmp_path):
 
 
 @pytest.fixture
-def site():
+def handle():
     pages = {
         "/moved": (302, {"Location": "/page"}, b""),
         "/page": (200, {"Content-Type": "text/html; charset=koi8-r"}, "<h1>Цапля</h1><p>Herons wade".encode("koi8-r")),
@@ -73,8 +73,8 @@ def test_a_folder_is_ingested_and_a_bad_file_does_not_stop_the_others(memline, t
     ]
 
 
-def test_a_web_address_is_fetched_by_the_command_and_cited_without_its_password(memline, site):
-    done = memline("ingest", f"http://noor:secret@{site}/moved", f"http://{site}/missing", "--json", status=1)
+def test_a_web_address_is_fetched_by_the_command_and_cited_without_its_password(memline, handle):
+    done = memline("ingest", f"http://noor:secret@{handle}/moved", f"http://{handle}/missing", "--json", status=1)
 
     results = json.loads(done.stdout)["documents"]
     cited = json.loads(memline("query", "herons", "--json").stdout)["hits"][0]["citation"]
@@ -82,7 +82,7 @@ def test_a_web_address_is_fetched_by_the_command_and_cited_without_its_password(
         ("created", None),
         ("failed", "the server answered 404"),
     ]
-    assert (cited["filename"], cited["heading"]) == (f"http://{site}/moved", "Цапля")
+    assert (cited["filename"], cited["heading"]) == (f"http://{handle}/moved", "Цапля")
 
 
 def test_import_reports_bad_rows_and_an_export_can_be_piped_into_it(memline, tmp_path):

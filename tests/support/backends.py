@@ -43,7 +43,9 @@ class Backend:
         )
         self.embedder, self.clock = ports.embedder, ports.clock
         self.outside = Outside()  # So that no webhook's name is looked up, and none is sent anywhere.
-        self.ports = replace(ports, store=self.store, index=self.index, queue=self.queue, courier=self.outside.courier)
+        self.ports = replace(
+            ports, store=self.store, index=self.index, queue=self.queue, webhook_sender=self.outside.webhook_sender
+        )
         self.app = create_app(self.ports)
         self.tenant = f"acme-{secrets.token_hex(6)}"
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from memline.domain.ranking.index_entry import Entry, Traits, pack_traits
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.index_entry import Features, IndexEntry, pack_features
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.text.terms import term, words
 from memline.domain.time import to_micros
 
@@ -20,13 +20,15 @@ def direction(cosine, axis=1):
     return vector
 
 
-def entry(ref, text="", cosines=(), *, serial=1, axis=1, author="", time=TODAY, **traits):
+def entry(ref, text="", cosines=(), *, sequence_number=1, axis=1, author="", time=TODAY, **features):
     """`cosines` has one for each passage, and none for a memory that is not embedded."""
     terms = np.array([term(word) for word in words(f"{author} {text}")], np.uint64)
     vectors = np.array([direction(cosine, axis) for cosine in cosines], np.float32).reshape(-1, WIDTH)
-    usual = Traits(thread=0, time=to_micros(time), arrival=0, importance=0.5, author_terms=len(words(author)), flags=0)
-    return Entry(ref, serial, terms, vectors, pack_traits(usual._replace(**traits)))
+    usual = Features(
+        thread=0, time=to_micros(time), arrival=0, importance=0.5, author_terms=len(words(author)), flags=0
+    )
+    return IndexEntry(ref, sequence_number, terms, vectors, pack_features(usual._replace(**features)))
 
 
 def asking(text=""):
-    return Probe.by_text(text, direction(1.0), TODAY)
+    return ParsedQuery.by_text(text, direction(1.0), TODAY)

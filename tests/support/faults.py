@@ -76,9 +76,9 @@ class FaultyIndex(Wrapper):
         self.searches += 1
         return self.real.search(*arguments)
 
-    def purge(self, shelf):
+    def purge(self, index_partition):
         self._check()
-        self.real.purge(shelf)
+        self.real.purge(index_partition)
 
 
 class FaultyQueue(Wrapper):

@@ -1,7 +1,7 @@
 """A store that shows part of a commit, as DynamoDB does while a transaction lands."""
 
 from memline.ports.store import Delete, Key, Put
-from memline.service.storage.keys import kind_of
+from memline.service.storage.keys import prefix_of
 from tests.support.faults import Wrapper
 
 
@@ -21,7 +21,7 @@ class HalfCommits(Wrapper):
         late = []
         if self._chosen:
             kinds, when, only = self._chosen
-            late = [w.key for w in writes if when(writes) and isinstance(w, only) and kind_of(w.key) in kinds]
+            late = [w.key for w in writes if when(writes) and isinstance(w, only) and prefix_of(w.key) in kinds]
         before = self.real.get(late)
         revisions = self.real.commit(writes)
         if late:

@@ -3,7 +3,7 @@
 import httpx
 from standardwebhooks import Webhook
 
-from memline.adapters.webhook_sender import HttpCourier
+from memline.adapters.webhook_sender import HttpWebhookSender
 
 URL = "https://hooks.example/in"
 PUBLIC = "93.184.215.14"
@@ -14,7 +14,7 @@ class Outside:
 
     def __init__(self):
         self.addresses, self.status, self.requests = [PUBLIC], 204, []
-        self.courier = HttpCourier(
+        self.webhook_sender = HttpWebhookSender(
             allow_private=False, resolver=lambda _: self.addresses, transport=httpx.MockTransport(self)
         )
 

@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 
 from memline import ConfigurationError, UnavailableError
 from memline.adapters.embedders.bedrock import BedrockEmbedder
-from memline.adapters.embedders.caching import DependableEmbedder, EmbedderSetupError
+from memline.adapters.embedders.caching import CachingRetryingEmbedder, EmbedderSetupError
 from memline.adapters.embedders.fetch import fetch
 from memline.adapters.embedders.model_files import model_file
 from memline.adapters.embedders.onnx import DEFAULT_REPOSITORY
@@ -126,7 +126,7 @@ def test_hashing_gives_every_text_a_direction(text):
 def test_calls_are_batched_and_the_cache_is_bounded():
     model, calls = FaultyEmbedder(), []
     model.batch, model.before_embed = 2, calls.append
-    embedder = DependableEmbedder(model, cache_bytes=3 * 4 * 384)
+    embedder = CachingRetryingEmbedder(model, cache_bytes=3 * 4 * 384)
 
     vectors = embedder.embed(["a", "b", "a", "c"], "passage")
     embedder.embed(["c", "a", "d"], "passage")
@@ -140,11 +140,11 @@ def test_an_outage_is_retried_with_growing_pauses():
     model, pauses = FaultyEmbedder(), []
     model.down = True
     with pytest.raises(UnavailableError):
-        DependableEmbedder(model, sleep=pauses.append).embed(["a"], "passage")
+        CachingRetryingEmbedder(model, sleep=pauses.append).embed(["a"], "passage")
     assert len(pauses) == 2
     assert pauses[0] < pauses[1]
 
-    recovering = DependableEmbedder(model, sleep=lambda _: setattr(model, "down", False))
+    recovering = CachingRetryingEmbedder(model, sleep=lambda _: setattr(model, "down", False))
     assert recovering.embed(["a"], "passage").shape == (1, 384)
 
 

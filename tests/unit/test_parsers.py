@@ -12,7 +12,7 @@ from pypdf import PdfWriter
 from memline import InvalidInputError
 from memline.adapters.parsers import find_format, parse
 from memline.domain import limits
-from memline.domain.text.chunking import Parsed, Span, chunk
+from memline.domain.text.chunking import Parsed, TextSpan, chunk
 from memline.domain.text.document_names import document_name
 from memline.domain.text.passages import split_by_estimate
 from memline.settings import Settings
@@ -27,7 +27,7 @@ def read(data, filename=None):
 
 
 def chunks(text, size=1000, overlap=200, split=split_by_estimate):
-    return list(chunk(Parsed(text, [Span(0, len(text))]), size, overlap, split))
+    return list(chunk(Parsed(text, [TextSpan(0, len(text))]), size, overlap, split))
 
 
 def covered(text, spans):

@@ -15,15 +15,15 @@ from memline.domain.time import to_micros
 from tests.support.entries import TODAY, asking, entry
 
 
-def measured(entries, probe):
-    return Candidates.measure(entries, probe, Statistics.of(entries, probe.terms))
+def measured(entries, parsed_query):
+    return Candidates.measure(entries, parsed_query, Statistics.of(entries, parsed_query.terms))
 
 
 def ranked(entries, query="", mode="hybrid", **preferences):
-    probe = asking(query)
-    candidates = measured(entries, probe)
-    anchors = [anchor.ref for anchor in choose_anchors(candidates, probe)]
-    return list(rank(Pool(candidates, anchors), probe, mode, Preferences(now=to_micros(TODAY), **preferences)))
+    parsed_query = asking(query)
+    candidates = measured(entries, parsed_query)
+    anchors = [anchor.ref for anchor in choose_anchors(candidates, parsed_query)]
+    return list(rank(Pool(candidates, anchors), parsed_query, mode, Preferences(now=to_micros(TODAY), **preferences)))
 
 
 def refs(hits):
@@ -74,7 +74,7 @@ def test_hybrid_mode_takes_either_kind_of_match_and_prefers_both():
 
 @pytest.mark.parametrize("mode", ["hybrid", "vector", "keyword"])
 def test_of_two_equals_the_newer_comes_first_in_any_order(mode):
-    entries = [entry("old", "tea", [0.5], serial=1), entry("new", "tea", [0.5], serial=2)]
+    entries = [entry("old", "tea", [0.5], sequence_number=1), entry("new", "tea", [0.5], sequence_number=2)]
 
     assert refs(ranked(entries, "tea", mode)) == refs(ranked(entries[::-1], "tea", mode)) == ["new", "old"]
 
@@ -104,7 +104,9 @@ JUNE = {"time": datetime(2025, 6, 10, tzinfo=UTC), "flags": Flag.DATED}
 def test_a_signal_outweighs_being_newer(signal, query, better, worse):
     alike = {"text": "x", "cosines": [0.5]}
 
-    first, second = ranked([entry("worse", serial=2, **alike | worse), entry("better", **alike | better)], query)
+    first, second = ranked(
+        [entry("worse", sequence_number=2, **alike | worse), entry("better", **alike | better)], query
+    )
 
     assert first.entry.ref == "better"
     assert first.explained().get(signal, 0) > second.explained().get(signal, 0)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memline.domain.context.chat import message_tokens
-from memline.domain.context.window import LEAST_ROOM, NO_RESULT, Log, Logged, fit
+from memline.domain.context.window import LEAST_ROOM, NO_RESULT, History, HistoryMessage, fit
 from tests.support.chat import well_formed
 
 
@@ -27,11 +27,11 @@ def result(call, text="found"):
 
 
 def newest_first(messages):
-    return (Logged(seq, "openai", messages[seq - 1], 0) for seq in range(len(messages), 0, -1))
+    return (HistoryMessage(seq, "openai", messages[seq - 1], 0) for seq in range(len(messages), 0, -1))
 
 
 def window_of(messages, room, **options):
-    return fit(Log(newest_first(messages)), room, **options)
+    return fit(History(newest_first(messages)), room, **options)
 
 
 def size(*messages):
@@ -113,7 +113,7 @@ def test_an_exchange_that_cannot_be_cut_small_enough_is_pointed_to():
 def test_a_long_thread_is_read_only_as_far_as_the_window_needs():
     unread = newest_first(CHAT * 500)
 
-    window = fit(Log(unread), 100)
+    window = fit(History(unread), 100)
 
     assert 10_000 - next(unread).seq <= len(window.logged) + 3
 

@@ -13,6 +13,7 @@ from memline.domain.errors import (
     UnauthorizedError,
     UnavailableError,
 )
+from memline.domain.memory import Citation, Memory
 from memline.local.connect import connect, connect_async
 from memline.wire.access import AccessInfo
 from memline.wire.agents import Action, Agent, ToolCall, Turn, TurnEvent
@@ -21,7 +22,7 @@ from memline.wire.context import Context, Summary
 from memline.wire.documents import DocumentInfo, Ingested
 from memline.wire.events import EventStatus
 from memline.wire.files import FileInfo
-from memline.wire.memories import Added, AddResult, Citation, Failure, Forgotten, Memory, MemoryPage, NewMemory
+from memline.wire.memories import Added, AddResult, Failure, Forgotten, MemoryPage, NewMemory
 from memline.wire.queries import Embedding, Hit, QueryResult
 from memline.wire.spaces import SpaceInfo, Stats
 from memline.wire.threads import Appended, ThreadInfo, ThreadMessage, ThreadState

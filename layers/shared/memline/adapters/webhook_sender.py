@@ -32,7 +32,7 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
     return address.is_global and not (address.is_multicast or address.is_reserved)
 
 
-class HttpCourier:
+class HttpWebhookSender:
     def __init__(
         self,
         *,

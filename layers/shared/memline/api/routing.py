@@ -18,7 +18,7 @@ from memline.domain.errors import InvalidInputError
 from memline.domain.values import check_text
 from memline.ports import Ports
 from memline.service.access import Access
-from memline.service.storage.idempotency import Ledger, request_key
+from memline.service.storage.idempotency import Idempotency, request_key
 from memline.service.storage.spaces import Space, find_space
 from memline.wire import sse
 from memline.wire.fields import check_name
@@ -33,7 +33,7 @@ _SMALL_ANSWER = 400_000
 
 PathName = Annotated[str, Path(description="1 to 128 characters of A-Z a-z 0-9 . _ : @ + = ~ -")]
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE)]
-Cursor = Annotated[str | None, Query(description="The previous page's `next`.")]
+CursorParameter = Annotated[str | None, Query(description="The previous page's `next`.")]
 
 _IDEMPOTENCY_KEY = inspect.Parameter(
     "idempotency_key",
@@ -67,12 +67,12 @@ class Call:
     def space(self, name: str) -> Space:
         return find_space(self.ports.store, self.access.tenant, name)
 
-    def ledger(self, body: BaseModel | None = None) -> Ledger:
+    def idempotency(self, body: BaseModel | None = None) -> Idempotency:
         if (key := self.idempotency_key) is None:
-            return Ledger(self.ports)
+            return Idempotency(self.ports)
         content = body.model_dump_json(exclude={"wait"}, exclude_defaults=True) if body else ""
         fingerprint = digest(self.request.http_method, self.request.path, self.request.raw_query_string, content)
-        return Ledger(self.ports, request_key(self.access.tenant, key), fingerprint)
+        return Idempotency(self.ports, request_key(self.access.tenant, key), fingerprint)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from memline.cli.waiting import await_index, no_wait_option
 from memline.domain.errors import InvalidInputError, MemlineError
 
 if TYPE_CHECKING:
-    from memline.cli.sources import Source
+    from memline.cli.sources import DocumentSource
     from memline.client.clients import Client
     from memline.wire.documents import DocumentInfo, Ingested
 
@@ -70,10 +70,10 @@ def _concerns_every_file(error: Exception) -> bool:
     return isinstance(error, MemlineError) and error.code != "fetch_failed"
 
 
-def _named(arguments: tuple[str, ...], name: str | None) -> "dict[str, Source]":
+def _named(arguments: tuple[str, ...], name: str | None) -> "dict[str, DocumentSource]":
     from memline.cli.sources import find_sources
 
-    named: dict[str, Source] = {}
+    named: dict[str, DocumentSource] = {}
     for argument in arguments:
         sources, others = find_sources(argument)
         if others:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memline.cli.options import data_option, json_option, open_site, stack_option, with_client
+from memline.cli.options import data_option, json_option, open_handle, stack_option, with_client
 from memline.cli.output import counted, note, print_json, print_table
-from memline.cli.progress import Progress
+from memline.cli.progress import ProgressBar
 
 if TYPE_CHECKING:
     from memline.client.clients import Client
@@ -51,7 +51,7 @@ def list_failed(client: "Client", space: str | None, as_json: bool) -> None:
 def retry_failed(client: "Client", space: str | None, as_json: bool) -> None:
     """Try them all again. An event keeps its time, so it cannot undo what happened since."""
     names, memories, events = _spaces(client, space), 0, 0
-    with Progress("spaces") as progress:
+    with ProgressBar("spaces") as progress:
         for done, name in enumerate(names, 1):
             memories += client.retry_memories(name)
             for event in client.failed_events(name):
@@ -77,9 +77,9 @@ def list_letters(data: Path | None, stack: str | None, as_json: bool) -> None:
     """List them. With --json, each comes with its body."""
     from memline.service.dispatch.dead_letters import describe
 
-    with open_site(data, stack) as site, site.dead_letters.reading() as letters:
+    with open_handle(data, stack) as handle, handle.dead_letters.reading() as letters:
         found = list(map(describe, letters))
-        hidden = max(site.dead_letters.count() - len(found), 0)
+        hidden = max(handle.dead_letters.count() - len(found), 0)
     if as_json:
         print_json({"dead_letters": found, "not_shown": hidden})
     elif found or hidden:
@@ -95,7 +95,7 @@ def _take(letters: "DeadLetters", handled: Callable[["DeadLetter"], bool]) -> Co
     from memline.service.dispatch.dead_letters import take_each
 
     outcomes, total = Counter[bool](), letters.count()
-    with Progress("messages") as progress:
+    with ProgressBar("messages") as progress:
         for outcome in take_each(letters, handled):
             outcomes[outcome] += 1
             progress(outcomes.total(), total)
@@ -110,8 +110,8 @@ def retry_letters(data: Path | None, stack: str | None, as_json: bool) -> None:
     """Queue the valid ones again, each with its original time."""
     from memline.service.dispatch.dead_letters import send_again
 
-    with open_site(data, stack) as site:
-        outcomes = _take(site.dead_letters, lambda letter: send_again(site.queue, letter))
+    with open_handle(data, stack) as handle:
+        outcomes = _take(handle.dead_letters, lambda letter: send_again(handle.queue, letter))
     if as_json:
         print_json({"retried": outcomes[True], "invalid": outcomes[False]})
     else:
@@ -126,10 +126,10 @@ def retry_letters(data: Path | None, stack: str | None, as_json: bool) -> None:
 @json_option
 def discard(data: Path | None, stack: str | None, yes: bool, as_json: bool) -> None:
     """Delete them all, for good."""
-    with open_site(data, stack) as site:
+    with open_handle(data, stack) as handle:
         if not yes:
             click.confirm("Delete every dead letter, for good?", abort=True, err=True)
-        discarded = _take(site.dead_letters, lambda _: True)[True]
+        discarded = _take(handle.dead_letters, lambda _: True)[True]
     if as_json:
         print_json({"discarded": discarded})
     else:

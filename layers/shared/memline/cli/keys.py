@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from memline.cli.options import data_option, json_option, open_site, stack_option
+from memline.cli.options import data_option, json_option, open_handle, stack_option
 from memline.cli.output import note, print_json, print_table
 from memline.domain.time import Clock
 
@@ -24,8 +24,8 @@ def create(data: Path | None, stack: str | None, tenant: str, read_only: bool, s
     """Make a key and print it. It cannot be shown again."""
     from memline.service.access import create_key
 
-    with open_site(data, stack, creates=True) as site:
-        click.echo(create_key(site.store, Clock().now(), tenant, read_only=read_only, spaces=spaces))
+    with open_handle(data, stack, creates=True) as handle:
+        click.echo(create_key(handle.store, Clock().now(), tenant, read_only=read_only, spaces=spaces))
 
 
 @keys.command("list")
@@ -36,8 +36,8 @@ def list_(data: Path | None, stack: str | None, as_json: bool) -> None:
     """List the keys, by their ids."""
     from memline.service.access import list_keys
 
-    with open_site(data, stack) as site:
-        found = list_keys(site.store)
+    with open_handle(data, stack) as handle:
+        found = list_keys(handle.store)
     if as_json:
         print_json({"keys": [key.model_dump(exclude={"sha256"}) for key in found]})
     elif found:
@@ -56,5 +56,5 @@ def revoke(key: str, data: Path | None, stack: str | None) -> None:
     """Revoke a key at once. KEY is its id, or the key itself."""
     from memline.service.access import revoke_key
 
-    with open_site(data, stack) as site:
-        click.echo(f"Revoked {revoke_key(site.store, Clock().now(), key).id}.")
+    with open_handle(data, stack) as handle:
+        click.echo(f"Revoked {revoke_key(handle.store, Clock().now(), key).id}.")

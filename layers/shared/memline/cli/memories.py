@@ -11,7 +11,7 @@ from memline.cli.output import counted, note, one_line, print_json, print_table
 
 if TYPE_CHECKING:
     from memline.client.clients import Client
-    from memline.wire.memories import Memory
+    from memline.domain.memory import Memory
     from memline.wire.queries import Hit
 
 _GAPS = {

@@ -13,7 +13,7 @@ from memline.domain.values import load_json
 from memline.settings import DEFAULT_SPACE, Settings
 
 if TYPE_CHECKING:
-    from memline.wiring.admin import Site
+    from memline.wiring.admin import AdminHandle
 
 Command = Callable[..., None]
 
@@ -75,12 +75,14 @@ def operated_folder(data: Path | None, *, creates: bool = False) -> Path:
     return path
 
 
-def open_site(data: Path | None, stack: str | None, *, creates: bool = False) -> AbstractContextManager["Site"]:
-    from memline.wiring.admin import folder_site, stack_site
+def open_handle(
+    data: Path | None, stack: str | None, *, creates: bool = False
+) -> AbstractContextManager["AdminHandle"]:
+    from memline.wiring.admin import folder_handle, stack_handle
 
     if data and stack:
         raise click.UsageError("give --data or --stack, not both")
-    return nullcontext(stack_site(stack)) if stack else folder_site(operated_folder(data, creates=creates))
+    return nullcontext(stack_handle(stack)) if stack else folder_handle(operated_folder(data, creates=creates))
 
 
 def with_location(command: Command) -> Command:

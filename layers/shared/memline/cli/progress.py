@@ -11,7 +11,7 @@ _LOG_SECONDS = 10
 _BAR_WIDTH = 30
 
 
-class Progress:
+class ProgressBar:
     def __init__(self, unit: str) -> None:
         self._unit, self._live, self._shown = unit, sys.stderr.isatty(), False
         self._next = time.monotonic() + _QUIET_SECONDS

@@ -23,7 +23,7 @@ _MEDIA_TYPES: dict[str, Format] = {"text/html": "html", "application/xhtml+xml":
 
 
 @dataclass(frozen=True)
-class Source:
+class DocumentSource:
     label: str
     place: Path | httpx.URL
 
@@ -43,24 +43,26 @@ class Source:
             return file.read(limits.DOCUMENT_BYTES + 1), None
 
 
-def find_sources(argument: str) -> tuple[list[Source], int]:
+def find_sources(argument: str) -> tuple[list[DocumentSource], int]:
     """Return what the argument stands for, and how many files of other formats a folder has."""
     if "://" in argument:
         if (url := web_url(argument)) is None:
             raise InvalidInputError(f"{argument} is not an http:// or https:// address")
-        return [Source(str(url.copy_with(userinfo=b"", fragment=None)), url)], 0
+        return [DocumentSource(str(url.copy_with(userinfo=b"", fragment=None)), url)], 0
     path = Path(argument).expanduser()
     # A label must not depend on where the user keeps their folders.
     label = Path(os.path.abspath(path)).name if path.is_absolute() or ".." in path.parts else path  # noqa: PTH100
     if not path.exists():
         raise InvalidInputError(f"there is no file or folder at {argument}")
     if not path.is_dir():
-        return [Source(Path(label).as_posix(), path)], 0
+        return [DocumentSource(Path(label).as_posix(), path)], 0
     files = list(_visible_files(path))
     known = [file for file in files if file.suffix.lower() in SUFFIXES]
     if not known:
         raise InvalidInputError(f"the folder {argument} has no file that ends in {', '.join(SUFFIXES)}")
-    return [Source((label / file.relative_to(path)).as_posix(), file) for file in known], len(files) - len(known)
+    return [DocumentSource((label / file.relative_to(path)).as_posix(), file) for file in known], len(files) - len(
+        known
+    )
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:

@@ -13,7 +13,7 @@ import click
 
 from memline.cli.options import Command, with_client
 from memline.cli.output import counted, note, one_line, print_json, print_table
-from memline.cli.progress import Progress
+from memline.cli.progress import ProgressBar
 from memline.cli.waiting import await_index, no_wait_option
 from memline.domain.errors import InvalidInputError
 
@@ -32,7 +32,7 @@ _OUTCOMES: "tuple[Outcome, ...]" = ("created", "replaced", "unchanged", "kept", 
 @with_client()
 def export(client: "Client", space: str | None, output: str, vectors: bool, as_json: bool) -> None:
     """Write everything in a space, or in all of them, as JSON Lines."""
-    with Progress("records") as progress:
+    with ProgressBar("records") as progress:
         file = sys.stdout.buffer if output == "-" else output
         done = client.export_file(file, space=space, vectors=vectors, progress=progress)
     if as_json and output != "-":
@@ -104,7 +104,7 @@ def import_(client: "Client", file: Path, no_wait: bool, as_json: bool, **option
     It adds what is missing, so it is safe to repeat. If any record is bad, nothing is imported.
     """
     try:
-        with _on_disk(file) as path, Progress("records") as progress:
+        with _on_disk(file) as path, ProgressBar("records") as progress:
             done = client.import_file(path, progress=progress, **options)
     except InvalidInputError as error:
         if error.code != "bad_records":

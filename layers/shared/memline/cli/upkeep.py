@@ -9,29 +9,29 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memline.cli.options import data_option, json_option, open_site, operated_folder, stack_option
+from memline.cli.options import data_option, json_option, open_handle, operated_folder, stack_option
 from memline.cli.output import counted, note, print_json, print_table
-from memline.cli.progress import Progress
+from memline.cli.progress import ProgressBar
 from memline.domain.time import Clock
 
 if TYPE_CHECKING:
     from memline.service.storage.spaces import Space
-    from memline.wiring.admin import Check, Site
+    from memline.wiring.admin import AdminHandle, HealthCheck
 
 
-def _checks(site: "Site") -> Iterator["Check"]:
+def _checks(handle: "AdminHandle") -> Iterator["HealthCheck"]:
     from memline.service.storage.spaces import every_space
     from memline.service.upkeep import diagnosis
 
     @cache
     def spaces() -> list["Space"]:
-        return list(every_space(site.store))
+        return list(every_space(handle.store))
 
-    yield from site.checks
-    yield "index", lambda: diagnosis.check_index(site.store, site.index, spaces())
-    yield "pending", lambda: diagnosis.check_pending(site.store, spaces(), Clock().now())
-    yield "failures", lambda: diagnosis.check_failures(site.store, spaces())
-    yield "dead letters", lambda: diagnosis.check_dead_letters(site.dead_letters)
+    yield from handle.checks
+    yield "index", lambda: diagnosis.check_index(handle.store, handle.index, spaces())
+    yield "pending", lambda: diagnosis.check_pending(handle.store, spaces(), Clock().now())
+    yield "failures", lambda: diagnosis.check_failures(handle.store, spaces())
+    yield "dead letters", lambda: diagnosis.check_dead_letters(handle.dead_letters)
 
 
 @click.command()
@@ -43,8 +43,8 @@ def doctor(data: Path | None, stack: str | None, as_json: bool) -> None:
     from memline.service.upkeep.diagnosis import examine
 
     findings = []
-    with open_site(data, stack) as site, Progress("checks") as progress:
-        checks = list(_checks(site))
+    with open_handle(data, stack) as handle, ProgressBar("checks") as progress:
+        checks = list(_checks(handle))
         for check in checks:
             findings.append(examine(*check))
             progress(len(findings), len(checks))
@@ -66,12 +66,16 @@ def reindex(data: Path | None, stack: str | None, as_json: bool) -> None:
     """
     from memline.service.indexing.rebuild import continue_rebuild, start_rebuild, stored_memories
 
-    with open_site(data, stack) as site, Progress("spaces counted") as counting, Progress("memories") as progress:
-        total = stored_memories(site.store, counting)
-        if copied := start_rebuild(site.ports).copied:
+    with (
+        open_handle(data, stack) as handle,
+        ProgressBar("spaces counted") as counting,
+        ProgressBar("memories") as progress,
+    ):
+        total = stored_memories(handle.store, counting)
+        if copied := start_rebuild(handle.ports).copied:
             note(f"Carrying on with a rebuild that has copied {copied:,} memories.")
-        continue_rebuild(site.ports, progress=lambda done: progress(done, total))
-        if flaw := site.index.flaw():
+        continue_rebuild(handle.ports, progress=lambda done: progress(done, total))
+        if flaw := handle.index.flaw():
             raise click.ClickException(f"{flaw}; run this again")
     if as_json:
         print_json({"memories": total})
@@ -88,7 +92,7 @@ def backup(data: Path | None, output: Path, as_json: bool) -> None:
     from memline.adapters.embedded.backup import back_up
     from memline.adapters.embedded.database import Database
 
-    with closing(Database(operated_folder(data))) as database, Progress("pages") as progress:
+    with closing(Database(operated_folder(data))) as database, ProgressBar("pages") as progress:
         size = back_up(database, output.expanduser(), progress)
     if as_json:
         print_json({"output": str(output), "bytes": size})

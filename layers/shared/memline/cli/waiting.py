@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memline.cli.output import counted, note
-from memline.cli.progress import Progress
+from memline.cli.progress import ProgressBar
 
 if TYPE_CHECKING:
     from memline.client.clients import Client
@@ -22,7 +22,7 @@ def await_index(client: "Client", spaces: Iterable[str]) -> None:
     for space in spaces:
         total = least = client.stats(space).pending
         started = moved = time.monotonic()
-        with Progress("indexed") as progress:
+        with ProgressBar("indexed") as progress:
             while least and time.monotonic() < moved + _STALLED_SECONDS:
                 time.sleep(min(max((time.monotonic() - started) / 10, 0.02), 2))
                 if (pending := client.stats(space).pending) < least:

@@ -5,7 +5,7 @@ from typing import Any, TypedDict, Unpack
 
 import httpx
 
-from memline.client.calls import Call, Plan, ask, drain, space_path, write_key
+from memline.client.calls import HttpCall, Plan, ask, drain, space_path, write_key
 from memline.client.spaces import event
 from memline.domain.errors import UnavailableError
 from memline.wire.agents import WAIT_SECONDS, Agent, AgentPage, AgentRequest, MessageRequest, Turn, TurnEvent
@@ -21,7 +21,7 @@ Given = str | Mapping[str, Any]
 WAIT = 300
 
 
-class Settings(TypedDict, total=False):
+class AgentOptions(TypedDict, total=False):
     system: str
     blocks: list[str]
     sources: list[str]
@@ -37,13 +37,15 @@ def agent_path(space: str, agent: str, rest: str = "") -> str:
     return space_path(space, f"/agents/{check_name(agent, 'agent')}{rest}")
 
 
-def create(space: str, agent: str, **settings: Unpack[Settings]) -> Plan[Agent]:
+def create(space: str, agent: str, **settings: Unpack[AgentOptions]) -> Plan[Agent]:
     """Create an agent, and those of its blocks that are missing. If it exists, raise `ConflictError`."""
     request = validate(AgentRequest, {**settings, "expected_version": 0})
     return (yield from ask(Agent, "PUT", agent_path(space, agent), request, once=write_key(None)))
 
 
-def update(space: str, agent: str, *, expected_version: int | None = None, **settings: Unpack[Settings]) -> Plan[Agent]:
+def update(
+    space: str, agent: str, *, expected_version: int | None = None, **settings: Unpack[AgentOptions]
+) -> Plan[Agent]:
     """Change the settings that are given."""
     request = validate(AgentRequest, {**settings, "expected_version": expected_version})
     return (yield from ask(Agent, "PATCH", agent_path(space, agent), request, once=write_key(None)))
@@ -110,7 +112,7 @@ def _ended(turn: Turn, wait: float) -> Plan[Turn]:
 def open_stream(space: str, agent: str, input: Given, idempotency_key: str | None) -> Plan[httpx.Response]:
     body = _request(input, stream=True).model_dump_json(exclude_unset=True).encode()
     path, key = agent_path(space, agent, "/messages"), write_key(idempotency_key)
-    response: httpx.Response = yield Call("POST", path, body, idempotency_key=key, streams=True)
+    response: httpx.Response = yield HttpCall("POST", path, body, idempotency_key=key, streams=True)
     return response
 
 

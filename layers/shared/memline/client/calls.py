@@ -27,7 +27,7 @@ _BODY_BYTES = limits.REQUEST_BYTES // 2
 
 
 @dataclass(frozen=True)
-class Call:
+class HttpCall:
     method: str
     path: str
     body: bytes = b""
@@ -42,7 +42,7 @@ class Pause:
     seconds: float
 
 
-Plan = Generator[Call | Pause, Any, T]
+Plan = Generator[HttpCall | Pause, Any, T]
 """An operation with no I/O of its own: it yields what it needs done, and is sent the response."""
 
 
@@ -65,7 +65,7 @@ def ask(
 ) -> Plan[M]:
     """Make one request. A write passes `once`, its idempotency key, so that sending it again is safe."""
     content = body.model_dump_json(exclude_unset=True).encode() if body else b""
-    response: httpx.Response = yield Call(method, path, content, given(**parameters), once)
+    response: httpx.Response = yield HttpCall(method, path, content, given(**parameters), once)
     try:
         return answer.model_validate_json(response.content)
     except ValidationError:
@@ -130,10 +130,10 @@ def with_retries(plan: Plan[T], retries: int) -> Plan[T]:
             step = plan.throw(outcome) if isinstance(outcome, MemlineError) else plan.send(outcome)
         except StopIteration as finished:
             return finished.value  # type: ignore[no-any-return]
-        outcome = (yield from _until_answered(step, retries)) if isinstance(step, Call) else (yield step)
+        outcome = (yield from _until_answered(step, retries)) if isinstance(step, HttpCall) else (yield step)
 
 
-def _until_answered(call: Call, retries: int) -> Plan[httpx.Response | MemlineError]:
+def _until_answered(call: HttpCall, retries: int) -> Plan[httpx.Response | MemlineError]:
     attempt = 0
     while True:
         outcome: httpx.Response | httpx.RequestError = yield call

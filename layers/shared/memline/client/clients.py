@@ -21,7 +21,8 @@ from memline.client.groups import (
 from memline.client.methods import _awaited, _blocking
 from memline.client.senders import AsyncSender, BlockingSender
 from memline.client.transfer import exporting, importing
-from memline.wire.memories import Memory, Order
+from memline.domain.memory import Memory
+from memline.wire.memories import Order
 
 
 class Client(BlockingSender):

@@ -8,6 +8,7 @@ from typing import Any
 from memline.client.calls import Plan, ask, batches, drain, given, space_path, write_key
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, MemlineError
+from memline.domain.memory import Memory
 from memline.domain.ranking.order import Mode
 from memline.wire.memories import (
     Added,
@@ -19,7 +20,6 @@ from memline.wire.memories import (
     Found,
     GetRequest,
     ListRequest,
-    Memory,
     MemoryPage,
     NewMemory,
     Order,

@@ -13,7 +13,7 @@ from urllib.parse import quote
 import httpx
 
 from memline._version import __version__
-from memline.client.calls import Call, Pause, Plan, with_retries
+from memline.client.calls import HttpCall, Pause, Plan, with_retries
 from memline.domain.errors import ConfigurationError
 from memline.settings import Settings
 from memline.wire import sse
@@ -72,7 +72,7 @@ class _Sender:
         """They also run if the client is dropped, or the program ends, without a close."""
         self._release = weakref.finalize(self, _run_all, closers)
 
-    def _request(self, call: Call) -> httpx.Request:
+    def _request(self, call: HttpCall) -> httpx.Request:
         if self._closed:
             raise ConfigurationError("the client has been closed", code="closed")
         self._leave_parent()
@@ -108,7 +108,7 @@ class BlockingSender(_Sender):
                 return finished.value  # type: ignore[no-any-return]
             outcome = self._carry_out(step)
 
-    def _carry_out(self, step: Call | Pause) -> Any:
+    def _carry_out(self, step: HttpCall | Pause) -> Any:
         if isinstance(step, Pause):
             return time.sleep(step.seconds)
         request = self._request(step)
@@ -168,7 +168,7 @@ class AsyncSender(_Sender):
                 return finished.value  # type: ignore[no-any-return]
             outcome = await self._carry_out(step)
 
-    async def _carry_out(self, step: Call | Pause) -> Any:
+    async def _carry_out(self, step: HttpCall | Pause) -> Any:
         if isinstance(step, Pause):
             return await asyncio.sleep(step.seconds)
         request = self._request(step)

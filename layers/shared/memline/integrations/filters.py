@@ -4,10 +4,10 @@ from typing import Any
 
 from memline.domain.errors import InvalidInputError
 
-Filter = dict[str, Any]
+FilterDict = dict[str, Any]
 
 
-def over_metadata(filter: Filter | None) -> Filter | None:
+def over_metadata(filter: FilterDict | None) -> FilterDict | None:
     """Turn {"topic": "food"} into {"metadata.topic": "food"}. What is malformed is left for the client to refuse."""
     if not isinstance(filter, dict | None):
         raise InvalidInputError("must be a MongoDB-style object", code="invalid_filter", field="filter")

@@ -10,7 +10,7 @@ from memline.domain import limits
 from memline.domain.filters.syntax import all_of
 from memline.domain.values import cut, dump_json
 from memline.integrations.binding import checked
-from memline.integrations.filters import Filter
+from memline.integrations.filters import FilterDict
 from memline.wire.problems import validate
 from memline.wire.queries import QueryRequest, QueryResult
 
@@ -25,13 +25,13 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Recall:
+class Recaller:
     """The options are those of `query`, and a bad one is refused at once."""
 
     client: AsyncClient
     space: str
     k: int = K
-    filter: Filter | None = None
+    filter: FilterDict | None = None
     min_similarity: float | None = None
     budget_tokens: int | None = BUDGET_TOKENS
 
@@ -44,7 +44,7 @@ class Recall:
         options = self._options(all_of(self.filter, _other_than(shown)))
         return noted(await self.client.query(self.space, as_content(text), **options))
 
-    def _options(self, filter: Filter | None) -> dict[str, Any]:
+    def _options(self, filter: FilterDict | None) -> dict[str, Any]:
         return {
             "k": self.k,
             "filter": filter,
@@ -70,7 +70,7 @@ def noted(result: QueryResult) -> QueryResult:
     return result
 
 
-def _other_than(shown: Sequence[str]) -> Filter | None:
+def _other_than(shown: Sequence[str]) -> FilterDict | None:
     texts, room = [], _SHOWN_BYTES
     for text in dict.fromkeys(reversed(shown)):
         if (size := len(dump_json(text)) + 1) <= room:

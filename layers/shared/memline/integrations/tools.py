@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from memline.integrations.filters import over_metadata
-from memline.integrations.recall import Recall
+from memline.integrations.recall import Recaller
 from memline.wire.queries import QueryResult
 
 MOST_RESULTS = 20
@@ -26,11 +26,11 @@ LabelFilter = Annotated[
 MemoryId = Annotated[str, Field(description="The id that another tool gave.")]
 
 
-async def remember(scope: Recall, text: str, metadata: dict[str, Any] | None) -> str:
+async def remember(scope: Recaller, text: str, metadata: dict[str, Any] | None) -> str:
     return (await scope.client.add(scope.space, {"content": text, "metadata": metadata})).ids[0]
 
 
-async def recall(scope: Recall, query: str, k: int | None, filter: dict[str, Any] | None) -> QueryResult:
+async def recall(scope: Recaller, query: str, k: int | None, filter: dict[str, Any] | None) -> QueryResult:
     return await replace(scope, k=k or scope.k, filter=over_metadata(filter))(query)
 
 
@@ -43,5 +43,5 @@ def for_model(result: QueryResult) -> str:
     return (result.prompt or nothing) + gaps
 
 
-async def forget(scope: Recall, memory_id: str) -> bool:
+async def forget(scope: Recaller, memory_id: str) -> bool:
     return bool((await scope.client.forget(scope.space, [memory_id])).forgotten)

@@ -10,7 +10,7 @@ from memline.api.streams import SINK, Sink
 from memline.wire import sse
 
 
-class Reply(NamedTuple):
+class HttpReply(NamedTuple):
     status: int
     headers: list[tuple[str, str]]
     body: bytes
@@ -27,7 +27,7 @@ def call(
     headers: Iterable[tuple[str, str]],
     body: bytes,
     sink: Sink | None = None,
-) -> Reply:
+) -> HttpReply:
     """If anything goes to the sink, that is the whole answer: a 200 with `STREAM_HEADERS` and the sink's."""
     path = unquote(path)  # An HTTP API decodes even `rawPath`, and leaves the query as it was sent.
     joined: dict[str, str] = {}
@@ -46,6 +46,6 @@ def call(
     return reply(app(event | {SINK: sink} if sink else event, None))
 
 
-def reply(response: dict[str, Any]) -> Reply:
+def reply(response: dict[str, Any]) -> HttpReply:
     body = base64.b64decode(response["body"]) if response.get("isBase64Encoded") else response["body"].encode()
-    return Reply(response["statusCode"], list(response["headers"].items()), body)
+    return HttpReply(response["statusCode"], list(response["headers"].items()), body)

@@ -15,21 +15,21 @@ from memline.domain import limits
 from memline.domain.errors import ConfigurationError, ThrottledError
 from memline.local import gateway
 
-Message = dict[str, Any]
+AsgiEvent = dict[str, Any]
 
 THREADS = 64
 WAITING = 192
 """Requests that may wait for a thread. More are turned away with a 429."""
 
 
-def _start(status: int, headers: list[tuple[str, str]]) -> Message:
+def _start(status: int, headers: list[tuple[str, str]]) -> AsgiEvent:
     return {"type": "http.response.start", "status": status, "headers": [(n.encode(), v.encode()) for n, v in headers]}
 
 
 class _Stream:
     """Lets a request's thread send its answer in pieces. Once the client has gone, they go nowhere."""
 
-    def __init__(self, send: Callable[[Message], Awaitable[None]]) -> None:
+    def __init__(self, send: Callable[[AsgiEvent], Awaitable[None]]) -> None:
         self._send, self._loop = send, asyncio.get_running_loop()
         self.started = False
 
@@ -52,7 +52,10 @@ class Bridge:
         self._room = threads + waiting
 
     async def __call__(
-        self, scope: Message, receive: Callable[[], Awaitable[Message]], send: Callable[[Message], Awaitable[None]]
+        self,
+        scope: AsgiEvent,
+        receive: Callable[[], Awaitable[AsgiEvent]],
+        send: Callable[[AsgiEvent], Awaitable[None]],
     ) -> None:
         body = bytearray()
         more = True
@@ -69,7 +72,7 @@ class Bridge:
             await send(_start(reply.status, [*reply.headers, ("Content-Length", str(len(reply.body)))]))
         await send({"type": "http.response.body", "body": reply.body})
 
-    async def _answer(self, scope: Message, body: bytes, sink: Sink | None) -> gateway.Reply:
+    async def _answer(self, scope: AsgiEvent, body: bytes, sink: Sink | None) -> gateway.HttpReply:
         if len(body) > limits.REQUEST_BYTES:
             return gateway.reply(problem_response(too_large()))
         if not self._room:

@@ -20,7 +20,7 @@ class InProcessTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         if request.headers.get("accept") != sse.CONTENT_TYPE:
             return _whole(self._call(request, None))
-        pieces: SimpleQueue[bytes | gateway.Reply] = SimpleQueue()
+        pieces: SimpleQueue[bytes | gateway.HttpReply] = SimpleQueue()
         headers = dict(gateway.STREAM_HEADERS)
 
         def sink(piece: bytes, more: Mapping[str, str]) -> None:
@@ -28,24 +28,24 @@ class InProcessTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
             pieces.put(piece)
 
         threading.Thread(target=lambda: pieces.put(self._call(request, sink)), daemon=True).start()
-        if isinstance(first := pieces.get(), gateway.Reply):
+        if isinstance(first := pieces.get(), gateway.HttpReply):
             return _whole(first)
         return httpx.Response(200, headers=dict(headers), stream=_Pieces(first, pieces))
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         return await asyncio.to_thread(self.handle_request, request)
 
-    def _call(self, request: httpx.Request, sink: Sink | None) -> gateway.Reply:
+    def _call(self, request: httpx.Request, sink: Sink | None) -> gateway.HttpReply:
         path, _, query = request.url.raw_path.decode().partition("?")
         return gateway.call(self._app, request.method, path, query, request.headers.items(), request.content, sink)
 
 
-def _whole(reply: gateway.Reply) -> httpx.Response:
+def _whole(reply: gateway.HttpReply) -> httpx.Response:
     return httpx.Response(reply.status, headers=reply.headers, content=reply.body)
 
 
 class _Pieces(httpx.SyncByteStream, httpx.AsyncByteStream):
-    def __init__(self, first: bytes, rest: SimpleQueue[bytes | gateway.Reply]) -> None:
+    def __init__(self, first: bytes, rest: SimpleQueue[bytes | gateway.HttpReply]) -> None:
         self._first, self._rest = first, rest
 
     def __iter__(self) -> Iterator[bytes]:

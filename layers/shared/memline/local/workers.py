@@ -13,7 +13,7 @@ from memline.adapters.embedded.scrub import scrubs_wanted
 from memline.domain.errors import MemlineError
 from memline.domain.time import SECOND
 from memline.forking import ForkAware, watch_forks
-from memline.ports.queue import Delivery, Lane
+from memline.ports.queue import QueueMessage, QueueName
 from memline.service.agents.loop import NoModelHereError
 from memline.service.dispatch.clock_steps import bring_work_forward
 from memline.service.dispatch.consume import consume_event, consume_job
@@ -21,7 +21,7 @@ from memline.service.dispatch.sweep import sweep
 from memline.service.indexing.indexer import index_removals
 from memline.service.reporting import log_failure
 from memline.service.storage.jobs import WEBHOOKS_AT_ONCE
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from memline.wiring.embedded import Folder
 
 _POLL_SECONDS = 0.25
@@ -53,7 +53,7 @@ class Workers(ForkAware):
         self._next_tidy = self._next_scrub = 0.0
         self._clock_behind = 0
         folder.queue.waiting["jobs"] = folder.store.work_waiting
-        self._lanes = {
+        self._loops = {
             "events": (self.handle_events, folder.queue.waiting["events"]),
             "documents": (self.handle_documents, folder.queue.waiting["documents"]),
             "agents": (self.handle_agents, folder.queue.waiting["agents"]),
@@ -103,9 +103,9 @@ class Workers(ForkAware):
         if self._threads:
             return
         self._stopping.clear()
-        for name, lane in self._lanes.items():
+        for name, queue_name in self._loops.items():
             self._threads.append(
-                threading.Thread(target=self._loop, args=(name, *lane), name=f"memline-{name}", daemon=True)
+                threading.Thread(target=self._loop, args=(name, *queue_name), name=f"memline-{name}", daemon=True)
             )
             self._threads[-1].start()
 
@@ -113,7 +113,7 @@ class Workers(ForkAware):
         if not self._threads:
             return
         self._stopping.set()
-        for _, wake in self._lanes.values():
+        for _, wake in self._loops.values():
             wake.set()
         while self._threads:
             if (thread := self._threads.pop()) is not threading.current_thread():
@@ -139,24 +139,27 @@ class Workers(ForkAware):
         consume = partial(consume_job, self._folder.ports, should_stop=self._stopping.is_set)
         running, finished, worked = self._agent_jobs, self._finished_agent_jobs, False
 
-        def run(delivery: Delivery) -> None:
+        def run(queue_message: QueueMessage) -> None:
             try:
-                self._hand_over(delivery, consume)
+                self._hand_over(queue_message, consume)
             except MemlineError as error:
                 log_failure(logger, "Background work failed", error)
                 self._stopping.wait(1)
             finally:
-                finished.put(delivery.id)
+                finished.put(queue_message.id)
                 wake.set()
 
         while not self._stopping.is_set():
             wake.clear()
             while not finished.empty():
                 del running[finished.get()]
-            for delivery in queue.receive("agents", _AGENTS_AT_ONCE):
-                if delivery.id not in running and len(running) < _AGENTS_AT_ONCE:
-                    running[delivery.id], worked = threading.Thread(target=run, args=[delivery], daemon=True), True
-                    running[delivery.id].start()
+            for queue_message in queue.receive("agents", _AGENTS_AT_ONCE):
+                if queue_message.id not in running and len(running) < _AGENTS_AT_ONCE:
+                    running[queue_message.id], worked = (
+                        threading.Thread(target=run, args=[queue_message], daemon=True),
+                        True,
+                    )
+                    running[queue_message.id].start()
             if not running:
                 break
             wake.wait(_POLL_SECONDS)
@@ -168,7 +171,9 @@ class Workers(ForkAware):
         ports, give_way = self._folder.ports, time.monotonic() + _SWEEP_SECONDS
         worked = self._deliver("jobs", partial(consume_job, ports, should_stop=self._stopping.is_set))
         swept = sweep(ports, should_stop=lambda: self._stopping.is_set() or time.monotonic() > give_way)
-        worked |= Kind.MARK in swept  # Other work wakes this thread by itself, and what keeps failing must not spin it.
+        worked |= (
+            Prefix.OUTBOX in swept
+        )  # Other work wakes this thread by itself, and what keeps failing must not spin it.
         if not self._stopping.is_set():
             self._tidy_if_due()
         return worked
@@ -190,24 +195,24 @@ class Workers(ForkAware):
             pause = (time.monotonic() - started) * _SCRUB_PAUSE_FACTOR
             self._next_scrub = started + max(pause, _SHORTEST_SCRUB_PAUSE_SECONDS)
 
-    def _lock(self, lane: str) -> FileLock:
-        return FileLock(self._folder.database.folder / f"{lane}.lock")
+    def _lock(self, queue_name: str) -> FileLock:
+        return FileLock(self._folder.database.folder / f"{queue_name}.lock")
 
-    def _deliver(self, lane: Lane, consume: Callable[[Delivery], None]) -> bool:
-        deliveries = self._folder.queue.receive(lane)
-        for delivery in deliveries:
-            self._hand_over(delivery, consume)
+    def _deliver(self, queue_name: QueueName, consume: Callable[[QueueMessage], None]) -> bool:
+        deliveries = self._folder.queue.receive(queue_name)
+        for queue_message in deliveries:
+            self._hand_over(queue_message, consume)
         return bool(deliveries)
 
-    def _hand_over(self, delivery: Delivery, consume: Callable[[Delivery], None]) -> None:
+    def _hand_over(self, queue_message: QueueMessage, consume: Callable[[QueueMessage], None]) -> None:
         try:
-            consume(delivery)
+            consume(queue_message)
         except Exception as error:  # noqa: BLE001 - it is delivered again, as SQS would
             if not isinstance(error, NoModelHereError):
                 log_failure(logger, "A message will be delivered again", error)
-            self._folder.queue.postpone(delivery)
+            self._folder.queue.postpone(queue_message)
         else:
-            self._folder.queue.acknowledge(delivery)
+            self._folder.queue.acknowledge(queue_message)
 
     def _loop(self, name: str, handle: Callable[[], bool], wake: threading.Event) -> None:
         lock = self._lock(name)

@@ -6,11 +6,11 @@ from memline.domain.time import Clock
 from memline.ports.chat import ChatModel
 from memline.ports.embedder import Embedder
 from memline.ports.index import Index
-from memline.ports.live import Live
+from memline.ports.live import LiveUpdates
 from memline.ports.queue import Queue
 from memline.ports.reranker import Reranker
 from memline.ports.store import Store
-from memline.ports.webhook_sender import Courier
+from memline.ports.webhook_sender import WebhookSender
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,10 @@ class Ports:
     index: Index
     queue: Queue
     embedder: Embedder
-    courier: Courier
+    webhook_sender: WebhookSender
     clock: Clock = field(default_factory=Clock)
     reranker: Reranker | None = None
     chat: ChatModel | None = None
-    live: Live = field(default_factory=Live)
+    live: LiveUpdates = field(default_factory=LiveUpdates)
     require_space: bool = False
     """Whether the proxy and MCP refuse a request that names no space."""

@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from memline.ports.queue import Delivery
+from memline.ports.queue import QueueMessage
 
 
 @dataclass(frozen=True)
 class DeadLetter:
-    delivery: Delivery
+    queue_message: QueueMessage
     """As it first arrived."""
     reason: str | None
     handle: str

@@ -21,7 +21,7 @@ class Embedder(Protocol):
     width: int
     batch: int
     """Passages in one call to the model."""
-    on_the_spot: int
+    inline_budget: int
     """Passages that a request may embed while its caller waits."""
 
     def split(self, text: str) -> list[str]:

@@ -6,15 +6,15 @@ from typing import NamedTuple, Protocol
 
 from memline.domain.errors import MemlineError
 from memline.domain.filters.conditions import Fields, Filter
-from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Statistics
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.parsed_query import ParsedQuery
 
 BY_DATE = 20
 """Further nominees of a probe that names periods."""
 
 
-class Shelf(NamedTuple):
+class IndexPartition(NamedTuple):
     """One space's part of the index."""
 
     scope: str
@@ -23,17 +23,17 @@ class Shelf(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
-    shelf: Shelf
+    index_partition: IndexPartition
     ref: str
-    serial: int
-    entry: Entry | None = None
+    sequence_number: int
+    entry: IndexEntry | None = None
     """None removes the memory."""
     fields: Fields | None = None
 
 
 @dataclass(frozen=True)
-class Nominees:
-    entries: list[Entry]
+class IndexResult:
+    entries: list[IndexEntry]
     statistics: Statistics
     exhausted: bool
     """A higher limit would find no more."""
@@ -51,7 +51,9 @@ class Index(Protocol):
         The answer has an error for each position that was not applied: `UnavailableError` if a retry may help.
         """
 
-    def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:
+    def search(
+        self, index_partition: IndexPartition, parsed_query: ParsedQuery, filter: Filter | None, limit: int
+    ) -> IndexResult | None:
         """Return the best `limit` by vector and the best by keyword, among entries that may match the filter.
 
         An index that only estimates keyword scores returns up to twice as many by keyword.
@@ -59,10 +61,12 @@ class Index(Protocol):
         None means that the index has never been written to, or is lost and not yet rebuilt.
         """
 
-    def around(self, shelf: Shelf, entries: Sequence[Entry], reach: int, filter: Filter | None) -> list[Entry]:
+    def around(
+        self, index_partition: IndexPartition, entries: Sequence[IndexEntry], reach: int, filter: Filter | None
+    ) -> list[IndexEntry]:
         """Return the `reach` turns before and after each entry, among those of its thread that may match the filter."""
 
-    def purge(self, shelf: Shelf) -> None:
+    def purge(self, index_partition: IndexPartition) -> None:
         """Remove every entry."""
 
     def flaw(self) -> str | None:

@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from typing import Any
 
 
-class Live:
+class LiveUpdates:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._listeners: list[tuple[object, bool, SimpleQueue[Any]]] = []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-Lane = Literal["events", "jobs", "documents", "agents"]
+QueueName = Literal["events", "jobs", "documents", "agents"]
 
 MAX_DELIVERIES = 5
 """How often an event is tried before it shows as failed."""
@@ -13,7 +13,7 @@ LAST_DELIVERY = 8
 
 
 @dataclass(frozen=True)
-class Delivery:
+class QueueMessage:
     id: str
     body: str
     arrived_at: int
@@ -26,11 +26,11 @@ class Delivery:
 
 
 class Queue(Protocol):
-    def send(self, lane: Lane, body: str, *, group: str, deduplication: str) -> None:
+    def send(self, queue_name: QueueName, body: str, *, group: str, deduplication: str) -> None:
         """Deliver the message at least once, after earlier ones of its group."""
 
-    def postpone(self, delivery: Delivery) -> None:
+    def postpone(self, queue_message: QueueMessage) -> None:
         """Deliver a message that failed again after a pause, which grows with its attempts. Its group waits for it."""
 
-    def reject(self, delivery: Delivery, reason: str) -> None:
+    def reject(self, queue_message: QueueMessage, reason: str) -> None:
         """Put a message that can never succeed with the dead letters."""

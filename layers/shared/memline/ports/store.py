@@ -24,7 +24,7 @@ class Item:
     key: Key
     body: bytes
     revision: str
-    due: int | None = None
+    scheduled_at: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class Put:
     key: Key
     body: bytes
     expected: str = ANY
-    due: int | None = None
+    scheduled_at: int | None = None
     """When the item next needs the sweeper's attention."""
     keep_until: int | None = None
     """When the store may drop the item, which must be a small one."""
@@ -84,13 +84,13 @@ class Store(Protocol):
     ) -> Iterator[Item]:
         """Yield every item strictly between the bounds in code point order, fetching `page` at a time."""
 
-    def count(self, partition: str, *, not_due_at: int | None = None, at_most: int | None = None) -> int:
+    def count(self, partition: str, *, not_scheduled_by: int | None = None, at_most: int | None = None) -> int:
         """Count the items, leaving out those that are due at the given time."""
 
     def commit(self, writes: Sequence[Write]) -> dict[Key, str]:
         """Apply all of the writes durably and return the new revisions, or apply none and raise."""
 
-    def due(self, now: int, limit: int) -> list[Key]:
+    def scheduled_by(self, now: int, limit: int) -> list[Key]:
         """Return up to `limit` items whose time has come. The answer may lag."""
 
     def purge(self, partition: str, limit: int) -> int:

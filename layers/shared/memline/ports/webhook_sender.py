@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 
-class Courier(Protocol):
+class WebhookSender(Protocol):
     """Both raise `InvalidInputError` for an address that is not allowed, and `UnavailableError` for a silent one."""
 
     def check(self, url: str) -> None: ...

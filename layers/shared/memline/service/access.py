@@ -8,18 +8,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from pydantic import BaseModel
-
 from memline.domain.errors import ForbiddenError, InvalidInputError, NotFoundError, UnauthorizedError
 from memline.domain.time import from_micros
 from memline.ports.store import ABSENT, Key, Put, Store, get_one
-from memline.service.storage.keys import Kind, partition
+from memline.service.storage.codec import Stored
+from memline.service.storage.keys import Prefix, partition
 from memline.settings import DEFAULT_SPACE
 from memline.wire.fields import check_name
 
 DEFAULT_TENANT = "default"
 
-_PARTITION = partition(Kind.API_KEY)
+_PARTITION = partition(Prefix.API_KEY)
 _KEY = re.compile(r"ml_(?P<id>[0-9a-f]{12})(?:_[0-9a-f]{48})?")
 
 
@@ -54,7 +53,7 @@ class Access:
             self.check(space, writing=False)
 
 
-class ApiKey(BaseModel):
+class ApiKey(Stored):
     id: str
     tenant: str
     read_only: bool
@@ -72,7 +71,7 @@ def _hash(key: str) -> str:
 def _find(store: Store, key_or_id: str) -> ApiKey | None:
     parts = _KEY.fullmatch(key_or_id)
     item = get_one(store, Key(_PARTITION, f"ml_{parts['id']}")) if parts else None
-    return ApiKey.model_validate_json(item.body) if item else None
+    return ApiKey.decode(item.body) if item else None
 
 
 def create_key(store: Store, now: int, tenant: str, *, read_only: bool = False, spaces: Sequence[str] = ()) -> str:
@@ -87,12 +86,12 @@ def create_key(store: Store, now: int, tenant: str, *, read_only: bool = False, 
         created_at=from_micros(now),
         sha256=_hash(key),
     )
-    store.commit([Put(Key(_PARTITION, key_id), record.model_dump_json().encode(), ABSENT)])
+    store.commit([Put(Key(_PARTITION, key_id), record.encode(), ABSENT)])
     return key
 
 
 def list_keys(store: Store) -> list[ApiKey]:
-    keys = [ApiKey.model_validate_json(item.body) for item in store.scan(_PARTITION)]
+    keys = [ApiKey.decode(item.body) for item in store.scan(_PARTITION)]
     return sorted(keys, key=lambda key: key.created_at)
 
 
@@ -101,7 +100,7 @@ def revoke_key(store: Store, now: int, key_or_id: str) -> ApiKey:
     if record is None:
         raise NotFoundError("there is no such key")
     record.revoked_at = record.revoked_at or from_micros(now)
-    store.commit([Put(Key(_PARTITION, record.id), record.model_dump_json().encode())])
+    store.commit([Put(Key(_PARTITION, record.id), record.encode())])
     return record
 
 

@@ -1,18 +1,17 @@
 """Ties a data folder or a table to the embedder that it was created with."""
 
-from pydantic import BaseModel
-
 from memline.domain.errors import ConfigurationError, MemlineError
 from memline.ports.embedder import Embedder
 from memline.ports.store import ABSENT, Key, Put, Store, get_one
-from memline.service.storage.keys import Kind, partition
-from memline.service.storage.transactions import uncontended
+from memline.service.storage.codec import Stored
+from memline.service.storage.keys import Prefix, partition
+from memline.service.storage.transactions import retry_on_conflict
 
-_KEY = Key(partition(Kind.DEPLOYMENT), "embedder")
+_KEY = Key(partition(Prefix.DEPLOYMENT), "embedder")
 _REMOTE = ("bedrock:", "openai:")
 
 
-class Pin(BaseModel):
+class Pin(Stored):
     setting: str
     name: str
     width: int
@@ -20,7 +19,7 @@ class Pin(BaseModel):
 
 def pinned_embedder(store: Store) -> Pin | None:
     item = get_one(store, _KEY)
-    return Pin.model_validate_json(item.body) if item else None
+    return Pin.decode(item.body) if item else None
 
 
 def pin_embedder(store: Store, embedder: Embedder, setting: str) -> None:
@@ -32,10 +31,10 @@ def pin_embedder(store: Store, embedder: Embedder, setting: str) -> None:
             if setting.startswith(_REMOTE):  # Only a call shows a mistyped model or URL, and the pin is for good.
                 try_out(embedder)
             pin = Pin(setting=setting, name=embedder.name, width=embedder.width)
-            store.commit([Put(_KEY, pin.model_dump_json().encode(), ABSENT)])
+            store.commit([Put(_KEY, pin.encode(), ABSENT)])
         return pin
 
-    check_embedder(uncontended(attempt), embedder)
+    check_embedder(retry_on_conflict(attempt), embedder)
 
 
 def try_out(embedder: Embedder) -> None:

@@ -7,13 +7,13 @@ from memline.ports import Ports
 from memline.ports.store import Store
 from memline.service.access import Access
 from memline.service.cursors import from_cursor, to_cursor
-from memline.service.storage.keys import Kind, partition
-from memline.service.storage.spaces import Space, read_space
+from memline.service.storage.keys import Prefix, partition
+from memline.service.storage.spaces import Space
 from memline.wire.spaces import SpaceInfo, SpacePage, Stats
 
 
 def list_spaces(store: Store, access: Access, limit: int, cursor: str | None) -> SpacePage:
-    items = store.scan(partition(Kind.SPACE, access.tenant), after=from_cursor("spaces", cursor), page=limit + 1)
+    items = store.scan(partition(Prefix.SPACE, access.tenant), after=from_cursor("spaces", cursor), page=limit + 1)
     visible = (
         SpaceInfo(
             name=s.name,
@@ -22,7 +22,7 @@ def list_spaces(store: Store, access: Access, limit: int, cursor: str | None) ->
             width=s.width or None,
             supplied=s.supplied,
         )
-        for s in map(read_space, items)
+        for s in map(Space.of, items)
         if s.created_at is not None and access.covers(s.name)
     )
     found = list(islice(visible, limit + 1))
@@ -32,9 +32,9 @@ def list_spaces(store: Store, access: Access, limit: int, cursor: str | None) ->
 def space_stats(ports: Ports, space: Space) -> Stats:
     scope, store = space.scope, ports.store
     # Marks first: a memory stops being pending only after it is known to have failed.
-    pending = store.count(scope.partition(Kind.MARK))
+    pending = store.count(scope.partition(Prefix.OUTBOX))
     return Stats(
-        memories=store.count(scope.partition(Kind.BY_TIME), not_due_at=ports.clock.now()),
+        memories=store.count(scope.partition(Prefix.BY_TIME), not_scheduled_by=ports.clock.now()),
         pending=pending,
-        failed=store.count(scope.partition(Kind.FAILURE)),
+        failed=store.count(scope.partition(Prefix.FAILURE)),
     )

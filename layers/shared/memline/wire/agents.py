@@ -7,15 +7,16 @@ from pydantic import Field, model_validator
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
-from memline.wire.fields import Answer, Content, Count, Id, Metadata, Name, Request, Text, when_set
+from memline.domain.optional_fields import when_set
+from memline.wire.fields import Answer, Content, Count, Id, Metadata, Name, Request, Text
 
 WAIT_SECONDS = 25
 """API Gateway gives a request 30."""
 
 StopReason = Literal["end", "tool_calls", "length", "max_steps", "tool_errors"]
 
-_Blocks = Annotated[list[Name], Field(max_length=limits.CONTEXT_BLOCKS)]
-_Sources = Annotated[list[Name], Field(max_length=limits.AGENT_SOURCES)]
+_BlockNames = Annotated[list[Name], Field(max_length=limits.CONTEXT_BLOCKS)]
+_DocumentNames = Annotated[list[Name], Field(max_length=limits.AGENT_SOURCES)]
 _Tokens = Annotated[int, Field(ge=1, le=limits.CONTEXT_TOKENS)]
 
 
@@ -29,8 +30,8 @@ class CustomTool(Request):
 
 class AgentSettings(Request):
     system: Text = Field("", description="Follows Memline's own instructions on memory.")
-    blocks: _Blocks = Field(["persona", "human"], description="Those that do not exist are created empty.")
-    sources: _Sources = Field([], description="The space's documents that it may search.")
+    blocks: _BlockNames = Field(["persona", "human"], description="Those that do not exist are created empty.")
+    sources: _DocumentNames = Field([], description="The space's documents that it may search.")
     tools: Annotated[list[CustomTool], Field(max_length=limits.AGENT_TOOLS)] = Field(
         [], description="Besides the built-in."
     )

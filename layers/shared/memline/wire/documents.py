@@ -7,16 +7,19 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, over_limit
+from memline.domain.optional_fields import when_set
 from memline.domain.text.formats import Format
 from memline.domain.values import check_text
-from memline.wire.fields import Answer, Count, Id, Request, exact_json, when_set
+from memline.wire.fields import Answer, Count, Id, Request, exact_json
 from memline.wire.files import Bytes
 from memline.wire.uploads import Upload
 
 CHUNK_SIZE = 1000
 
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
-_Text = Annotated[str, BeforeValidator(lambda v: check_text(v, limits.DOCUMENT_BYTES) if isinstance(v, str) else v)]
+_DocumentText = Annotated[
+    str, BeforeValidator(lambda v: check_text(v, limits.DOCUMENT_BYTES) if isinstance(v, str) else v)
+]
 
 
 class DocumentOptions(Request):
@@ -49,7 +52,7 @@ class DocumentOptions(Request):
 
 
 class DocumentRequest(DocumentOptions):
-    text: _Text | None = None
+    text: _DocumentText | None = None
     content_base64: Bytes | None = None
 
     @model_validator(mode="after")

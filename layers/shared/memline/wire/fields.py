@@ -50,11 +50,6 @@ class Answer(BaseModel):
     model_config = ConfigDict(json_schema_serialization_defaults_required=False)
 
 
-def when_set(description: str | None = None) -> Any:
-    """Declare an optional field that is left out of JSON while it is None."""
-    return Field(default=None, description=description, exclude_if=lambda value: value is None)
-
-
 def check_name(name: object, field: str | None = None) -> str:
     if isinstance(name, str) and _NAME.fullmatch(name) and name.strip("."):
         return name

@@ -8,7 +8,8 @@ from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, mod
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, over_limit
-from memline.wire.fields import Answer, Count, Cursor, Id, Request, when_set
+from memline.domain.optional_fields import when_set
+from memline.wire.fields import Answer, Count, Cursor, Id, Request
 from memline.wire.uploads import Upload
 
 KeyOrder = Literal["key", "-key"]

@@ -1,12 +1,13 @@
 """Adding, reading, changing and forgetting memories."""
 
-from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
+from memline.domain.memory import Memory
+from memline.domain.optional_fields import when_set
 from memline.wire.fields import (
     Answer,
     Content,
@@ -23,10 +24,7 @@ from memline.wire.fields import (
     Share,
     Time,
     Vector,
-    when_set,
 )
-
-DEFAULT_IMPORTANCE = 0.5
 
 Order = Literal["created_at", "-created_at", "id", "-id"]
 
@@ -54,43 +52,6 @@ class NewMemory(Request):
         if self.id in (self.supersedes or ()):
             raise InvalidInputError("names the memory's own id, which is replaced anyway", field="supersedes")
         return self
-
-
-class Citation(Answer):
-    """Where a chunk stands in its document."""
-
-    document: Name
-    filename: Id | None = None
-    page: Count | None = Field(None, description="Counted from 1, in a PDF.")
-    heading: Id | None = Field(None, description="The headings above it, outermost first, joined by ` > `.")
-    start: Count = Field(description="In characters of the document's text.")
-    end: Count
-
-
-class Memory(Answer):
-    """A stored memory."""
-
-    id: str
-    content: str
-    metadata: dict[str, Any]
-    agent_id: str | None = None
-    thread_id: str | None = None
-    role: str | None = None
-    author: str | None = None
-    occurred_at: datetime | None = None
-    importance: float
-    expires_at: datetime | None = None
-    version: int
-    created_at: datetime
-    updated_at: datetime
-    supersedes: list[str] | None = when_set("The ids of the memories that it has outdated.")
-    superseded_at: datetime | None = when_set("When another memory outdated it.")
-    citation: Citation | None = when_set("Present on a chunk of a document.")
-    vector: list[float] | None = when_set("Present with `include_vectors`.")
-
-    @property
-    def document(self) -> str | None:
-        return self.citation.document if self.citation else None
 
 
 class AddRequest(Request):

@@ -8,7 +8,8 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from memline.domain import errors
 from memline.domain.errors import InvalidInputError, MemlineError
-from memline.wire.fields import Answer, when_set
+from memline.domain.optional_fields import when_set
+from memline.wire.fields import Answer
 
 T = TypeVar("T")
 

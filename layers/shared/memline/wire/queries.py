@@ -6,9 +6,10 @@ from pydantic import Field, model_validator
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
+from memline.domain.memory import Memory
+from memline.domain.optional_fields import when_set
 from memline.domain.ranking.order import Mode
-from memline.wire.fields import Answer, Content, Cosine, FilterSource, Name, Request, Share, Time, Vector, when_set
-from memline.wire.memories import Memory
+from memline.wire.fields import Answer, Content, Cosine, FilterSource, Name, Request, Share, Time, Vector
 
 
 class Mmr(Request):

@@ -2,17 +2,19 @@
 
 from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from memline.domain import limits
 from memline.domain.errors import over_limit
+from memline.domain.memory import Citation
 from memline.domain.text.formats import Format
 from memline.wire.agents import AgentSettings
 from memline.wire.context import SummaryRequest
 from memline.wire.documents import DocumentOptions, Sha256
 from memline.wire.fields import Count, Id, Name, Request, Text, Time
 from memline.wire.files import Base64, Bytes
-from memline.wire.memories import Citation, NewMemory
+from memline.wire.memories import NewMemory
+from memline.wire.problems import validate
 from memline.wire.references import References
 from memline.wire.threads import Message, State
 
@@ -24,7 +26,7 @@ VERSION: Final = 2
 END: Final = "end"
 
 
-class Record(Request):
+class ExportRecord(Request):
     """Every subclass has a `kind`."""
 
     def model_post_init(self, _: Any) -> None:
@@ -47,13 +49,13 @@ class Record(Request):
         return {"kind": fields["kind"], **fields}
 
 
-class Part(Record):
+class Part(ExportRecord):
     def span(self) -> range:
         """Return its place among its whole's parts of this kind, counted from 0."""
         raise NotImplementedError
 
 
-class SpaceRecord(Record):
+class SpaceRecord(ExportRecord):
     """The records that follow are this space's."""
 
     kind: Literal["space"] = "space"
@@ -64,7 +66,21 @@ class SpaceRecord(Record):
     supplied: bool = False
 
 
-class StoredMemory(NewMemory):
+class _CitationLimits(BaseModel):
+    document: Name
+    filename: Id | None
+    page: Count | None
+    heading: Id | None
+    start: Count
+    end: Count
+
+
+def _within_limits(citation: Citation) -> Citation:
+    validate(_CitationLimits, vars(citation))
+    return citation
+
+
+class ExportedMemory(NewMemory):
     """A memory with what the service has added to it. An import fills in what is missing."""
 
     id: Id
@@ -73,11 +89,11 @@ class StoredMemory(NewMemory):
     updated_at: Time | None = None
     arrived_at: Time | None = Field(None, description="Orders memories whose other times are equal.")
     superseded_at: Time | None = None
-    citation: Citation | None = None
+    citation: Annotated[Citation, AfterValidator(_within_limits)] | None = None
     embedding_base64: Bytes | None = Field(None, description="A vector for each passage, as little-endian float32.")
 
 
-class MemoryRecord(StoredMemory, Record):
+class MemoryRecord(ExportedMemory, ExportRecord):
     kind: Literal["memory"] = "memory"
 
     def key(self) -> str:
@@ -88,7 +104,7 @@ class Holder(Part):
     """A part that may hold a memory. Without one, that was never made or has been forgotten."""
 
     seq: Position
-    memory: StoredMemory | None = None
+    memory: ExportedMemory | None = None
 
     def span(self) -> range:
         return range(self.seq - 1, self.seq)
@@ -102,7 +118,7 @@ class MessageRecord(Holder):
     references: References | None = Field(None, description="What it quotes. An import stores these, and not the text.")
 
 
-class ThreadRecord(Record):
+class ThreadRecord(ExportRecord):
     kind: Literal["thread"] = "thread"
     name: Name
     last_seq: Count
@@ -126,7 +142,7 @@ class BytesRecord(Part):
         return range(self.offset, self.offset + len(self.content_base64))
 
 
-class FileRecord(Record):
+class FileRecord(ExportRecord):
     kind: Literal["file"] = "file"
     name: Id = Field(description="Its key.")
     size: Count
@@ -136,7 +152,7 @@ class FileRecord(Record):
         return {BytesRecord: self.size}
 
 
-class CounterRecord(Record):
+class CounterRecord(ExportRecord):
     kind: Literal["counter"] = "counter"
     name: Name
     value: Annotated[int, Field(ge=-limits.COUNTER, le=limits.COUNTER)]
@@ -146,7 +162,7 @@ class ChunkRecord(Holder):
     kind: Literal["chunk"] = "chunk"
 
 
-class DocumentRecord(Record):
+class DocumentRecord(ExportRecord):
     kind: Literal["document"] = "document"
     name: Name
     version: Position
@@ -179,7 +195,7 @@ class BlockVersionRecord(_BlockText, Part):
         return range(self.seq - 1, self.seq)
 
 
-class BlockRecord(_BlockText, Record):
+class BlockRecord(_BlockText, ExportRecord):
     kind: Literal["block"] = "block"
     name: Name
     limit: Annotated[int, Field(ge=1, le=limits.BLOCK_CHARACTERS)]
@@ -198,7 +214,7 @@ class BlockRecord(_BlockText, Record):
         return {BlockVersionRecord: self.earlier_versions}
 
 
-class AgentRecord(Record):
+class AgentRecord(ExportRecord):
     kind: Literal["agent"] = "agent"
     name: Annotated[Name, Field(max_length=limits.AGENT_NAME_CHARACTERS)]
     settings: AgentSettings
@@ -207,7 +223,7 @@ class AgentRecord(Record):
     updated_at: Time
 
 
-class DeliveryRecord(Record):
+class DeliveryRecord(ExportRecord):
     """What was on its way to a webhook. An import does not send it."""
 
     kind: Literal["delivery"] = "delivery"

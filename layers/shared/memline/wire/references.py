@@ -6,7 +6,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, over_limit
-from memline.wire.fields import Count, Id, Request, Time, when_set
+from memline.domain.optional_fields import when_set
+from memline.wire.fields import Count, Id, Request, Time
 
 
 class Reference(Request):

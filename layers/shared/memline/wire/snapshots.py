@@ -6,8 +6,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from memline.domain.digest import full_digest
 from memline.domain.errors import InvalidInputError
+from memline.domain.optional_fields import when_set
 from memline.domain.values import canonical
-from memline.wire.fields import Count, Cursor, Name, Request, Time, when_set
+from memline.wire.fields import Count, Cursor, Name, Request, Time
 from memline.wire.references import References
 from memline.wire.threads import Message, State
 

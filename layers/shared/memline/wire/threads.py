@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from memline.domain import limits
-from memline.wire.fields import Answer, Count, Cursor, Name, Request, Time, exact_json, when_set
+from memline.domain.optional_fields import when_set
+from memline.wire.fields import Answer, Count, Cursor, Name, Request, Time, exact_json
 from memline.wire.uploads import Upload
 
 Message = Annotated[dict[str, Any], exact_json(limits.MESSAGE_BYTES, limits.MESSAGE_LEVELS)]

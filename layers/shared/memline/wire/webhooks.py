@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from memline.domain import limits
-from memline.wire.fields import Answer, Name, Request, when_set
+from memline.domain.optional_fields import when_set
+from memline.wire.fields import Answer, Name, Request
 
 Topic = Literal["agent.message", "event.done", "event.failed"]
 

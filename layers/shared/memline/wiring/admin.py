@@ -16,25 +16,25 @@ from memline.ports.store import Store
 from memline.service.deployment import check_embedder, pinned_embedder, try_out
 from memline.settings import Settings
 from memline.wiring.embedders import DEFAULT, build_embedder
-from memline.wiring.webhooks import build_courier
+from memline.wiring.webhooks import build_webhook_sender
 
-Check = tuple[str, Callable[[], str]]
+HealthCheck = tuple[str, Callable[[], str]]
 """A name, and a function that says what it found or raises what is wrong."""
 
 
 @dataclass(frozen=True)
-class Site:
+class AdminHandle:
     store: Store
     index: Index
     queue: Queue
     dead_letters: DeadLetters
-    checks: Iterable[Check]
+    checks: Iterable[HealthCheck]
     """Those that only this back end has."""
 
     @property
     def ports(self) -> Ports:
         """For work that embeds nothing."""
-        return Ports(self.store, self.index, self.queue, cast(Embedder, None), build_courier(Settings()))
+        return Ports(self.store, self.index, self.queue, cast(Embedder, None), build_webhook_sender(Settings()))
 
 
 def _embedder_check(store: Store, setting: str | None, *, tries: bool) -> str:
@@ -48,7 +48,7 @@ def _embedder_check(store: Store, setting: str | None, *, tries: bool) -> str:
 
 
 @contextmanager
-def folder_site(path: Path) -> Iterator[Site]:
+def folder_handle(path: Path) -> Iterator[AdminHandle]:
     from memline.adapters.embedded import health
     from memline.adapters.embedded.database import Database
     from memline.adapters.embedded.dead_letters import SqliteDeadLetters
@@ -58,18 +58,18 @@ def folder_site(path: Path) -> Iterator[Site]:
 
     with closing(Database(path.expanduser())) as database:
         store = SqliteStore(database)
-        checks: list[Check] = [
+        checks: list[HealthCheck] = [
             ("file", lambda: health.check_file(database)),
             ("disk", lambda: health.check_disk(database.folder)),
             ("clock", lambda: health.check_clock(database.clock)),
             ("embedder", lambda: _embedder_check(store, Settings().optional("MEMLINE_EMBEDDER"), tries=True)),
         ]
-        yield Site(
+        yield AdminHandle(
             store, SqliteIndex(database), SqliteQueue(database, database.clock), SqliteDeadLetters(database), checks
         )
 
 
-def stack_site(stack: str) -> Site:
+def stack_handle(stack: str) -> AdminHandle:
     from memline.adapters.aws import health
     from memline.adapters.aws.clients import aws_client
     from memline.adapters.aws.dead_letters import SqsDeadLetters
@@ -77,7 +77,7 @@ def stack_site(stack: str) -> Site:
 
     settings = stack_settings(stack)
     store, setting = aws_store(settings, Clock()), settings.required("MEMLINE_EMBEDDER")
-    checks: list[Check] = [
+    checks: list[HealthCheck] = [
         ("table", lambda: health.check_table(settings.required("MEMLINE_TABLE"))),
         ("api", lambda: health.check_api(stack)),
         ("triggers", lambda: health.check_triggers(stack)),
@@ -85,4 +85,4 @@ def stack_site(stack: str) -> Site:
         ("embedder", lambda: _embedder_check(store, setting, tries=setting.startswith("bedrock:"))),
     ]
     letters = SqsDeadLetters(aws_client("sqs"), settings.required("MEMLINE_DEAD_LETTERS"))
-    return Site(store, aws_index(settings, store), aws_queue(settings), letters, checks)
+    return AdminHandle(store, aws_index(settings, store), aws_queue(settings), letters, checks)

@@ -14,14 +14,14 @@ from memline.domain.time import Clock
 from memline.ports import Ports
 from memline.ports.embedder import Embedder
 from memline.ports.index import Index
-from memline.ports.queue import Lane
+from memline.ports.queue import QueueName
 from memline.ports.store import Store
 from memline.service.deployment import pin_embedder
 from memline.settings import Settings
 from memline.wiring.chat import build_chat_model
 from memline.wiring.embedders import DEFAULT, build_embedder
 from memline.wiring.rerankers import NONE, build_reranker
-from memline.wiring.webhooks import build_courier
+from memline.wiring.webhooks import build_webhook_sender
 
 _OUTPUTS = {
     "TableName": "MEMLINE_TABLE",
@@ -60,7 +60,7 @@ def aws_store(settings: Settings, clock: Clock) -> DynamoStore:
 
 
 def aws_queue(settings: Settings) -> SqsQueue:
-    urls = {lane: settings.required(f"MEMLINE_{lane.upper()}_QUEUE") for lane in get_args(Lane)}
+    urls = {queue_name: settings.required(f"MEMLINE_{queue_name.upper()}_QUEUE") for queue_name in get_args(QueueName)}
     return SqsQueue(aws_client("sqs"), urls, settings.required("MEMLINE_DEAD_LETTERS"))
 
 
@@ -79,12 +79,12 @@ def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Cl
     embedder = embedder or build_embedder(setting, settings)
     pin_embedder(store, embedder, setting)
     reranker, chat = build_reranker(settings, default=NONE), build_chat_model(settings)
-    index, courier, required = (
+    index, webhook_sender, required = (
         aws_index(settings, store),
-        build_courier(settings),
+        build_webhook_sender(settings),
         settings.flag("MEMLINE_REQUIRE_SPACE"),
     )
-    return Ports(store, index, queue, embedder, courier, clock, reranker, chat, require_space=required)
+    return Ports(store, index, queue, embedder, webhook_sender, clock, reranker, chat, require_space=required)
 
 
 class _IndexOnDemand:

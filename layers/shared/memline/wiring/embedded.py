@@ -17,7 +17,7 @@ from memline.settings import Settings
 from memline.wiring.chat import build_chat_model
 from memline.wiring.embedders import DEFAULT, build_embedder
 from memline.wiring.rerankers import LOCAL, build_reranker
-from memline.wiring.webhooks import build_courier
+from memline.wiring.webhooks import build_webhook_sender
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,13 @@ def open_folder(
             embedder = pin.setting if pin else DEFAULT
         model = build_embedder(embedder, settings) if isinstance(embedder, str) else embedder
         reranker = build_reranker(settings, default=LOCAL)
-        chat, courier = build_chat_model(settings, chat_model), build_courier(settings)
+        chat, webhook_sender = build_chat_model(settings, chat_model), build_webhook_sender(settings)
         require_space = settings.flag("MEMLINE_REQUIRE_SPACE")
         pin_embedder(store, model, embedder if isinstance(embedder, str) else model.name)
     except BaseException:
         database.close()
         raise
     ports = Ports(
-        store, SqliteIndex(database), queue, model, courier, clock, reranker, chat, require_space=require_space
+        store, SqliteIndex(database), queue, model, webhook_sender, clock, reranker, chat, require_space=require_space
     )
     return Folder(ports, database, store, queue)

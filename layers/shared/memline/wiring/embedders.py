@@ -3,7 +3,7 @@
 import os
 from urllib.parse import parse_qsl
 
-from memline.adapters.embedders.caching import DependableEmbedder
+from memline.adapters.embedders.caching import CachingRetryingEmbedder
 from memline.domain import limits
 from memline.domain.errors import ConfigurationError
 from memline.ports.embedder import Embedder
@@ -35,7 +35,7 @@ def build_embedder(setting: str, settings: Settings) -> Embedder:
     embedder = _model(kind, model, width, options, settings)
     if embedder.width > limits.VECTOR_WIDTH:
         raise ConfigurationError(f"vectors can be at most {limits.VECTOR_WIDTH} wide, not {embedder.width}")
-    return DependableEmbedder(embedder)
+    return CachingRetryingEmbedder(embedder)
 
 
 def model_threads(settings: Settings) -> int:
@@ -71,5 +71,5 @@ def _model(kind: str, model: str, width: int | None, options: dict[str, str], se
     tokens, pooling = positive(options.get("tokens", "256"), "the embedder's tokens"), options.get("pooling", "mean")
     if pooling not in ("mean", "cls") or tokens < 32:
         raise ConfigurationError("the embedder's pooling must be mean or cls, and its tokens at least 32")
-    reading = onnx.Reading(tokens, pooling, options.get("query_prefix", ""), options.get("passage_prefix", ""))
+    reading = onnx.InputOptions(tokens, pooling, options.get("query_prefix", ""), options.get("passage_prefix", ""))
     return onnx.other_embedder(model, options.get("file", "onnx/model.onnx"), width, reading, model_threads(settings))

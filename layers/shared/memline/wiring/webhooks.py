@@ -1,9 +1,9 @@
 """Builds the sender of webhooks."""
 
-from memline.adapters.webhook_sender import HttpCourier
-from memline.ports.webhook_sender import Courier
+from memline.adapters.webhook_sender import HttpWebhookSender
+from memline.ports.webhook_sender import WebhookSender
 from memline.settings import Settings
 
 
-def build_courier(settings: Settings) -> Courier:
-    return HttpCourier(allow_private=settings.flag("MEMLINE_PRIVATE_WEBHOOKS"))
+def build_webhook_sender(settings: Settings) -> WebhookSender:
+    return HttpWebhookSender(allow_private=settings.flag("MEMLINE_PRIVATE_WEBHOOKS"))

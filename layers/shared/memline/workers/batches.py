@@ -16,18 +16,18 @@ from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
 from memline.domain.errors import UnavailableError
 from memline.ports import Ports
-from memline.ports.queue import Delivery, Queue
+from memline.ports.queue import Queue, QueueMessage
 from memline.ports.store import Key
-from memline.service.indexing.indexer import index_marks
+from memline.service.indexing.indexer import process_outbox
 from memline.service.reporting import log_failure
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from memline.service.storage.queue_messages import first_arrival
 
 logger = logging.getLogger(__name__)
 
 
 def consume_queue(
-    queue: Queue, event: dict[str, Any], consume: Callable[[Delivery], None]
+    queue: Queue, event: dict[str, Any], consume: Callable[[QueueMessage], None]
 ) -> PartialItemFailureResponse:
     """Hand each message over in order. A failure holds back the rest of its own group, and no other."""
 
@@ -52,9 +52,9 @@ def consume_queue(
     return response
 
 
-def _delivery(record: dict[str, Any]) -> Delivery:
+def _delivery(record: dict[str, Any]) -> QueueMessage:
     attributes = record["attributes"]
-    return Delivery(
+    return QueueMessage(
         record["messageId"],
         record["body"],
         first_arrival(attributes),
@@ -72,7 +72,9 @@ def consume_stream(ports: Ports, event: dict[str, Any], should_stop: Callable[[]
         return Key(record.dynamodb.keys["pk"], record.dynamodb.keys["sk"])
 
     keys = {key_of(DynamoDBRecord(record)) for record in event["Records"]}
-    remaining = index_marks(ports, [key for key in keys if key.partition.startswith(f"{Kind.MARK}|")], should_stop)
+    remaining = process_outbox(
+        ports, [key for key in keys if key.partition.startswith(f"{Prefix.OUTBOX}|")], should_stop
+    )
 
     def handle(record: DynamoDBRecord) -> None:
         if key_of(record) in remaining:

@@ -15,13 +15,13 @@ from memline.domain.errors import MemlineError, UnavailableError
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
 from memline.ports.inbox import Inbox
-from memline.ports.queue import Delivery
+from memline.ports.queue import QueueMessage
 from memline.service.dispatch.consume import consume_event, consume_job
 from memline.service.dispatch.sweep import sweep
 from memline.service.documents.inbox import dropped_key, take_dropped_file
 from memline.service.indexing.rebuild import continue_rebuild, watch_index
 from memline.service.reporting import log_failure
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from memline.workers.batches import consume_queue, consume_stream
 
 STREAM_GRACE = 2 * MINUTE
@@ -57,11 +57,11 @@ def _counted(event: dict[str, Any], response: PartialItemFailureResponse) -> Par
 
 
 def ingest(ports: Ports, event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
-    def consume(delivery: Delivery) -> None:
+    def consume(queue_message: QueueMessage) -> None:
         # A timeout would fail the whole batch, and with it the events of other spaces.
         if context.get_remaining_time_in_millis() < _EVENT_MILLISECONDS:
             raise UnavailableError("too little time is left to start this event")
-        consume_event(ports, delivery)
+        consume_event(ports, queue_message)
 
     return _counted(event, consume_queue(ports.queue, event, consume))
 
@@ -73,11 +73,11 @@ def jobs(ports: Ports, event: dict[str, Any], context: LambdaContext) -> Partial
 
 
 def parser(ports: Ports, inbox: Inbox, event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
-    def consume(delivery: Delivery) -> None:
-        if key := dropped_key(delivery):
-            take_dropped_file(ports, inbox, key, delivery)
+    def consume(queue_message: QueueMessage) -> None:
+        if key := dropped_key(queue_message):
+            take_dropped_file(ports, inbox, key, queue_message)
         else:
-            consume_job(ports, delivery, _running_out(context))
+            consume_job(ports, queue_message, _running_out(context))
 
     return _counted(event, consume_queue(ports.queue, event, consume))
 
@@ -91,10 +91,10 @@ def sweeper(ports: Ports, context: LambdaContext) -> dict[str, int]:
     handled = sweep(ports, grace=STREAM_GRACE, should_stop=_running_out(context))
     ports.store.tidy(ports.clock.now())
     counts = {
-        "OverdueMarks": handled[Kind.MARK],
+        "OverdueMarks": handled[Prefix.OUTBOX],
         "OldestPendingSeconds": handled.longest_wait // SECOND,
-        "Expired": handled[Kind.BY_TIME],
-        "Reminders": handled[Kind.ERASURE],
+        "Expired": handled[Prefix.BY_TIME],
+        "Reminders": handled[Prefix.ERASURE],
     }
     counts |= {} if flawed is None else {"IndexNeedsRebuild": int(flawed)}
     _publish(**counts)

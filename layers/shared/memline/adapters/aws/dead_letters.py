@@ -6,7 +6,7 @@ from typing import Any
 
 from memline.adapters.aws.clients import translated
 from memline.ports.dead_letters import DeadLetter
-from memline.ports.queue import Delivery
+from memline.ports.queue import QueueMessage
 from memline.service.storage.queue_messages import first_arrival
 
 _HELD_SECONDS = 600
@@ -52,7 +52,7 @@ def _letter(message: dict[str, Any]) -> DeadLetter:
     arrived_at = first_arrival(attributes)
     # One that was refused is a copy, which notes the id and the time of the original.
     if (noted := notes.get("arrived_at") or "").isdecimal():
-        delivery = Delivery(attributes["MessageGroupId"], message["Body"], min(int(noted), arrived_at), 1)
+        queue_message = QueueMessage(attributes["MessageGroupId"], message["Body"], min(int(noted), arrived_at), 1)
     else:
-        delivery = Delivery(message["MessageId"], message["Body"], arrived_at, 1)
-    return DeadLetter(delivery, notes.get("reason"), message["ReceiptHandle"])
+        queue_message = QueueMessage(message["MessageId"], message["Body"], arrived_at, 1)
+    return DeadLetter(queue_message, notes.get("reason"), message["ReceiptHandle"])

@@ -5,7 +5,7 @@ from typing import Any
 
 from memline.adapters.aws.clients import translated
 from memline.domain.limits import EVENT_BYTES
-from memline.ports.queue import Delivery, Lane
+from memline.ports.queue import QueueMessage, QueueName
 
 _REASON_CHARACTERS = 500
 _RETRY_SECONDS = (1, 5, 25, 125, 300)
@@ -13,30 +13,30 @@ _RETRY_SECONDS = (1, 5, 25, 125, 300)
 
 
 class SqsQueue:
-    def __init__(self, client: Any, urls: Mapping[Lane, str], dead_letters: str) -> None:
+    def __init__(self, client: Any, urls: Mapping[QueueName, str], dead_letters: str) -> None:
         self._client, self._urls, self._dead_letters = client, urls, dead_letters
 
-    def send(self, lane: Lane, body: str, *, group: str, deduplication: str) -> None:
-        self._send(self._urls[lane], body, group, deduplication)
+    def send(self, queue_name: QueueName, body: str, *, group: str, deduplication: str) -> None:
+        self._send(self._urls[queue_name], body, group, deduplication)
 
-    def postpone(self, delivery: Delivery) -> None:
+    def postpone(self, queue_message: QueueMessage) -> None:
         """Left alone, the message and its whole group would wait out the queue's visibility timeout."""
-        name = delivery.source.rpartition(":")[2]
+        name = queue_message.source.rpartition(":")[2]
         (url,) = (url for url in self._urls.values() if url.endswith(f"/{name}"))
-        seconds = _RETRY_SECONDS[min(delivery.attempt, len(_RETRY_SECONDS)) - 1]
+        seconds = _RETRY_SECONDS[min(queue_message.attempt, len(_RETRY_SECONDS)) - 1]
         with translated("SQS", "queue_unavailable"):
             self._client.change_message_visibility(
-                QueueUrl=url, ReceiptHandle=delivery.receipt, VisibilityTimeout=seconds
+                QueueUrl=url, ReceiptHandle=queue_message.receipt, VisibilityTimeout=seconds
             )
 
-    def reject(self, delivery: Delivery, reason: str) -> None:
+    def reject(self, queue_message: QueueMessage, reason: str) -> None:
         value = reason.encode("unicode_escape").decode()[:_REASON_CHARACTERS]
         # Attributes count towards a message's size.
-        fits = len(delivery.body.encode()) + 2 * _REASON_CHARACTERS < EVENT_BYTES
-        notes = {"reason": value, "arrived_at": str(delivery.arrived_at)}
+        fits = len(queue_message.body.encode()) + 2 * _REASON_CHARACTERS < EVENT_BYTES
+        notes = {"reason": value, "arrived_at": str(queue_message.arrived_at)}
         attributes = {name: {"DataType": "String", "StringValue": text} for name, text in notes.items()}
         extra = {"MessageAttributes": attributes} if fits else {}
-        self._send(self._dead_letters, delivery.body, delivery.id, delivery.id, **extra)
+        self._send(self._dead_letters, queue_message.body, queue_message.id, queue_message.id, **extra)
 
     def _send(self, url: str, body: str, group: str, deduplication: str, **extra: Any) -> None:
         with translated("SQS", "queue_unavailable"):

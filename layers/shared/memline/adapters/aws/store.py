@@ -78,11 +78,11 @@ class DynamoStore:
                 if row["sk"]["S"] not in (after, before) and (item := self._item(row)):
                     yield item
 
-    def count(self, partition: str, *, not_due_at: int | None = None, at_most: int | None = None) -> int:
+    def count(self, partition: str, *, not_scheduled_by: int | None = None, at_most: int | None = None) -> int:
         query = _range(partition)
-        if not_due_at is not None:
+        if not_scheduled_by is not None:
             query["FilterExpression"] = "attribute_not_exists(due) OR due > :now"
-            query["ExpressionAttributeValues"][":now"] = {"N": str(not_due_at)}
+            query["ExpressionAttributeValues"][":now"] = {"N": str(not_scheduled_by)}
         total = 0
         for answer in self._table.pages(**query, Select="COUNT"):
             total += answer["Count"]
@@ -137,7 +137,7 @@ class DynamoStore:
             "Delete" if isinstance(write, Delete) else "ConditionCheck": {**action, "Key": key_attributes(write.key)}
         }
 
-    def due(self, now: int, limit: int) -> list[Key]:
+    def scheduled_by(self, now: int, limit: int) -> list[Key]:
         def first_page(shard: int) -> Any:
             values = {":lane": {"N": str(shard)}, ":now": {"N": str(now)}}
             query = {"KeyConditionExpression": "lane = :lane AND due <= :now", "ExpressionAttributeValues": values}
@@ -166,8 +166,8 @@ def _row(put: Put, revision: str) -> Row:
     row = {**key_attributes(put.key), "format": {"N": str(FORMAT)}, "rev": {"S": revision}}
     if not revision.startswith(_LARGE):
         row["body"] = {"B": put.body}
-    if put.due is not None:
-        row |= {"due": {"N": str(put.due)}, "lane": {"N": str(due_shard(put.key))}}
+    if put.scheduled_at is not None:
+        row |= {"due": {"N": str(put.scheduled_at)}, "lane": {"N": str(due_shard(put.key))}}
     if put.keep_until is not None:
         row["expires"] = {"N": str(put.keep_until // SECOND)}
     return row

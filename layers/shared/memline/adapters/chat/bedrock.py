@@ -15,7 +15,7 @@ from memline.domain.context.chat import attachments, compact, parsed_arguments, 
 from memline.domain.errors import InvalidInputError, UnavailableError
 from memline.ports.chat import ChatRequest, Delta, ModelSetupError, model_failure
 
-Part = dict[str, Any]
+ContentBlock = dict[str, Any]
 
 _STATUS = {"validationexception": 400, "accessdeniedexception": 403, "resourcenotfoundexception": 404}
 _FINISH = {
@@ -74,7 +74,7 @@ def converse_request(request: ChatRequest, model: str) -> dict[str, Any]:
     return {"modelId": request.model or model, "messages": turns, **{k: v for k, v in parts.items() if v}}
 
 
-def _tools(tools: Sequence[Mapping[str, Any]], choice: Any) -> Part:
+def _tools(tools: Sequence[Mapping[str, Any]], choice: Any) -> ContentBlock:
     if not tools or choice == "none":
         return {}
     specifications = [
@@ -85,7 +85,7 @@ def _tools(tools: Sequence[Mapping[str, Any]], choice: Any) -> Part:
         }
         for function in (tool.get("function") or {} for tool in tools)
     ]
-    configuration: Part = {"tools": [{"toolSpec": specification} for specification in specifications]}
+    configuration: ContentBlock = {"tools": [{"toolSpec": specification} for specification in specifications]}
     match choice:
         case "required":
             configuration["toolChoice"] = {"any": {}}
@@ -94,9 +94,9 @@ def _tools(tools: Sequence[Mapping[str, Any]], choice: Any) -> Part:
     return configuration
 
 
-def _alternating(messages: Sequence[Part], model: str, *, with_tools: bool) -> list[Part]:
+def _alternating(messages: Sequence[ContentBlock], model: str, *, with_tools: bool) -> list[ContentBlock]:
     """Converse wants the user first and last, no role twice in a row, and no empty text."""
-    turns: list[Part] = []
+    turns: list[ContentBlock] = []
     for message in messages:
         role = "assistant" if message.get("role") == "assistant" else "user"
         for part in _parts(message, with_tools):
@@ -110,7 +110,7 @@ def _alternating(messages: Sequence[Part], model: str, *, with_tools: bool) -> l
     return turns if turns[-1]["role"] == "user" else [*turns, _filler("user", "(Go on.)")]
 
 
-def _may_follow(before: Part, part: Part, model: str) -> bool:
+def _may_follow(before: ContentBlock, part: ContentBlock, model: str) -> bool:
     """Whether two parts can share a turn. Some models refuse one that has both words and a tool's call or result."""
     if "toolResult" in before and "toolResult" not in part:
         return False
@@ -118,15 +118,15 @@ def _may_follow(before: Part, part: Part, model: str) -> bool:
     return not ("toolUse" in part and "toolUse" not in before and any(maker in model for maker in _CALLS_APART))
 
 
-def _filler(role: str, text: str) -> Part:
+def _filler(role: str, text: str) -> ContentBlock:
     return {"role": role, "content": [{"text": text}]}
 
 
-def _text(text: str) -> list[Part]:
+def _text(text: str) -> list[ContentBlock]:
     return [{"text": text}] if text.strip() else []
 
 
-def _parts(message: Part, with_tools: bool) -> Iterator[Part]:
+def _parts(message: ContentBlock, with_tools: bool) -> Iterator[ContentBlock]:
     """A request that offers no tools may not mention any, so earlier calls then become text."""
     text = text_of(message)
     if message.get("role") == "tool" and with_tools:
@@ -145,7 +145,7 @@ def _safe(name: object) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", str(name or "_"))[-64:]
 
 
-def _image(part: Part) -> Part:
+def _image(part: ContentBlock) -> ContentBlock:
     if not (found := _IMAGE.fullmatch(str(part.get("image_url", {}).get("url")))) or len(found[2]) % 4:
         message = "Bedrock takes only PNG, JPEG, GIF and WebP images, as data URLs"
         raise InvalidInputError(message, code="model_refused", field="messages")
@@ -161,7 +161,7 @@ def _finish_reason(stop_reason: str, *, has_content: bool) -> str:
     return _FINISH.get(stop_reason, "stop")
 
 
-def _whole(answer: Part) -> Iterator[Delta]:
+def _whole(answer: ContentBlock) -> Iterator[Delta]:
     parts = answer["output"].get("message", {}).get("content", ())
     has_content = any(part.get("text") or part.get("toolUse") for part in parts)
     finish_reason = _finish_reason(answer["stopReason"], has_content=has_content)
@@ -173,7 +173,7 @@ def _whole(answer: Part) -> Iterator[Delta]:
     yield Delta(finish_reason=finish_reason, usage=_usage(answer))
 
 
-def _streamed(events: Iterator[Part]) -> Iterator[Delta]:
+def _streamed(events: Iterator[ContentBlock]) -> Iterator[Delta]:
     finished = has_content = False
     for event in events:
         if "contentBlockDelta" in event:
@@ -194,6 +194,6 @@ def _streamed(events: Iterator[Part]) -> Iterator[Delta]:
         raise UnavailableError("Bedrock broke its reply off", code="model_unavailable")
 
 
-def _usage(answer: Part) -> dict[str, int]:
+def _usage(answer: ContentBlock) -> dict[str, int]:
     names = {"prompt_tokens": "inputTokens", "completion_tokens": "outputTokens", "total_tokens": "totalTokens"}
     return {ours: answer.get("usage", {}).get(theirs, 0) for ours, theirs in names.items()}

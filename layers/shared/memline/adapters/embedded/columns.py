@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from memline.domain.filters.conditions import MISSING, AllOf, AnyOf, Condition, Fields, Filter, Not, Path, lookup
 from memline.domain.values import canonical
 
-Mask = NDArray[np.bool_]
+SlotMask = NDArray[np.bool_]
 FieldReader = Callable[[int], Iterator[tuple[str, Fields]]]
 """Yields the ref and fields of every memory written after a sequence number."""
 
@@ -31,7 +31,7 @@ class _Column:
             if code == len(self._values):
                 self._values.append(value)
 
-    def mask(self, condition: Condition) -> Mask:
+    def mask(self, condition: Condition) -> SlotMask:
         if condition.operator == "$in":
             verdicts = np.zeros(len(self._values), np.bool_)
             verdicts[[self._code_of[choice] for choice in condition.choices if choice in self._code_of]] = True
@@ -45,9 +45,9 @@ class Columns:
 
     def __init__(self) -> None:
         self._columns: OrderedDict[Path, _Column] = OrderedDict()
-        self._latest: tuple[Filter, int, Mask] | None = None
+        self._latest: tuple[Filter, int, SlotMask] | None = None
 
-    def mask(self, filter: Filter, slots: Mapping[str, int], length: int, seq: int, read: FieldReader) -> Mask:
+    def mask(self, filter: Filter, slots: Mapping[str, int], length: int, seq: int, read: FieldReader) -> SlotMask:
         # By identity, because filters that differ only in 1 and true compare equal.
         if self._latest and self._latest[0] is filter and self._latest[1] == seq:
             return self._latest[2]
@@ -68,8 +68,8 @@ class Columns:
         self._latest = filter, seq, self._evaluate(filter)
         return self._latest[2]
 
-    def _evaluate(self, filter: Filter) -> Mask:
-        mask: Mask
+    def _evaluate(self, filter: Filter) -> SlotMask:
+        mask: SlotMask
         match filter:
             case Condition():
                 mask = self._columns[filter.path].mask(filter)

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from memline.adapters.embedded.database import WANT_SCRUB, Database
 from memline.ports.dead_letters import DeadLetter
-from memline.ports.queue import Delivery
+from memline.ports.queue import QueueMessage
 
 _NEXT = "SELECT id, body, arrived_at, reason FROM messages WHERE lane = 'dead' AND id > ? ORDER BY id LIMIT 1"
 
@@ -29,7 +29,7 @@ class SqliteDeadLetters:
             if not rows:
                 return
             number, body, arrived_at, reason = rows[0]
-            yield DeadLetter(Delivery(str(number), body, arrived_at, 1), reason, str(number))
+            yield DeadLetter(QueueMessage(str(number), body, arrived_at, 1), reason, str(number))
 
     def remove(self, letter: DeadLetter) -> None:
         with self._database.transaction() as connection:

@@ -14,10 +14,10 @@ from memline.adapters.embedded.table import Table
 from memline.domain.errors import MemlineError
 from memline.domain.filters.conditions import Fields, Filter
 from memline.domain.limits import MIB
-from memline.domain.ranking.index_entry import Entry
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.index_entry import IndexEntry
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.values import dump_json
-from memline.ports.index import Change, Nominees, Shelf
+from memline.ports.index import Change, IndexPartition, IndexResult
 
 _RESIDENT_BYTES = 512 * MIB
 _PURGED_AT_ONCE = 1000
@@ -38,15 +38,15 @@ class SqliteIndex:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._tables: OrderedDict[Shelf, Table] = OrderedDict()
+        self._tables: OrderedDict[IndexPartition, Table] = OrderedDict()
         self._lock = threading.Lock()
 
     def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
         rows = [
             {
-                "scope": change.shelf.scope,
+                "scope": change.index_partition.scope,
                 "ref": change.ref,
-                "serial": change.serial,
+                "serial": change.sequence_number,
                 "entry": change.entry and change.entry.pack(),
                 "fields": change.entry and dump_json(change.fields),
             }
@@ -58,32 +58,36 @@ class SqliteIndex:
                 connection.execute(WANT_SCRUB)
         return {}
 
-    def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees:
-        with self._caught_up(shelf) as (table, read):
-            return table.search(probe, filter, limit, read)
+    def search(
+        self, index_partition: IndexPartition, parsed_query: ParsedQuery, filter: Filter | None, limit: int
+    ) -> IndexResult:
+        with self._caught_up(index_partition) as (table, read):
+            return table.search(parsed_query, filter, limit, read)
 
-    def around(self, shelf: Shelf, entries: Sequence[Entry], reach: int, filter: Filter | None) -> list[Entry]:
-        with self._caught_up(shelf) as (table, read):
+    def around(
+        self, index_partition: IndexPartition, entries: Sequence[IndexEntry], reach: int, filter: Filter | None
+    ) -> list[IndexEntry]:
+        with self._caught_up(index_partition) as (table, read):
             return table.around(entries, reach, filter, read)
 
     @contextmanager
-    def _caught_up(self, shelf: Shelf) -> Iterator[tuple[Table, FieldReader]]:
-        table = self._table(shelf)
+    def _caught_up(self, index_partition: IndexPartition) -> Iterator[tuple[Table, FieldReader]]:
+        table = self._table(index_partition)
         with table.lock, self._database.snapshot() as connection:
             size = table.size
             query = "SELECT seq, ref, entry FROM entries WHERE scope = ? AND seq > ? ORDER BY seq"
-            for seq, ref, entry in connection.execute(query, (shelf.scope, table.seq)):
-                table.put(seq, ref, entry and Entry.unpack(entry))
-            yield table, partial(_fields, connection, shelf)
+            for seq, ref, entry in connection.execute(query, (index_partition.scope, table.seq)):
+                table.put(seq, ref, entry and IndexEntry.unpack(entry))
+            yield table, partial(_fields, connection, index_partition)
         if table.size != size:
             self._evict()
 
-    def purge(self, shelf: Shelf) -> None:
+    def purge(self, index_partition: IndexPartition) -> None:
         size = "coalesce(length(entry) + length(fields), 0)"
-        while self._database.purge("entries", ("scope", shelf.scope), size, _PURGED_AT_ONCE):
+        while self._database.purge("entries", ("scope", index_partition.scope), size, _PURGED_AT_ONCE):
             pass
         with self._lock:
-            self._tables.pop(shelf, None)
+            self._tables.pop(index_partition, None)
 
     def flaw(self) -> None:
         """The entries share their file, and so their fate, with the store."""
@@ -101,10 +105,12 @@ class SqliteIndex:
             if connection.execute(_REMOVE_UP_TO, (rebuild,)).rowcount:
                 connection.execute(WANT_SCRUB)
 
-    def _table(self, shelf: Shelf) -> Table:
+    def _table(self, index_partition: IndexPartition) -> Table:
         with self._lock:
-            table = self._tables.pop(shelf, None)
-            self._tables[shelf] = table = Table(shelf.width) if table is None or table.mostly_dead else table
+            table = self._tables.pop(index_partition, None)
+            self._tables[index_partition] = table = (
+                Table(index_partition.width) if table is None or table.mostly_dead else table
+            )
             return table
 
     def _evict(self) -> None:
@@ -114,6 +120,8 @@ class SqliteIndex:
                 resident -= self._tables.popitem(last=False)[1].size
 
 
-def _fields(connection: sqlite3.Connection, shelf: Shelf, after: int) -> Iterator[tuple[str, Fields]]:
+def _fields(
+    connection: sqlite3.Connection, index_partition: IndexPartition, after: int
+) -> Iterator[tuple[str, Fields]]:
     query = "SELECT ref, fields FROM entries WHERE scope = ? AND seq > ? AND entry IS NOT NULL"
-    return ((ref, json.loads(fields)) for ref, fields in connection.execute(query, (shelf.scope, after)))
+    return ((ref, json.loads(fields)) for ref, fields in connection.execute(query, (index_partition.scope, after)))

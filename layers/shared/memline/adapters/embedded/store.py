@@ -33,9 +33,9 @@ class SqliteStore:
                 for start in range(0, len(sorts), _KEYS_PER_STATEMENT):
                     some = sorts[start : start + _KEYS_PER_STATEMENT]
                     query = f"{_SELECT} AND sort IN ({','.join('?' * len(some))})"
-                    for sort, body, revision, due in connection.execute(query, (partition, *some)).fetchall():
+                    for sort, body, revision, scheduled_at in connection.execute(query, (partition, *some)).fetchall():
                         key = Key(partition, sort)
-                        found[key] = Item(key, body, revision, due)
+                        found[key] = Item(key, body, revision, scheduled_at)
         return found
 
     def scan(
@@ -63,21 +63,21 @@ class SqliteStore:
         size = 0
         with self._database.connection() as connection:
             rows = connection.execute(query, (partition, *bounds.values(), page))
-            for sort, body, revision, due in rows:
-                items.append(Item(Key(partition, sort), body, revision, due))
+            for sort, body, revision, scheduled_at in rows:
+                items.append(Item(Key(partition, sort), body, revision, scheduled_at))
                 if (size := size + len(body)) > _PAGE_BYTES:
                     rows.close()
                     return items, True
         return items, len(items) == page
 
-    def count(self, partition: str, *, not_due_at: int | None = None, at_most: int | None = None) -> int:
+    def count(self, partition: str, *, not_scheduled_by: int | None = None, at_most: int | None = None) -> int:
         with self._database.snapshot() as connection:
             total: int = connection.execute("SELECT count(*) FROM items WHERE partition = ?", (partition,)).fetchone()[
                 0
             ]
-            if not_due_at is not None:
+            if not_scheduled_by is not None:
                 query = "SELECT count(*) FROM items INDEXED BY items_due WHERE due <= ? AND partition = ?"
-                total -= connection.execute(query, (not_due_at, partition)).fetchone()[0]
+                total -= connection.execute(query, (not_scheduled_by, partition)).fetchone()[0]
         return total if at_most is None else min(total, at_most)
 
     def commit(self, writes: Sequence[Write]) -> dict[Key, str]:
@@ -89,15 +89,17 @@ class SqliteStore:
                 if write.expected != ANY and _revision(connection, write.key) != write.expected:
                     raise ContentionError
             connection.executemany(_DELETE, [write.key for write in writes if isinstance(write, Delete)])
-            connection.executemany(_PUT, [(*put.key, revision, put.due, put.keep_until, put.body) for put in puts])
+            connection.executemany(
+                _PUT, [(*put.key, revision, put.scheduled_at, put.keep_until, put.body) for put in puts]
+            )
             if any(isinstance(write, Delete) and write.shred for write in writes):
                 connection.execute(WANT_SCRUB)
                 self.has_shredded = True
-        if any(put.due is not None for put in puts):
+        if any(put.scheduled_at is not None for put in puts):
             self.work_waiting.set()
         return dict.fromkeys((put.key for put in puts), revision)
 
-    def due(self, now: int, limit: int) -> list[Key]:
+    def scheduled_by(self, now: int, limit: int) -> list[Key]:
         with self._database.connection() as connection:
             rows = connection.execute(
                 "SELECT partition, sort FROM items WHERE due <= ? ORDER BY due LIMIT ?", (now, limit)

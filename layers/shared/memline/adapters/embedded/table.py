@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memline.adapters.embedded.columns import Columns, FieldReader, Mask
+from memline.adapters.embedded.columns import Columns, FieldReader, SlotMask
 from memline.domain.filters.conditions import Filter
-from memline.domain.ranking.index_entry import Entry, Flag
+from memline.domain.ranking.index_entry import Flag, IndexEntry
 from memline.domain.ranking.keywords import Scores, Statistics
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.vectors import Vectors
-from memline.ports.index import BY_DATE, Nominees
+from memline.ports.index import BY_DATE, IndexResult
 
 _BYTES_PER_ENTRY = 1000
 _UNDATED = -(2**63)
@@ -30,7 +30,7 @@ def _with_room(values: NDArray[Any], length: int) -> NDArray[Any]:
     return grown
 
 
-def _best(scores: NDArray[Any], eligible: Mask, limit: int) -> list[int]:
+def _best(scores: NDArray[Any], eligible: SlotMask, limit: int) -> list[int]:
     slots = np.flatnonzero(eligible)
     if len(slots) > limit:
         slots = slots[np.argpartition(scores[slots], -limit)[-limit:]]
@@ -45,7 +45,7 @@ class Table:
         self.seq = 0
         self.size = 0
         """Bytes, roughly."""
-        self._entries: list[Entry | None] = []
+        self._entries: list[IndexEntry | None] = []
         self._slots: dict[str, int] = {}
         self._alive = np.zeros(0, np.bool_)
         self._lengths = np.zeros(0, np.float64)
@@ -64,27 +64,27 @@ class Table:
     def mostly_dead(self) -> bool:
         return len(self._entries) > 2 * len(self._slots) + 1000
 
-    def put(self, seq: int, ref: str, entry: Entry | None) -> None:
+    def put(self, seq: int, ref: str, entry: IndexEntry | None) -> None:
         if (slot := self._slots.pop(ref, None)) is not None:
-            if (old := self._entries[slot]) and (traits := old.traits).thread:
-                turns = self._threads[traits.thread]
-                del turns[bisect_left(turns, (traits.time, traits.arrival, slot))]
+            if (old := self._entries[slot]) and (features := old.features).thread:
+                turns = self._threads[features.thread]
+                del turns[bisect_left(turns, (features.time, features.arrival, slot))]
             self._entries[slot], self._alive[slot] = None, False
             self._length -= int(self._lengths[slot])
         if entry:
             self._append(entry)
         self.seq = seq
 
-    def _append(self, entry: Entry) -> None:
+    def _append(self, entry: IndexEntry) -> None:
         slot = self._slots[entry.ref] = len(self._entries)
         self._entries.append(entry)
         self._alive, self._lengths = _with_room(self._alive, slot + 1), _with_room(self._lengths, slot + 1)
         self._alive[slot], self._lengths[slot] = True, len(entry.terms)
         self._length += len(entry.terms)
-        traits, self._times = entry.traits, _with_room(self._times, slot + 1)
-        self._times[slot] = traits.time if traits.flags & Flag.DATED.value else _UNDATED
-        if traits.thread:
-            insort(self._threads.setdefault(traits.thread, []), (traits.time, traits.arrival, slot))
+        features, self._times = entry.features, _with_room(self._times, slot + 1)
+        self._times[slot] = features.time if features.flags & Flag.DATED.value else _UNDATED
+        if features.thread:
+            insort(self._threads.setdefault(features.thread, []), (features.time, features.arrival, slot))
         first, self._rows = self._rows, self._rows + len(entry.vectors)
         self._matrix, self._row_slots = _with_room(self._matrix, self._rows), _with_room(self._row_slots, self._rows)
         self._matrix[first : self._rows], self._row_slots[first : self._rows] = entry.vectors, slot
@@ -94,26 +94,28 @@ class Table:
             postings.extend((slot, count))
         self.size += 2 * (entry.vectors.nbytes + entry.terms.nbytes) + _BYTES_PER_ENTRY
 
-    def search(self, probe: Probe, filter: Filter | None, limit: int, read: FieldReader) -> Nominees:
+    def search(self, parsed_query: ParsedQuery, filter: Filter | None, limit: int, read: FieldReader) -> IndexResult:
         eligible = self._eligible(filter, read)
-        statistics, keyword = self._keyword_scores(probe)
-        by_keyword = _best(keyword, eligible & (keyword > 0), limit) if len(probe.terms) else []
+        statistics, keyword = self._keyword_scores(parsed_query)
+        by_keyword = _best(keyword, eligible & (keyword > 0), limit) if len(parsed_query.terms) else []
         by_vector, by_date = [], []
-        if probe.vector is not None:
-            similarity = self._similarities(probe.vector)
+        if parsed_query.vector is not None:
+            similarity = self._similarities(parsed_query.vector)
             eligible = eligible & (similarity > -np.inf)
             by_vector = _best(similarity, eligible, limit)
-            if probe.periods:
+            if parsed_query.periods:
                 times = self._times[: len(eligible)]
-                within = [(times >= period.start) & (times < period.told_by) for period in probe.periods]
+                within = [(times >= period.start) & (times < period.told_by) for period in parsed_query.periods]
                 by_date = _best(similarity, eligible & np.logical_or.reduce(within), BY_DATE)
         entries = self._in_slots({*by_keyword, *by_vector, *by_date})
-        return Nominees(entries, statistics, exhausted=max(len(by_keyword), len(by_vector)) < limit)
+        return IndexResult(entries, statistics, exhausted=max(len(by_keyword), len(by_vector)) < limit)
 
-    def around(self, entries: Sequence[Entry], reach: int, filter: Filter | None, read: FieldReader) -> list[Entry]:
+    def around(
+        self, entries: Sequence[IndexEntry], reach: int, filter: Filter | None, read: FieldReader
+    ) -> list[IndexEntry]:
         eligible = self._eligible(filter, read).data
         slots: set[int] = set()
-        for thread, time, arrival, *_ in (entry.traits for entry in entries):
+        for thread, time, arrival, *_ in (entry.features for entry in entries):
             turns = self._threads.get(thread, [])
             start = bisect_left(turns, (time, arrival))
             end = bisect_left(turns, (time, arrival + 1), start)
@@ -126,10 +128,10 @@ class Table:
                             break
         return self._in_slots(slots)
 
-    def _in_slots(self, slots: set[int]) -> list[Entry]:
+    def _in_slots(self, slots: set[int]) -> list[IndexEntry]:
         return [entry for slot in sorted(slots) if (entry := self._entries[slot])]
 
-    def _eligible(self, filter: Filter | None, read: FieldReader) -> Mask:
+    def _eligible(self, filter: Filter | None, read: FieldReader) -> SlotMask:
         alive = self._alive[: len(self._entries)]
         if filter and self._entries:
             return alive & self._columns.mask(filter, self._slots, len(self._entries), self.seq, read)
@@ -141,8 +143,8 @@ class Table:
         np.maximum.at(best, self._row_slots[: self._rows], np.vecdot(self._matrix[: self._rows], vector))
         return best
 
-    def _keyword_scores(self, probe: Probe) -> tuple[Statistics, Scores]:
-        lists = [np.array(self._postings.get(term, ()), np.intp).reshape(-1, 2) for term in probe.terms.tolist()]
+    def _keyword_scores(self, parsed_query: ParsedQuery) -> tuple[Statistics, Scores]:
+        lists = [np.array(self._postings.get(term, ()), np.intp).reshape(-1, 2) for term in parsed_query.terms.tolist()]
         slots, counts = np.concatenate([np.zeros((0, 2), np.intp), *lists]).T
         terms = np.repeat(np.arange(len(lists)), [len(postings) for postings in lists])
         frequencies = np.bincount(terms, self._alive[slots], len(lists)).astype(np.float64)

@@ -39,7 +39,7 @@ class BedrockEmbedder:
             raise ConfigurationError(f"{family} has the widths {', '.join(map(str, _WIDTHS[family]))}, not {width}")
         self.name = f"{family}-{self.width}"
         # Titan takes one text a call, and its quota counts calls.
-        self.batch, self.on_the_spot = (1, 8) if family.startswith("amazon") else (96, 96)
+        self.batch, self.inline_budget = (1, 8) if family.startswith("amazon") else (96, 96)
 
     def split(self, text: str) -> list[str]:
         return split_by_estimate(text)

@@ -25,11 +25,16 @@ class EmbedderSetupError(UnavailableError):
     default_code = "embedder_unavailable"
 
 
-class DependableEmbedder:
+class CachingRetryingEmbedder:
     def __init__(
         self, model: Embedder, *, cache_bytes: int = _CACHE_BYTES, sleep: Callable[[float], None] = time.sleep
     ) -> None:
-        self.name, self.width, self.batch, self.on_the_spot = model.name, model.width, model.batch, model.on_the_spot
+        self.name, self.width, self.batch, self.inline_budget = (
+            model.name,
+            model.width,
+            model.batch,
+            model.inline_budget,
+        )
         self.split = model.split
         self._model, self._sleep = model, sleep
         self._cache: OrderedDict[str, Vectors] = OrderedDict()

@@ -22,7 +22,7 @@ def _features(word: str) -> bytes:
 
 class HashingEmbedder:
     batch = 64
-    on_the_spot = 512
+    inline_budget = 512
 
     def __init__(self, width: int = 384) -> None:
         self.name, self.width = f"hashing-{width}", width

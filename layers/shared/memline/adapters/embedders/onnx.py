@@ -34,7 +34,7 @@ _SECONDS_BETWEEN_LOADS = 30
 
 
 @dataclass(frozen=True)
-class Reading:
+class InputOptions:
     """How a model wants its text."""
 
     tokens: int = 256
@@ -99,10 +99,10 @@ class LazyModel(ForkAware):
 class OnnxEmbedder:
     batch = 1
     """A quantized model scales a batch as a whole, so a vector would depend on its neighbours."""
-    on_the_spot = 128
+    inline_budget = 128
 
     def __init__(
-        self, name: str, width: int, files: Callable[[], Sequence[Path]], reading: Reading, threads: int
+        self, name: str, width: int, files: Callable[[], Sequence[Path]], reading: InputOptions, threads: int
     ) -> None:
         self.name, self.width = name, width
         self._model, self._reading = LazyModel(files, threads), reading
@@ -143,10 +143,10 @@ def default_embedder(folder: str | None, threads: int) -> OnnxEmbedder:
         source = str(Path(folder).expanduser().absolute()) if folder else DEFAULT_REPOSITORY
         return [model_file(source, name, sha256) for name, sha256 in DEFAULT_FILES.items()]
 
-    return OnnxEmbedder("all-MiniLM-L6-v2-int8", 384, files, Reading(), threads)
+    return OnnxEmbedder("all-MiniLM-L6-v2-int8", 384, files, InputOptions(), threads)
 
 
-def other_embedder(source: str, file: str, width: int | None, reading: Reading, threads: int) -> OnnxEmbedder:
+def other_embedder(source: str, file: str, width: int | None, reading: InputOptions, threads: int) -> OnnxEmbedder:
     """The name holds the file's hash, so the folder can move, and a changed model is noticed."""
     model, tokenizer = model_file(source, file), model_file(source, "tokenizer.json")
     width = width or json.loads(model_file(source, "config.json").read_bytes()).get("hidden_size")

@@ -18,7 +18,7 @@ _WIDTHS = {"text-embedding-3-small": 1536, "text-embedding-3-large": 3072, "text
 
 class OpenAiEmbedder:
     batch = 96
-    on_the_spot = 96
+    inline_budget = 96
 
     def __init__(self, model: str, url: str, api_key: str | None, width: int | None = None) -> None:
         width = width or _WIDTHS.get(model)

@@ -23,21 +23,21 @@ _EXACT_IN_A_DOUBLE = 2**53
 _NOTHING: Query = {"match_none": {}}
 
 
-def facts(scope: str, fields: Fields) -> list[str]:
-    return sorted({fact for name, value in fields.items() for fact in _facts(scope, (name,), value)})
+def filter_tokens(scope: str, fields: Fields) -> list[str]:
+    return sorted({token for name, value in fields.items() for token in _filter_tokens(scope, (name,), value)})
 
 
 def _stem(scope: str, path: Path) -> str:
     return digest(scope, *path)[:20]
 
 
-def _facts(scope: str, path: Path, value: Any) -> Iterator[str]:
+def _filter_tokens(scope: str, path: Path, value: Any) -> Iterator[str]:
     stem = _stem(scope, path)
     yield stem + _EXISTS
     yield stem + _EQUALS + digest(canonical(value))
     if isinstance(value, dict):
         for key, child in value.items():
-            yield from _facts(scope, (*path, key), child)
+            yield from _filter_tokens(scope, (*path, key), child)
     elif isinstance(value, list):
         yield from (stem + _MEMBER + digest(canonical(member)) for member in value)
     elif isinstance(value, str):

@@ -11,14 +11,14 @@ from opensearchpy import OpenSearch, OpenSearchException, TransportError, Urllib
 
 from memline.adapters.opensearch import searches
 from memline.adapters.opensearch.catalogue import Catalogue
-from memline.adapters.opensearch.filter_tokens import Query, facts
+from memline.adapters.opensearch.filter_tokens import Query, filter_tokens
 from memline.adapters.opensearch.mapping import index_width, padded, space_term
 from memline.domain.errors import InvalidInputError, MemlineError, TooLargeError, UnavailableError
 from memline.domain.filters.conditions import Filter
 from memline.domain.limits import MIB
-from memline.domain.ranking.index_entry import Entry, Flag
-from memline.domain.ranking.parsed_query import Probe
-from memline.ports.index import Change, Nominees, Shelf
+from memline.domain.ranking.index_entry import Flag, IndexEntry
+from memline.domain.ranking.parsed_query import ParsedQuery
+from memline.ports.index import Change, IndexPartition, IndexResult
 
 _SEARCH_SECONDS = 5
 _WRITE_SECONDS = 60
@@ -60,9 +60,13 @@ class OpenSearchIndex:
     def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
         with _translated():
             # Looked up each time, after the changes were read: a rebuild that begins later reads them for itself.
-            targets = self._catalogue.targets({index_width(change.shelf.width) for change in changes})
+            targets = self._catalogue.targets({index_width(change.index_partition.width) for change in changes})
             errors = self._write(changes, targets, refresh="wait_for")
-        lost = (position for position, change in enumerate(changes) if not targets[index_width(change.shelf.width)])
+        lost = (
+            position
+            for position, change in enumerate(changes)
+            if not targets[index_width(change.index_partition.width)]
+        )
         return errors | dict.fromkeys(lost, _unavailable("the index is lost, and waits for its rebuild"))
 
     def flaw(self) -> str | None:
@@ -84,7 +88,9 @@ class OpenSearchIndex:
             self._catalogue.finish(rebuild)
 
     def _write(self, changes: Sequence[Change], aliases: dict[int, list[str]], refresh: str) -> dict[int, MemlineError]:
-        sent = [(n, alias) for n, c in enumerate(changes) for alias in aliases.get(index_width(c.shelf.width), ())]
+        sent = [
+            (n, alias) for n, c in enumerate(changes) for alias in aliases.get(index_width(c.index_partition.width), ())
+        ]
         bulks = _bulks(self._lines(changes[position], alias) for position, alias in sent)
         outcomes = [outcome for lines in bulks for outcome in self._bulk(lines, refresh)]
         return {position: error for (position, _), error in zip(sent, outcomes, strict=True) if error}
@@ -109,38 +115,47 @@ class OpenSearchIndex:
         )
 
     def _lines(self, change: Change, alias: str) -> bytes:
-        shelf, entry = change.shelf, change.entry
-        target = {"_index": alias, "_id": change.ref, "routing": shelf.scope}
-        target |= {"version": change.serial, "version_type": "external_gte"}  # type: ignore[dict-item]
+        index_partition, entry = change.index_partition, change.entry
+        target = {"_index": alias, "_id": change.ref, "routing": index_partition.scope}
+        target |= {"version": change.sequence_number, "version_type": "external_gte"}  # type: ignore[dict-item]
         if entry is None:
             return json.dumps({"delete": target}).encode() + b"\n"
         document = {
-            "scope": shelf.scope,
+            "scope": index_partition.scope,
             "entry": base64.b64encode(entry.pack()).decode(),
             "length": len(entry.terms),
             "embedded": len(entry.vectors) > 0,
-            "thread": f"{entry.traits.thread:x}",
-            "time": entry.traits.time,
-            "arrival": entry.traits.arrival,
-            "dated": bool(entry.traits.flags & Flag.DATED),
-            "terms": " ".join(space_term(shelf, term) for term in entry.terms.tolist()),
-            "facts": facts(shelf.scope, change.fields or {}),
+            "thread": f"{entry.features.thread:x}",
+            "time": entry.features.time,
+            "arrival": entry.features.arrival,
+            "dated": bool(entry.features.flags & Flag.DATED),
+            "terms": " ".join(space_term(index_partition, term) for term in entry.terms.tolist()),
+            "facts": filter_tokens(index_partition.scope, change.fields or {}),
             "passages": [{"vector": vector} for vector in padded(entry.vectors)],
         }
         # Without require_alias, a deleted index would come back with a guessed mapping.
         action = {"index": {**target, "require_alias": True}}
         return f"{json.dumps(action)}\n{json.dumps(document, separators=(',', ':'))}\n".encode()
 
-    def search(self, shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:
-        asked = searches.nominating(shelf, probe, filter, limit)
-        responses = self._ask(shelf, list(asked.values()))
-        return None if responses is None else searches.nominees(dict(zip(asked, responses, strict=True)), limit)
+    def search(
+        self, index_partition: IndexPartition, parsed_query: ParsedQuery, filter: Filter | None, limit: int
+    ) -> IndexResult | None:
+        asked = searches.nominating(index_partition, parsed_query, filter, limit)
+        responses = self._ask(index_partition, list(asked.values()))
+        return None if responses is None else searches.index_result(dict(zip(asked, responses, strict=True)), limit)
 
-    def around(self, shelf: Shelf, entries: Sequence[Entry], reach: int, filter: Filter | None) -> list[Entry]:
-        return searches.entries(*self._ask(shelf, searches.surrounding(shelf, entries, reach, filter)) or ())
+    def around(
+        self, index_partition: IndexPartition, entries: Sequence[IndexEntry], reach: int, filter: Filter | None
+    ) -> list[IndexEntry]:
+        return searches.entries(
+            *self._ask(index_partition, searches.surrounding(index_partition, entries, reach, filter)) or ()
+        )
 
-    def _ask(self, shelf: Shelf, asked: list[Query]) -> list[dict[str, Any]] | None:
-        header = {"index": self._catalogue.searched(index_width(shelf.width)), "routing": shelf.scope}
+    def _ask(self, index_partition: IndexPartition, asked: list[Query]) -> list[dict[str, Any]] | None:
+        header = {
+            "index": self._catalogue.searched(index_width(index_partition.width)),
+            "routing": index_partition.scope,
+        }
         body = "".join(f"{json.dumps(header)}\n{json.dumps(search)}\n" for search in asked)
         for _ in range(2):  # The end of a rebuild takes the index from under the searches of that moment.
             with _translated():
@@ -152,13 +167,15 @@ class OpenSearchIndex:
             return None
         raise _unavailable(kind)
 
-    def purge(self, shelf: Shelf) -> None:
-        target = {"index": self._catalogue.every(index_width(shelf.width)), "ignore_unavailable": True}
-        body = {"query": {"term": {"scope": shelf.scope}}, "max_docs": 10_000}
+    def purge(self, index_partition: IndexPartition) -> None:
+        target = {"index": self._catalogue.every(index_width(index_partition.width)), "ignore_unavailable": True}
+        body = {"query": {"term": {"scope": index_partition.scope}}, "max_docs": 10_000}
         with _translated():
             while True:
                 self._client.indices.refresh(**target)  # Deleting by query sees only what a search sees.
-                answer = self._client.delete_by_query(**target, body=body, routing=shelf.scope, conflicts="proceed")
+                answer = self._client.delete_by_query(
+                    **target, body=body, routing=index_partition.scope, conflicts="proceed"
+                )
                 if answer["failures"] or answer["timed_out"]:
                     raise _unavailable("some entries could not be deleted")
                 if not answer["total"]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from memline.domain.vectors import Vectors
-from memline.ports.index import Shelf
+from memline.ports.index import IndexPartition
 
 FORMAT = 1
 
@@ -24,9 +24,9 @@ def index_width(width: int) -> int:
     return next(fixed for fixed in WIDTHS if fixed >= width)
 
 
-def space_term(shelf: Shelf, term: int) -> str:
+def space_term(index_partition: IndexPartition, term: int) -> str:
     """Mixed with the space's own hash, so that no two spaces share a term or its statistics."""
-    return f"{int(shelf.scope[:16], 16) ^ term:x}"
+    return f"{int(index_partition.scope[:16], 16) ^ term:x}"
 
 
 def padded(vectors: Vectors) -> Any:

@@ -9,11 +9,11 @@ import numpy as np
 from memline.adapters.opensearch.filter_tokens import Query, compile_filter
 from memline.adapters.opensearch.mapping import padded, space_term
 from memline.domain.filters.conditions import Filter
-from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Statistics
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.vectors import Vectors
-from memline.ports.index import BY_DATE, Nominees, Shelf
+from memline.ports.index import BY_DATE, IndexPartition, IndexResult
 
 Response = dict[str, Any]
 
@@ -21,16 +21,20 @@ _EXPLORED = 400
 """Nodes that a graph search keeps in view."""
 
 
-def nominating(shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) -> dict[str, Query]:
-    eligible = _eligible(shelf, filter)
-    terms: list[Query] = [{"term": {"terms": space_term(shelf, term)}} for term in probe.terms.tolist()]
+def nominating(
+    index_partition: IndexPartition, parsed_query: ParsedQuery, filter: Filter | None, limit: int
+) -> dict[str, Query]:
+    eligible = _eligible(index_partition, filter)
+    terms: list[Query] = [
+        {"term": {"terms": space_term(index_partition, term)}} for term in parsed_query.terms.tolist()
+    ]
     searches = {"statistics": _statistics_search(eligible, terms)}
-    if probe.vector is not None:
-        searches["vector"] = _entries_search(_nearest(probe.vector, eligible, limit), limit)
-    if probe.vector is not None and probe.periods:
-        periods = [{"range": {"time": {"gte": period.start, "lt": period.told_by}}} for period in probe.periods]
+    if parsed_query.vector is not None:
+        searches["vector"] = _entries_search(_nearest(parsed_query.vector, eligible, limit), limit)
+    if parsed_query.vector is not None and parsed_query.periods:
+        periods = [{"range": {"time": {"gte": period.start, "lt": period.told_by}}} for period in parsed_query.periods]
         dated = [*eligible, {"term": {"dated": True}}, {"bool": {"should": periods, "minimum_should_match": 1}}]
-        searches["date"] = _entries_search(_nearest(probe.vector, dated, BY_DATE), BY_DATE)
+        searches["date"] = _entries_search(_nearest(parsed_query.vector, dated, BY_DATE), BY_DATE)
     if terms:
         # Twice as many, because this order only approximates the core's.
         keywords = {"bool": {"filter": eligible, "should": terms, "minimum_should_match": 1}}
@@ -38,11 +42,11 @@ def nominating(shelf: Shelf, probe: Probe, filter: Filter | None, limit: int) ->
     return searches
 
 
-def nominees(responses: dict[str, Response], limit: int) -> Nominees:
+def index_result(responses: dict[str, Response], limit: int) -> IndexResult:
     found = {name: len(response["hits"]["hits"]) for name, response in responses.items()}
     by_vector, by_keyword = found.get("vector", 0), found.get("keyword", 0)
     embedded = responses["statistics"]["aggregations"]["embedded"]["doc_count"] if "vector" in responses else 0
-    return Nominees(
+    return IndexResult(
         entries(*responses.values()),
         _statistics(responses["statistics"]),
         exhausted=by_vector < limit and by_keyword < 2 * limit,
@@ -50,23 +54,28 @@ def nominees(responses: dict[str, Response], limit: int) -> Nominees:
     )
 
 
-def surrounding(shelf: Shelf, turns: Sequence[Entry], reach: int, filter: Filter | None) -> list[Query]:
-    eligible = _eligible(shelf, filter)
+def surrounding(
+    index_partition: IndexPartition, turns: Sequence[IndexEntry], reach: int, filter: Filter | None
+) -> list[Query]:
+    eligible = _eligible(index_partition, filter)
     return [
-        _entries_search({"bool": {"filter": [*eligible, {"term": {"thread": f"{traits.thread:x}"}}]}}, reach)
-        | {"sort": [{"time": order}, {"arrival": order}], "search_after": [traits.time, traits.arrival]}
-        for traits in (turn.traits for turn in turns)
+        _entries_search({"bool": {"filter": [*eligible, {"term": {"thread": f"{features.thread:x}"}}]}}, reach)
+        | {"sort": [{"time": order}, {"arrival": order}], "search_after": [features.time, features.arrival]}
+        for features in (turn.features for turn in turns)
         for order in ("desc", "asc")
     ]
 
 
-def entries(*responses: Response) -> list[Entry]:
+def entries(*responses: Response) -> list[IndexEntry]:
     packed = dict.fromkeys(hit["fields"]["entry"][0] for response in responses for hit in response["hits"]["hits"])
-    return list({entry.ref: entry for entry in map(Entry.unpack, map(base64.b64decode, packed))}.values())
+    return list({entry.ref: entry for entry in map(IndexEntry.unpack, map(base64.b64decode, packed))}.values())
 
 
-def _eligible(shelf: Shelf, filter: Filter | None) -> list[Query]:
-    return [{"term": {"scope": shelf.scope}}, *([compile_filter(shelf.scope, filter)] if filter else [])]
+def _eligible(index_partition: IndexPartition, filter: Filter | None) -> list[Query]:
+    return [
+        {"term": {"scope": index_partition.scope}},
+        *([compile_filter(index_partition.scope, filter)] if filter else []),
+    ]
 
 
 def _nearest(vector: Vectors, eligible: list[Query], limit: int) -> Query:

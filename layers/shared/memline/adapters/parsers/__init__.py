@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from memline.decoding import decode
 from memline.domain import limits
 from memline.domain.errors import ConfigurationError, InvalidInputError, over_limit
-from memline.domain.text.chunking import Parsed, Span
+from memline.domain.text.chunking import Parsed, TextSpan
 from memline.domain.text.formats import SUFFIXES, Format
 
 _PDF = re.compile(rb"\s*(\xef\xbb\xbf)?%PDF-")
@@ -60,4 +60,4 @@ def _parse(data: bytes, format: Format, pause: Callable[[], None]) -> Parsed:
         from memline.adapters.parsers.markdown import parse_markdown
 
         return parse_markdown(text)
-    return Parsed(text, [Span(0, len(text))])
+    return Parsed(text, [TextSpan(0, len(text))])

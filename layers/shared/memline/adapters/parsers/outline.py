@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memline.domain import limits
-from memline.domain.text.chunking import Parsed, Span
+from memline.domain.text.chunking import Parsed, TextSpan
 from memline.domain.values import cut
 
 
@@ -17,15 +17,15 @@ class Heading(NamedTuple):
 
 def outlined(text: str, headings: Iterable[Heading]) -> Parsed:
     """A section starts with its heading. A heading with nothing under it joins the section that follows."""
-    sections: list[Span] = []
+    sections: list[TextSpan] = []
     path: list[Heading] = []
     start = body = 0
     for heading in headings:
         if text[body : heading.start].strip():
-            sections.append(Span(start, heading.start, heading=_joined(path)))
+            sections.append(TextSpan(start, heading.start, heading=_joined(path)))
             start = heading.start
         path, body = [*(above for above in path if above.level < heading.level), heading], heading.end
-    return Parsed(text, [*sections, Span(start, len(text), heading=_joined(path))])
+    return Parsed(text, [*sections, TextSpan(start, len(text), heading=_joined(path))])
 
 
 def from_blocks(blocks: Iterable[tuple[int, str]]) -> Parsed:

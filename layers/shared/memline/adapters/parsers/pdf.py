@@ -12,7 +12,7 @@ from pypdf.errors import DependencyError, LimitReachedError
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, over_limit
-from memline.domain.text.chunking import Parsed, Span
+from memline.domain.text.chunking import Parsed, TextSpan
 
 _FULL_LINE = 0.85
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
@@ -36,7 +36,7 @@ def parse_pdf(data: bytes, pause: Callable[[], None]) -> Parsed:
         with _reading(f"page {number}"):
             text = _with_paragraphs(_cleaned(reader.pages[number - 1].extract_text()))
         texts.append(text)
-        sections.append(Span(position, position + len(text), page=number))
+        sections.append(TextSpan(position, position + len(text), page=number))
         if (position := position + len(text) + 1) > limits.DOCUMENT_CHARACTERS:
             raise over_limit("its text is longer than", limits.DOCUMENT_CHARACTERS, "characters")
     if not any(texts):

@@ -1,6 +1,6 @@
 """Agents."""
 
-from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
+from memline.api.routing import SPACE, Call, CursorParameter, Limit, PathName, Routes
 from memline.api.streams import Emit, EventStream
 from memline.service.agents import agents
 from memline.service.agents.prompt import agent_context
@@ -17,7 +17,7 @@ routes = Routes("agents")
 
 
 @routes("GET", f"{SPACE}/agents")
-def list_agents(call: Call, space: PathName, limit: Limit = 100, cursor: Cursor = None) -> AgentPage:
+def list_agents(call: Call, space: PathName, limit: Limit = 100, cursor: CursorParameter = None) -> AgentPage:
     """List agents by name"""
     return agents.list_agents(call.ports, call.space(space), limit, cursor)
 
@@ -31,19 +31,19 @@ def get_agent(call: Call, space: PathName, agent: PathName) -> Agent:
 @routes("PUT", AGENT, writes=True)
 def put_agent(call: Call, space: PathName, agent: PathName, body: AgentRequest) -> Agent:
     """Create an agent, or replace all of its settings"""
-    return agents.put_agent(call.ports, call.space(space), agent, body, call.ledger(body), merge=False)
+    return agents.put_agent(call.ports, call.space(space), agent, body, call.idempotency(body), merge=False)
 
 
 @routes("PATCH", AGENT, writes=True)
 def update_agent(call: Call, space: PathName, agent: PathName, body: AgentRequest) -> Agent:
     """Change some of an agent's settings"""
-    return agents.put_agent(call.ports, call.space(space), agent, body, call.ledger(body), merge=True)
+    return agents.put_agent(call.ports, call.space(space), agent, body, call.idempotency(body), merge=True)
 
 
 @routes("DELETE", AGENT, writes=True)
 def delete_agent(call: Call, space: PathName, agent: PathName) -> Deleted:
     """Delete an agent and its thread"""
-    return agents.delete_agent(call.ports, call.space(space), agent, call.ledger())
+    return agents.delete_agent(call.ports, call.space(space), agent, call.idempotency())
 
 
 @routes("GET", f"{AGENT}/context")

@@ -1,6 +1,6 @@
 """Blocks."""
 
-from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
+from memline.api.routing import SPACE, Call, CursorParameter, Limit, PathName, Routes
 from memline.service.contexts import blocks
 from memline.wire.blocks import AppendRequest, Block, BlockHistory, BlockPage, BlockRequest, ReplaceRequest
 from memline.wire.threads import Deleted
@@ -11,7 +11,7 @@ routes = Routes("blocks")
 
 
 @routes("GET", f"{SPACE}/blocks")
-def list_blocks(call: Call, space: PathName, limit: Limit = 100, cursor: Cursor = None) -> BlockPage:
+def list_blocks(call: Call, space: PathName, limit: Limit = 100, cursor: CursorParameter = None) -> BlockPage:
     """List blocks by name"""
     return blocks.list_blocks(call.ports, call.space(space), limit, cursor)
 
@@ -25,23 +25,23 @@ def get_block(call: Call, space: PathName, block: PathName) -> Block:
 @routes("PUT", BLOCK, writes=True)
 def put_block(call: Call, space: PathName, block: PathName, body: BlockRequest) -> Block:
     """Create or change a block, even a read-only one"""
-    return blocks.change_block(call.ports, call.space(space), block, body, call.ledger(body))
+    return blocks.change_block(call.ports, call.space(space), block, body, call.idempotency(body))
 
 
 @routes("POST", f"{BLOCK}/append", writes=True)
 def append_to_block(call: Call, space: PathName, block: PathName, body: AppendRequest) -> Block:
     """Add a line to a block"""
-    return blocks.change_block(call.ports, call.space(space), block, body, call.ledger(body))
+    return blocks.change_block(call.ports, call.space(space), block, body, call.idempotency(body))
 
 
 @routes("POST", f"{BLOCK}/replace", writes=True)
 def replace_in_block(call: Call, space: PathName, block: PathName, body: ReplaceRequest) -> Block:
     """Replace an exact part of a block"""
-    return blocks.change_block(call.ports, call.space(space), block, body, call.ledger(body))
+    return blocks.change_block(call.ports, call.space(space), block, body, call.idempotency(body))
 
 
 @routes("GET", f"{BLOCK}/history")
-def block_history(call: Call, space: PathName, block: PathName, cursor: Cursor = None) -> BlockHistory:
+def block_history(call: Call, space: PathName, block: PathName, cursor: CursorParameter = None) -> BlockHistory:
     """Read a block's last 50 versions"""
     return blocks.block_history(call.ports, call.space(space), block, cursor)
 
@@ -49,4 +49,4 @@ def block_history(call: Call, space: PathName, block: PathName, cursor: Cursor =
 @routes("DELETE", BLOCK, writes=True)
 def delete_block(call: Call, space: PathName, block: PathName) -> Deleted:
     """Delete a block and its history"""
-    return blocks.delete_block(call.ports, call.space(space), block, call.ledger())
+    return blocks.delete_block(call.ports, call.space(space), block, call.idempotency())

@@ -26,4 +26,4 @@ def get_summary(call: Call, space: PathName, thread: PathName) -> Summary:
 @routes("PUT", f"{THREAD}/summary", writes=True)
 def put_summary(call: Call, space: PathName, thread: PathName, body: SummaryRequest) -> Summary:
     """Replace the summary with your own"""
-    return summaries.put_summary(call.ports, call.space(space), thread, body, call.ledger(body))
+    return summaries.put_summary(call.ports, call.space(space), thread, body, call.idempotency(body))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
-from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
+from memline.api.routing import SPACE, Call, CursorParameter, Limit, PathName, Routes
 from memline.domain import limits
 from memline.service.documents import documents
 from memline.wire.documents import DocumentAccepted, DocumentInfo, DocumentPage, PutDocumentRequest
@@ -22,11 +22,11 @@ def put_document(call: Call, space: PathName, document: PathName, body: PutDocum
 
     A worker reads it, and the event tells how that went. Until then, queries find the old version.
     """
-    return documents.put_document(call.ports, call.space(space), document, body, call.ledger(body))
+    return documents.put_document(call.ports, call.space(space), document, body, call.idempotency(body))
 
 
 @routes("GET", f"{SPACE}/documents")
-def list_documents(call: Call, space: PathName, limit: Limit = 100, cursor: Cursor = None) -> DocumentPage:
+def list_documents(call: Call, space: PathName, limit: Limit = 100, cursor: CursorParameter = None) -> DocumentPage:
     """List documents by name"""
     return documents.list_documents(call.ports, call.space(space), limit, cursor)
 
@@ -48,4 +48,4 @@ def read_document(
 @routes("DELETE", _DOCUMENT, writes=True)
 def delete_document(call: Call, space: PathName, document: PathName) -> Deleted:
     """Delete a document, with its chunks and its source file"""
-    return documents.delete_document(call.ports, call.space(space), document, call.ledger())
+    return documents.delete_document(call.ports, call.space(space), document, call.idempotency())

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
-from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
+from memline.api.routing import SPACE, Call, CursorParameter, Limit, PathName, Routes
 from memline.domain import limits
 from memline.service.files import counters, files
 from memline.wire.files import (
@@ -30,13 +30,13 @@ routes = Routes("files")
 @routes("PUT", f"{SPACE}/files", writes=True)
 def put_file(call: Call, space: PathName, body: PutFileRequest) -> Written:
     """Create or replace a file"""
-    return files.write_file(call.ports, call.space(space), body, call.ledger(body))
+    return files.write_file(call.ports, call.space(space), body, call.idempotency(body))
 
 
 @routes("POST", f"{SPACE}/files/append", writes=True)
 def append_to_file(call: Call, space: PathName, body: AppendFileRequest) -> Written:
     """Append to a file, creating it if need be"""
-    return files.write_file(call.ports, call.space(space), body, call.ledger(body))
+    return files.write_file(call.ports, call.space(space), body, call.idempotency(body))
 
 
 @routes("GET", f"{SPACE}/files/content")
@@ -61,7 +61,7 @@ def list_files(
     order: Annotated[KeyOrder, Query()] = "key",
     after: Annotated[str | None, Query(description="Start past this key, in the listing's order.")] = None,
     limit: Limit = limits.PAGE,
-    cursor: Cursor = None,
+    cursor: CursorParameter = None,
 ) -> FilePage:
     """List files by key"""
     texts = {"prefix": prefix or None, "delimiter": delimiter, "after": after or None, "cursor": cursor}
@@ -72,11 +72,13 @@ def list_files(
 @routes("POST", f"{SPACE}/files/delete", writes=True)
 def delete_files(call: Call, space: PathName, body: DeleteFilesRequest) -> DeletedFiles:
     """Delete a file, or those whose keys start with a prefix"""
-    return files.delete_files(call.ports, call.space(space), body, call.ledger(body))
+    return files.delete_files(call.ports, call.space(space), body, call.idempotency(body))
 
 
 @routes("GET", f"{SPACE}/counters")
-def list_counters(call: Call, space: PathName, limit: Limit = limits.PAGE, cursor: Cursor = None) -> CounterPage:
+def list_counters(
+    call: Call, space: PathName, limit: Limit = limits.PAGE, cursor: CursorParameter = None
+) -> CounterPage:
     """List counters by name"""
     return counters.list_counters(call.ports, call.space(space), limit, cursor)
 
@@ -90,4 +92,4 @@ def read_counter(call: Call, space: PathName, counter: PathName) -> Counter:
 @routes("POST", f"{SPACE}/counters/<counter>", writes=True)
 def increment(call: Call, space: PathName, counter: PathName, body: IncrementRequest) -> Counter:
     """Add to a counter and return its new value"""
-    return counters.increment(call.ports, call.space(space), counter, body, call.ledger(body))
+    return counters.increment(call.ports, call.space(space), counter, body, call.idempotency(body))

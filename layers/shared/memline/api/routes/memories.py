@@ -4,7 +4,8 @@ from typing import Annotated
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
-from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
+from memline.api.routing import SPACE, Call, CursorParameter, Limit, PathName, Routes
+from memline.domain.memory import Memory
 from memline.domain.values import load_json
 from memline.service.indexing import embedding
 from memline.service.memories import add, forget, read, update
@@ -19,7 +20,6 @@ from memline.wire.memories import (
     Found,
     GetRequest,
     ListRequest,
-    Memory,
     MemoryPage,
     Order,
     Retried,
@@ -35,7 +35,7 @@ routes = Routes("memories")
 @routes("POST", f"{SPACE}/memories", status=202, writes=True)
 def add_memories(call: Call, space: PathName, body: AddRequest) -> Added:
     """Add or replace memories"""
-    return add.add_memories(call.ports, call.space(space), body, call.ledger(body))
+    return add.add_memories(call.ports, call.space(space), body, call.idempotency(body))
 
 
 @routes("GET", f"{SPACE}/memories")
@@ -43,7 +43,7 @@ def list_memories(
     call: Call,
     space: PathName,
     limit: Limit = 100,
-    cursor: Cursor = None,
+    cursor: CursorParameter = None,
     filter: Annotated[str | None, Query(description="A filter, as JSON.")] = None,
     order: Annotated[Order, Query()] = "created_at",
     include_vectors: Annotated[bool, Query()] = False,
@@ -82,11 +82,11 @@ def get_memories(call: Call, space: PathName, body: GetRequest) -> Found:
 @routes("POST", f"{SPACE}/memories/update", writes=True)
 def update_memory(call: Call, space: PathName, body: UpdateRequest) -> Memory:
     """Change part of a memory"""
-    return update.update_memory(call.ports, call.space(space), body, call.ledger(body))
+    return update.update_memory(call.ports, call.space(space), body, call.idempotency(body))
 
 
 @routes("GET", f"{SPACE}/memories/failed")
-def list_failed_memories(call: Call, space: PathName, cursor: Cursor = None) -> FailurePage:
+def list_failed_memories(call: Call, space: PathName, cursor: CursorParameter = None) -> FailurePage:
     """List the memories that could not be embedded"""
     return failures.list_failed_memories(call.ports, call.space(space), cursor)
 
@@ -116,4 +116,4 @@ def forget_memories(call: Call, space: PathName, body: ForgetRequest) -> Forgott
 
     Send the request again with `cursor` until `next` is null.
     """
-    return forget.forget_memories(call.ports, call.space(space), body, call.ledger(body), drain=False)
+    return forget.forget_memories(call.ports, call.space(space), body, call.idempotency(body), drain=False)

@@ -1,6 +1,6 @@
 """Spaces."""
 
-from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
+from memline.api.routing import SPACE, Call, CursorParameter, Limit, PathName, Routes
 from memline.service import space_listing
 from memline.service.upkeep import erase, failures
 from memline.wire.events import Accepted, EventPage
@@ -10,7 +10,7 @@ routes = Routes("spaces")
 
 
 @routes("GET", "/v1/spaces")
-def list_spaces(call: Call, limit: Limit = 100, cursor: Cursor = None) -> SpacePage:
+def list_spaces(call: Call, limit: Limit = 100, cursor: CursorParameter = None) -> SpacePage:
     """List the spaces that the key covers"""
     return space_listing.list_spaces(call.ports.store, call.access, limit, cursor)
 
@@ -22,7 +22,7 @@ def space_stats(call: Call, space: PathName) -> Stats:
 
 
 @routes("GET", f"{SPACE}/events/failed")
-def list_failed_events(call: Call, space: PathName, cursor: Cursor = None) -> EventPage:
+def list_failed_events(call: Call, space: PathName, cursor: CursorParameter = None) -> EventPage:
     """List the failed events that can be retried"""
     return failures.list_failed_events(call.ports, call.space(space), cursor)
 
@@ -33,4 +33,4 @@ def erase_space(call: Call, space: PathName) -> Accepted:
 
     Its data is out of reach at once. The finished event is the receipt for its removal.
     """
-    return erase.erase_space(call.ports, call.access.tenant, space, call.ledger())
+    return erase.erase_space(call.ports, call.access.tenant, space, call.idempotency())

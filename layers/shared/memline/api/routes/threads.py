@@ -4,7 +4,7 @@ from typing import Annotated
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
-from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
+from memline.api.routing import SPACE, Call, CursorParameter, Limit, PathName, Routes
 from memline.domain import limits
 from memline.service.threads import snapshots, thread_reads, thread_writes, threads
 from memline.wire.problems import validate
@@ -30,7 +30,7 @@ routes = Routes("threads")
 
 
 @routes("GET", f"{SPACE}/threads")
-def list_threads(call: Call, space: PathName, limit: Limit = 100, cursor: Cursor = None) -> ThreadPage:
+def list_threads(call: Call, space: PathName, limit: Limit = 100, cursor: CursorParameter = None) -> ThreadPage:
     """List threads by name"""
     return threads.list_threads(call.ports, call.space(space), limit, cursor)
 
@@ -44,25 +44,29 @@ def thread_info(call: Call, space: PathName, thread: PathName) -> ThreadInfo:
 @routes("DELETE", THREAD, writes=True)
 def delete_thread(call: Call, space: PathName, thread: PathName) -> Deleted:
     """Delete a thread, with its state and its messages' memories"""
-    return threads.delete_thread(call.ports, call.space(space), thread, call.ledger())
+    return threads.delete_thread(call.ports, call.space(space), thread, call.idempotency())
 
 
 @routes("PUT", f"{THREAD}/expiry", writes=True)
 def set_expiry(call: Call, space: PathName, thread: PathName, body: ExpiryRequest) -> ThreadInfo:
     """Set or clear when a thread expires"""
-    return threads.set_expiry(call.ports, call.space(space), thread, body, call.ledger(body))
+    return threads.set_expiry(call.ports, call.space(space), thread, body, call.idempotency(body))
 
 
 @routes("POST", f"{THREAD}/messages", writes=True)
 def append_messages(call: Call, space: PathName, thread: PathName, body: MessagesRequest) -> Appended:
     """Append messages, all or none"""
-    return thread_writes.write_messages(call.ports, call.space(space), thread, body, call.ledger(body), replace=False)
+    return thread_writes.write_messages(
+        call.ports, call.space(space), thread, body, call.idempotency(body), replace=False
+    )
 
 
 @routes("PUT", f"{THREAD}/messages", writes=True)
 def replace_messages(call: Call, space: PathName, thread: PathName, body: MessagesRequest) -> Appended:
     """Replace all messages at once, and keep the state"""
-    return thread_writes.write_messages(call.ports, call.space(space), thread, body, call.ledger(body), replace=True)
+    return thread_writes.write_messages(
+        call.ports, call.space(space), thread, body, call.idempotency(body), replace=True
+    )
 
 
 @routes("GET", f"{THREAD}/messages")
@@ -73,7 +77,7 @@ def read_messages(
     after: Annotated[int, Query(description="Only messages with a higher number.")] = 0,
     last: Annotated[int | None, Query(description="Only so many of the newest.")] = None,
     limit: Limit = limits.PAGE,
-    cursor: Cursor = None,
+    cursor: CursorParameter = None,
 ) -> MessagePage:
     """Read messages, oldest first"""
     request = validate(ReadRequest, {"after": after, "last": last, "limit": limit, "cursor": cursor})
@@ -83,7 +87,7 @@ def read_messages(
 @routes("POST", f"{THREAD}/messages/pop", writes=True)
 def pop_message(call: Call, space: PathName, thread: PathName, body: PopRequest) -> Popped:
     """Remove the last message and return it"""
-    return thread_writes.pop_message(call.ports, call.space(space), thread, body, call.ledger(body))
+    return thread_writes.pop_message(call.ports, call.space(space), thread, body, call.idempotency(body))
 
 
 @routes("GET", f"{THREAD}/state")
@@ -95,11 +99,11 @@ def get_state(call: Call, space: PathName, thread: PathName) -> ThreadState:
 @routes("PUT", f"{THREAD}/state", writes=True)
 def put_state(call: Call, space: PathName, thread: PathName, body: StateRequest) -> ThreadState:
     """Replace a thread's state"""
-    return threads.put_state(call.ports, call.space(space), thread, body, call.ledger(body))
+    return threads.put_state(call.ports, call.space(space), thread, body, call.idempotency(body))
 
 
 @routes("GET", f"{THREAD}/snapshot")
-def take_snapshot(call: Call, space: PathName, thread: PathName, cursor: Cursor = None) -> Snapshot:
+def take_snapshot(call: Call, space: PathName, thread: PathName, cursor: CursorParameter = None) -> Snapshot:
     """Take a thread's messages and state out, a page at a time"""
     return snapshots.take_snapshot(call.ports, call.space(space), thread, cursor)
 
@@ -107,4 +111,4 @@ def take_snapshot(call: Call, space: PathName, thread: PathName, cursor: Cursor 
 @routes("PUT", f"{THREAD}/snapshot", writes=True)
 def put_snapshot(call: Call, space: PathName, thread: PathName, body: Snapshot) -> Appended:
     """Put a snapshot's pages in, in order; the last one switches the thread to it"""
-    return snapshots.put_snapshot(call.ports, call.space(space), thread, body, call.ledger(body))
+    return snapshots.put_snapshot(call.ports, call.space(space), thread, body, call.idempotency(body))

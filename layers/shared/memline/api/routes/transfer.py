@@ -4,7 +4,7 @@ from typing import Annotated
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
-from memline.api.routing import SPACE, Call, Cursor, PathName, Routes
+from memline.api.routing import SPACE, Call, CursorParameter, PathName, Routes
 from memline.service.transfer import exporting, importing, importing_agents, importing_in_parts
 from memline.wire.transfer import (
     ImportAgent,
@@ -20,18 +20,20 @@ from memline.wire.transfer import (
 
 routes = Routes("export and import")
 
-_Vectors = Annotated[bool, Query(description="Also those that the service has made.")]
+_IncludeVectors = Annotated[bool, Query(description="Also those that the service has made.")]
 
 
 @routes("GET", f"{SPACE}/export/memories")
-def export_memories(call: Call, space: PathName, cursor: Cursor = None, vectors: _Vectors = False) -> RecordPage:
+def export_memories(
+    call: Call, space: PathName, cursor: CursorParameter = None, vectors: _IncludeVectors = False
+) -> RecordPage:
     """Export the memories that are neither a message's nor a chunk"""
     return exporting.export_memories(call.ports, call.space(space), cursor, vectors)
 
 
 @routes("GET", f"{SPACE}/export/threads/<thread>")
 def export_thread(
-    call: Call, space: PathName, thread: PathName, cursor: Cursor = None, vectors: _Vectors = False
+    call: Call, space: PathName, thread: PathName, cursor: CursorParameter = None, vectors: _IncludeVectors = False
 ) -> RecordPage:
     """Export a thread, with its state, messages and their memories"""
     return exporting.export_thread(call.ports, call.space(space), thread, cursor, vectors)
@@ -39,7 +41,7 @@ def export_thread(
 
 @routes("GET", f"{SPACE}/export/documents/<document>")
 def export_document(
-    call: Call, space: PathName, document: PathName, cursor: Cursor = None, vectors: _Vectors = False
+    call: Call, space: PathName, document: PathName, cursor: CursorParameter = None, vectors: _IncludeVectors = False
 ) -> RecordPage:
     """Export a document's record and chunks"""
     return exporting.export_document(call.ports, call.space(space), document, cursor, vectors)
@@ -60,19 +62,19 @@ def import_memories(call: Call, space: PathName, body: ImportMemories) -> Outcom
 @routes("POST", f"{SPACE}/import/thread", writes=True)
 def import_thread(call: Call, space: PathName, body: ImportThread) -> Outcomes:
     """Import a thread"""
-    return importing_in_parts.import_thread(call.ports, call.space(space), body, call.ledger(body))
+    return importing_in_parts.import_thread(call.ports, call.space(space), body, call.idempotency(body))
 
 
 @routes("POST", f"{SPACE}/import/file", writes=True)
 def import_file(call: Call, space: PathName, body: ImportFile) -> Outcomes:
     """Import a file"""
-    return importing_in_parts.import_file(call.ports, call.space(space), body, call.ledger(body))
+    return importing_in_parts.import_file(call.ports, call.space(space), body, call.idempotency(body))
 
 
 @routes("POST", f"{SPACE}/import/document", writes=True)
 def import_document(call: Call, space: PathName, body: ImportDocument) -> Outcomes:
     """Import a document, with its source file and its chunks"""
-    return importing_in_parts.import_document(call.ports, call.space(space), body, call.ledger(body))
+    return importing_in_parts.import_document(call.ports, call.space(space), body, call.idempotency(body))
 
 
 @routes("POST", f"{SPACE}/import/block", writes=True)

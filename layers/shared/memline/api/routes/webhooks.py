@@ -1,6 +1,6 @@
 """Webhooks and their deliveries."""
 
-from memline.api.routing import SPACE, Call, Cursor, Limit, PathName, Routes
+from memline.api.routing import SPACE, Call, CursorParameter, Limit, PathName, Routes
 from memline.service.webhooks import deliveries, webhooks
 from memline.wire.threads import Deleted
 from memline.wire.webhooks import Delivery, DeliveryPage, Webhook, WebhookList, WebhookRequest
@@ -17,17 +17,17 @@ def list_webhooks(call: Call) -> WebhookList:
 @routes("PUT", "/v1/webhooks/<webhook>", writes=True)
 def put_webhook(call: Call, webhook: PathName, body: WebhookRequest) -> Webhook:
     """Create or replace a webhook, and get its secret"""
-    return webhooks.put_webhook(call.ports, call.access, webhook, body, call.ledger(body))
+    return webhooks.put_webhook(call.ports, call.access, webhook, body, call.idempotency(body))
 
 
 @routes("DELETE", "/v1/webhooks/<webhook>", writes=True)
 def delete_webhook(call: Call, webhook: PathName) -> Deleted:
     """Delete a webhook"""
-    return webhooks.delete_webhook(call.ports, call.access, webhook, call.ledger())
+    return webhooks.delete_webhook(call.ports, call.access, webhook, call.idempotency())
 
 
 @routes("GET", f"{SPACE}/deliveries")
-def list_deliveries(call: Call, space: PathName, limit: Limit = 100, cursor: Cursor = None) -> DeliveryPage:
+def list_deliveries(call: Call, space: PathName, limit: Limit = 100, cursor: CursorParameter = None) -> DeliveryPage:
     """List the space's webhook deliveries that have not arrived, oldest first"""
     return deliveries.list_deliveries(call.ports, call.space(space), limit, cursor)
 

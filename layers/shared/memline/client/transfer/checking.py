@@ -8,7 +8,7 @@ from memline.client.calls import Pause, Plan
 from memline.client.transfer.readers.source import Line
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError
-from memline.wire.records import BytesRecord, MemoryRecord, Part, Record, SpaceRecord
+from memline.wire.records import BytesRecord, ExportRecord, MemoryRecord, Part, SpaceRecord
 
 _PROBLEMS_KEPT = 100
 _ITEMS_AT_A_STRETCH = 500
@@ -28,7 +28,7 @@ def grouped(lines: Iterable[Line]) -> Iterator[tuple[Line, Iterator[Line]]]:
         ahead[0] = line
 
     while head := ahead[0]:
-        yield head, (own := parts(sum(head.record.parts().values()) if isinstance(head.record, Record) else 0))
+        yield head, (own := parts(sum(head.record.parts().values()) if isinstance(head.record, ExportRecord) else 0))
         for _ in own:
             pass
 
@@ -63,14 +63,14 @@ class Findings:
         self._first_lines[key] = head.number
         return self._wrong_width(head.number, head.space, record) or self._wrong_parts(head.number, record, parts)
 
-    def _wrong_width(self, number: int, space: str, record: Record) -> tuple[int, str] | None:
+    def _wrong_width(self, number: int, space: str, record: ExportRecord) -> tuple[int, str] | None:
         width = record.width if isinstance(record, SpaceRecord) else None
         width = len(record.vector) if isinstance(record, MemoryRecord) and record.vector else width
         if width and self._widths.setdefault(space, width) != width:
             return number, f"vector: has {width} numbers, and those before it have {self._widths[space]}"
         return None
 
-    def _wrong_parts(self, number: int, record: Record, parts: Iterator[Line]) -> tuple[int, object] | None:
+    def _wrong_parts(self, number: int, record: ExportRecord, parts: Iterator[Line]) -> tuple[int, object] | None:
         if not (expected := record.parts()):
             stray = next(parts, None)
             return (stray.number, "is a part, and what it belongs to is missing") if stray else None

@@ -13,15 +13,15 @@ from memline.client.transfer.kind import Import
 from memline.client.transfer.kinds import KINDS
 from memline.client.transfer.readers import READERS, find_format
 from memline.client.transfer.readers.rows import TARGETS, plain
-from memline.client.transfer.readers.source import ImportFormat, Line, Source, unreadable
+from memline.client.transfer.readers.source import ImportFormat, ImportSource, Line, unreadable
 from memline.client.transfer.readers.times import DateOrder, TimeReader
 from memline.decoding import find_encoding
 from memline.domain.errors import InvalidInputError
 from memline.wire.fields import check_name
-from memline.wire.records import Record
+from memline.wire.records import ExportRecord
 from memline.wire.transfer import Imported, ImportRequest, Outcome
 
-Progress = Callable[[int, int | None], None]
+OnProgress = Callable[[int, int | None], None]
 
 
 def import_file(
@@ -36,7 +36,7 @@ def import_file(
     date_order: DateOrder | None = None,
     encoding: str | None = None,
     thread: str | None = None,
-    progress: Progress | None = None,
+    progress: OnProgress | None = None,
 ) -> Plan[Imported]:
     """Import an export, JSON, JSON Lines, CSV, TSV, a list of messages, or mem0's or agentmemory's memories.
 
@@ -74,7 +74,7 @@ def _source(
     thread: str | None,
     columns: Mapping[str, str],
     times: TimeReader,
-) -> Source:
+) -> ImportSource:
     for name, value in (("space", space), ("thread", thread)):
         if value is not None:
             check_name(value, name)
@@ -86,16 +86,16 @@ def _source(
         if file.read(2) in (b"PK", b"\x1f\x8b", b"\xd0\xcf") and b"\0" in file.read(100):
             raise unreadable("the file is a workbook or an archive; save it as CSV, unpack it, or use memline ingest")
         found = find_encoding(file, encoding)
-    return Source(path, found, space, thread, {plain(name): field for name, field in columns.items()}, times)
+    return ImportSource(path, found, space, thread, {plain(name): field for name, field in columns.items()}, times)
 
 
-def _reported(lines: Iterator[Line], total: int, report: Progress) -> Iterator[Line]:
+def _reported(lines: Iterator[Line], total: int, report: OnProgress) -> Iterator[Line]:
     for done, line in enumerate(lines, 1):
         yield line
         report(done, total)
 
 
-def _checked(line: Line) -> Record:
+def _checked(line: Line) -> ExportRecord:
     if isinstance(line.record, InvalidInputError):
         raise unreadable(f"line {line.number:,} has changed since it was checked")
     return line.record

@@ -13,7 +13,7 @@ from memline.domain import limits
 from memline.domain.errors import ConflictError, NotFoundError
 from memline.domain.values import dump_json
 from memline.wire.files import FileContent
-from memline.wire.records import BytesRecord, Part, Record
+from memline.wire.records import BytesRecord, ExportRecord, Part
 from memline.wire.spaces import SpaceInfo
 from memline.wire.transfer import ImportRequest, ImportWhole, Outcome, Outcomes, RecordPage
 
@@ -32,8 +32,8 @@ class Export:
     wrote: Callable[[list[str]], None]
     """Is told the kinds of the records that were written."""
 
-    def write(self, record: Record | dict[str, Any]) -> None:
-        line = record.line() if isinstance(record, Record) else record
+    def write(self, record: ExportRecord | dict[str, Any]) -> None:
+        line = record.line() if isinstance(record, ExportRecord) else record
         text = dump_json(line)
         for ending in "\x85\u2028\u2029":  # Some tools would end the line there.
             text = text.replace(ending.encode(), b"\\u%04x" % ord(ending))
@@ -91,7 +91,13 @@ class Import:
         return outcomes
 
     def send_whole(
-        self, path: str, kind: type[ImportWhole], record: Record, parts: Iterable[Part], *, brief: Record | None = None
+        self,
+        path: str,
+        kind: type[ImportWhole],
+        record: ExportRecord,
+        parts: Iterable[Part],
+        *,
+        brief: ExportRecord | None = None,
     ) -> Plan[None]:
         """`brief` stands for a large record until the last request, which then has no parts."""
         upload_id, batches = (
@@ -108,17 +114,17 @@ class Import:
             batch = following or []
 
 
-Item = tuple[Any, Iterator[Any]]
+RecordWithParts = tuple[Any, Iterator[Any]]
 """A record and its parts, which can be read only until the next item is taken."""
 
 
 @dataclass(frozen=True)
-class Kind:
-    record: type[Record]
+class ExportedKind:
+    record: type[ExportRecord]
     plural: str
     export: Callable[[Export], Plan[None]] | None
     """Writes every such record of a space. None for a kind that only other formats have."""
-    restore: Callable[[Import, Iterator[Item]], Plan[None]]
+    restore: Callable[[Import, Iterator[RecordWithParts]], Plan[None]]
     """Imports a run of such records, and counts an outcome for each. It must be safe to repeat."""
     parts: tuple[type[Part], ...] = ()
 

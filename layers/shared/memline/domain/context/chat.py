@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from memline.domain.context.message_formats import Message, Reading, plain_text, read_by_shape
-from memline.domain.context.message_parts import ToolCall, objects
+from memline.domain.context.message_formats import ParsedMessage, RawMessage, plain_text, read_by_shape
+from memline.domain.context.message_parts import ParsedCall, objects
 from memline.domain.text.tokens import beginning, estimate_tokens, within
 
 Chat = dict[str, Any]
@@ -40,7 +40,7 @@ def tool_result(call_id: str, content: str) -> Chat:
     return {"role": "tool", "tool_call_id": call_id, "content": content}
 
 
-def as_chat(seq: int, message: Message) -> list[Chat]:
+def as_chat(seq: int, message: RawMessage) -> list[Chat]:
     """Return what a model should see of a stored message. One that cannot be read is shown as its JSON."""
     reading = read_by_shape(message)
     results = [tool_result(call, _result_text(result)) for call, result in reading.results]
@@ -58,7 +58,7 @@ def _result_text(result: Any) -> str:
     return text or ("" if result is None else compact(result))
 
 
-def _spoken(reading: Reading, message: Message) -> Iterator[Chat]:
+def _spoken(reading: ParsedMessage, message: RawMessage) -> Iterator[Chat]:
     role, parts = _ROLES.get(reading.role or "", "user"), message.get("content")
     attached = [part for part in parts if _is_attachment(part)] if role == "user" and isinstance(parts, list) else []
     text = [{"type": "text", "text": reading.text}] if reading.text else []
@@ -75,7 +75,7 @@ def _is_attachment(part: Any) -> bool:
     return isinstance(part, dict) and part.get("type") in _ATTACHMENTS and isinstance(part.get(part["type"]), dict)
 
 
-def _calls(seq: int, calls: tuple[ToolCall, ...]) -> list[Chat]:
+def _calls(seq: int, calls: tuple[ParsedCall, ...]) -> list[Chat]:
     found: dict[str, Chat] = {}
     for position, call in enumerate(calls):
         call_id = call.id or f"call_{seq}_{position}"

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from memline.domain.context.message_formats import read_message
-from memline.domain.context.window import Logged
+from memline.domain.context.window import HistoryMessage
 from memline.domain.text.terms import query_terms
 from memline.domain.text.tokens import beginning, estimate_tokens
 
@@ -21,7 +21,7 @@ def sentences(text: str) -> list[str]:
     return [beginning(found, _SENTENCE_TOKENS) for match in _SENTENCE.findall(text) if (found := match.strip())]
 
 
-def spoken(entries: Iterable[Logged]) -> Iterator[tuple[str, str]]:
+def spoken(entries: Iterable[HistoryMessage]) -> Iterator[tuple[str, str]]:
     """Yield who said what. Tools' results and the system's notices are not part of the conversation."""
     for entry in entries:
         reading = read_message(entry.format, entry.message)
@@ -29,7 +29,7 @@ def spoken(entries: Iterable[Logged]) -> Iterator[tuple[str, str]]:
             yield reading.role or "user", reading.text
 
 
-def statements(entries: Iterable[Logged]) -> list[str]:
+def statements(entries: Iterable[HistoryMessage]) -> list[str]:
     return [f"{role[:20]}: {line}" for role, text in spoken(entries) for line in sentences(text[:_CHARACTERS_READ])]
 
 

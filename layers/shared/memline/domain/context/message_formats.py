@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memline.domain.context.message_parts import ContentParts, first_of, objects, read_call, text_or_none
-from memline.domain.context.message_parts import ToolCall as ToolCall
+from memline.domain.context.message_parts import ParsedCall as ParsedCall
 
-Message = dict[str, Any]
+RawMessage = dict[str, Any]
 
 AGENT_FORMAT = "memline-agent"
 """OpenAI's, where what an agent passes to `send_message` is also its text."""
@@ -25,12 +25,12 @@ _CONTENT_FIELDS = ("parts", "contents", "content", "text", "refusal")
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedMessage:
     text: str = ""
     """What its role said. That is a tool's result only if the role is `tool`."""
     role: str | None = None
     author: str | None = None
-    tool_calls: tuple[ToolCall, ...] = ()
+    tool_calls: tuple[ParsedCall, ...] = ()
     results: tuple[tuple[str, Any], ...] = ()
     """The id of each tool call that it answers, and the answer."""
     has_media: bool = field(default=False, compare=False)
@@ -38,13 +38,13 @@ class Reading:
     """Whether nothing was found in it because its format or shape is unknown."""
 
 
-def read_message(format: str, message: Message) -> Reading:
+def read_message(format: str, message: RawMessage) -> ParsedMessage:
     """Never fails: a message of an unknown format or an odd shape is `unreadable`."""
     reader = _READERS.get(format.lower())
-    return reader(message) if reader else Reading(unreadable=True)
+    return reader(message) if reader else ParsedMessage(unreadable=True)
 
 
-def read_by_shape(message: Message) -> Reading:
+def read_by_shape(message: RawMessage) -> ParsedMessage:
     """Read a message of any of the common shapes, which differ enough to be told apart."""
     kind = text_or_none(message.get("type")) or ""
     if kind in _AUTOGEN_TYPES:
@@ -56,10 +56,10 @@ def read_by_shape(message: Message) -> Reading:
     if kind.endswith("_call_output"):
         parts.add_result(message.get("call_id"), message.get("output"))
         return _reading(parts, "tool")
-    return Reading() if kind == "reasoning" else _chat(_unwrapped(message))
+    return ParsedMessage() if kind == "reasoning" else _chat(_unwrapped(message))
 
 
-def _unwrapped(message: Message) -> Message:
+def _unwrapped(message: RawMessage) -> RawMessage:
     """Return the fields of a message from LangChain's `dumpd` or `message_to_dict`."""
     match message:
         case {"lc": _, "id": [*_, str(name)], "kwargs": dict(fields)}:
@@ -69,7 +69,7 @@ def _unwrapped(message: Message) -> Message:
     return message
 
 
-def _role(message: Message) -> str | None:
+def _role(message: RawMessage) -> str | None:
     role = message.get("role")
     if named := text_or_none(role.get("value") if isinstance(role, dict) else role):  # Agent Framework's betas.
         return _ROLES.get(named.lower(), named)
@@ -77,7 +77,7 @@ def _role(message: Message) -> str | None:
     return _ROLES.get(kind.lower().removesuffix("chunk").removesuffix("message"))
 
 
-def _chat(message: Message) -> Reading:
+def _chat(message: RawMessage) -> ParsedMessage:
     parts, role = ContentParts(), _role(message)
     author = text_or_none(first_of(message, "name", "author_name"))
     content = next((message[name] for name in _CONTENT_FIELDS if message.get(name)), message.get("content"))
@@ -97,7 +97,7 @@ def _chat(message: Message) -> Reading:
     return _reading(parts, role, author)
 
 
-def _autogen(message: Message) -> Reading:
+def _autogen(message: RawMessage) -> ParsedMessage:
     kind, content, parts = message.get("type"), message.get("content"), ContentParts()
     if kind == "FunctionExecutionResultMessage":
         for result in objects(content):
@@ -109,14 +109,14 @@ def _autogen(message: Message) -> Reading:
     return _reading(parts, _role(message), text_or_none(message.get("source")))
 
 
-def _reading(parts: ContentParts, role: str | None, author: str | None = None) -> Reading:
+def _reading(parts: ContentParts, role: str | None, author: str | None = None) -> ParsedMessage:
     """Anthropic, Bedrock and Gemini send a tool's result in the user's turn, but it is the tool that speaks."""
     texts = parts.texts
     if parts.results and not (texts or parts.calls):
         role, texts = "tool", [text for _, result in parts.results if (text := plain_text(result))]
     unreadable = parts.has_unknown and not (texts or parts.calls or parts.results)
     calls, results = tuple(parts.calls), tuple(parts.results)
-    return Reading("\n".join(texts), role, author, calls, results, parts.has_media, unreadable)
+    return ParsedMessage("\n".join(texts), role, author, calls, results, parts.has_media, unreadable)
 
 
 def plain_text(content: Any) -> str:
@@ -127,7 +127,7 @@ def plain_text(content: Any) -> str:
     return "\n".join(parts.texts)
 
 
-def sent_text(call: ToolCall) -> str | None:
+def sent_text(call: ParsedCall) -> str | None:
     """Return what a call says to the user, if it is a well-formed `send_message`."""
     try:
         match call.name == "send_message" and json.loads(call.arguments):
@@ -138,18 +138,18 @@ def sent_text(call: ToolCall) -> str | None:
     return None
 
 
-def _agent(message: Message) -> Reading:
+def _agent(message: RawMessage) -> ParsedMessage:
     reading = read_by_shape(message)
     sent = "\n".join(filter(None, map(sent_text, reading.tool_calls)))
     return replace(reading, text=sent) if reading.tool_calls else reading
 
 
-def _named_autogen(message: Message) -> Reading:
+def _named_autogen(message: RawMessage) -> ParsedMessage:
     """Its chat messages, such as `TextMessage`, have a source too."""
     return _autogen(message) if "source" in message else read_by_shape(message)
 
 
-_READERS: dict[str, Callable[[Message], Reading]] = {
+_READERS: dict[str, Callable[[RawMessage], ParsedMessage]] = {
     AGENT_FORMAT: _agent,
     "autogen": _named_autogen,
     **dict.fromkeys(

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple, Self
 
-from memline.domain.context.message_formats import Message, read_by_shape
+from memline.domain.context.message_formats import RawMessage, read_by_shape
 from memline.domain.digest import digest
 from memline.domain.values import canonical
 
@@ -17,7 +17,7 @@ class Fingerprint(NamedTuple):
     """Of who said what. It survives the fields that clients add to a message, and a change of format."""
 
     @classmethod
-    def of(cls, message: Message) -> Self:
+    def of(cls, message: RawMessage) -> Self:
         exact, reading = digest(canonical(message)), read_by_shape(message)
         text = reading.text.strip()
         return cls(exact, digest(reading.role or "", reading.author or "", text) if text else exact)

@@ -15,7 +15,7 @@ _MEDIA = (
 
 
 @dataclass(frozen=True)
-class ToolCall:
+class ParsedCall:
     id: str | None
     name: str | None
     arguments: Any
@@ -34,9 +34,9 @@ def _object(source: dict[str, Any], *names: str) -> dict[str, Any] | None:
     return found if isinstance(found := first_of(source, *names), dict) else None
 
 
-def read_call(call: dict[str, Any]) -> ToolCall:
+def read_call(call: dict[str, Any]) -> ParsedCall:
     function = _object(call, "function") or call
-    return ToolCall(
+    return ParsedCall(
         text_or_none(first_of(call, "call_id", "toolCallId", "toolUseId", "id")),
         text_or_none(first_of(function, "name", "toolName")),
         first_of(function, "arguments", "input", "args"),
@@ -48,7 +48,7 @@ class ContentParts:
     """A message's content, sorted by kind. A tool's result is never among the texts."""
 
     texts: list[str] = field(default_factory=list)
-    calls: list[ToolCall] = field(default_factory=list)
+    calls: list[ParsedCall] = field(default_factory=list)
     results: list[tuple[str, Any]] = field(default_factory=list)
     has_media: bool = False
     has_unknown: bool = False
@@ -111,7 +111,7 @@ class ContentParts:
             self.add([{"text": piece.get("text")} for piece in objects(cited.get("content"))])
         elif use := _object(part, "toolUse", "functionCall", "function_call"):
             call = read_call(use)
-            self.calls.append(ToolCall(call.id or self._numbered("call", call.name), call.name, call.arguments))
+            self.calls.append(ParsedCall(call.id or self._numbered("call", call.name), call.name, call.arguments))
         elif answer := _object(part, "toolResult", "functionResponse", "function_response"):
             call_id = first_of(answer, "toolUseId", "id") or self._numbered("result", answer.get("name"))
             self.add_result(call_id, first_of(answer, "content", "response"))

@@ -29,7 +29,7 @@ class Quote:
 
 
 @dataclass(frozen=True)
-class Recalled:
+class QuotedHit:
     quote: Quote
     excerpt: str | None = None
     """The part of a long text that matched."""
@@ -37,7 +37,7 @@ class Recalled:
     after: Sequence[Quote] = ()
 
 
-def prompt_block(hits: Sequence[Recalled], budget: int) -> str:
+def prompt_block(hits: Sequence[QuotedHit], budget: int) -> str:
     """Return as many hits as fit, each numbered by its rank, and then as many of the turns around them.
 
     The block is empty if none fits.
@@ -63,7 +63,7 @@ def prompt_block(hits: Sequence[Recalled], budget: int) -> str:
     return "\n".join([_OPENING, *(lines[place] for place in sorted(lines)), _CLOSING]) if lines else ""
 
 
-def _fitting(label: str, hit: Recalled, share: int, room: int, *, cut: bool) -> str | None:
+def _fitting(label: str, hit: QuotedHit, share: int, room: int, *, cut: bool) -> str | None:
     quote = hit.quote
     if line := _line(label, quote, quote.text, share if share and hit.excerpt else room):
         return line

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from memline.domain.context.chat import Chat, as_chat, attachments, capped, compact, message_tokens, texts, tool_result
-from memline.domain.context.message_formats import Message
+from memline.domain.context.message_formats import RawMessage
 from memline.domain.limits import MESSAGE_BYTES
 from memline.domain.text.tokens import MOST_CHARACTERS_PER_TOKEN, estimate_tokens
 
@@ -23,10 +23,10 @@ _TOKENS_PER_STEP = 200
 
 
 @dataclass(frozen=True)
-class Logged:
+class HistoryMessage:
     seq: int
     format: str
-    message: Message
+    message: RawMessage
     occurred_at: int
     memory_id: str | None = None
 
@@ -43,7 +43,7 @@ class Logged:
 class Exchange:
     """Consecutive messages that hold every call and result of each other's."""
 
-    logged: Sequence[Logged]
+    logged: Sequence[HistoryMessage]
 
     @cached_property
     def numbered(self) -> list[tuple[int, Chat]]:
@@ -109,16 +109,16 @@ def _level(sizes: list[int], room: int) -> int:
     return max(sizes, default=0)
 
 
-class Log:
+class History:
     """A thread from its newest message back, read only as far as it is needed."""
 
-    def __init__(self, newest_first: Iterator[Logged]) -> None:
+    def __init__(self, newest_first: Iterator[HistoryMessage]) -> None:
         self._unread = newest_first
-        self._read: list[Logged] = []
+        self._read: list[HistoryMessage] = []
         self._exchanges: list[Exchange] = []
         self._grouped = 0
 
-    def back(self, start: int = 0, count: int = 2**62) -> Iterator[Logged]:
+    def back(self, start: int = 0, count: int = 2**62) -> Iterator[HistoryMessage]:
         """Yield messages from the newest, or from so many before it."""
         for place in range(start, start + count):
             while place >= len(self._read):
@@ -149,7 +149,7 @@ class Log:
 @dataclass
 class Window:
     messages: list[Chat] = field(default_factory=list)
-    logged: list[Logged] = field(default_factory=list)
+    logged: list[HistoryMessage] = field(default_factory=list)
     tokens: int = 0
     cut: bool = False
 
@@ -158,7 +158,7 @@ class Window:
         return self.logged[0].seq if self.logged else 1
 
 
-def _current_turn_first(log: Log, room: int) -> Iterator[Exchange]:
+def _current_turn_first(log: History, room: int) -> Iterator[Exchange]:
     """Yield the exchanges, with the newest user message and all that follows it as one."""
     newest = enumerate(islice(log.exchanges(), max(room // _TOKENS_PER_STEP, 3)), 1)
     count = next((n for n, found in newest if any(m["role"] == "user" for e in found.logged for m in e.chat)), 1)
@@ -170,7 +170,7 @@ def _current_turn_first(log: Log, room: int) -> Iterator[Exchange]:
         yield from log.exchanges()
 
 
-def fit(log: Log, room: int, *, after: int = 0) -> Window:
+def fit(log: History, room: int, *, after: int = 0) -> Window:
     """Take the newest exchanges that fit. The current turn may fill the room, and any other half of it."""
     window, taken, attached = Window(), list[tuple[Exchange, list[Chat]]](), 0
     for exchange in _current_turn_first(log, room):

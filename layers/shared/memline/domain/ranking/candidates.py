@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memline.domain.ranking.index_entry import TRAITS, Entry, Flag
+from memline.domain.ranking.index_entry import FEATURES, Flag, IndexEntry
 from memline.domain.ranking.keywords import Scores, Statistics, occurrences
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.vectors import Vectors, cosines
 
 Mask = NDArray[np.bool_]
@@ -19,8 +19,8 @@ Mask = NDArray[np.bool_]
 class Candidates:
     """Every array has a row for each entry."""
 
-    entries: list[Entry]
-    traits: NDArray[Any]
+    entries: list[IndexEntry]
+    features: NDArray[Any]
     similarity: Scores
     """The cosine of the best passage, or NaN where there is none."""
     opening: Scores
@@ -33,24 +33,24 @@ class Candidates:
     author_named: Mask
 
     @classmethod
-    def measure(cls, entries: Sequence[Entry], probe: Probe, statistics: Statistics) -> "Candidates":
-        traits = np.frombuffer(b"".join([entry.packed_traits for entry in entries]), TRAITS)
-        counts, first, lengths = occurrences(entries, probe.terms)
+    def measure(cls, entries: Sequence[IndexEntry], parsed_query: ParsedQuery, statistics: Statistics) -> "Candidates":
+        features = np.frombuffer(b"".join([entry.packed_features for entry in entries]), FEATURES)
+        counts, first, lengths = occurrences(entries, parsed_query.terms)
         rarity = statistics.rarity()
         matches = statistics.saturation(counts, lengths[:, None]) * (rarity / max(float(rarity.sum()), 1e-9))
-        by_vector = compare(entries, probe.vector)
-        return cls(list(entries), traits, *by_vector, matches, lengths, first < traits["author_terms"])
+        by_vector = compare(entries, parsed_query.vector)
+        return cls(list(entries), features, *by_vector, matches, lengths, first < features["author_terms"])
 
     def __add__(self, other: "Candidates") -> "Candidates":
         arrays = (np.concatenate((getattr(self, f.name), getattr(other, f.name))) for f in fields(self)[1:])
         return Candidates(self.entries + other.entries, *arrays)
 
     def flagged(self, flag: Flag) -> Mask:
-        mask: Mask = self.traits["flags"] & flag.value > 0
+        mask: Mask = self.features["flags"] & flag.value > 0
         return mask
 
 
-def compare(entries: Sequence[Entry], vector: Vectors | None) -> tuple[Scores, Scores, Vectors]:
+def compare(entries: Sequence[IndexEntry], vector: Vectors | None) -> tuple[Scores, Scores, Vectors]:
     """Return the cosines of each entry's best and first passage, and that first passage."""
     best, opening = np.full((2, len(entries)), np.nan)
     if vector is None or not entries:

@@ -13,7 +13,7 @@ from memline.domain.vectors import Vectors
 
 _FORMAT = 1
 _HEADER = struct.Struct("<IIIIq")
-_TRAITS = struct.Struct("<QqqfHH")
+_FEATURES = struct.Struct("<QqqfHH")
 
 Terms = NDArray[np.uint64]
 
@@ -26,7 +26,7 @@ class Flag(IntFlag):
     TELLS_TIME = 16
 
 
-class Traits(NamedTuple):
+class Features(NamedTuple):
     """Where a memory stands and what kind it is. Those of one thread sort in its order."""
 
     thread: int
@@ -40,41 +40,43 @@ class Traits(NamedTuple):
     flags: int
 
 
-TRAITS = np.dtype(list(zip(Traits._fields, ("<u8", "<i8", "<i8", "<f4", "<u2", "<u2"), strict=True)))
+FEATURES = np.dtype(list(zip(Features._fields, ("<u8", "<i8", "<i8", "<f4", "<u2", "<u2"), strict=True)))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Entry:
+class IndexEntry:
     ref: str
     """The hash of the memory's id."""
-    serial: int
+    sequence_number: int
     """Which write of the memory this describes."""
     terms: Terms
     """Every term of the text, with its repeats."""
     vectors: Vectors
     """A unit vector for each passage; no rows while the memory is not embedded."""
-    packed_traits: bytes
-    """Joined, those of many entries are an array of `TRAITS`."""
+    packed_features: bytes
+    """Joined, those of many entries are an array of `FEATURES`."""
 
     @property
-    def traits(self) -> Traits:
-        return Traits._make(_TRAITS.unpack(self.packed_traits))
+    def features(self) -> Features:
+        return Features._make(_FEATURES.unpack(self.packed_features))
 
     def pack(self) -> bytes:
-        header = _HEADER.pack(_FORMAT, len(self.terms), *self.vectors.shape, self.serial) + self.packed_traits
+        header = (
+            _HEADER.pack(_FORMAT, len(self.terms), *self.vectors.shape, self.sequence_number) + self.packed_features
+        )
         return header + self.terms.astype("<u8").tobytes() + self.vectors.astype("<f4").tobytes() + self.ref.encode()
 
     @classmethod
-    def unpack(cls, data: bytes) -> "Entry":
-        version, length, passages, width, serial = _HEADER.unpack_from(data)
+    def unpack(cls, data: bytes) -> "IndexEntry":
+        version, length, passages, width, sequence_number = _HEADER.unpack_from(data)
         if version > _FORMAT:
             raise newer_format("an index entry", version, _FORMAT)
-        start = _HEADER.size + _TRAITS.size
+        start = _HEADER.size + _FEATURES.size
         terms = np.frombuffer(data, "<u8", length, start)
         vectors = np.ndarray((passages, width), np.float32, data, start + terms.nbytes)
         ref = data[start + terms.nbytes + vectors.nbytes :].decode()
-        return cls(ref, serial, terms, vectors, data[_HEADER.size : start])
+        return cls(ref, sequence_number, terms, vectors, data[_HEADER.size : start])
 
 
-def pack_traits(traits: Traits) -> bytes:
-    return _TRAITS.pack(*traits)
+def pack_features(features: Features) -> bytes:
+    return _FEATURES.pack(*features)

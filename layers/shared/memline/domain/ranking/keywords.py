@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from memline.domain.ranking.index_entry import Entry, Terms
+from memline.domain.ranking.index_entry import IndexEntry, Terms
 
 Scores = NDArray[np.float64]
 
@@ -23,7 +23,7 @@ class Statistics:
     """How many memories hold each of the probe's terms."""
 
     @classmethod
-    def of(cls, entries: Sequence[Entry], terms: Terms) -> "Statistics":
+    def of(cls, entries: Sequence[IndexEntry], terms: Terms) -> "Statistics":
         counts, _, lengths = occurrences(entries, terms)
         return cls(len(entries), int(lengths.sum()), (counts > 0).sum(axis=0))
 
@@ -44,7 +44,7 @@ class Statistics:
         return counts / (counts + _K1 * (1 - _B + _B * relative))
 
 
-def occurrences(entries: Sequence[Entry], terms: Terms) -> tuple[Scores, Scores, Scores]:
+def occurrences(entries: Sequence[IndexEntry], terms: Terms) -> tuple[Scores, Scores, Scores]:
     """Return how often each entry (a row) holds each term (a column), where it first holds any, and its length."""
     texts = [entry.terms for entry in entries]
     lengths = np.fromiter(map(len, texts), np.intp, len(texts))

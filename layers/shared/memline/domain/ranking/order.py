@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from memline.domain.ranking.candidates import Candidates
-from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Scores
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.ranking.signals import GOOD, closeness_in_time, signals
 from memline.domain.ranking.weights import WEIGHTS
 from memline.domain.time import DAY
@@ -34,7 +34,7 @@ class Preferences:
 
 
 class Ranked(NamedTuple):
-    entry: Entry
+    entry: IndexEntry
     score: float
     similarity: float | None
     row: int
@@ -56,18 +56,18 @@ def fused(candidates: Candidates) -> Scores:
     return scores
 
 
-def choose_anchors(candidates: Candidates, probe: Probe) -> list[Entry]:
+def choose_anchors(candidates: Candidates, parsed_query: ParsedQuery) -> list[IndexEntry]:
     """Return the turns that look best on their own, and so are worth seeing with their neighbours."""
-    (turns,) = candidates.traits["thread"].nonzero()
+    (turns,) = candidates.features["thread"].nonzero()
     if not len(turns):
         return []
     scores = fused(candidates) + 0.1 * candidates.author_named
-    if probe.periods:
-        scores += 0.2 * closeness_in_time(candidates, probe)
+    if parsed_query.periods:
+        scores += 0.2 * closeness_in_time(candidates, parsed_query)
     return [candidates.entries[row] for row in turns[(-scores[turns]).argsort(kind="stable")[:GOOD]].tolist()]
 
 
-def rank(pool: Pool, probe: Probe, mode: Mode, preferences: Preferences) -> Iterator[Ranked]:
+def rank(pool: Pool, parsed_query: ParsedQuery, mode: Mode, preferences: Preferences) -> Iterator[Ranked]:
     """Yield the candidates that answer the probe at all, best first; of two equals, the newer."""
     candidates = pool.candidates
     if not candidates.entries:
@@ -78,12 +78,14 @@ def rank(pool: Pool, probe: Probe, mode: Mode, preferences: Preferences) -> Iter
     elif mode == "keyword":
         parts, answers = {"keywords": keywords}, keywords > 0
     else:
-        parts = {name: WEIGHTS[name] * values for name, values in signals(candidates, pool.anchors, probe).items()}
+        parts = {
+            name: WEIGHTS[name] * values for name, values in signals(candidates, pool.anchors, parsed_query).items()
+        }
         answers = embedded | (keywords > 0)
     parts |= _preferred(candidates, preferences)
     scores = np.add.reduce(list(parts.values())).round(6)
     entries = candidates.entries
-    order = np.lexsort(([-entry.serial for entry in entries], -scores))
+    order = np.lexsort(([-entry.sequence_number for entry in entries], -scores))
     for row in order[answers[order]].tolist():
         similarity = candidates.similarity.item(row) if embedded[row] else None
         yield Ranked(entries[row], scores.item(row), similarity, row, parts)
@@ -92,8 +94,8 @@ def rank(pool: Pool, probe: Probe, mode: Mode, preferences: Preferences) -> Iter
 def _preferred(candidates: Candidates, preferences: Preferences) -> dict[str, Scores]:
     parts = {}
     if preferences.importance:
-        parts["importance"] = preferences.importance * candidates.traits["importance"].astype(np.float64)
+        parts["importance"] = preferences.importance * candidates.features["importance"].astype(np.float64)
     if preferences.recency:
-        days = np.abs(preferences.now - candidates.traits["time"]) / DAY
+        days = np.abs(preferences.now - candidates.features["time"]) / DAY
         parts["recency"] = preferences.recency * 0.5 ** (days / preferences.half_life_days)
     return parts

@@ -17,7 +17,7 @@ MOST_CHARACTERS = 32_000
 
 
 @dataclass(frozen=True, eq=False)
-class Probe:
+class ParsedQuery:
     terms: Terms
     vector: Vectors | None
     periods: tuple[Period, ...] = ()
@@ -27,11 +27,11 @@ class Probe:
     """Whether the query has more words than these."""
 
     @classmethod
-    def by_vector(cls, vector: Vectors) -> "Probe":
+    def by_vector(cls, vector: Vectors) -> "ParsedQuery":
         return cls(np.empty(0, np.uint64), vector)
 
     @classmethod
-    def by_text(cls, text: str, vector: Vectors | None, as_of: datetime) -> "Probe":
+    def by_text(cls, text: str, vector: Vectors | None, as_of: datetime) -> "ParsedQuery":
         read = readable(text)
         terms = query_terms(read)
         cut = len(terms) > MOST_TERMS or len(read) < len(text.strip())

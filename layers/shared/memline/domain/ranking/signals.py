@@ -10,7 +10,7 @@ import numpy as np
 from memline.domain.ranking.candidates import Candidates, Mask
 from memline.domain.ranking.index_entry import Flag
 from memline.domain.ranking.keywords import Scores
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.ranking.turns import Turns
 from memline.domain.time import DAY
 
@@ -24,7 +24,7 @@ _USUAL_COSINE = 0.4
 """Between two candidates, with the default model."""
 
 
-def signals(candidates: Candidates, anchors: Collection[str], probe: Probe) -> dict[str, Scores]:
+def signals(candidates: Candidates, anchors: Collection[str], parsed_query: ParsedQuery) -> dict[str, Scores]:
     """Return each signal's value for every candidate. One that is left out is the same for all."""
     found, floor = _meaning(candidates)
     keywords = candidates.matches.sum(axis=1)
@@ -35,12 +35,12 @@ def signals(candidates: Candidates, anchors: Collection[str], probe: Probe) -> d
     known = _Known(match)
 
     if candidates.author_named.any():
-        found["author"] = known.only(candidates.traits["author_terms"] > 0, candidates.author_named)
-    if probe.periods and (dated := candidates.flagged(Flag.DATED)).any():
-        found["date"] = known.only(dated, closeness_in_time(candidates, probe))
-    if probe.asks_when:
+        found["author"] = known.only(candidates.features["author_terms"] > 0, candidates.author_named)
+    if parsed_query.periods and (dated := candidates.flagged(Flag.DATED)).any():
+        found["date"] = known.only(dated, closeness_in_time(candidates, parsed_query))
+    if parsed_query.asks_when:
         found["tells_time"] = candidates.flagged(Flag.TELLS_TIME).astype(np.float64)
-    if not probe.asks_assistant and (answers := candidates.flagged(Flag.BY_MACHINE)).any():
+    if not parsed_query.asks_assistant and (answers := candidates.flagged(Flag.BY_MACHINE)).any():
         found["role"] = -answers.astype(np.float64)
         found["role_similarity"] = ~answers * found["similarity"]
     if anchors:
@@ -58,10 +58,12 @@ def signals(candidates: Candidates, anchors: Collection[str], probe: Probe) -> d
     return found | {"similarity": found["similarity"] + floor}
 
 
-def closeness_in_time(candidates: Candidates, probe: Probe) -> Scores:
+def closeness_in_time(candidates: Candidates, parsed_query: ParsedQuery) -> Scores:
     """Return 1 within a named period, fading over some days after it, when people tell of it, and faster before."""
-    times = candidates.traits["time"]
-    away = [np.maximum((times - period.end) / (5 * DAY), (period.start - times) / DAY) for period in probe.periods]
+    times = candidates.features["time"]
+    away = [
+        np.maximum((times - period.end) / (5 * DAY), (period.start - times) / DAY) for period in parsed_query.periods
+    ]
     closeness: Scores = np.exp(-np.maximum(np.minimum.reduce(away), 0)) * candidates.flagged(Flag.DATED)
     return closeness
 

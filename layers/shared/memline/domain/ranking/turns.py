@@ -18,10 +18,10 @@ class Turns:
     """Candidates are a sample of their threads, so two count as adjacent only near an anchor, where none is missing."""
 
     def __init__(self, candidates: Candidates, anchors: Collection[str]) -> None:
-        traits, count = candidates.traits, len(candidates.entries)
-        self.threaded: Mask = traits["thread"] != 0
-        self._order = order = np.lexsort((traits["arrival"], traits["time"], traits["thread"]))
-        thread = traits["thread"][order]
+        features, count = candidates.features, len(candidates.entries)
+        self.threaded: Mask = features["thread"] != 0
+        self._order = order = np.lexsort((features["arrival"], features["time"], features["thread"]))
+        thread = features["thread"][order]
         same = (thread[1:] == thread[:-1]) & self.threaded[order[1:]]
         self._starts = np.concatenate(([True], ~same)).nonzero()[0]
         self._group = np.concatenate(([0], (~same).cumsum()))

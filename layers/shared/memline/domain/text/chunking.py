@@ -14,7 +14,7 @@ _VISIBLE = re.compile(r"\S")
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class TextSpan:
     """A stretch of a document's text, on one page or under one heading."""
 
     start: int
@@ -26,12 +26,12 @@ class Span:
 @dataclass(frozen=True)
 class Parsed:
     text: str
-    sections: Sequence[Span]
+    sections: Sequence[TextSpan]
     pages: int | None = None
     pages_without_text: int | None = None
 
 
-def chunk(parsed: Parsed, size: int, overlap: int, split: Split) -> Iterator[Span]:
+def chunk(parsed: Parsed, size: int, overlap: int, split: Split) -> Iterator[TextSpan]:
     """Yield chunks that cover every section and cross none. Each has at most `size` characters and is one passage."""
     text = parsed.text
     for section in parsed.sections:
@@ -43,7 +43,7 @@ def chunk(parsed: Parsed, size: int, overlap: int, split: Split) -> Iterator[Spa
             if end <= fresh.start():  # The overlap left no room for anything new.
                 start = fresh.start()
                 end = _end(text, start, section.end, size, split)
-            yield Span(start, end, section.page, section.heading)
+            yield TextSpan(start, end, section.page, section.heading)
             # Where the embedder has shortened a chunk, the overlap shrinks with it.
             shared = overlap if end - start > size // 2 else (end - start) * overlap // size
             start, reached = _restart(text, end, shared), end

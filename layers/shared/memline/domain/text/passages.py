@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-Span = tuple[int, int]
+TokenOffsets = tuple[int, int]
 
 _SENTENCE_ENDS = ".!?。！？"
 _PIECE = re.compile(r" ?[A-Za-z]{1,3}|.", re.DOTALL)
@@ -16,7 +16,7 @@ def split_by_estimate(text: str) -> list[str]:
     return split_passages(text, [piece.span() for piece in _PIECE.finditer(text)], _PIECES_PER_PASSAGE)
 
 
-def split_passages(text: str, tokens: Sequence[Span], limit: int) -> list[str]:
+def split_passages(text: str, tokens: Sequence[TokenOffsets], limit: int) -> list[str]:
     """Return passages of at most `limit` tokens that together cover the text, ending at sentences where they can."""
     passages = []
     first = start = 0
@@ -27,7 +27,7 @@ def split_passages(text: str, tokens: Sequence[Span], limit: int) -> list[str]:
     return [passage for passage in [*passages, text[start:]] if passage.strip()]
 
 
-def _break_quality(text: str, tokens: Sequence[Span], n: int) -> int:
+def _break_quality(text: str, tokens: Sequence[TokenOffsets], n: int) -> int:
     """Rate a cut before token `n`: a line or sentence end, then a space, then punctuation, then inside a word."""
     end, start = tokens[n - 1][1], tokens[n][0]
     if start < end:

@@ -4,8 +4,8 @@ from ag2.context import ConversationContext
 from ag2.events import BaseEvent, ModelRequest, TextInput
 
 from memline.client.clients import AsyncClient
-from memline.integrations.filters import Filter, over_metadata
-from memline.integrations.recall import BUDGET_TOKENS, K, Recall
+from memline.integrations.filters import FilterDict, over_metadata
+from memline.integrations.recall import BUDGET_TOKENS, K, Recaller
 
 _TURNS_KEPT = 256
 
@@ -24,11 +24,11 @@ class MemlineRecallPolicy:
         space: str,
         *,
         k: int = K,
-        filter: Filter | None = None,
+        filter: FilterDict | None = None,
         min_similarity: float | None = None,
         budget_tokens: int = BUDGET_TOKENS,
     ) -> None:
-        self._recall = Recall(client, space, k, over_metadata(filter), min_similarity, budget_tokens)
+        self._recall = Recaller(client, space, k, over_metadata(filter), min_similarity, budget_tokens)
         self._blocks: dict[tuple[object, ...], str] = {}
 
     async def apply(

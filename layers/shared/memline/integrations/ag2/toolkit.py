@@ -7,7 +7,7 @@ from ag2.tools import Toolkit, tool
 
 from memline.client.clients import AsyncClient
 from memline.integrations import tools
-from memline.integrations.recall import BUDGET_TOKENS, K, Recall
+from memline.integrations.recall import BUDGET_TOKENS, K, Recaller
 
 
 class MemlineToolkit(Toolkit):
@@ -28,7 +28,7 @@ class MemlineToolkit(Toolkit):
         allow_forget: bool = True,
     ) -> None:
         # Only the closures hold the client: AG2 makes deep copies of tools, and a function is its own copy.
-        scope = Recall(client, space, k, None, min_similarity, budget_tokens)
+        scope = Recaller(client, space, k, None, min_similarity, budget_tokens)
 
         @tool(description=tools.REMEMBER)
         async def remember(text: tools.Fact, metadata: tools.Labels = None) -> str:

@@ -8,7 +8,7 @@ from agent_framework import AgentSession, ContextProvider, Message, SessionConte
 
 from memline.client.clients import AsyncClient
 from memline.integrations.agent_framework.names import thread_name
-from memline.integrations.recall import BUDGET_TOKENS, K, Recall, as_content
+from memline.integrations.recall import BUDGET_TOKENS, K, Recaller, as_content
 
 
 class MemlineContextProvider(ContextProvider):
@@ -31,7 +31,7 @@ class MemlineContextProvider(ContextProvider):
         source_id: str = "memline-memory",
     ) -> None:
         super().__init__(source_id)
-        self._recall = Recall(client, space, k, filter, min_similarity, budget_tokens)
+        self._recall = Recaller(client, space, k, filter, min_similarity, budget_tokens)
         self._remember = remember
 
     async def before_run(

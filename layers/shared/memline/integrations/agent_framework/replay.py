@@ -10,7 +10,7 @@ from typing import NamedTuple
 from agent_framework import Message
 
 
-class _Line(NamedTuple):
+class _Utterance(NamedTuple):
     role: str
     said: str
 
@@ -36,10 +36,10 @@ def has_answer(messages: Sequence[Message]) -> bool:
     return any(message.role == "assistant" for message in messages)
 
 
-def _lines(messages: Sequence[Message]) -> dict[int, _Line]:
+def _lines(messages: Sequence[Message]) -> dict[int, _Utterance]:
     """Return what a chat window shows, by position. Many callers send back only that, with no tool calls."""
     return {
-        position: _Line(message.role, said)
+        position: _Utterance(message.role, said)
         for position, message in enumerate(messages)
         if message.role in ("user", "assistant")
         and (said := message.text.strip() or " ".join(part.uri for part in message.contents if part.uri))
@@ -50,7 +50,7 @@ def _tool_parts(message: Message) -> set[tuple[str, str]]:
     return {(part.type, name) for part in message.contents if (name := part.call_id or part.id)}
 
 
-def _overlap(old: list[_Line], new: list[_Line]) -> int:
+def _overlap(old: list[_Utterance], new: list[_Utterance]) -> int:
     """Count the first lines of `new` that are the end of `old`, or else its start up to an answer."""
     sizes = range(min(len(old), len(new)), 0, -1)
     from_end = next((size for size in sizes if old[-size] == new[0] and old[-size:] == new[:size]), 0)

@@ -8,12 +8,13 @@ from typing import Any
 from memline.client.clients import Client
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
+from memline.domain.memory import Memory
 from memline.domain.vectors import cosines, unit
-from memline.integrations.agentmemory.records import Record, to_record
-from memline.integrations.filters import Filter
+from memline.integrations.agentmemory.records import MemoryDict, to_record
+from memline.integrations.filters import FilterDict
 from memline.integrations.nearest import nearest
 from memline.wire.fields import check_name
-from memline.wire.memories import Memory, NewMemory, Order
+from memline.wire.memories import NewMemory, Order
 
 PREFIX = "agentmemory:"
 
@@ -87,7 +88,7 @@ class Category:
         return next(iter(self.client.get(self.space, ids, include_vectors=vectors)), None)
 
     def listed(
-        self, filter: Filter | None = None, order: Order = "id", *, most: float = math.inf, vectors: bool = False
+        self, filter: FilterDict | None = None, order: Order = "id", *, most: float = math.inf, vectors: bool = False
     ) -> Iterator[Memory]:
         cursor, left = None, most
         while left >= 1:
@@ -104,7 +105,7 @@ class Category:
         self,
         text: str,
         most: float,
-        filter: Filter | None,
+        filter: FilterDict | None,
         *,
         near: float = 0,
         far: float = math.inf,
@@ -125,10 +126,10 @@ class Category:
         """A listing embeds only so many of the latest writes."""
         return memory.vector or self.client.embed(memory.content).vector
 
-    def record(self, memory: Memory, with_embedding: bool, away: float | None = None) -> Record:
+    def record(self, memory: Memory, with_embedding: bool, away: float | None = None) -> MemoryDict:
         return to_record(memory, self.vector_of(memory) if with_embedding else None, away)
 
-    def _all_by_distance(self, text: str, filter: Filter | None) -> list[tuple[Memory, float]]:
+    def _all_by_distance(self, text: str, filter: FilterDict | None) -> list[tuple[Memory, float]]:
         query = unit(self.client.embed(text).vector)
         found = [
             (m, distance(float(cosines(unit(self.vector_of(m)), query)))) for m in self.listed(filter, vectors=True)

@@ -10,7 +10,7 @@ from memline.domain.errors import NotFoundError
 from memline.domain.vectors import cosines, unit
 from memline.integrations.agentmemory.category import bound, distance
 from memline.integrations.agentmemory.client import category_named
-from memline.integrations.agentmemory.records import Metadata, to_filter
+from memline.integrations.agentmemory.records import MetadataDict, to_filter
 from memline.integrations.agentmemory.tracing import traced
 
 _NOISE = "noise"
@@ -21,7 +21,7 @@ def cluster(
     epsilon: float,
     min_samples: int,
     category: str,
-    filter_metadata: Metadata | None = None,
+    filter_metadata: MetadataDict | None = None,
     novel: bool = False,
     *,
     unique: bool = False,

@@ -4,8 +4,8 @@ from memline.client.memories import Numbers
 from memline.domain.errors import InvalidInputError
 from memline.integrations.agentmemory.category import number_of, numbered
 from memline.integrations.agentmemory.client import category_named
-from memline.integrations.agentmemory.main import Id, create_memory, get_memories, new_memory
-from memline.integrations.agentmemory.records import Metadata, Record
+from memline.integrations.agentmemory.main import MemoryId, create_memory, get_memories, new_memory
+from memline.integrations.agentmemory.records import MemoryDict, MetadataDict
 from memline.integrations.agentmemory.tracing import traced
 
 _EPOCHS = "epoch"
@@ -56,15 +56,15 @@ def reset_epoch(*, debug: bool = False) -> None:
 
 @traced
 def create_event(
-    text: str, metadata: Metadata | None = None, embedding: Numbers | None = None, *, debug: bool = False
-) -> Id:
+    text: str, metadata: MetadataDict | None = None, embedding: Numbers | None = None, *, debug: bool = False
+) -> MemoryId:
     return create_memory(_EVENTS, text, {**(metadata or {}), "epoch": _latest()[1]}, embedding)
 
 
 @traced
 def get_events(
-    epoch: int | None = None, n_results: float = 10, filter_metadata: Metadata | None = None, *, debug: bool = False
-) -> list[Record]:
+    epoch: int | None = None, n_results: float = 10, filter_metadata: MetadataDict | None = None, *, debug: bool = False
+) -> list[MemoryDict]:
     """Return the newest events first, of one epoch or of all."""
     where = {**(filter_metadata or {}), **({} if epoch is None else {"epoch": epoch})}
     return get_memories(_EVENTS, filter_metadata=where, n_results=n_results)

@@ -12,16 +12,16 @@ from memline.domain.filters.syntax import parse_filter
 from memline.domain.values import cut, is_number
 from memline.integrations.agentmemory.category import bound
 from memline.integrations.agentmemory.client import category_named, get_client
-from memline.integrations.agentmemory.records import NOVEL_KEYS, Metadata, Record, to_filter, to_metadata
+from memline.integrations.agentmemory.records import NOVEL_KEYS, MemoryDict, MetadataDict, to_filter, to_metadata
 from memline.integrations.agentmemory.tracing import traced
 from memline.wire.memories import NewMemory, Order
 from memline.wire.problems import validate
 
-Id = str | int
+MemoryId = str | int
 
 
 def new_memory(
-    text: str, metadata: Metadata | None, embedding: Numbers | None = None, id: Id | None = None
+    text: str, metadata: MetadataDict | None, embedding: Numbers | None = None, id: MemoryId | None = None
 ) -> NewMemory:
     now = time.time()
     stamped = to_metadata(metadata) | {"created_at": now, "updated_at": now}
@@ -33,12 +33,12 @@ def new_memory(
 def create_memory(
     category: str,
     text: str,
-    metadata: Metadata | None = None,
+    metadata: MetadataDict | None = None,
     embedding: Numbers | None = None,
-    id: Id | None = None,
+    id: MemoryId | None = None,
     *,
     debug: bool = False,
-) -> Id:
+) -> MemoryId:
     """Store a memory, in the place of any with that id. Return its id."""
     memories, memory = category_named(category), new_memory(text, metadata, embedding, id)
     if id is None:
@@ -51,7 +51,7 @@ def create_memory(
 
 @traced
 def create_unique_memory(
-    category: str, content: str, metadata: Metadata | None = None, similarity: float = 0.95, *, debug: bool = False
+    category: str, content: str, metadata: MetadataDict | None = None, similarity: float = 0.95, *, debug: bool = False
 ) -> None:
     """Store a memory, marked as novel or as related to a novel one whose distance is at most 1 - `similarity`."""
     twins = category_named(category).search(content, 1, to_filter(novel=True), far=bound(1 - similarity))
@@ -66,7 +66,7 @@ def search_memory(
     category: str,
     search_text: str,
     n_results: float = 5,
-    filter_metadata: Metadata | None = None,
+    filter_metadata: MetadataDict | None = None,
     contains_text: str | None = None,
     include_embeddings: bool = True,
     include_distances: bool = True,
@@ -76,7 +76,7 @@ def search_memory(
     *,
     unique: bool = False,
     debug: bool = False,
-) -> list[Record]:
+) -> list[MemoryDict]:
     """Return the nearest memories among those within the bounds. A `max_distance` of 1 or more is no bound."""
     memories, filter = category_named(category), to_filter(filter_metadata, contains_text, novel=novel or unique)
     near, far = max(min_distance or 0, 0), bound(max_distance)
@@ -87,7 +87,9 @@ def search_memory(
 
 
 @traced
-def get_memory(category: str, id: Id, include_embeddings: bool = True, *, debug: bool = False) -> Record | None:
+def get_memory(
+    category: str, id: MemoryId, include_embeddings: bool = True, *, debug: bool = False
+) -> MemoryDict | None:
     memories = category_named(category)
     memory = memories.find(id, vectors=bool(include_embeddings))
     return None if memory is None else memories.record(memory, include_embeddings)
@@ -98,14 +100,14 @@ def get_memories(
     category: str,
     sort_order: str = "desc",
     contains_text: str | None = None,
-    filter_metadata: Metadata | None = None,
+    filter_metadata: MetadataDict | None = None,
     n_results: float = 20,
     include_embeddings: bool = True,
     novel: bool = False,
     *,
     unique: bool = False,
     debug: bool = False,
-) -> list[Record]:
+) -> list[MemoryDict]:
     """Return memories in the order of their ids, as text."""
     if sort_order not in ("asc", "desc"):
         raise InvalidInputError("must be asc or desc", field="sort_order")
@@ -118,9 +120,9 @@ def get_memories(
 @traced
 def update_memory(
     category: str,
-    id: Id,
+    id: MemoryId,
     text: str | None = None,
-    metadata: Metadata | None = None,
+    metadata: MetadataDict | None = None,
     embedding: Numbers | None = None,
     *,
     debug: bool = False,
@@ -135,7 +137,7 @@ def update_memory(
 
 
 @traced
-def delete_memory(category: str, id: Id, *, debug: bool = False) -> None:
+def delete_memory(category: str, id: MemoryId, *, debug: bool = False) -> None:
     memories = category_named(category)
     if memory := memories.find(id):
         memories.client.forget(memories.space, memory.id)
@@ -143,7 +145,7 @@ def delete_memory(category: str, id: Id, *, debug: bool = False) -> None:
 
 @traced
 def delete_memories(
-    category: str, document: str | None = None, metadata: Metadata | None = None, *, debug: bool = False
+    category: str, document: str | None = None, metadata: MetadataDict | None = None, *, debug: bool = False
 ) -> bool:
     """Delete the memories that contain the text, and those that match the metadata. Return True."""
     if document == "" or metadata == {}:
@@ -166,7 +168,9 @@ def delete_similar_memories(
 
 
 @traced
-def memory_exists(category: str, id: Id, includes_metadata: Metadata | None = None, *, debug: bool = False) -> bool:
+def memory_exists(
+    category: str, id: MemoryId, includes_metadata: MetadataDict | None = None, *, debug: bool = False
+) -> bool:
     memory, wanted = category_named(category).find(id), parse_filter(to_filter(includes_metadata))
     return memory is not None and (wanted is None or matches(wanted, {"metadata": memory.metadata}))
 

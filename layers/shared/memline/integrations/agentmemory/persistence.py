@@ -11,16 +11,16 @@ from memline.domain.errors import InvalidInputError
 from memline.domain.values import load_json
 from memline.integrations.agentmemory.client import category_named, get_client
 from memline.integrations.agentmemory.main import wipe_all_memories
-from memline.integrations.agentmemory.records import Record, to_metadata
+from memline.integrations.agentmemory.records import MemoryDict, to_metadata
 from memline.integrations.agentmemory.tracing import traced
 from memline.wire.memories import NewMemory
 from memline.wire.problems import validate
 
-File = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
 
 
 @traced
-def export_memory_to_json(include_embeddings: bool = True, *, debug: bool = False) -> dict[str, list[Record]]:
+def export_memory_to_json(include_embeddings: bool = True, *, debug: bool = False) -> dict[str, list[MemoryDict]]:
     return {
         memories.name: [
             memories.record(memory, include_embeddings)
@@ -32,7 +32,7 @@ def export_memory_to_json(include_embeddings: bool = True, *, debug: bool = Fals
 
 @traced
 def export_memory_to_file(
-    path: File = "./memory.json", include_embeddings: bool = True, *, debug: bool = False
+    path: FilePath = "./memory.json", include_embeddings: bool = True, *, debug: bool = False
 ) -> None:
     """Write the file whole, or leave the one that was there."""
     text, target = json.dumps(export_memory_to_json(include_embeddings)), Path(path).resolve()
@@ -42,7 +42,7 @@ def export_memory_to_file(
 
 
 @traced
-def import_json_to_memory(data: dict[str, list[Record]], replace: bool = True, *, debug: bool = False) -> None:
+def import_json_to_memory(data: dict[str, list[MemoryDict]], replace: bool = True, *, debug: bool = False) -> None:
     """Store the records with their ids and times. `replace` first wipes every category, once all have been checked."""
     if not isinstance(data, dict):
         raise InvalidInputError("must map each category to a list of records", field="data")
@@ -56,7 +56,7 @@ def import_json_to_memory(data: dict[str, list[Record]], replace: bool = True, *
 
 
 @traced
-def import_file_to_memory(path: File = "./memory.json", replace: bool = True, *, debug: bool = False) -> None:
+def import_file_to_memory(path: FilePath = "./memory.json", replace: bool = True, *, debug: bool = False) -> None:
     import_json_to_memory(load_json(Path(path).read_bytes(), field=str(path)), replace)
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from memline.domain.errors import InvalidInputError
 from memline.domain.filters.syntax import all_of
-from memline.integrations.filters import Filter, over_metadata
-from memline.wire.memories import Memory
+from memline.domain.memory import Memory
+from memline.integrations.filters import FilterDict, over_metadata
 
-Record = dict[str, Any]
-Metadata = dict[str, Any]
+MemoryDict = dict[str, Any]
+MetadataDict = dict[str, Any]
 
 NOVEL_KEYS = ("novel", "unique")
 """The names in 0.4.8 and in 0.3.1. Both are written, and either counts."""
@@ -18,19 +18,21 @@ _ESCAPES = {"%": "%25", ".": "%2E"}
 _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 
 
-def to_metadata(metadata: Metadata | None) -> Metadata:
+def to_metadata(metadata: MetadataDict | None) -> MetadataDict:
     if not isinstance(metadata, dict | None):
         raise InvalidInputError("must be a dict", field="metadata")
     return {_escaped(key): _flat(value) for key, value in (metadata or {}).items()}
 
 
-def to_record(memory: Memory, embedding: list[float] | None = None, distance: float | None = None) -> Record:
+def to_record(memory: Memory, embedding: list[float] | None = None, distance: float | None = None) -> MemoryDict:
     metadata = {re.sub("%25|%2E", lambda found: _UNESCAPES[found[0]], key): v for key, v in memory.metadata.items()}
     asked = {name: value for name, value in (("embedding", embedding), ("distance", distance)) if value is not None}
     return {"metadata": metadata, "document": memory.content, **asked, "id": memory.id}
 
 
-def to_filter(where: Metadata | None = None, contains_text: str | None = None, *, novel: bool = False) -> Filter | None:
+def to_filter(
+    where: MetadataDict | None = None, contains_text: str | None = None, *, novel: bool = False
+) -> FilterDict | None:
     if not isinstance(where, dict | None):
         raise InvalidInputError("must be a dict", code="invalid_filter", field="filter_metadata")
     return all_of(

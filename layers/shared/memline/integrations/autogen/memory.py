@@ -19,8 +19,8 @@ from memline.integrations.autogen.contents import from_hit, text_of, to_memory
 from memline.integrations.autogen.context import MemlineChatCompletionContext, latest_from_user
 from memline.integrations.autogen.place import Place, place_of
 from memline.integrations.autogen.recalled import as_message
-from memline.integrations.filters import Filter, over_metadata
-from memline.integrations.recall import K, Recall, as_content
+from memline.integrations.filters import FilterDict, over_metadata
+from memline.integrations.recall import K, Recaller, as_content
 from memline.wire.fields import Share
 from memline.wire.problems import validate
 
@@ -32,7 +32,7 @@ _SHARE: TypeAdapter[float] = TypeAdapter(Share)
 class MemoryConfig(Place):
     k: int = K
     score_threshold: float | None = None
-    filter: Filter | None = None
+    filter: FilterDict | None = None
     min_importance: float | None = None
 
 
@@ -53,13 +53,13 @@ class MemlineMemory(Memory, Component[MemoryConfig]):
         *,
         k: int = K,
         score_threshold: float | None = None,
-        filter: Filter | None = None,
+        filter: FilterDict | None = None,
         min_importance: float | None = None,
     ) -> None:
         if min_importance is not None:
             validate(_SHARE, min_importance, within=("min_importance",))
         important = None if min_importance is None else {"importance": {"$gte": min_importance}}
-        self._recall = Recall(client, space, k, all_of(over_metadata(filter), important), score_threshold, None)
+        self._recall = Recaller(client, space, k, all_of(over_metadata(filter), important), score_threshold, None)
         self._client, self._space, self._filter, self._min_importance = client, space, filter, min_importance
         self._owns_client = False
 
@@ -74,7 +74,7 @@ class MemlineMemory(Memory, Component[MemoryConfig]):
         *,
         k: int | None = None,
         score_threshold: float | None = None,
-        filter: Filter | None = None,
+        filter: FilterDict | None = None,
         **kwargs: Any,
     ) -> MemoryQueryResult:
         """Return the best matches first, each with its `id` and its cosine as `score` in its metadata."""

@@ -10,12 +10,12 @@ from langchain_core.vectorstores import VectorStore
 
 from memline.client.clients import Client
 from memline.domain.errors import InvalidInputError
+from memline.domain.memory import Memory
 from memline.integrations import tools
 from memline.integrations.binding import checked_blocking
-from memline.integrations.filters import Filter, over_metadata
+from memline.integrations.filters import FilterDict, over_metadata
 from memline.integrations.nearest import nearest
 from memline.integrations.recall import BUDGET_TOKENS, K, noted
-from memline.wire.memories import Memory
 from memline.wire.problems import validate
 from memline.wire.queries import QueryRequest
 
@@ -88,7 +88,7 @@ class MemlineVectorStore(VectorStore):
     def get_by_ids(self, ids: Sequence[str], /) -> list[Document]:
         return list(map(_document, self._client.get(self._space, ids)))
 
-    def delete(self, ids: list[str] | None = None, *, filter: Filter | None = None, **kwargs: Any) -> bool:
+    def delete(self, ids: list[str] | None = None, *, filter: FilterDict | None = None, **kwargs: Any) -> bool:
         """Delete by ids or by a filter. With neither it refuses, where some stores delete everything."""
         _refuse(kwargs)
         if (ids is None) == (not filter):
@@ -116,7 +116,7 @@ class MemlineVectorStore(VectorStore):
         return _documents(self._search(embedding, k, {"fetch_k": fetch_k, "lambda": lambda_mult}, **kwargs))
 
     def as_search_tool(
-        self, name: str = "recall", *, k: int = K, filter: Filter | None = None, budget_tokens: int = BUDGET_TOKENS
+        self, name: str = "recall", *, k: int = K, filter: FilterDict | None = None, budget_tokens: int = BUDGET_TOKENS
     ) -> BaseTool:
         """Return a tool for an agent. Unlike LangChain's retriever tool, it hands over the texts as quoted data."""
         options: dict[str, Any] = {"k": k, "filter": over_metadata(filter), "budget_tokens": budget_tokens}
@@ -138,7 +138,7 @@ class MemlineVectorStore(VectorStore):
         mmr: dict[str, float] | None = None,
         /,
         *,
-        filter: Filter | None = None,
+        filter: FilterDict | None = None,
         score_threshold: float | None = None,
         **unknown: Any,
     ) -> list[tuple[Document, float]]:

@@ -9,8 +9,8 @@ from mcp.server.lowlevel import Server
 from memline._version import __version__
 from memline.client.clients import AsyncClient
 from memline.domain.errors import ForbiddenError, MemlineError
-from memline.integrations.mcp.tools import TOOLS, Answer
-from memline.integrations.recall import Recall
+from memline.integrations.mcp.tools import TOOLS, ToolAnswer
+from memline.integrations.recall import Recaller
 from memline.wire.problems import to_problem, validate
 
 _INSTRUCTIONS = (
@@ -22,7 +22,7 @@ _BUDGET_TOKENS = 4000
 
 def create_server(client: AsyncClient, space: str, *, read_only: bool = False) -> Server[Any]:
     """Return the SDK's server with `remember`, `recall`, `forget` and `list` on one space, which no call can change."""
-    scope = Recall(client, space, budget_tokens=_BUDGET_TOKENS)
+    scope = Recaller(client, space, budget_tokens=_BUDGET_TOKENS)
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[t.declared for t in TOOLS.values() if not (read_only and t.writes)])
@@ -44,7 +44,7 @@ def create_server(client: AsyncClient, space: str, *, read_only: bool = False) -
     )
 
 
-def _result(answer: Answer) -> types.CallToolResult:
+def _result(answer: ToolAnswer) -> types.CallToolResult:
     text = answer.text or json.dumps(answer.data, ensure_ascii=False)
     return types.CallToolResult(content=[_text(text)], structured_content=answer.data)
 

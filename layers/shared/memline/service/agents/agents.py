@@ -1,29 +1,29 @@
 """Creating, changing, listing and deleting agents."""
 
-import secrets
-
 from memline.domain.errors import InvalidInputError, check_expected
 from memline.domain.time import SECOND, from_micros
 from memline.ports import Ports
 from memline.ports.store import ABSENT, Delete, Write
-from memline.service.agents.prompt import BUILT_IN_TOOLS, budget_of, standing_of
+from memline.service.agents.prompt import BUILT_IN_TOOLS, budget_of, fixed_sections
 from memline.service.agents.state import Run, StoredAgent, existing_agent, find_agent, load_run, thread_of
 from memline.service.agents.turn_log import read_turn
 from memline.service.contexts.blocks import BlockEdit, find_blocks
 from memline.service.cursors import from_cursor, take_page
-from memline.service.storage.idempotency import Ledger, Step
+from memline.service.storage.idempotency import Idempotency, Step
 from memline.service.storage.jobs import announce
-from memline.service.storage.keys import Kind, Scope
-from memline.service.storage.new_memories import bound_to_text
+from memline.service.storage.keys import Prefix, Scope
+from memline.service.storage.new_memories import checked_for_text
 from memline.service.storage.spaces import Space, open_space
 from memline.service.storage.transactions import read_until_whole
-from memline.service.threads.threads import Edit, finish
+from memline.service.threads.threads import ThreadEdit, clear_released
 from memline.wire.agents import Agent, AgentPage, AgentRequest, AgentSettings
 from memline.wire.blocks import DEFAULT_LIMIT, BlockRequest
 from memline.wire.threads import Deleted
 
 
-def put_agent(ports: Ports, space: Space, name: str, request: AgentRequest, ledger: Ledger, *, merge: bool) -> Agent:
+def put_agent(
+    ports: Ports, space: Space, name: str, request: AgentRequest, idempotency: Idempotency, *, merge: bool
+) -> Agent:
     """With `merge`, the agent must exist, and keeps the settings that the request leaves out."""
     store, scope = ports.store, space.scope
     thread_of(name)
@@ -33,15 +33,12 @@ def put_agent(ports: Ports, space: Space, name: str, request: AgentRequest, ledg
         check_expected("expected_version", request.expected_version, old.version if old else 0)
         given = {field: getattr(request, field) for field in request.model_fields_set - {"expected_version"}}
         settings = (old.settings if old and merge else AgentSettings()).model_copy(update=given)
-        _prepare(ports, space, settings, ledger)
-        blank = StoredAgent(
-            name=name, run=secrets.token_hex(16), settings=settings, version=0, created_at=now, updated_at=now
-        )
-        new = (old or blank).model_copy(update={"settings": settings, "updated_at": now})
-        new.version += 1
+        _prepare(ports, space, settings, idempotency)
+        new = (old or StoredAgent.blank(name, now)).next_version(settings)
+        new.updated_at = now
         return agent_writes(ports, scope, old, new), {"version": new.version}
 
-    version = ledger.once(step)["version"]
+    version = idempotency.once(step)["version"]
     read_until_whole(  # If an earlier attempt made the change, it may still be committing it.
         lambda: find_agent(store, scope, name), lambda agent: agent is not None and agent.version >= version
     )
@@ -65,14 +62,14 @@ def check_tools(settings: AgentSettings) -> None:
         names.append(tool.name)
 
 
-def _prepare(ports: Ports, space: Space, settings: AgentSettings, ledger: Ledger) -> None:
+def _prepare(ports: Ports, space: Space, settings: AgentSettings, idempotency: Idempotency) -> None:
     """Check the settings, and then make the space and the blocks that are missing."""
     check_tools(settings)
     blocks = find_blocks(ports.store, space.scope, settings.blocks)
     empty = BlockRequest(limit=min(DEFAULT_LIMIT, max(settings.context_tokens // 4, 1)))
     missing = [BlockEdit(ports, space.scope, name).put(empty) for name in set(settings.blocks) - blocks.keys()]
-    budget_of(settings, standing_of(settings, [*blocks.values(), *(block for block, _ in missing)], ledger.at))
-    open_space(ports.store, space, lambda current: bound_to_text(ports, current, ledger.at, "agent"))
+    budget_of(settings, fixed_sections(settings, [*blocks.values(), *(block for block, _ in missing)], idempotency.at))
+    open_space(ports.store, space, lambda current: checked_for_text(ports, current, idempotency.at, "agent"))
     for _, writes in missing:
         ports.store.commit(writes)
 
@@ -99,25 +96,25 @@ def get_agent(ports: Ports, space: Space, name: str) -> Agent:
 
 
 def list_agents(ports: Ports, space: Space, limit: int, cursor: str | None) -> AgentPage:
-    items = ports.store.scan(space.scope.partition(Kind.AGENT), after=from_cursor("agents", cursor), page=limit + 1)
+    items = ports.store.scan(space.scope.partition(Prefix.AGENT), after=from_cursor("agents", cursor), page=limit + 1)
     found = (_described(ports, space.scope, StoredAgent.of(item)) for item in items)
     agents, rest = take_page("agents", found, limit, lambda agent: agent.name)
     return AgentPage(agents=agents, next=rest)
 
 
-def delete_agent(ports: Ports, space: Space, name: str, ledger: Ledger) -> Deleted:
+def delete_agent(ports: Ports, space: Space, name: str, idempotency: Idempotency) -> Deleted:
     """Its thread goes with it, and a worker fails the inputs that were waiting. Blocks and saved facts stay."""
     scope = space.scope
 
     def step() -> Step:
         if (agent := find_agent(ports.store, scope, name)) is None:
             return [], {"run": None, "released": []}
-        run, edit = load_run(ports.store, scope, agent), Edit(ports, scope, thread_of(name))
+        run, edit = load_run(ports.store, scope, agent), ThreadEdit(ports, scope, thread_of(name))
         run.deleted = True
         edit.delete()
-        writes: list[Write] = [Delete(scope.key(Kind.AGENT, name), agent.revision, shred=True), run.put(edit.now)]
+        writes: list[Write] = [Delete(scope.key(Prefix.AGENT, name), agent.revision, shred=True), run.put(edit.now)]
         return writes + (edit.writes() if edit.released() else []), {"run": run.id, "released": edit.released()}
 
-    if run_id := finish(ports, scope, ledger.once(step))["run"]:
-        announce(ports, scope.key(Kind.RUN, run_id))
+    if run_id := clear_released(ports, scope, idempotency.once(step))["run"]:
+        announce(ports, scope.key(Prefix.RUN, run_id))
     return Deleted(deleted=bool(run_id))

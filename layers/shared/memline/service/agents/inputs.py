@@ -7,16 +7,22 @@ from memline.domain.text.tokens import beginning
 from memline.domain.time import from_micros
 from memline.ports import Ports
 from memline.ports.store import ABSENT, Delete, Item, Key, Put, Write, get_one, revision_of
-from memline.service.agents.state import Failed, Input, Run, existing_agent, load_run, thread_of
+from memline.service.agents.state import Failed, Input, Run, StoredAgentInput, existing_agent, load_run, thread_of
 from memline.service.agents.turn_log import read_span
 from memline.service.chat import chat_model
 from memline.service.documents.documents import document_info
-from memline.service.storage.idempotency import EventState, Ledger, LedgerLine, event_key, put_line
+from memline.service.storage.idempotency import (
+    EventState,
+    Idempotency,
+    IdempotencyRecord,
+    event_key,
+    put_idempotency_record,
+)
 from memline.service.storage.jobs import announce
-from memline.service.storage.keys import Kind, Scope
+from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.spaces import Space
-from memline.service.storage.transactions import read_until_whole, uncontended
-from memline.service.storage.turns import Span
+from memline.service.storage.transactions import read_until_whole, retry_on_conflict
+from memline.service.storage.turns import TurnSpan
 from memline.service.threads.quoting import Quotable
 from memline.service.threads.threads import find_head
 from memline.wire.agents import AgentInput
@@ -25,16 +31,18 @@ from memline.wire.references import Reference
 _REMINDER_TOKENS = 200
 
 
-def take_input(ports: Ports, space: Space, name: str, given: AgentInput, event_id: str, ledger: Ledger) -> None:
+def take_input(
+    ports: Ports, space: Space, name: str, given: AgentInput, event_id: str, idempotency: Idempotency
+) -> None:
     """The input and its event commit together. Doing this again only reminds the worker."""
     store, scope = ports.store, space.scope
 
     def attempt() -> str:
-        if run_id := ledger.line.progress.get("run"):
+        if run_id := idempotency.record.progress.get("run"):
             return str(run_id)
         chat_model(ports)
         agent = existing_agent(store, scope, name)
-        if ledger.late and space.erased_since(ledger.at):
+        if idempotency.late and space.erased_since(idempotency.at):
             raise ConflictError("the space has been erased since this was sent", code="stale")
         run, writes = load_run(store, scope, agent), list[Write]()
         by_user = given.type == "user_message" if given.results is None else _expect(ports, run, given)
@@ -43,22 +51,25 @@ def take_input(ports: Ports, space: Space, name: str, given: AgentInput, event_i
             if given.document not in (sources := agent.settings.sources):
                 if len(sources) == limits.AGENT_SOURCES:
                     raise ConflictError(f"the agent has {len(sources)} sources, which is the limit", field="document")
-                agent.settings, agent.version = agent.settings.model_copy(), agent.version + 1
-                agent.settings.sources = [*sources, given.document]
-                writes.append(agent.put(scope))
+                settings = agent.settings.model_copy(update={"sources": [*sources, given.document]})
+                writes.append(agent.next_version(settings).put(scope))
         if given.interrupt:
             run.interrupted_by = run.added + 1
         if run.waiting and not run.answered and (given.interrupt or not read_span(ports, scope, run.waiting.span)):
             run.waiting = None
-        writes += _queued(ports, run, Input(event_id=event_id, at=ledger.at, input=given, by_user=by_user))
+        writes += _queued(
+            ports,
+            run,
+            Input(event_id=event_id, at=idempotency.at, input=StoredAgentInput.from_api(given), by_user=by_user),
+        )
         # After an outage in the queue, the message was kept for a retry.
-        if parked := get_one(store, scope.key(Kind.PARKED, event_id)):
-            writes.append(Delete(parked.key, parked.revision, shred=True))
+        if failed_event := get_one(store, scope.key(Prefix.FAILED_EVENT, event_id)):
+            writes.append(Delete(failed_event.key, failed_event.revision, shred=True))
         state = EventState(type="agent", space=space.name, generation=space.generation)
-        ledger.commit(writes, progress={"run": run.id}, event=state)
+        idempotency.commit(writes, progress={"run": run.id}, event=state)
         return run.id
 
-    announce(ports, scope.key(Kind.RUN, uncontended(attempt)))
+    announce(ports, scope.key(Prefix.RUN, retry_on_conflict(attempt)))
 
 
 def _expect(ports: Ports, run: Run, given: AgentInput) -> bool:
@@ -79,46 +90,52 @@ def _queued(ports: Ports, run: Run, waiting: Input) -> list[Write]:
         raise ThrottledError(f"{limits.AGENT_INBOX:,} inputs are waiting for this agent")
     else:
         run.added = position = run.added + 1
-    return [Put(run.input_key(position), waiting.model_dump_json().encode(), ABSENT), run.put(ports.clock.now())]
+    return [Put(run.input_key(position), waiting.encode(), ABSENT), run.put(ports.clock.now())]
 
 
 def heartbeat_writes(ports: Ports, run: Run, event_id: str) -> list[Write]:
     scope, now = run.scope, ports.clock.now()
     state = EventState(type="agent", space=scope.space, generation=scope.generation)
-    line = LedgerLine(fingerprint="heartbeat", at=now, progress={"run": run.id}, event=state)
-    beat = Input(event_id=event_id, at=now, input=AgentInput(type="heartbeat"), by_user=False)
-    return [put_line(event_key(scope.tenant, event_id), line, ABSENT, now), *_queued(ports, run, beat)]
+    record = IdempotencyRecord(fingerprint="heartbeat", at=now, progress={"run": run.id}, event=state)
+    beat = Input(
+        event_id=event_id, at=now, input=StoredAgentInput.from_api(AgentInput(type="heartbeat")), by_user=False
+    )
+    return [put_idempotency_record(event_key(scope.tenant, event_id), record, ABSENT, now), *_queued(ports, run, beat)]
 
 
 def resume_turn(ports: Ports, scope: Scope, event_id: str) -> None:
     """Queue a failed turn again. Its input is in the thread, so the agent only looks at that once more."""
-    store, key, parked_key = ports.store, event_key(scope.tenant, event_id), scope.key(Kind.PARKED, event_id)
+    store, key, failed_event_key = (
+        ports.store,
+        event_key(scope.tenant, event_id),
+        scope.key(Prefix.FAILED_EVENT, event_id),
+    )
 
     def is_whole(items: dict[Key, Item]) -> bool:
-        event = LedgerLine.model_validate_json(items[key].body).event
-        return parked_key in items or event is None or event.status != "failed"
+        event = IdempotencyRecord.decode(items[key].body).event
+        return failed_event_key in items or event is None or event.status != "failed"
 
     def attempt() -> Run | None:
-        items = read_until_whole(lambda: store.get([key, parked_key]), is_whole)
-        line = LedgerLine.model_validate_json(items[key].body)
-        if line.event is None or line.event.status != "failed":
+        items = read_until_whole(lambda: store.get([key, failed_event_key]), is_whole)
+        record = IdempotencyRecord.decode(items[key].body)
+        if record.event is None or record.event.status != "failed":
             return None
         chat_model(ports)
-        failed = Failed.model_validate_json(items[parked_key].body) if parked_key in items else None
-        item = get_one(store, scope.key(Kind.RUN, failed.run)) if failed else None
+        failed = Failed.decode(items[failed_event_key].body) if failed_event_key in items else None
+        item = get_one(store, scope.key(Prefix.RUN, failed.run)) if failed else None
         if not (failed and item) or (run := Run.of(item)).deleted:
             raise ConflictError("this turn is not kept for a retry; send its input again", code="not_retryable")
-        line.event = line.event.model_copy(update={"status": "queued", "error": None})
-        again = Input(event_id=event_id, at=line.at, input=None, by_user=failed.span.by_user, resumes=failed.span)
-        note = put_line(key, line, revision_of(items[key]), ports.clock.now())
-        store.commit([*_queued(ports, run, again), note, Delete(parked_key, items[parked_key].revision)])
+        record.event = record.event.model_copy(update={"status": "queued", "error": None})
+        again = Input(event_id=event_id, at=record.at, input=None, by_user=failed.span.by_user, resumes=failed.span)
+        note = put_idempotency_record(key, record, revision_of(items[key]), ports.clock.now())
+        store.commit([*_queued(ports, run, again), note, Delete(failed_event_key, items[failed_event_key].revision)])
         return run
 
-    if run := uncontended(attempt):
+    if run := retry_on_conflict(attempt):
         announce(ports, run.key)
 
 
-def reminder(ports: Ports, scope: Scope, failed: Span) -> tuple[list[Chat], list[Reference]]:
+def reminder(ports: Ports, scope: Scope, failed: TurnSpan) -> tuple[list[Chat], list[Reference]]:
     """Return what points the model back to a failed turn, if others have come since, and what that quotes."""
     head = find_head(ports.store, scope, thread_of(failed.agent), ports.clock.now())
     if head is None or head.last_seq == failed.last_seq or not (entries := read_span(ports, scope, failed)):

@@ -15,19 +15,18 @@ from memline.ports.store import ContentionError, Delete, Key, Write, get_one, re
 from memline.service.agents.inputs import heartbeat_writes, logged_as, reminder
 from memline.service.agents.prompt import agent_context
 from memline.service.agents.replies import next_reply
-from memline.service.agents.state import Failed, Input, Progress, Run, StoredAgent, Waiting, find_agent, thread_of
+from memline.service.agents.state import Failed, Input, Run, StoredAgent, TurnProgress, Waiting, find_agent, thread_of
 from memline.service.agents.tools import Tools
 from memline.service.agents.turn_log import outcome, read_span
 from memline.service.chat import Reply
 from memline.service.reporting import log_failure, reportable
 from memline.service.storage.events import outcome_writes
 from memline.service.storage.idempotency import KEPT
-from memline.service.storage.keys import Kind
-from memline.service.storage.logs import Label, put_piece
+from memline.service.storage.keys import Prefix
+from memline.service.storage.logs import EntryHeader, put_log_entry
 from memline.service.storage.spaces import Space, current_spaces
-from memline.service.storage.transactions import uncontended
-from memline.service.storage.turns import Span
-from memline.service.storage.webhooks import dispatch, message_notices
+from memline.service.storage.transactions import retry_on_conflict
+from memline.service.storage.webhooks import announce_deliveries, message_deliveries
 from memline.service.threads.thread_writes import Draft, plan_append
 from memline.wire.agents import AgentInput, StopReason, TurnEvent
 from memline.wire.context import Context
@@ -56,7 +55,7 @@ def run_agent(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
         space = current_spaces(ports.store, {run.scope}).get(run.scope) if run else None
         return bool(run and space and _Move(ports, space, run, replies).make())
 
-    while uncontended(move):
+    while retry_on_conflict(move):
         if not replies and should_stop():
             return False
     return True
@@ -90,7 +89,7 @@ class _Move:
         self.replies.clear()
         for event_id, news in self.news:
             self.ports.live.tell((self.space.tenant, event_id), news)
-        dispatch(self.ports, self.writes)
+        announce_deliveries(self.ports, self.writes)
 
     def _next_input(self) -> Input | None:
         run = self.run
@@ -100,17 +99,17 @@ class _Move:
             raise ContentionError
         run.taken, run.answered, run.waiting = run.taken + (not run.answered), False, None
         self.writes.append(Delete(item.key, item.revision, shred=True))
-        return Input.model_validate_json(item.body)
+        return Input.decode(item.body)
 
     def _begin(self, agent: StoredAgent) -> bool:
         run, now = self.run, self.ports.clock.now()
         if (waiting := self._next_input()) is None:
             return self._wake(agent, now)
-        turn = Progress(
-            agent=run.agent, strand="", first_seq=0, last_seq=0, by_user=waiting.by_user, event_id=waiting.event_id
+        turn = TurnProgress(
+            agent=run.agent, log_id="", first_seq=0, last_seq=0, by_user=waiting.by_user, event_id=waiting.event_id
         )
         if waiting.input:
-            self._append(turn, logged_as(waiting.input, now))
+            self._append(turn, logged_as(waiting.input.to_api(AgentInput), now))
         else:
             messages, references = reminder(self.ports, run.scope, waiting.resumes) if waiting.resumes else ([], [])
             self._append(turn, messages, references=references)
@@ -120,8 +119,8 @@ class _Move:
 
     def _wake(self, agent: StoredAgent, now: int) -> bool:
         """See to the timers of an agent that has nothing in hand."""
-        run, due = self.run, self.run.due(now)
-        if due is None or due > now:
+        run, scheduled_at = self.run, self.run.scheduled_at(now)
+        if scheduled_at is None or scheduled_at > now:
             return False
         if run.waiting:
             run.waiting = None
@@ -131,7 +130,7 @@ class _Move:
             self.ports.store.commit(heartbeat_writes(self.ports, run, secrets.token_hex(16)))
         return True
 
-    def _go_on(self, agent: StoredAgent, turn: Progress) -> None:
+    def _go_on(self, agent: StoredAgent, turn: TurnProgress) -> None:
         before = self.run.model_copy(deep=True)
         try:
             if turn.reply_seq is not None:
@@ -146,13 +145,13 @@ class _Move:
             log_failure(logger, "A turn failed", error)
             self.run, self.writes, self.news = before, [], []
             known = reportable(error)
-            self._fail(turn.event_id, known, Failed(run=agent.run, span=_span(before.turn or turn)))
+            self._fail(turn.event_id, known, Failed(run=agent.run, span=(before.turn or turn).span()))
             self.run.turn = None
         if current_spaces(self.ports.store, {self.run.scope}):  # Or it was erased while the model was thinking.
             with suppress(ContentionError):  # The next move tries again, with its own patience.
                 self._commit()
 
-    def _ask_model(self, agent: StoredAgent, turn: Progress) -> bool:
+    def _ask_model(self, agent: StoredAgent, turn: TurnProgress) -> bool:
         """Return whether there is something to commit."""
         if (reply := self.replies.get((turn.event_id, turn.last_seq))) is None:
             context = agent_context(self.ports, self.space, agent)
@@ -172,7 +171,7 @@ class _Move:
         self._finish(turn, "length" if reply.finish_reason == "length" else "end")
         return True
 
-    def _warn(self, turn: Progress, context: Context) -> bool:
+    def _warn(self, turn: TurnProgress, context: Context) -> bool:
         """Warn once for each time that the summary grows, and only where a turn begins."""
         summarised = context.summaries[0].last_seq if context.summaries and context.summaries[0].first_seq == 1 else 0
         if turn.steps or turn.warned or summarised == self.run.warned_at:
@@ -183,7 +182,7 @@ class _Move:
         self._append(turn, logged_as(AgentInput(type="system_alert", content=_WARNING), 0))
         return True
 
-    def _carry_out(self, agent: StoredAgent, turn: Progress) -> None:
+    def _carry_out(self, agent: StoredAgent, turn: TurnProgress) -> None:
         reply = turn.model_copy(update={"first_seq": turn.reply_seq, "last_seq": turn.reply_seq})
         entries = read_span(self.ports, self.run.scope, reply)
         calls = read_message(AGENT_FORMAT, entries[0].message).tool_calls if entries else ()
@@ -202,7 +201,7 @@ class _Move:
         if turn.calls_done == len(calls):
             self._end_step(agent, turn)
 
-    def _end_step(self, agent: StoredAgent, turn: Progress) -> None:
+    def _end_step(self, agent: StoredAgent, turn: TurnProgress) -> None:
         turn.reply_seq, turn.errors, turn.has_failed = None, turn.errors + turn.has_failed, False
         if turn.left_to_caller:
             self._finish(turn, "tool_calls")
@@ -215,7 +214,7 @@ class _Move:
 
     def _append(
         self,
-        turn: Progress,
+        turn: TurnProgress,
         messages: Sequence[Chat],
         *,
         remember: bool = True,
@@ -227,34 +226,36 @@ class _Move:
             for m in messages
         ]
         writes, head = plan_append(self.ports, self.space, thread_of(turn.agent), drafts)
-        if not turn.strand:
-            turn.strand, turn.first_seq = head.strand, head.last_seq - len(drafts) + 1
-        elif turn.strand != head.strand or head.last_seq - len(drafts) < turn.last_seq:
+        if not turn.log_id:
+            turn.log_id, turn.first_seq = head.log_id, head.last_seq - len(drafts) + 1
+        elif turn.log_id != head.log_id or head.last_seq - len(drafts) < turn.last_seq:
             raise _thread_changed()
         self.writes += writes
         turn.last_seq = head.last_seq
 
-    def _report(self, turn: Progress, event: TurnEvent) -> None:
+    def _report(self, turn: TurnProgress, event: TurnEvent) -> None:
         self.news.append((turn.event_id, event))
         if event.type == "message":
-            self.writes += message_notices(self.ports, self.run.scope, turn.event_id, _span(turn))
+            self.writes += message_deliveries(self.ports, self.run.scope, turn.event_id, turn.span())
 
-    def _finish(self, turn: Progress, reason: StopReason) -> None:
+    def _finish(self, turn: TurnProgress, reason: StopReason) -> None:
         run, now = self.run, self.ports.clock.now()
         turn.stop_reason, run.turn = reason, None
         if turn.left_to_caller and run.interrupted_by <= run.taken:
-            run.waiting = Waiting(span=_span(turn), calls=turn.left_to_caller, until=now + TOOL_PATIENCE)
-        kept = Kind.RESULT, _span(turn).model_dump_json().encode()
+            run.waiting = Waiting(span=turn.span(), calls=turn.left_to_caller, until=now + TOOL_PATIENCE)
+        kept = Prefix.RESULT, turn.span().encode()
         self.writes += outcome_writes(self.ports, run.scope, turn.event_id, "agent", None, kept=kept)
         self.news.append((turn.event_id, None))
 
     def _fail(self, event_id: str, error: MemlineError, failed: Failed | None) -> None:
         reason, scope = error.details.pop("reason", None), self.run.scope
         if failed and reason and read_span(self.ports, scope, failed.span):
-            key, due = failed.reason_key(scope, event_id), self.ports.clock.now() + KEPT
-            piece = put_piece(key, Label(length=0), reason.encode(errors="replace"), due=due)
-            self.writes.append(replace(piece, expected=revision_of(get_one(self.ports.store, key))))
-        kept = (Kind.PARKED, failed.model_dump_json().encode()) if failed else None
+            key, scheduled_at = failed.reason_key(scope, event_id), self.ports.clock.now() + KEPT
+            log_entry = put_log_entry(
+                key, EntryHeader(length=0), reason.encode(errors="replace"), scheduled_at=scheduled_at
+            )
+            self.writes.append(replace(log_entry, expected=revision_of(get_one(self.ports.store, key))))
+        kept = (Prefix.FAILED_EVENT, failed.encode()) if failed else None
         self.writes += outcome_writes(self.ports, self.run.scope, event_id, "agent", error, kept=kept)
         self.news.append((event_id, None))
 
@@ -268,10 +269,6 @@ class _Move:
         self._fail(pending.event_id, NotFoundError("the agent has been deleted", field="agent"), None)
         self._commit()
         return True
-
-
-def _span(turn: Progress) -> Span:
-    return Span.model_validate(turn.model_dump())
 
 
 def _thread_changed() -> ConflictError:

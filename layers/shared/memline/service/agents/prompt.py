@@ -10,7 +10,7 @@ from memline.domain.time import from_micros
 from memline.ports import Ports
 from memline.service.agents.state import StoredAgent, thread_of
 from memline.service.contexts.blocks import find_blocks
-from memline.service.contexts.context import Standing, Summariser, build_context
+from memline.service.contexts.context import FixedSections, Summariser, build_context
 from memline.service.storage.spaces import Space
 from memline.wire.agents import AgentSettings
 from memline.wire.blocks import Block
@@ -56,9 +56,9 @@ def tools_of(settings: AgentSettings) -> list[Chat]:
     return built_in + [_tool(tool.name, tool.description, tool.parameters) for tool in settings.tools]
 
 
-def standing_of(settings: AgentSettings, blocks: Sequence[Block], now: int) -> Standing:
+def fixed_sections(settings: AgentSettings, blocks: Sequence[Block], now: int) -> FixedSections:
     instructions = _INSTRUCTIONS.format(from_micros(now).date().isoformat())
-    return Standing(f"{instructions}\n\n{settings.system}".strip(), blocks)
+    return FixedSections(f"{instructions}\n\n{settings.system}".strip(), blocks)
 
 
 def window_budget(settings: AgentSettings) -> int:
@@ -66,10 +66,10 @@ def window_budget(settings: AgentSettings) -> int:
     return settings.context_tokens - settings.reply_room - FRAME_TOKENS - estimate_tokens(compact(tools_of(settings)))
 
 
-def budget_of(settings: AgentSettings, standing: Standing) -> int:
+def budget_of(settings: AgentSettings, fixed: FixedSections) -> int:
     """Return the window's budget, or say what window the standing parts need."""
     budget = window_budget(settings)
-    if (lacking := standing.least_budget() - budget) > 0:
+    if (lacking := fixed.least_budget() - budget) > 0:
         needed = settings.context_tokens + lacking
         needed += 0 if settings.reply_tokens else lacking // 7 + 1
         message = f"is too small: the instructions, blocks, tools and reply need at least {needed:,}"
@@ -88,12 +88,12 @@ def agent_context(
     """`tighter` is for a model that has found the context too long."""
     settings = agent.settings
     blocks = find_blocks(ports.store, space.scope, settings.blocks).values()
-    standing = standing_of(settings, list(blocks), ports.clock.now())
-    budget = budget_of(settings, standing)
-    budget = max(budget // 2, standing.least_budget()) if tighter else budget
+    fixed = fixed_sections(settings, list(blocks), ports.clock.now())
+    budget = budget_of(settings, fixed)
+    budget = max(budget // 2, fixed.least_budget()) if tighter else budget
     recall = Recall(filter=within_reach(settings))
-    summariser = None if dry_run else Summariser(settings.model, window=budget_of(settings, standing))
-    return build_context(ports, space, thread_of(agent.name), budget, standing, recall, summariser)
+    summariser = None if dry_run else Summariser(settings.model, window=budget_of(settings, fixed))
+    return build_context(ports, space, thread_of(agent.name), budget, fixed, recall, summariser)
 
 
 def for_model(context: Context) -> list[Chat]:

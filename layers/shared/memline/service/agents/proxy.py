@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from pydantic import BaseModel
-
 from memline.domain import limits
 from memline.domain.context.chat import Chat, compact, text_of
 from memline.domain.digest import digest
@@ -21,12 +19,13 @@ from memline.service.agents.talk import talk
 from memline.service.agents.transcripts import store_turns
 from memline.service.chat import Reply, chat_model, complete
 from memline.service.queries.recall import recall
+from memline.service.storage.codec import Stored
 from memline.service.storage.idempotency import event_id_for
-from memline.service.storage.keys import Kind
-from memline.service.storage.new_memories import bound_to_text
+from memline.service.storage.keys import Prefix
+from memline.service.storage.new_memories import checked_for_text
 from memline.service.storage.spaces import Space
-from memline.service.storage.transactions import uncontended
-from memline.service.storage.turns import Span
+from memline.service.storage.transactions import retry_on_conflict
+from memline.service.storage.turns import TurnSpan
 from memline.service.threads.threads import find_head
 from memline.wire.agents import AgentInput, Turn
 from memline.wire.completions import CompletionRequest
@@ -48,7 +47,7 @@ def ask_model(
 ) -> tuple[Reply, Sequence[str]]:
     """Return the reply once the turn is stored, and what recall had to do without."""
     chat_model(ports)
-    bound_to_text(ports, space, 0, "user")  # Before the model is paid for an answer that could not be remembered.
+    checked_for_text(ports, space, 0, "user")  # Before the model is paid for an answer that could not be remembered.
     messages = [message.as_sent() for message in request.messages]
     for position, message in enumerate(messages):
         if len(dump_json(message)) > limits.MESSAGE_BYTES:
@@ -96,7 +95,7 @@ class Asking:
     eager: bool
 
 
-class _Asked(BaseModel):
+class _Asked(Stored):
     """Which turn a conversation has started. OpenAI's clients retry with no idempotency key."""
 
     event_id: str
@@ -109,12 +108,12 @@ def ask_agent(
     """The agent has its own history and instructions, so only the end of the conversation is read."""
     messages = [message.as_sent() for message in request.messages]
     given, agent = _input(messages), existing_agent(ports.store, space.scope, name)
-    key = space.scope.key(Kind.BOOKMARK, digest(agent.run, compact(messages)))
+    key = space.scope.key(Prefix.BOOKMARK, digest(agent.run, compact(messages)))
     chat_model(ports)
     event_id = (
         event_id_for(space.tenant, asking.key)
         if asking.key
-        else uncontended(lambda: _turn_of(ports, space, key, messages))
+        else retry_on_conflict(lambda: _turn_of(ports, space, key, messages))
     )
     reply, gap = Reply(), ""
     for event in talk(ports, space, name, given, event_id, patience=asking.patience, eager=asking.eager):
@@ -147,7 +146,7 @@ def _turn_of(ports: Ports, space: Space, key: Key, messages: Sequence[Chat]) -> 
     """Join the turn that these messages have started, if its answer never left. Otherwise they may be said again."""
     item = get_one(ports.store, key)
     if item:
-        asked = _Asked.model_validate_json(item.body)
+        asked = _Asked.decode(item.body)
         if asked.answered_at is None or (
             any(message["role"] == "assistant" for message in messages) and _is_latest(ports, space, asked)
         ):
@@ -160,16 +159,16 @@ def _turn_of(ports: Ports, space: Space, key: Key, messages: Sequence[Chat]) -> 
 def _is_latest(ports: Ports, space: Space, asked: _Asked) -> bool:
     """A whole conversation that comes again at once, with nothing said since, is a retry whose answer was lost."""
     now = ports.clock.now()
-    result = get_one(ports.store, space.scope.key(Kind.RESULT, asked.event_id))
+    result = get_one(ports.store, space.scope.key(Prefix.RESULT, asked.event_id))
     if result is None or now > (asked.answered_at or 0) + _RETRY_WITHIN:
         return False
-    span = Span.model_validate_json(result.body)
+    span = TurnSpan.decode(result.body)
     head = find_head(ports.store, space.scope, thread_of(span.agent), now)
-    return bool(head and (head.strand, head.last_seq) == (span.strand, span.last_seq))
+    return bool(head and (head.log_id, head.last_seq) == (span.log_id, span.last_seq))
 
 
 def _put(ports: Ports, key: Key, asked: _Asked, expected: str) -> Put:
-    return Put(key, asked.model_dump_json().encode(), expected, due=ports.clock.now() + _ASKED_KEPT)
+    return Put(key, asked.encode(), expected, scheduled_at=ports.clock.now() + _ASKED_KEPT)
 
 
 def _ending(turn: Turn) -> list[Delta]:

@@ -31,10 +31,10 @@ def _ask(ports: Ports, agent: StoredAgent, topic: tuple[str, str], context: Cont
             ports.live.tell(topic, TurnEvent(type="draft", text=delta.text))
         if delta.call is not None and (call := list(reply.calls.values())[delta.call]).name == "send_message":
             said = _said_so_far(call.arguments)
-            if piece := said[sent.get(delta.call, 0) :]:
+            if log_entry := said[sent.get(delta.call, 0) :]:
                 gap = "\n\n" if sent and delta.call not in sent else ""
                 sent[delta.call] = len(said)
-                ports.live.tell(topic, TurnEvent(type="token", text=gap + piece))
+                ports.live.tell(topic, TurnEvent(type="token", text=gap + log_entry))
 
     request = ChatRequest(for_model(context), tools_of(settings), settings.model, settings.reply_room, stream=watched)
     return complete(ports, request, pass_on if watched else None)

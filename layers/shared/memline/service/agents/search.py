@@ -20,9 +20,9 @@ from memline.service.queries.recall import recall
 from memline.service.storage.heads import Head
 from memline.service.storage.memories import load_records
 from memline.service.storage.spaces import Space
-from memline.service.threads.history import logged, logged_with_quotes
+from memline.service.threads.history import read_history, read_history_with_quotes
 from memline.service.threads.quoting import Quotable
-from memline.service.threads.references import pieces_at
+from memline.service.threads.references import log_entries_at
 from memline.service.threads.threads import find_head
 from memline.wire.context import Recall
 from memline.wire.fields import Content
@@ -80,7 +80,7 @@ class Searches:
                 name: from_micros(at).isoformat() for name, at in (("$gte", start), ("$lt", end)) if at is not None
             }
             filter = {"thread_id": self._thread} | ({"occurred_at": times} if times else {})
-            own = logged(self._ports.store, self._space.scope, head, before - 1, head.last_seq)
+            own = read_history(self._ports.store, self._space.scope, head, before - 1, head.last_seq)
             return self._by_text(search.query, filter, search.page, [entry.memory_id for entry in own])
         if start is None and end is None:
             raise InvalidInputError("give a query, a date or a number")
@@ -103,14 +103,14 @@ class Searches:
         scope, now = self._space.scope, self._ports.clock.now()
         ends = [hit.id.rpartition("/")[2] for hit, _ in hits if hit.thread_id == self._thread]
         seqs = [int(end) for end in ends if end.isdecimal()]
-        pieces = pieces_at(self._ports, scope, self._head(), seqs) if seqs else {}
-        own = {(piece.label.memory, piece.strand): seq for seq, piece in pieces.items()}
+        log_entries = log_entries_at(self._ports, scope, self._head(), seqs) if seqs else {}
+        own = {(log_entry.header.memory, log_entry.log_id): seq for seq, log_entry in log_entries.items()}
         records = load_records(self._ports.store, scope, [scope.ref(hit.id) for hit, _ in hits])
         for (_, excerpt), record in zip(hits, records, strict=True):
             if (memory := record.alive(now)) is None:
                 continue
             where: dict[str, Any] = {"memory": record.ref, "arrived_at": from_micros(record.arrival)}
-            if seq := next((own[record.ref, s] for s in record.strands if (record.ref, s) in own), None):
+            if seq := next((own[record.ref, s] for s in record.log_ids if (record.ref, s) in own), None):
                 where = {"seq": seq, "remembered": True}
             yield _Match(Quotable.of_memory(memory), where, excerpt)
 
@@ -120,9 +120,9 @@ class Searches:
         low, high = 0, head.last_seq if start is not None else 0
         while start is not None and low < high:
             middle = (low + high) // 2
-            (entry,) = logged(store, scope, head, middle, middle + 1)
+            (entry,) = read_history(store, scope, head, middle, middle + 1)
             low, high = (middle + 1, high) if entry.occurred_at < start else (low, middle)
-        for entry in logged(store, scope, head, low, head.last_seq):
+        for entry in read_history(store, scope, head, low, head.last_seq):
             reading = read_message(entry.format, entry.message)
             if end is not None and entry.occurred_at >= end:
                 return
@@ -132,7 +132,7 @@ class Searches:
     def _message(self, head: Head, seq: int, page: int) -> SearchResult:
         if seq > head.last_seq:
             raise NotFoundError(f"the last message is {head.last_seq}", field="number")
-        (entry,) = logged_with_quotes(self._ports, self._space.scope, head, seq - 1, seq)
+        (entry,) = read_history_with_quotes(self._ports, self._space.scope, head, seq - 1, seq)
         text, start = Quotable.of_message(entry).text, 0
         for _ in range(min(page, len(text))):
             start += len(self._part(text, start))

@@ -1,44 +1,71 @@
 """What is stored of an agent: its settings, its run, and the inputs that wait for it."""
 
-from typing import Self
+import secrets
+from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from memline.domain import limits
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, NotFoundError
 from memline.domain.time import SECOND
-from memline.ports.store import ABSENT, Item, Key, Put, Store, get_one
-from memline.service.storage.keys import Kind, Scope
-from memline.service.storage.logs import piece_key
+from memline.ports.store import Key, Put, Store, get_one
+from memline.service.storage.codec import Stored, StoredWithRevision
+from memline.service.storage.keys import Prefix, Scope
+from memline.service.storage.logs import log_entry_key
 from memline.service.storage.transactions import read_until_whole
-from memline.service.storage.turns import Span
-from memline.wire.agents import AgentInput, AgentSettings
+from memline.service.storage.turns import TurnSpan
+from memline.wire.agents import AgentSettings
 
 _REMIND_AFTER = 30 * SECOND
 
 
-class _Stored(BaseModel):
-    revision: str = Field(ABSENT, exclude=True)
-
-    @classmethod
-    def of(cls, item: Item) -> Self:
-        stored = cls.model_validate_json(item.body)
-        stored.revision = item.revision
-        return stored
+class StoredTool(Stored):
+    name: str
+    description: str
+    parameters: dict[str, Any]
 
 
-class StoredAgent(_Stored):
+class StoredAgentSettings(Stored):
+    system: str
+    blocks: list[str]
+    sources: list[str]
+    tools: list[StoredTool]
+    model: str | None
+    context_tokens: int
+    reply_tokens: int | None
+    max_steps: int
+    heartbeat_seconds: int | None
+
+
+class StoredAgent(StoredWithRevision):
     name: str
     run: str
     """New for each agent of this name, so that none takes over another's inputs."""
-    settings: AgentSettings
+    stored_settings: StoredAgentSettings = Field(alias="settings")
     version: int
     created_at: int
     updated_at: int
 
+    @classmethod
+    def blank(cls, name: str, created_at: int) -> "StoredAgent":
+        """Return an agent that has not been stored yet, as its version 0."""
+        settings = StoredAgentSettings.from_api(AgentSettings())
+        run = secrets.token_hex(16)
+        return cls(
+            name=name, run=run, stored_settings=settings, version=0, created_at=created_at, updated_at=created_at
+        )
+
+    @property
+    def settings(self) -> AgentSettings:
+        return self.stored_settings.to_api(AgentSettings)
+
+    def next_version(self, settings: AgentSettings) -> "StoredAgent":
+        stored = StoredAgentSettings.from_api(settings, updating=self.stored_settings)
+        return self.model_copy(update={"stored_settings": stored, "version": self.version + 1})
+
     def put(self, scope: Scope) -> Put:
-        return Put(scope.key(Kind.AGENT, self.name), self.model_dump_json().encode(), self.revision)
+        return Put(scope.key(Prefix.AGENT, self.name), self.encode(), self.revision)
 
 
 def thread_of(agent: str) -> str:
@@ -49,7 +76,7 @@ def thread_of(agent: str) -> str:
 
 
 def find_agent(store: Store, scope: Scope, name: str) -> StoredAgent | None:
-    item = get_one(store, scope.key(Kind.AGENT, name))
+    item = get_one(store, scope.key(Prefix.AGENT, name))
     return StoredAgent.of(item) if item else None
 
 
@@ -59,7 +86,7 @@ def existing_agent(store: Store, scope: Scope, name: str) -> StoredAgent:
     raise NotFoundError(f"there is no agent {name}", field="agent")
 
 
-class Progress(Span):
+class TurnProgress(TurnSpan):
     event_id: str
     steps: int = 0
     errors: int = 0
@@ -71,16 +98,19 @@ class Progress(Span):
     has_spoken: bool = False
     has_news: bool = False
     """Whether the model has yet to see something that this reply's calls gave."""
-    left_to_caller: list[str] = []
+    left_to_caller: list[str] = Field(default_factory=list)
+
+    def span(self) -> TurnSpan:
+        return TurnSpan(**{name: getattr(self, name) for name in TurnSpan.model_fields})
 
 
-class Waiting(BaseModel):
-    span: Span
+class Waiting(Stored):
+    span: TurnSpan
     calls: list[str]
     until: int
 
 
-class Run(_Stored):
+class Run(StoredWithRevision):
     """All that changes as an agent works. Every step commits with it, so none is taken twice."""
 
     scope: Scope
@@ -90,7 +120,7 @@ class Run(_Stored):
     taken: int = 0
     answered: bool = False
     """Whether the results that it waited for have come. They go before the inbox."""
-    turn: Progress | None = None
+    turn: TurnProgress | None = None
     waiting: Waiting | None = None
     interrupted_by: int = 0
     """The position of the last input that does not let the turns before it wait for tools."""
@@ -102,17 +132,17 @@ class Run(_Stored):
 
     @property
     def key(self) -> Key:
-        return self.scope.key(Kind.RUN, self.id)
+        return self.scope.key(Prefix.RUN, self.id)
 
     def input_key(self, position: int) -> Key:
         """Position 0 is for the results of tools."""
-        return self.scope.key(Kind.INPUT, f"{self.id}:{position:016}")
+        return self.scope.key(Prefix.INPUT, f"{self.id}:{position:016}")
 
     @property
     def is_busy(self) -> bool:
         return bool(self.deleted or self.turn or self.answered or (self.added > self.taken and not self.waiting))
 
-    def due(self, now: int) -> int | None:
+    def scheduled_at(self, now: int) -> int | None:
         if self.is_busy:
             return now + _REMIND_AFTER
         if self.waiting:
@@ -120,31 +150,44 @@ class Run(_Stored):
         return None if self.next_heartbeat is None else max(self.next_heartbeat, self.paused_until or 0)
 
     def put(self, now: int) -> Put:
-        return Put(self.key, self.model_dump_json().encode(), self.revision, due=self.due(now))
+        return Put(self.key, self.encode(), self.revision, scheduled_at=self.scheduled_at(now))
 
 
 def load_run(store: Store, scope: Scope, agent: StoredAgent) -> Run:
     """A run is committed with its agent, and may show a moment later."""
-    if item := read_until_whole(lambda: get_one(store, scope.key(Kind.RUN, agent.run)), bool):
+    if item := read_until_whole(lambda: get_one(store, scope.key(Prefix.RUN, agent.run)), bool):
         return Run.of(item)
     raise NotFoundError(f"there is no agent {agent.name}", field="agent")
 
 
-class Input(BaseModel):
+class StoredToolResult(Stored):
+    id: str
+    content: str
+
+
+class StoredAgentInput(Stored):
+    type: str
+    content: str | None
+    document: str | None
+    results: list[StoredToolResult] | None
+    interrupt: bool
+
+
+class Input(Stored):
     event_id: str
     at: int
-    input: AgentInput | None
+    input: StoredAgentInput | None
     by_user: bool
-    resumes: Span | None = None
+    resumes: TurnSpan | None = None
     """In place of an input: a turn that has failed, whose input is in the thread already."""
 
 
-class Failed(BaseModel):
+class Failed(Stored):
     """Kept in the space, for a retry."""
 
     run: str
-    span: Span
+    span: TurnSpan
 
     def reason_key(self, scope: Scope, event_id: str) -> Key:
         """The provider's reason may quote the conversation, so it is a piece of the thread, and goes with that."""
-        return piece_key(scope, self.span.strand, f"reason-{digest(event_id)}")
+        return log_entry_key(scope, self.span.log_id, f"reason-{digest(event_id)}")

@@ -13,9 +13,9 @@ from memline.service.agents.inputs import resume_turn, take_input
 from memline.service.agents.state import existing_agent, load_run
 from memline.service.agents.turn_log import read_turn
 from memline.service.events.events import event_outcome
-from memline.service.storage.idempotency import Ledger, event_key
+from memline.service.storage.idempotency import Idempotency, event_key
 from memline.service.storage.spaces import Space
-from memline.service.storage.turns import Span
+from memline.service.storage.turns import TurnSpan
 from memline.wire.agents import AgentInput, Turn, TurnEvent
 from memline.wire.problems import from_problem
 
@@ -33,11 +33,13 @@ def talk(
     The same event id joins the same turn, and takes it up again if it has failed.
     """
     with ports.live.listening((space.tenant, event_id), eager=eager) as news:
-        ledger = Ledger(ports, event_key(space.tenant, event_id), digest(space.name, name, given.model_dump_json()))
-        if (state := ledger.line.event) and state.status == "failed":
+        idempotency = Idempotency(
+            ports, event_key(space.tenant, event_id), digest(space.name, name, given.model_dump_json())
+        )
+        if (state := idempotency.record.event) and state.status == "failed":
             resume_turn(ports, space.scope, event_id)
         elif not state or state.status == "queued":
-            take_input(ports, space, name, given, event_id, ledger)
+            take_input(ports, space, name, given, event_id, idempotency)
         started = beat = time.monotonic()
         told = _Told()
         while (waited := time.monotonic() - started) < patience:
@@ -86,7 +88,7 @@ def _finished(ports: Ports, space: Space, event_id: str) -> tuple[Turn, list[Tur
         raise from_problem(state.error["status"], state.error | {"event_id": event_id})
     if kept is None:
         raise NotFoundError("the space has been erased since this turn")
-    return read_turn(ports, space.scope, event_id, Span.model_validate_json(kept[1]))
+    return read_turn(ports, space.scope, event_id, TurnSpan.decode(kept[1]))
 
 
 def _is_held_up(ports: Ports, space: Space, name: str) -> bool:

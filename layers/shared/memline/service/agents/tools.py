@@ -7,22 +7,22 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from memline.domain.context.chat import parsed_arguments
-from memline.domain.context.message_formats import AGENT_FORMAT, ToolCall, read_message
+from memline.domain.context.message_formats import AGENT_FORMAT, ParsedCall, read_message
 from memline.domain.digest import digest
 from memline.domain.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
 from memline.domain.time import MINUTE, from_micros
 from memline.ports import Ports
 from memline.ports.store import ContentionError, Write
-from memline.service.agents.prompt import BUILT_IN_TOOLS, standing_of, window_budget
+from memline.service.agents.prompt import BUILT_IN_TOOLS, fixed_sections, window_budget
 from memline.service.agents.search import ArchiveSearch, ConversationSearch, Searches
-from memline.service.agents.state import Progress, Run, StoredAgent, thread_of
+from memline.service.agents.state import Run, StoredAgent, TurnProgress, thread_of
 from memline.service.agents.turn_log import ERROR
 from memline.service.contexts.blocks import BlockEdit, find_blocks
 from memline.service.storage.heads import Head
-from memline.service.storage.memories import Record, load_records, rewrite
-from memline.service.storage.new_memories import successor
+from memline.service.storage.memories import StoredRecord, load_records, rewrite
+from memline.service.storage.new_memories import new_memory_record
 from memline.service.storage.spaces import Space
-from memline.service.threads.references import StoredMessage, add_reference, pieces_at
+from memline.service.threads.references import StoredMessage, add_reference, log_entries_at
 from memline.service.threads.threads import find_head
 from memline.wire.blocks import AppendRequest, ReplaceRequest
 from memline.wire.fields import Content, Text
@@ -48,35 +48,35 @@ class Effect:
         return self.result.startswith(ERROR)
 
 
-class _Message(BaseModel):
+class _MessageArguments(BaseModel):
     message: Content
 
 
-class _Fact(BaseModel):
+class _FactArguments(BaseModel):
     content: Content
 
 
-class _Addition(_Fact):
+class _AppendArguments(_FactArguments):
     name: Text
 
 
-class _Replacement(BaseModel):
+class _ReplaceArguments(BaseModel):
     name: Text
     old_content: Content
     new_content: Text
 
 
-class _Pause(BaseModel):
+class _PauseArguments(BaseModel):
     minutes: Annotated[int, Field(ge=0, le=7 * 24 * 60)]
 
 
 class Tools:
     """The arguments are read leniently: models add fields, and quote numbers."""
 
-    def __init__(self, ports: Ports, space: Space, agent: StoredAgent, run: Run, turn: Progress) -> None:
+    def __init__(self, ports: Ports, space: Space, agent: StoredAgent, run: Run, turn: TurnProgress) -> None:
         self._ports, self._space, self._agent, self._run, self._turn = ports, space, agent, run, turn
 
-    def carry_out(self, call: ToolCall) -> Effect | None:
+    def carry_out(self, call: ParsedCall) -> Effect | None:
         """Return None for a sound call of one of the caller's tools. A mistake goes back to the model."""
         custom = {tool.name: tool for tool in self._agent.settings.tools}
         try:
@@ -97,16 +97,16 @@ class Tools:
             return Effect(f"{ERROR}the search is out of order", is_news=True)
 
     def send_message(self, arguments: dict[str, Any]) -> Effect:
-        validate(_Message, arguments)
+        validate(_MessageArguments, arguments)
         self._turn.has_spoken = True
         return Effect()
 
     def core_memory_append(self, arguments: dict[str, Any]) -> Effect:
-        addition = validate(_Addition, arguments)
+        addition = validate(_AppendArguments, arguments)
         return self._edit(addition.name, AppendRequest(content=addition.content))
 
     def core_memory_replace(self, arguments: dict[str, Any]) -> Effect:
-        change = validate(_Replacement, arguments)
+        change = validate(_ReplaceArguments, arguments)
         return self._edit(change.name, ReplaceRequest(old_content=change.old_content, new_content=change.new_content))
 
     def _edit(self, name: str, request: AppendRequest | ReplaceRequest) -> Effect:
@@ -117,26 +117,26 @@ class Tools:
         block, writes = edit.edit(request, by=self._agent.name)
         blocks = find_blocks(ports.store, scope, settings.blocks) | {name: block}
         if len(block.content) > len(edit.old.content if edit.old else ""):
-            standing = standing_of(settings, list(blocks.values()), ports.clock.now())
-            if standing.least_budget() > window_budget(settings) * _MOST_STANDING:
+            fixed = fixed_sections(settings, list(blocks.values()), ports.clock.now())
+            if fixed.least_budget() > window_budget(settings) * _MOST_STANDING:
                 raise ConflictError("your blocks would leave too little room for the conversation; shorten one first")
         return Effect(writes=writes)
 
     def archival_memory_insert(self, arguments: dict[str, Any]) -> Effect:
-        fact, turn, clock = validate(_Fact, arguments), self._turn, self._ports.clock
+        fact, turn, clock = validate(_FactArguments, arguments), self._turn, self._ports.clock
         memory_id = digest(self._run.id, turn.event_id, turn.reply_seq or 0, turn.calls_done)[:16]
         (old,) = load_records(self._ports.store, self._space.scope, [self._space.scope.ref(memory_id)])
         given = NewMemory(content=fact.content, agent_id=self._agent.name)
-        new = successor(old, given, memory_id, clock.stamp(), clock)
+        new = new_memory_record(old, given, memory_id, clock.stamp(), clock)
         return Effect(writes=[*rewrite(self._space, old, new, clock.now()), self._refer_to(new, fact.content)])
 
-    def _refer_to(self, saved: Record, content: str) -> Write:
+    def _refer_to(self, saved: StoredRecord, content: str) -> Write:
         """Return the write that takes a saved fact out of the call that saves it, so that a forget reaches it."""
         ports, scope, seq = self._ports, self._space.scope, self._turn.reply_seq or 0
         head = find_head(ports.store, scope, thread_of(self._agent.name), ports.clock.now()) or Head()
-        piece = pieces_at(ports, scope, head, [seq]).get(seq) if head.strand == self._turn.strand else None
-        calls = read_message(AGENT_FORMAT, StoredMessage.of(piece.payload).message).tool_calls if piece else ()
-        if piece is None or self._turn.calls_done >= len(calls):
+        log_entry = log_entries_at(ports, scope, head, [seq]).get(seq) if head.log_id == self._turn.log_id else None
+        calls = read_message(AGENT_FORMAT, StoredMessage.of(log_entry.payload).message).tool_calls if log_entry else ()
+        if log_entry is None or self._turn.calls_done >= len(calls):
             raise ContentionError
         call = calls[self._turn.calls_done]
         reference = Reference(
@@ -149,7 +149,7 @@ class Tools:
             end=len(content),
             length=len(content),
         )
-        return add_reference(piece, reference)
+        return add_reference(log_entry, reference)
 
     def archival_memory_search(self, arguments: dict[str, Any]) -> Effect:
         searches = Searches(self._ports, self._space, self._agent)
@@ -163,7 +163,7 @@ class Tools:
         return Effect(result, is_news=True, references=references)
 
     def pause_heartbeats(self, arguments: dict[str, Any]) -> Effect:
-        self._run.paused_until = self._ports.clock.now() + validate(_Pause, arguments).minutes * MINUTE
+        self._run.paused_until = self._ports.clock.now() + validate(_PauseArguments, arguments).minutes * MINUTE
         return Effect()
 
 

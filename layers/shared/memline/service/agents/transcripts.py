@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from pydantic import BaseModel
+from pydantic import Field
 
 from memline.domain import limits
 from memline.domain.context.chat import Chat, attachments, compact
@@ -12,31 +12,32 @@ from memline.domain.context.message_formats import read_message
 from memline.domain.digest import digest
 from memline.ports import Ports
 from memline.ports.store import Key, Put
+from memline.service.storage.codec import Stored
 from memline.service.storage.heads import Head
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from memline.service.storage.spaces import Space
-from memline.service.storage.transactions import uncontended
-from memline.service.threads.history import logged
+from memline.service.storage.transactions import retry_on_conflict
+from memline.service.threads.history import read_history
 from memline.service.threads.thread_writes import Draft, plan_append
 from memline.service.threads.threads import find_head
 
 _REPLIES_TRIED = 20
 
 
-class _Bookmark(BaseModel):
+class _Bookmark(Stored):
     """Where a reply was stored."""
 
     thread: str
-    strand: str
+    log_id: str = Field(alias="strand")
     seq: int
 
 
-class _Turn(NamedTuple):
+class _TurnIdentity(NamedTuple):
     identity: str
     is_reply: bool
 
     @classmethod
-    def of(cls, message: Chat) -> "_Turn":
+    def of(cls, message: Chat) -> "_TurnIdentity":
         """Clients add fields to what they resend, and trim its text."""
         reading = read_message("openai", message)
         calls = [[call.id for call in reading.tool_calls], [call for call, _ in reading.results]]
@@ -50,33 +51,33 @@ def store_turns(ports: Ports, space: Space, thread: str | None, messages: Sequen
     """Append the reply and what the thread lacks of the messages before it. Instructions are not turns."""
     scope, store = space.scope, ports.store
     spoken = [message for message in (*messages, reply) if message["role"] not in ("system", "developer")]
-    turns = list(map(_Turn.of, spoken))
+    turns = list(map(_TurnIdentity.of, spoken))
     replies = [end for end, turn in enumerate(turns[:-1], 1) if turn.is_reply][: -_REPLIES_TRIED - 1 : -1]
     prefixes = list(accumulate((turn.identity for turn in turns), digest, initial=""))
 
     def bookmarks(end: int) -> list[Key]:
         """A reply is found by all that led to it or, for a client that drops old messages, by the one before it."""
         pair = digest(*(turn.identity for turn in turns[max(end - 2, 0) : end]), "pair")
-        return [scope.key(Kind.BOOKMARK, digest(scope.id, thread or "", way)) for way in (prefixes[end], pair)]
+        return [scope.key(Prefix.BOOKMARK, digest(scope.id, thread or "", way)) for way in (prefixes[end], pair)]
 
     def resumption() -> tuple[str, int, int]:
         """Return the thread, how many of the turns are known to be in it, and where those end."""
         keys = [(end, key) for end in replies for key in bookmarks(end)]
         items = store.get({key for _, key in keys}) if keys else {}
-        for end, mark in ((end, _Bookmark.model_validate_json(items[key].body)) for end, key in keys if key in items):
-            head = find_head(store, scope, mark.thread, ports.clock.now())
-            if head and head.strand == mark.strand and mark.seq <= head.last_seq:
-                return mark.thread, end, mark.seq
+        for end, bookmark in ((end, _Bookmark.decode(items[key].body)) for end, key in keys if key in items):
+            head = find_head(store, scope, bookmark.thread, ports.clock.now())
+            if head and head.log_id == bookmark.log_id and bookmark.seq <= head.last_seq:
+                return bookmark.thread, end, bookmark.seq
         return thread or f"chat-{digest(turns[0].identity)[:16]}", 0, 0
 
     def attempt() -> None:
         name, known, seq = resumption()
         head = find_head(store, scope, name, ports.clock.now()) or Head()
         said_at = ports.clock.stamp()
-        later: list[_Turn] = []
+        later: list[_TurnIdentity] = []
         # With no history, only a thread that is just this turn can hold it, and a long one need not be read.
         if head.last_seq - seq <= (limits.PROXY_MESSAGES if replies else len(turns) + _REPLIES_TRIED):
-            later = [_Turn.of(entry.message) for entry in logged(store, scope, head, seq, head.last_seq)]
+            later = [_TurnIdentity.of(entry.message) for entry in read_history(store, scope, head, seq, head.last_seq)]
             known += _already_stored(turns[known:], later, has_history=bool(replies))
         # History that has been edited is stored again, but its unchanged turns have had their memories.
         seen = set(later)
@@ -87,13 +88,13 @@ def store_turns(ports: Ports, space: Space, thread: str | None, messages: Sequen
         ]
         if drafts:
             writes, after = plan_append(ports, space, name, drafts, expected_seq=head.last_seq)
-            mark = _Bookmark(thread=name, strand=after.strand, seq=after.last_seq).model_dump_json().encode()
-            store.commit([*writes, *(Put(key, mark) for key in bookmarks(len(turns)))])
+            bookmark = _Bookmark(thread=name, log_id=after.log_id, seq=after.last_seq).encode()
+            store.commit([*writes, *(Put(key, bookmark) for key in bookmarks(len(turns)))])
 
-    uncontended(attempt)
+    retry_on_conflict(attempt)
 
 
-def _already_stored(new: list[_Turn], later: list[_Turn], *, has_history: bool) -> int:
+def _already_stored(new: list[_TurnIdentity], later: list[_TurnIdentity], *, has_history: bool) -> int:
     """Count the new turns, of which the last is the reply, that follow the bookmark. Place decides, not text alone."""
     asked, end = new[:-1], len(later)
     while end and later[end - 1].is_reply:

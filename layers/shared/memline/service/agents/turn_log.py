@@ -3,38 +3,37 @@
 from collections.abc import Iterable, Iterator
 
 from memline.domain.context.chat import parsed_arguments
-from memline.domain.context.message_formats import ToolCall as Call
-from memline.domain.context.message_formats import read_message, sent_text
-from memline.domain.context.window import Logged
+from memline.domain.context.message_formats import ParsedCall, read_message, sent_text
+from memline.domain.context.window import HistoryMessage
 from memline.ports import Ports
 from memline.service.agents.state import thread_of
 from memline.service.storage.keys import Scope
-from memline.service.storage.transactions import read_until_whole, uncontended
-from memline.service.storage.turns import Span
-from memline.service.threads.history import logged_with_quotes
+from memline.service.storage.transactions import read_until_whole, retry_on_conflict
+from memline.service.storage.turns import TurnSpan
+from memline.service.threads.history import read_history_with_quotes
 from memline.service.threads.threads import find_head
 from memline.wire.agents import Action, ToolCall, Turn, TurnEvent
 
 ERROR = "Error: "
 
 
-def read_span(ports: Ports, scope: Scope, span: Span) -> list[Logged]:
+def read_span(ports: Ports, scope: Scope, span: TurnSpan) -> list[HistoryMessage]:
     """Return those of its messages that the thread still has."""
 
-    def attempt() -> list[Logged]:
+    def attempt() -> list[HistoryMessage]:
         # A turn's last message is committed with its result, and may show a moment later.
         head = read_until_whole(
             lambda: find_head(ports.store, scope, thread_of(span.agent), ports.clock.now()),
-            lambda found: found is None or found.strand != span.strand or found.last_seq >= span.last_seq,
+            lambda found: found is None or found.log_id != span.log_id or found.last_seq >= span.last_seq,
         )
-        if head is None or head.strand != span.strand:
+        if head is None or head.log_id != span.log_id:
             return []
-        return list(logged_with_quotes(ports, scope, head, span.first_seq - 1, min(span.last_seq, head.last_seq)))
+        return list(read_history_with_quotes(ports, scope, head, span.first_seq - 1, min(span.last_seq, head.last_seq)))
 
-    return uncontended(attempt)
+    return retry_on_conflict(attempt)
 
 
-def outcome(seq: int, call: Call, result: str) -> TurnEvent:
+def outcome(seq: int, call: ParsedCall, result: str) -> TurnEvent:
     failed = result.startswith(ERROR)
     if not failed and (text := sent_text(call)):
         return TurnEvent(type="message", seq=seq, text=text)
@@ -44,7 +43,9 @@ def outcome(seq: int, call: Call, result: str) -> TurnEvent:
     return TurnEvent(type="action", seq=seq, action=action)
 
 
-def happenings(entries: Iterable[Logged], *, by_user: bool, unanswered: dict[str, Call]) -> Iterator[TurnEvent]:
+def happenings(
+    entries: Iterable[HistoryMessage], *, by_user: bool, unanswered: dict[str, ParsedCall]
+) -> Iterator[TurnEvent]:
     """Yield what was said and done. The calls that got no result are left in `unanswered`."""
     for entry in entries:
         reading = read_message("openai", entry.message)
@@ -56,8 +57,8 @@ def happenings(entries: Iterable[Logged], *, by_user: bool, unanswered: dict[str
             yield TurnEvent(type="message", seq=entry.seq, text=reading.text)
 
 
-def read_turn(ports: Ports, scope: Scope, event_id: str, span: Span) -> tuple[Turn, list[TurnEvent]]:
-    unanswered: dict[str, Call] = {}
+def read_turn(ports: Ports, scope: Scope, event_id: str, span: TurnSpan) -> tuple[Turn, list[TurnEvent]]:
+    unanswered: dict[str, ParsedCall] = {}
     events = list(happenings(read_span(ports, scope, span), by_user=span.by_user, unanswered=unanswered))
     calls = [
         ToolCall(id=call_id, name=call.name or "", arguments=parsed_arguments(call.arguments) or {})

@@ -1,6 +1,7 @@
 """Blocks, and the last versions of each."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from memline.domain import limits
@@ -23,8 +24,9 @@ from memline.ports.store import (
     revision_of,
 )
 from memline.service.cursors import bad_cursor, from_cursor, take_page
-from memline.service.storage.idempotency import Ledger, Step
-from memline.service.storage.keys import Kind, Scope
+from memline.service.storage.codec import Stored
+from memline.service.storage.idempotency import Idempotency, Step
+from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.spaces import Space, open_space
 from memline.service.storage.transactions import read_until_whole
 from memline.wire.blocks import (
@@ -40,9 +42,24 @@ from memline.wire.blocks import (
 from memline.wire.threads import Deleted
 
 
+class StoredBlockVersion(Stored):
+    version: int
+    content: str
+    updated_at: datetime
+    updated_by: str | None
+
+
+class StoredBlock(StoredBlockVersion):
+    name: str
+    limit: int
+    description: str | None
+    read_only: bool
+    created_at: datetime
+
+
 def _version_key(scope: Scope, name: str, version: int | None) -> Key:
     """With None, the item that keeps a deleted block's last number, so that no version comes back."""
-    return scope.key(Kind.BLOCK_VERSION, digest(scope.id, name) + ("" if version is None else f":{version:016}"))
+    return scope.key(Prefix.BLOCK_VERSION, digest(scope.id, name) + ("" if version is None else f":{version:016}"))
 
 
 def _versions(store: Store, scope: Scope, name: str, before: int | None = None) -> list[Item]:
@@ -59,11 +76,12 @@ class BlockEdit:
 
     def __init__(self, ports: Ports, scope: Scope, name: str) -> None:
         self._store, self._scope, self._name, self._now = ports.store, scope, name, from_micros(ports.clock.now())
-        key, last = scope.key(Kind.BLOCK, name), _version_key(scope, name, None)
+        key, last = scope.key(Prefix.BLOCK, name), _version_key(scope, name, None)
         items = ports.store.get([key, last])
         self.item, self._last = items.get(key), int(items[last].body) if last in items else 0
         self._last_unchanged = Check(last, revision_of(items.get(last)))
-        self.old = Block.model_validate_json(self.item.body) if self.item else None
+        self._stored = StoredBlock.decode(self.item.body) if self.item else None
+        self.old = self._stored.to_api(Block) if self._stored else None
         self.known = bool(self.item or self._last)
         """Also true of one that has been deleted."""
 
@@ -105,19 +123,24 @@ class BlockEdit:
         return new, writes
 
     def writes(self, block: Block) -> list[Write]:
-        put = Put(self._scope.key(Kind.BLOCK, self._name), block.model_dump_json().encode(), revision_of(self.item))
+        stored = StoredBlock.from_api(block, updating=self._stored)
+        put = Put(self._scope.key(Prefix.BLOCK, self._name), stored.encode(), revision_of(self.item))
         # A block can be seen gone before the last number that its deletion has left shows.
         guard = [] if self.item else [self._last_unchanged]
         return [put, put_version(self._scope, self._name, block), *guard]
 
 
 def put_version(scope: Scope, name: str, version: BlockVersion) -> Put:
-    body = version.model_dump_json(include=set(BlockVersion.model_fields)).encode()
+    body = StoredBlockVersion.from_api(version).encode()
     return Put(_version_key(scope, name, version.version), body, ABSENT)
 
 
 def change_block(
-    ports: Ports, space: Space, name: str, request: BlockRequest | AppendRequest | ReplaceRequest, ledger: Ledger
+    ports: Ports,
+    space: Space,
+    name: str,
+    request: BlockRequest | AppendRequest | ReplaceRequest,
+    idempotency: Idempotency,
 ) -> Block:
     """A retry changes nothing, and returns the block as it is by then."""
     written: list[Block] = []
@@ -125,11 +148,11 @@ def change_block(
     def step() -> Step:
         edit = BlockEdit(ports, space.scope, name)
         block, writes = edit.put(request) if isinstance(request, BlockRequest) else edit.edit(request)
-        open_space(ports.store, space, lambda current: current.created(ledger.at))
+        open_space(ports.store, space, lambda current: current.created(idempotency.at))
         written.append(block)
         return writes, {"version": block.version}
 
-    version = ledger.once(step)["version"]
+    version = idempotency.once(step)["version"]
     if written and written[-1].version == version:
         return written[-1]
     read_until_whole(  # The attempt that made the change may still be committing it.
@@ -140,9 +163,9 @@ def change_block(
 
 def find_blocks(store: Store, scope: Scope, names: Sequence[str]) -> dict[str, Block]:
     """Return those that exist, in the order of the names."""
-    keys = [scope.key(Kind.BLOCK, name) for name in dict.fromkeys(names)]
+    keys = [scope.key(Prefix.BLOCK, name) for name in dict.fromkeys(names)]
     items = store.get(keys) if keys else {}
-    return {key.sort: Block.model_validate_json(items[key].body) for key in keys if key in items}
+    return {key.sort: StoredBlock.decode(items[key].body).to_api(Block) for key in keys if key in items}
 
 
 def get_block(ports: Ports, space: Space, name: str) -> Block:
@@ -152,9 +175,9 @@ def get_block(ports: Ports, space: Space, name: str) -> Block:
 
 
 def list_blocks(ports: Ports, space: Space, limit: int, cursor: str | None) -> BlockPage:
-    items = ports.store.scan(space.scope.partition(Kind.BLOCK), after=from_cursor("blocks", cursor), page=limit + 1)
+    items = ports.store.scan(space.scope.partition(Prefix.BLOCK), after=from_cursor("blocks", cursor), page=limit + 1)
     blocks, rest = take_page(
-        "blocks", (Block.model_validate_json(item.body) for item in items), limit, lambda b: b.name
+        "blocks", (StoredBlock.decode(item.body).to_api(Block) for item in items), limit, lambda b: b.name
     )
     return BlockPage(blocks=blocks, next=rest)
 
@@ -165,12 +188,12 @@ def block_history(ports: Ports, space: Space, name: str, cursor: str | None) -> 
     if before is not None and not (before.isascii() and before.isdigit() and len(before) < 16):
         raise bad_cursor()
     items = _versions(ports.store, space.scope, name, int(before or 0))
-    found = (BlockVersion.model_validate_json(item.body) for item in items)
+    found = (StoredBlockVersion.decode(item.body).to_api(BlockVersion) for item in items)
     versions, rest = take_page("history", found, limits.BLOCK_VERSIONS, lambda version: str(version.version))
     return BlockHistory(versions=versions, next=rest)
 
 
-def delete_block(ports: Ports, space: Space, name: str, ledger: Ledger) -> Deleted:
+def delete_block(ports: Ports, space: Space, name: str, idempotency: Idempotency) -> Deleted:
     """Its history goes in the same transaction."""
 
     def step() -> Step:
@@ -183,7 +206,7 @@ def delete_block(ports: Ports, space: Space, name: str, ledger: Ledger) -> Delet
         last = Put(_version_key(space.scope, name, None), str(edit.old.version).encode())
         return [last, *(Delete(item.key, item.revision, shred=True) for item in items)], {"deleted": True}
 
-    return Deleted(**ledger.once(step))
+    return Deleted(**idempotency.once(step))
 
 
 def shown(block: Block) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from memline.domain import limits
 from memline.domain.context.chat import FRAME_TOKENS, fenced, text_of
 from memline.domain.context.extracts import extract, statements
-from memline.domain.context.window import LEAST_ROOM, Log, Window, fit
+from memline.domain.context.window import LEAST_ROOM, History, Window, fit
 from memline.domain.errors import InvalidInputError, UnavailableError, over_limit
 from memline.domain.text.tokens import estimate_tokens
 from memline.ports import Ports
@@ -14,7 +14,7 @@ from memline.service.contexts.blocks import find_blocks, list_blocks, no_block, 
 from memline.service.contexts.summaries import SummaryJob, ask_for_summary, load_summary, shortened
 from memline.service.queries.recall import Recalled, recall
 from memline.service.storage.spaces import Space
-from memline.service.storage.transactions import uncontended
+from memline.service.storage.transactions import retry_on_conflict
 from memline.service.threads.history import newest_first
 from memline.service.threads.threads import find_head
 from memline.wire.blocks import Block
@@ -29,13 +29,13 @@ _LARGEST_SHARE = 2000
 _LEAST_WINDOW = 4 * _LARGEST_SHARE
 """Every budget shares one summary, so it is written for at least this, where it has its full size."""
 
-_EXTRACTED_ON_THE_SPOT = 20
+_EXTRACTED_INLINE = 20
 _QUESTION_WITHIN = 50
 _SEPARATOR = "\n\n"
 
 
 @dataclass(frozen=True)
-class Standing:
+class FixedSections:
     """What is in every context of its owner's."""
 
     system: str
@@ -62,12 +62,12 @@ def _cost(section: str) -> int:
 
 
 def thread_context(ports: Ports, space: Space, thread: str, request: ContextRequest) -> Context:
-    standing = Standing(request.system, _chosen_blocks(ports, space, request.blocks))
-    if request.budget_tokens < (needed := standing.least_budget()):
+    fixed = FixedSections(request.system, _chosen_blocks(ports, space, request.blocks))
+    if request.budget_tokens < (needed := fixed.least_budget()):
         message = f"is too small: the system text and the blocks need at least {needed:,} with one turn"
         raise InvalidInputError(message, code="budget_too_small", field="budget_tokens", needed=needed)
     summariser = None if request.dry_run else Summariser(None, max(request.budget_tokens, _LEAST_WINDOW))
-    return build_context(ports, space, thread, request.budget_tokens, standing, request.recall, summariser)
+    return build_context(ports, space, thread, request.budget_tokens, fixed, request.recall, summariser)
 
 
 def _chosen_blocks(ports: Ports, space: Space, names: Sequence[str] | None) -> list[Block]:
@@ -87,22 +87,22 @@ def build_context(
     space: Space,
     thread: str,
     budget: int,
-    standing: Standing,
+    fixed: FixedSections,
     wanted: Recall,
     summariser: Summariser | None,
 ) -> Context:
     """The budget must be at least the standing parts' least. With no summariser, nothing is written."""
-    return uncontended(lambda: _Builder(ports, space, thread, budget, standing).build(wanted, summariser))
+    return retry_on_conflict(lambda: _Builder(ports, space, thread, budget, fixed).build(wanted, summariser))
 
 
 class _Builder:
-    def __init__(self, ports: Ports, space: Space, thread: str, budget: int, standing: Standing) -> None:
+    def __init__(self, ports: Ports, space: Space, thread: str, budget: int, fixed: FixedSections) -> None:
         self._ports, self._space, self._thread, self._budget = ports, space, thread, budget
         self._head = find_head(ports.store, space.scope, thread, ports.clock.now())
         self._last = self._head.last_seq if self._head else 0
-        self._log = Log(newest_first(ports, space.scope, self._head))
+        self._log = History(newest_first(ports, space.scope, self._head))
         self._summary = load_summary(ports.store, space.scope, self._head)
-        self._sections = standing.sections()
+        self._sections = fixed.sections()
         self._room = budget - budget // MARGIN - FRAME_TOKENS - sum(map(_cost, self._sections))
         self._share = min((self._room - LEAST_ROOM) // 4, _LARGEST_SHARE)
         """The most that the summary may take, and the memories too."""
@@ -157,7 +157,7 @@ class _Builder:
     def _summaries(self, first_seq: int) -> Iterator[Summary]:
         """Yield the stored summary, and extracts from the newest messages that neither it nor the window has."""
         room, stored = self._share - 2, self._summary if first_seq > 1 else None
-        start = max(stored.last_seq + 1 if stored else 1, first_seq - _EXTRACTED_ON_THE_SPOT)
+        start = max(stored.last_seq + 1 if stored else 1, first_seq - _EXTRACTED_INLINE)
         if stored and (fitted := _fitted(stored, room * 2 // 3 if start < first_seq else room)):
             room -= estimate_tokens(_shown(fitted)) + 1
             yield fitted
@@ -174,7 +174,7 @@ class _Builder:
         return SummaryJob(
             scope=self._space.scope,
             thread=self._thread,
-            strand=self._head.strand,
+            log_id=self._head.log_id,
             pops=self._head.pops,
             through=kept.first_seq - 1,
             size=max(min(summariser.window // 4, _LARGEST_SHARE) * 2 // 3, 2 * LEAST_ROOM),

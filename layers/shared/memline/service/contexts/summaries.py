@@ -5,25 +5,26 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from pydantic import BaseModel
+from pydantic import Field
 
 from memline.domain.context.chat import fenced
 from memline.domain.context.extracts import extract, sentences, spoken, statements
-from memline.domain.context.window import Logged
+from memline.domain.context.window import HistoryMessage
 from memline.domain.errors import InvalidInputError, MemlineError, NotFoundError, UnavailableError
 from memline.domain.text.tokens import beginning, estimate_tokens, within
 from memline.ports import Ports
 from memline.ports.chat import ChatRequest
 from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, Store, Write, get_one, revision_of
 from memline.service.chat import complete
+from memline.service.storage.codec import Stored
 from memline.service.storage.heads import Head
-from memline.service.storage.idempotency import Ledger, Step
+from memline.service.storage.idempotency import Idempotency, Step
 from memline.service.storage.jobs import RETRY_AFTER, announce
-from memline.service.storage.keys import Kind, Scope
-from memline.service.storage.logs import Label, Piece, put_piece
+from memline.service.storage.keys import Prefix, Scope
+from memline.service.storage.logs import EntryHeader, LogEntry, put_log_entry
 from memline.service.storage.spaces import Space, current_spaces
-from memline.service.storage.transactions import uncontended
-from memline.service.threads.history import logged
+from memline.service.storage.transactions import retry_on_conflict
+from memline.service.threads.history import read_history
 from memline.service.threads.threads import find_head, head_key, no_thread, summary_key
 from memline.wire.context import Summary, SummaryRequest
 
@@ -39,10 +40,10 @@ _INSTRUCTION = (
 logger = logging.getLogger(__name__)
 
 
-class SummaryJob(BaseModel):
+class SummaryJob(Stored):
     scope: Scope
     thread: str
-    strand: str
+    log_id: str = Field(alias="strand")
     pops: int
     through: int
     size: int
@@ -52,9 +53,16 @@ class SummaryJob(BaseModel):
     model: str | None = None
 
 
+class StoredSummary(Stored):
+    first_seq: int
+    last_seq: int
+    kind: str
+    text: str
+
+
 def load_summary(store: Store, scope: Scope, head: Head | None) -> Summary | None:
     item = get_one(store, summary_key(scope, head)) if head and head.summarised else None
-    summary = Summary.model_validate_json(Piece.of(item).payload) if item else None
+    summary = StoredSummary.decode(LogEntry.of(item).payload).to_api(Summary) if item else None
     return summary if summary and head and summary.last_seq <= head.last_seq else None
 
 
@@ -65,7 +73,7 @@ def get_summary(ports: Ports, space: Space, thread: str) -> Summary:
     raise NotFoundError("this thread has no summary", field="thread")
 
 
-def put_summary(ports: Ports, space: Space, thread: str, request: SummaryRequest, ledger: Ledger) -> Summary:
+def put_summary(ports: Ports, space: Space, thread: str, request: SummaryRequest, idempotency: Idempotency) -> Summary:
     summary = Summary(first_seq=1, **vars(request))
 
     def step() -> Step:
@@ -75,28 +83,30 @@ def put_summary(ports: Ports, space: Space, thread: str, request: SummaryRequest
             raise InvalidInputError("is past the thread's last message", field="last_seq", limit=head.last_seq)
         return _writes(ports.store, space.scope, head, summary), {"last": summary.last_seq}
 
-    ledger.once(step)
+    idempotency.once(step)
     return summary
 
 
-def summary_piece(store: Store, scope: Scope, head: Head, summary: Summary) -> Put:
+def summary_entry(store: Store, scope: Scope, head: Head, summary: Summary) -> Put:
     """The head must then say that it is `summarised` so far."""
-    piece = put_piece(key := summary_key(scope, head), Label(length=0), summary.model_dump_json().encode())
-    return Put(key, piece.body, revision_of(get_one(store, key)))
+    log_entry = put_log_entry(
+        key := summary_key(scope, head), EntryHeader(length=0), StoredSummary.from_api(summary).encode()
+    )
+    return Put(key, log_entry.body, revision_of(get_one(store, key)))
 
 
 def _writes(store: Store, scope: Scope, head: Head, summary: Summary) -> list[Write]:
     """The head is written too, so that a pop or a delete cannot slip past."""
-    noted = head.model_copy(update={"summarised": summary.last_seq}).model_dump_json().encode()
-    return [summary_piece(store, scope, head, summary), Put(head_key(scope, head.name or ""), noted, head.revision)]
+    noted = head.model_copy(update={"summarised": summary.last_seq}).encode()
+    return [summary_entry(store, scope, head, summary), Put(head_key(scope, head.name or ""), noted, head.revision)]
 
 
 def ask_for_summary(ports: Ports, job: SummaryJob) -> None:
     """A context does not fail for want of this, and asks again the next time."""
-    key = job.scope.key(Kind.SUMMARY_JOB, job.scope.thread_ref(job.thread))
+    key = job.scope.key(Prefix.SUMMARY_JOB, job.scope.thread_ref(job.thread))
     with suppress(ContentionError, UnavailableError):
         if get_one(ports.store, key) is None:
-            ports.store.commit([Put(key, job.model_dump_json().encode(), ABSENT, due=ports.clock.now() + RETRY_AFTER)])
+            ports.store.commit([Put(key, job.encode(), ABSENT, scheduled_at=ports.clock.now() + RETRY_AFTER)])
             announce(ports, key)
 
 
@@ -104,15 +114,15 @@ def run_summary(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool
     """Extend the summary, a part at a time, and return whether that is done."""
     if (item := get_one(ports.store, key)) is None:
         return True
-    writer = _Writer(ports, SummaryJob.model_validate_json(item.body))
-    while uncontended(writer.advance):
+    writer = _Summariser(ports, SummaryJob.decode(item.body))
+    while retry_on_conflict(writer.advance):
         if should_stop():
             return False
     ports.store.commit([Delete(key)])
     return True
 
 
-class _Writer:
+class _Summariser:
     def __init__(self, ports: Ports, job: SummaryJob) -> None:
         self._ports, self._job, self._has_model = ports, job, ports.chat is not None
 
@@ -120,7 +130,7 @@ class _Writer:
         """Return the thread, unless it has lost any of the messages that the job was asked about."""
         job, store = self._job, self._ports.store
         head = find_head(store, job.scope, job.thread, self._ports.clock.now())
-        same = head and (head.strand, head.pops) == (job.strand, job.pops)
+        same = head and (head.log_id, head.pops) == (job.log_id, job.pops)
         return head if same and current_spaces(store, {job.scope}) else None
 
     def advance(self) -> bool:
@@ -130,16 +140,18 @@ class _Writer:
         old = load_summary(store, job.scope, head)
         if old:  # A small context shortens it for itself, and must not for everyone.
             job.size = max(job.size, estimate_tokens(old.text))
-        new = self._extended(old.text if old else "", logged(store, job.scope, head, head.summarised, job.through))
+        new = self._extended(
+            old.text if old else "", read_history(store, job.scope, head, head.summarised, job.through)
+        )
 
         def commit() -> None:
             if (now := self._head()) and now.summarised == head.summarised:
                 store.commit(_writes(store, job.scope, now, new))
 
-        uncontended(commit)
+        retry_on_conflict(commit)
         return True
 
-    def _extended(self, old: str, unread: Iterator[Logged]) -> Summary:
+    def _extended(self, old: str, unread: Iterator[HistoryMessage]) -> Summary:
         entries, job = list(islice(unread, _MESSAGES_AT_ONCE)), self._job
         if self._has_model and job.through - entries[0].seq < _LEFT_TO_THE_MODEL:
             entries, transcript = _transcript(entries, job.read_tokens)
@@ -164,7 +176,7 @@ class _Writer:
         return shortened(text, job.size) if self._has_model else None
 
 
-def _transcript(entries: Sequence[Logged], room: int) -> tuple[list[Logged], str]:
+def _transcript(entries: Sequence[HistoryMessage], room: int) -> tuple[list[HistoryMessage], str]:
     """Return as many of the messages as fit, but at least one, and their text."""
     lines: list[str] = []
     for count, entry in enumerate(entries):

@@ -12,7 +12,7 @@ from memline.domain.errors import InvalidInputError
 from memline.domain.time import from_micros
 from memline.domain.values import load_json
 from memline.ports.dead_letters import DeadLetter, DeadLetters
-from memline.ports.queue import Delivery, Queue
+from memline.ports.queue import Queue, QueueMessage
 from memline.service.dispatch.consume import is_internal, name_or_none, read_event
 from memline.service.events.events import event_message, event_time
 from memline.service.storage.queue_messages import group_id
@@ -28,19 +28,19 @@ class Described(BaseModel):
 
 
 def describe(letter: DeadLetter) -> Described:
-    delivery = letter.delivery
+    queue_message = letter.queue_message
     try:
-        message: Any = load_json(delivery.body)
+        message: Any = load_json(queue_message.body)
     except InvalidInputError:
         message = None
     fields = message if isinstance(message, dict) else {}
     return Described(
-        id=delivery.id,
-        arrived_at=from_micros(delivery.arrived_at),
+        id=queue_message.id,
+        arrived_at=from_micros(queue_message.arrived_at),
         tenant=name_or_none(fields.get("tenant")),
         space=name_or_none(fields.get("space")),
         reason=letter.reason or "it could not be handled on any delivery",
-        body=delivery.body,
+        body=queue_message.body,
     )
 
 
@@ -58,18 +58,18 @@ def take_each(letters: DeadLetters, handled: Callable[[DeadLetter], bool]) -> It
 def send_again(queue: Queue, letter: DeadLetter) -> bool:
     """Queue the letter, unless it is not a valid message."""
     try:
-        body, group = _with_its_time(letter.delivery)
+        body, group = _with_its_time(letter.queue_message)
     except InvalidInputError:
         return False
     queue.send("events", body, group=group, deduplication=secrets.token_hex(16))
     return True
 
 
-def _with_its_time(delivery: Delivery) -> tuple[str, str]:
-    message = load_json(delivery.body)
+def _with_its_time(queue_message: QueueMessage) -> tuple[str, str]:
+    message = load_json(queue_message.body)
     if is_internal(message):
-        return delivery.body, delivery.id
+        return queue_message.body, queue_message.id
     tenant, event = read_event(message)
     # The broker would stamp it anew, and an old add could then undo a forget.
-    dated = event.model_copy(update={"sent_at": from_micros(event_time(event, delivery.arrived_at))})
-    return event_message(tenant, event.event_id or delivery.id, dated), group_id(tenant, event.space)
+    dated = event.model_copy(update={"sent_at": from_micros(event_time(event, queue_message.arrived_at))})
+    return event_message(tenant, event.event_id or queue_message.id, dated), group_id(tenant, event.space)

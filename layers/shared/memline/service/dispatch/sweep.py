@@ -7,13 +7,13 @@ from collections.abc import Callable
 from memline.domain.time import DAY
 from memline.ports import Ports
 from memline.ports.store import ContentionError, Delete, Item, Key, Put, get_one
-from memline.service.indexing.indexer import index_marks
+from memline.service.indexing.indexer import process_outbox
 from memline.service.reporting import log_failure
-from memline.service.storage.jobs import RETRY_AFTER, announce, pass_on
-from memline.service.storage.keys import Kind, kind_of
-from memline.service.storage.logs import doomed
+from memline.service.storage.jobs import RETRY_AFTER, announce, queue_job
+from memline.service.storage.keys import Prefix, prefix_of
+from memline.service.storage.logs import released
 from memline.service.storage.memories import SCOPE_JSON, listed_ref, load_records, rewrite
-from memline.service.storage.outbox import marked_at
+from memline.service.storage.outbox import written_at
 from memline.service.storage.spaces import current_spaces
 from memline.service.threads.threads import expire_thread
 from memline.service.upkeep.erase import announce_erasure
@@ -26,7 +26,7 @@ _EXPIRED_TOMBSTONES_KEPT = 30 * DAY
 logger = logging.getLogger(__name__)
 
 
-class Swept(Counter[Kind]):
+class Swept(Counter[Prefix]):
     """What a sweep handled, by kind."""
 
     longest_wait = 0
@@ -38,13 +38,15 @@ def sweep(ports: Ports, *, grace: int = 0, should_stop: Callable[[], bool] = lam
     handled = Swept()
     previous: list[Key] = []
     cutoff = ports.clock.now() - grace
-    while not should_stop() and (keys := ports.store.due(cutoff, _BATCH)) and keys != previous:
-        by_kind: dict[Kind, list[Key]] = defaultdict(list)
+    while not should_stop() and (keys := ports.store.scheduled_by(cutoff, _BATCH)) and keys != previous:
+        by_kind: dict[Prefix, list[Key]] = defaultdict(list)
         for key in keys:
-            by_kind[kind_of(key)].append(key)
-        handled.update(map(kind_of, keys))
-        handled.longest_wait = max([handled.longest_wait, *(cutoff + grace - marked_at(k) for k in by_kind[Kind.MARK])])
-        index_marks(ports, by_kind.pop(Kind.MARK, []), should_stop)
+            by_kind[prefix_of(key)].append(key)
+        handled.update(map(prefix_of, keys))
+        handled.longest_wait = max(
+            [handled.longest_wait, *(cutoff + grace - written_at(k) for k in by_kind[Prefix.OUTBOX])]
+        )
+        process_outbox(ports, by_kind.pop(Prefix.OUTBOX, []), should_stop)
         for key in (key for others in by_kind.values() for key in others):
             _handle(ports, key, cutoff)
         previous = keys
@@ -54,8 +56,8 @@ def sweep(ports: Ports, *, grace: int = 0, should_stop: Callable[[], bool] = lam
 def _handle(ports: Ports, key: Key, cutoff: int) -> None:
     try:
         item = get_one(ports.store, key)
-        if item and item.due is not None and item.due <= cutoff:
-            _HANDLERS.get(kind_of(key), _discard)(ports, item)
+        if item and item.scheduled_at is not None and item.scheduled_at <= cutoff:
+            _HANDLERS.get(prefix_of(key), _discard)(ports, item)
     except ContentionError:
         pass  # Someone else has just dealt with it, or the next sweep will.
     except Exception as error:  # noqa: BLE001 - it stays due, and must not hold up the others
@@ -63,11 +65,13 @@ def _handle(ports: Ports, key: Key, cutoff: int) -> None:
 
 
 def _discard(ports: Ports, item: Item) -> None:
-    ports.store.commit([Delete(item.key, item.revision, shred=kind_of(item.key) in (Kind.PARKED, Kind.PIECE))])
+    ports.store.commit(
+        [Delete(item.key, item.revision, shred=prefix_of(item.key) in (Prefix.FAILED_EVENT, Prefix.LOG_ENTRY))]
+    )
 
 
 def _postpone(ports: Ports, job: Item, body: bytes) -> None:
-    ports.store.commit([Put(job.key, body, job.revision, due=ports.clock.now() + RETRY_AFTER)])
+    ports.store.commit([Put(job.key, body, job.revision, scheduled_at=ports.clock.now() + RETRY_AFTER)])
 
 
 def _remind(ports: Ports, job: Item) -> None:
@@ -86,8 +90,8 @@ def _deliver(ports: Ports, delivery: Item) -> None:
 
 def _abandon(ports: Ports, note: Item) -> None:
     """A strand falls due when nothing holds it: it was let go, or its upload was never finished."""
-    _postpone(ports, note, doomed(note))
-    pass_on(ports, note.key)
+    _postpone(ports, note, released(note))
+    queue_job(ports, note.key)
 
 
 def _expire(ports: Ports, listing: Item) -> None:
@@ -102,10 +106,10 @@ def _expire(ports: Ports, listing: Item) -> None:
 
 
 _HANDLERS = {
-    Kind.ERASURE: _remind,
-    Kind.BY_TIME: _expire,
-    Kind.STRAND: _abandon,
-    Kind.THREAD_NAME: expire_thread,
-    Kind.DELIVERY: _deliver,
-    **dict.fromkeys((Kind.INGESTION, Kind.RUN, Kind.SUMMARY_JOB), _remind_worker),
+    Prefix.ERASURE: _remind,
+    Prefix.BY_TIME: _expire,
+    Prefix.LOG: _abandon,
+    Prefix.THREAD_NAME: expire_thread,
+    Prefix.DELIVERY: _deliver,
+    **dict.fromkeys((Prefix.INGESTION, Prefix.RUN, Prefix.SUMMARY_JOB), _remind_worker),
 }

@@ -2,31 +2,41 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
-
 from memline.domain.text.formats import Format
 from memline.domain.time import from_micros
+from memline.domain.values import dump_json
 from memline.ports.store import Delete, Put, Store, Write, get_one
 from memline.service.files.files import File
+from memline.service.storage.codec import Stored
 from memline.service.storage.heads import Head
-from memline.service.storage.keys import Kind, Scope
-from memline.service.storage.logs import let_go
-from memline.wire.documents import DocumentInfo, DocumentOptions, Ingested
+from memline.service.storage.keys import Prefix, Scope
+from memline.service.storage.logs import release_log
+from memline.wire.documents import DocumentInfo, Ingested
 
 
-class Edition(BaseModel):
+class StoredDocumentOptions(Stored):
+    filename: str | None
+    format: Format | None
+    metadata: dict[str, Any]
+    chunk_size: int
+    chunk_overlap: int
+
+
+class DocumentVersion(Stored):
     """One file of a document. The fields from `format` on are known once it has been read."""
 
     source: File
-    options: DocumentOptions
+    options: StoredDocumentOptions
     sha256: str | None
     format: Format | None = None
     chunks: int = 0
     pages: int | None = None
     pages_without_text: int | None = None
 
-    def repeats(self, sha256: str | None, options: DocumentOptions) -> bool:
-        return self.sha256 == sha256 and self.options.model_dump_json() == options.model_dump_json()
+    def repeats(self, sha256: str | None, options: StoredDocumentOptions) -> bool:
+        """Say whether a file with this hash and these options would give the same chunks again."""
+        # As JSON, because 1 and true are equal in Python.
+        return self.sha256 == sha256 and dump_json(vars(self.options)) == dump_json(vars(options))
 
 
 class DocumentHead(Head):
@@ -35,8 +45,8 @@ class DocumentHead(Head):
     version: int = 0
     at: int = -(2**63)
     """The time of the last put or delete, by which late ones are judged."""
-    current: Edition | None = None
-    waiting: Edition | None = None
+    current: DocumentVersion | None = None
+    waiting: DocumentVersion | None = None
     """The file that a job is to read. That job lets its strands go if it finds another here."""
     error: dict[str, Any] | None = None
 
@@ -59,17 +69,17 @@ class DocumentHead(Head):
         )
 
     def released_by(self, new: "DocumentHead") -> list[str]:
-        return [self.strand, self.current.source.strand] if self.current and new.strand != self.strand else []
+        return [self.log_id, self.current.source.log_id] if self.current and new.log_id != self.log_id else []
 
 
 def load_head(store: Store, scope: Scope, ref: str) -> DocumentHead:
-    return DocumentHead.of(get_one(store, scope.key(Kind.THREAD, ref)))
+    return DocumentHead.of(get_one(store, scope.key(Prefix.HEAD, ref)))
 
 
 def switch(scope: Scope, name: str, old: DocumentHead, new: DocumentHead, now: int) -> list[Write]:
     """Return the writes that turn one head into the other, provided that `old` is still current."""
-    key, listing = scope.key(Kind.THREAD, scope.document_ref(name)), scope.key(Kind.DOCUMENT_NAME, name)
-    writes: list[Write] = [Put(key, new.model_dump_json().encode(), old.revision)]
+    key, listing = scope.key(Prefix.HEAD, scope.document_ref(name)), scope.key(Prefix.DOCUMENT_NAME, name)
+    writes: list[Write] = [Put(key, new.encode(), old.revision)]
     if new.name != old.name:
         writes.append(Put(listing, b"") if new.name else Delete(listing, shred=True))
-    return [*writes, *(let_go(scope, strand, now) for strand in old.released_by(new))]
+    return [*writes, *(release_log(scope, log_id, now) for log_id in old.released_by(new))]

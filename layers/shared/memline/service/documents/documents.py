@@ -8,18 +8,32 @@ from memline.domain.errors import NotFoundError
 from memline.ports import Ports
 from memline.ports.store import ABSENT, Delete, Key, Write, get_one, revision_of
 from memline.service.cursors import from_cursor, to_cursor
-from memline.service.documents.document_heads import DocumentHead, Edition, load_head, switch
+from memline.service.documents.document_heads import (
+    DocumentHead,
+    DocumentVersion,
+    StoredDocumentOptions,
+    load_head,
+    switch,
+)
 from memline.service.documents.ingestion import Ingestion, check_sha256
 from memline.service.files.files import File, read_range, stage_bytes
-from memline.service.storage.idempotency import EventState, Ledger, LedgerLine, Progress, Step, event_key, put_line
+from memline.service.storage.idempotency import (
+    Checkpoint,
+    EventState,
+    Idempotency,
+    IdempotencyRecord,
+    Step,
+    event_key,
+    put_idempotency_record,
+)
 from memline.service.storage.jobs import announce
-from memline.service.storage.keys import Kind
-from memline.service.storage.logs import join
-from memline.service.storage.new_memories import bound_to_text
+from memline.service.storage.keys import Prefix
+from memline.service.storage.logs import attach_log
+from memline.service.storage.new_memories import checked_for_text
 from memline.service.storage.spaces import Space, open_space
-from memline.service.storage.transactions import uncontended
-from memline.service.storage.webhooks import dispatch, event_notices
-from memline.service.threads.threads import finish
+from memline.service.storage.transactions import retry_on_conflict
+from memline.service.storage.webhooks import announce_deliveries, event_deliveries
+from memline.service.threads.threads import clear_released
 from memline.wire.documents import (
     DocumentAccepted,
     DocumentInfo,
@@ -37,12 +51,12 @@ _HEADS_PER_PAGE = 200
 
 
 def put_document(
-    ports: Ports, space: Space, name: str, request: PutDocumentRequest, ledger: Ledger
+    ports: Ports, space: Space, name: str, request: PutDocumentRequest, idempotency: Idempotency
 ) -> DocumentAccepted:
     """Store the file durably and start a job that reads it. Until that is done, the old version stands."""
     upload = request.upload
-    event_id = digest(space.tenant, space.name, name, upload.id) if upload else ledger.derived_id("document")
-    intake, notices = _Intake(ports, space, name, request, ledger, event_id), list[Write]()
+    event_id = digest(space.tenant, space.name, name, upload.id) if upload else idempotency.derived_id("document")
+    intake, deliveries = _Intake(ports, space, name, request, idempotency, event_id), list[Write]()
 
     def step() -> Step:
         writes, progress = intake.step(upload, request.sha256)
@@ -50,69 +64,87 @@ def put_document(
             return writes, progress
         event = EventState(type="document", space=space.name, receipt=progress.get("result"))
         event.status = "done" if event.receipt else "queued"
-        key, line = event_key(space.tenant, event_id), LedgerLine(fingerprint="document", at=ledger.at, event=event)
-        notices[:] = event_notices(ports, space.scope, event_id, event) if event.receipt else []
+        key, record = (
+            event_key(space.tenant, event_id),
+            IdempotencyRecord(fingerprint="document", at=idempotency.at, event=event),
+        )
+        deliveries[:] = event_deliveries(ports, space.scope, event_id, event) if event.receipt else []
         return [
             *writes,
-            put_line(key, line, revision_of(get_one(ports.store, key)), ports.clock.now()),
-            *notices,
+            put_idempotency_record(key, record, revision_of(get_one(ports.store, key)), ports.clock.now()),
+            *deliveries,
         ], progress
 
-    intake.follow_up(progress := ledger.once(step))
-    dispatch(ports, notices)
+    intake.follow_up(progress := idempotency.once(step))
+    announce_deliveries(ports, deliveries)
     return DocumentAccepted(event_id=event_id, staged=progress.get("staged"))
 
 
 def take_document_event(
-    ports: Ports, space: Space, event_id: str, event: DocumentEvent, ledger: Ledger
+    ports: Ports, space: Space, event_id: str, event: DocumentEvent, idempotency: Idempotency
 ) -> dict[str, object] | None:
     """Return the event's result, or None if a job has taken over and will finish the event."""
-    intake = _Intake(ports, space, event.document, event, ledger, event_id)
+    intake = _Intake(ports, space, event.document, event, idempotency, event_id)
 
     def step() -> Step:
         writes, progress = intake.step(None, None)
         # The copy that was kept for a retry holds the whole document.
-        parked = get_one(ports.store, space.scope.key(Kind.PARKED, event_id)) if "job" in progress else None
-        return [*writes, *([Delete(parked.key, parked.revision, shred=True)] if parked else [])], progress
+        failed_event = (
+            get_one(ports.store, space.scope.key(Prefix.FAILED_EVENT, event_id)) if "job" in progress else None
+        )
+        return [
+            *writes,
+            *([Delete(failed_event.key, failed_event.revision, shred=True)] if failed_event else []),
+        ], progress
 
-    intake.follow_up(progress := ledger.once(step))
+    intake.follow_up(progress := idempotency.once(step))
     return progress.get("result")
 
 
 class _Intake:
     def __init__(
-        self, ports: Ports, space: Space, name: str, request: DocumentRequest, ledger: Ledger, event_id: str
+        self, ports: Ports, space: Space, name: str, request: DocumentRequest, idempotency: Idempotency, event_id: str
     ) -> None:
-        self._ports, self._space, self._name, self._ledger, self._event_id = ports, space, name, ledger, event_id
-        self._content, self._options = request.content, request.options()
+        self._ports, self._space, self._name, self._idempotency, self._event_id = (
+            ports,
+            space,
+            name,
+            idempotency,
+            event_id,
+        )
+        self._content, self._options = request.content, StoredDocumentOptions.from_api(request.options())
 
     def step(self, upload: Upload | None, claimed: str | None) -> Step:
-        ports, ledger, name = self._ports, self._ledger, self._name
-        if ledger.late and self._space.erased_since(ledger.at):
+        ports, idempotency, name = self._ports, self._idempotency, self._name
+        if idempotency.late and self._space.erased_since(idempotency.at):
             return [], {"result": Ingested(outcome="stale").model_dump()}
-        self._space = open_space(ports.store, self._space, lambda now: bound_to_text(ports, now, ledger.at, "document"))
+        self._space = open_space(
+            ports.store, self._space, lambda now: checked_for_text(ports, now, idempotency.at, "document")
+        )
         scope, now = self._space.scope, ports.clock.now()
         old = load_head(ports.store, scope, scope.document_ref(name))
-        if ledger.overtaken_by(old.at):
+        if idempotency.overtaken_by(old.at):
             return [], {"result": Ingested(outcome="stale").model_dump()}
         sha256 = claimed if upload else hashlib.sha256(self._content).hexdigest()
         check_sha256(claimed, sha256)
-        strand, offset = (self._event_id[:16], upload.offset) if upload else (ledger.derived_id(ledger.at)[:16], 0)
-        new = old.model_copy(update={"name": name, "at": max(old.at, ledger.at), "waiting": None, "error": None})
+        log_id, offset = (
+            (self._event_id[:16], upload.offset) if upload else (idempotency.derived_id(idempotency.at)[:16], 0)
+        )
+        new = old.model_copy(update={"name": name, "at": max(old.at, idempotency.at), "waiting": None, "error": None})
         if old.current and old.current.repeats(sha256, self._options) and offset == 0:
             return switch(scope, name, old, new, now), {"result": new.result("unchanged").model_dump()}
-        stage_bytes(ports, scope, strand, offset, self._content)
+        stage_bytes(ports, scope, log_id, offset, self._content)
         if upload and not upload.last:
             return [], {"staged": True}
-        source = File(strand=strand, size=offset + len(self._content))
-        new.waiting = Edition(source=source, options=self._options, sha256=sha256)
+        source = File(log_id=log_id, size=offset + len(self._content))
+        new.waiting = DocumentVersion(source=source, options=self._options, sha256=sha256)
         if old.name is None:
-            new.created_at = new.updated_at = ledger.at
-        job = Ingestion(scope=scope, ref=scope.document_ref(name), source=strand, event_id=self._event_id)
-        writes: list[Write] = [*join(ports.store, scope, strand, source.size, strand, 0), job.put(ABSENT, now)]
+            new.created_at = new.updated_at = idempotency.at
+        job = Ingestion(scope=scope, ref=scope.document_ref(name), source=log_id, event_id=self._event_id)
+        writes: list[Write] = [*attach_log(ports.store, scope, log_id, source.size, log_id, 0), job.put(ABSENT, now)]
         return [*writes, *switch(scope, name, old, new, now)], {"job": job.key}
 
-    def follow_up(self, progress: Progress) -> None:
+    def follow_up(self, progress: Checkpoint) -> None:
         if "job" in progress:
             announce(self._ports, Key(*progress["job"]))
 
@@ -134,29 +166,29 @@ def read_source(ports: Ports, space: Space, name: str, start: int) -> FileConten
             raise NotFoundError("no file of this document has been read yet", field="document")
         return read_range(ports.store, space.scope, current.source, start, None)
 
-    return uncontended(attempt)
+    return retry_on_conflict(attempt)
 
 
 def list_documents(ports: Ports, space: Space, limit: int, cursor: str | None) -> DocumentPage:
     scope, limit = space.scope, min(limit, _HEADS_PER_PAGE)
     after = from_cursor("documents", cursor)
-    listing = ports.store.scan(scope.partition(Kind.DOCUMENT_NAME), after=after, page=limit + 1)
+    listing = ports.store.scan(scope.partition(Prefix.DOCUMENT_NAME), after=after, page=limit + 1)
     names = [item.key.sort for item in islice(listing, limit + 1)]
-    keys = [scope.key(Kind.THREAD, scope.document_ref(name)) for name in names[:limit]]
+    keys = [scope.key(Prefix.HEAD, scope.document_ref(name)) for name in names[:limit]]
     items = ports.store.get(keys)
     documents = [head.info() for key in keys if (head := DocumentHead.of(items.get(key))).name]
     return DocumentPage(documents=documents, next=to_cursor("documents", names[-2] if len(names) > limit else None))
 
 
-def delete_document(ports: Ports, space: Space, name: str, ledger: Ledger) -> Deleted:
+def delete_document(ports: Ports, space: Space, name: str, idempotency: Idempotency) -> Deleted:
     """Its chunks and its file are out of every read on return, and are removed soon after."""
     scope = space.scope
 
     def step() -> Step:
         # A name that is not stored gets a head too: its file may still be in the queue.
         old = load_head(ports.store, scope, scope.document_ref(name))
-        new = DocumentHead(version=old.version, at=max(old.at, ledger.at))
+        new = DocumentHead(version=old.version, at=max(old.at, idempotency.at))
         progress = {"deleted": old.name is not None, "released": old.released_by(new)}
         return switch(scope, name, old, new, ports.clock.now()), progress
 
-    return Deleted(deleted=finish(ports, scope, ledger.once(step))["deleted"])
+    return Deleted(deleted=clear_released(ports, scope, idempotency.once(step))["deleted"])

@@ -10,9 +10,9 @@ from memline.domain.text.document_names import document_name
 from memline.domain.values import cut, load_json
 from memline.ports import Ports
 from memline.ports.inbox import Dropped, Inbox
-from memline.ports.queue import Delivery
+from memline.ports.queue import QueueMessage
 from memline.service.documents.documents import put_document
-from memline.service.storage.idempotency import Ledger, request_key
+from memline.service.storage.idempotency import Idempotency, request_key
 from memline.service.storage.spaces import find_space
 from memline.wire.documents import PutDocumentRequest, check_size
 from memline.wire.fields import check_name
@@ -23,15 +23,15 @@ PREFIX = "inbox/"
 logger = logging.getLogger(__name__)
 
 
-def dropped_key(delivery: Delivery) -> str | None:
+def dropped_key(queue_message: QueueMessage) -> str | None:
     """Return the key of the file that the message announces, if it is such a message."""
-    match load_json(delivery.body):
+    match load_json(queue_message.body):
         case {"detail-type": "Object Created", "detail": {"object": {"key": str(key)}}} if key.startswith(PREFIX):
             return key
     return None
 
 
-def take_dropped_file(ports: Ports, inbox: Inbox, key: str, delivery: Delivery) -> None:
+def take_dropped_file(ports: Ports, inbox: Inbox, key: str, queue_message: QueueMessage) -> None:
     """Safe to run twice. A file that cannot be taken stays, and its message goes to the dead letters with the cause."""
     if key.endswith("/"):
         return  # S3's console makes a folder as an object.
@@ -39,15 +39,15 @@ def take_dropped_file(ports: Ports, inbox: Inbox, key: str, delivery: Delivery) 
     if (file := next(filter(None, (inbox.read(name, limits.DOCUMENT_BYTES) for name in spellings)), None)) is None:
         return
     try:
-        _take(ports, file, delivery)
+        _take(ports, file, queue_message)
     except (InvalidInputError, ConflictError) as error:
         logger.warning("A file in the inbox was refused: %s", error.code)
-        ports.queue.reject(delivery, str(error))
+        ports.queue.reject(queue_message, str(error))
     else:
         inbox.remove(file)
 
 
-def _take(ports: Ports, file: Dropped, delivery: Delivery) -> None:
+def _take(ports: Ports, file: Dropped, queue_message: QueueMessage) -> None:
     parts = file.key.removeprefix(PREFIX).split("/", 2)
     if len(parts) < 3:
         raise InvalidInputError(f"a file belongs under {PREFIX}TENANT/SPACE/")
@@ -56,6 +56,6 @@ def _take(ports: Ports, file: Dropped, delivery: Delivery) -> None:
     if not file.content:
         raise InvalidInputError("the document is empty", code="no_text")
     request = validate(PutDocumentRequest, {"content_base64": file.content, "filename": cut(path, limits.ID_BYTES)})
-    once = digest("inbox", delivery.id, file.tag)
-    ledger = Ledger(ports, request_key(tenant, once), once, at=min(file.dropped_by, delivery.arrived_at))
-    put_document(ports, find_space(ports.store, tenant, space), document_name(path), request, ledger)
+    once = digest("inbox", queue_message.id, file.tag)
+    idempotency = Idempotency(ports, request_key(tenant, once), once, at=min(file.dropped_by, queue_message.arrived_at))
+    put_document(ports, find_space(ports.store, tenant, space), document_name(path), request, idempotency)

@@ -6,30 +6,39 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from itertools import islice
 
-from pydantic import BaseModel
-
 from memline.adapters.parsers import find_format, parse
 from memline.domain import limits
 from memline.domain.digest import digest
 from memline.domain.errors import ConfigurationError, InvalidInputError, MemlineError, over_limit
-from memline.domain.text.chunking import Parsed, Span, chunk
+from memline.domain.memory import Citation
+from memline.domain.text.chunking import Parsed, TextSpan, chunk
 from memline.domain.time import MINUTE
 from memline.ports import Ports
 from memline.ports.queue import MAX_DELIVERIES
 from memline.ports.store import Delete, Key, Put, Write, get_one
-from memline.service.documents.document_heads import DocumentHead, Edition, load_head, switch
+from memline.service.documents.document_heads import DocumentHead, DocumentVersion, load_head, switch
 from memline.service.reporting import reportable
+from memline.service.storage.codec import Stored
 from memline.service.storage.events import outcome_writes
 from memline.service.storage.idempotency import STEP_WRITES
-from memline.service.storage.keys import Kind, Scope, chunk_id, partition
-from memline.service.storage.logs import Label, clear_soon, join, let_go, piece_key, put_piece, read_pieces, stage
+from memline.service.storage.keys import Prefix, Scope, chunk_id, partition
+from memline.service.storage.logs import (
+    EntryHeader,
+    attach_log,
+    clear_soon,
+    log_entry_key,
+    put_log_entry,
+    read_log,
+    release_log,
+    stage_log,
+)
 from memline.service.storage.memories import load_records, rewrite
-from memline.service.storage.new_memories import successor
+from memline.service.storage.new_memories import new_memory_record
 from memline.service.storage.spaces import Space, current_spaces
-from memline.service.storage.transactions import uncontended
-from memline.service.storage.webhooks import dispatch
+from memline.service.storage.transactions import retry_on_conflict
+from memline.service.storage.webhooks import announce_deliveries
 from memline.wire.documents import Ingested
-from memline.wire.memories import Citation, NewMemory
+from memline.wire.memories import NewMemory
 from memline.wire.problems import to_problem
 
 _REMIND_AFTER = 2 * MINUTE
@@ -41,7 +50,7 @@ _CHUNKS_PER_COMMIT = STEP_WRITES // 5
 logger = logging.getLogger(__name__)
 
 
-class Ingestion(BaseModel):
+class Ingestion(Stored):
     """Holds no name or text, as it outlives an erase in order to finish its event."""
 
     scope: Scope
@@ -53,14 +62,14 @@ class Ingestion(BaseModel):
 
     @property
     def key(self) -> Key:
-        return Key(partition(Kind.INGESTION, self.scope.id, self.source), "-")
+        return Key(partition(Prefix.INGESTION, self.scope.id, self.source), "-")
 
     @property
-    def strand(self) -> str:
+    def log_id(self) -> str:
         return digest(self.source, "chunks")[:16]
 
     def put(self, expected: str, now: int) -> Put:
-        return Put(self.key, self.model_dump_json().encode(), expected, due=now + _REMIND_AFTER)
+        return Put(self.key, self.encode(), expected, scheduled_at=now + _REMIND_AFTER)
 
 
 class _StoppedError(Exception):
@@ -83,7 +92,7 @@ def run_ingestion(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bo
     job = _count_tries(ports, key, lambda tries: tries + 1)
     if job is None:
         return True
-    run = _Run(ports, job, should_stop)
+    run = _IngestionRun(ports, job, should_stop)
     try:
         if job.tries > MAX_DELIVERIES:
             raise InvalidInputError("reading it took too much time or memory; split it", code="too_complex")
@@ -109,15 +118,15 @@ def _count_tries(ports: Ports, key: Key, change: Callable[[int], int]) -> Ingest
     def attempt() -> Ingestion | None:
         if (item := get_one(ports.store, key)) is None:
             return None
-        job = Ingestion.model_validate_json(item.body)
+        job = Ingestion.decode(item.body)
         job.tries = change(job.tries)
         ports.store.commit([job.put(item.revision, ports.clock.now())])
         return job
 
-    return uncontended(attempt)
+    return retry_on_conflict(attempt)
 
 
-class _Run:
+class _IngestionRun:
     def __init__(self, ports: Ports, job: Ingestion, should_stop: Callable[[], bool]) -> None:
         self._ports, self._job, self._should_stop = ports, job, should_stop
         self._positions: set[int] = set()
@@ -130,64 +139,64 @@ class _Run:
         if self._should_stop():
             raise _StoppedError
 
-    def _wanted(self) -> tuple[Space, DocumentHead, Edition]:
+    def _wanted(self) -> tuple[Space, DocumentHead, DocumentVersion]:
         job, store = self._job, self._ports.store
         space, head = current_spaces(store, {job.scope}).get(job.scope), load_head(store, job.scope, job.ref)
-        if not (space and head.waiting and head.waiting.source.strand == job.source):
+        if not (space and head.waiting and head.waiting.source.log_id == job.source):
             raise _OvertakenError
         return space, head, head.waiting
 
-    def read(self) -> Edition:
+    def read(self) -> DocumentVersion:
         """Stage the chunks, unless the file is the current one again."""
         ports, scope = self._ports, self._job.scope
         _, head, edition = self._wanted()
-        pieces = read_pieces(ports.store, scope, edition.source.strand, 0, edition.source.size, page=8)
-        data, options = b"".join(piece.payload for _, piece in pieces), edition.options
+        log_entries = read_log(ports.store, scope, edition.source.log_id, 0, edition.source.size, page=8)
+        data, options = b"".join(log_entry.payload for _, log_entry in log_entries), edition.options
         check_sha256(edition.sha256, sha256 := hashlib.sha256(data).hexdigest())
         if head.current and head.current.repeats(sha256, options):
             return head.current
         format = options.format or find_format(data, options.filename)
         parsed, spans = parse(data, format, self._pause), []
-        cut = chunk(parsed, options.chunk_size, options.overlap, ports.embedder.split)
+        cut = chunk(parsed, options.chunk_size, options.chunk_overlap, ports.embedder.split)
         for span in islice(cut, limits.DOCUMENT_CHUNKS + 1):
             self._pause()
             spans.append(span)
         if len(spans) > limits.DOCUMENT_CHUNKS:
             raise over_limit("the document has more than", limits.DOCUMENT_CHUNKS, "chunks")
-        stage(ports, scope, self._job.strand, 0, len(spans), lambda _, at, __: self._write(parsed, spans, at))
+        stage_log(ports, scope, self._job.log_id, 0, len(spans), lambda _, at, __: self._write(parsed, spans, at))
         counts = {"chunks": len(spans), "pages": parsed.pages, "pages_without_text": parsed.pages_without_text}
         return edition.model_copy(update={"sha256": sha256, "format": format, **counts})
 
-    def _write(self, parsed: Parsed, spans: Sequence[Span], done: int) -> tuple[list[Write], int]:
+    def _write(self, parsed: Parsed, spans: Sequence[TextSpan], done: int) -> tuple[list[Write], int]:
         self._positions.add(done)
         self._pause()
         space, head, edition = self._wanted()
-        scope, strand, name, options = space.scope, self._job.strand, head.name or "", edition.options
+        scope, log_id, name, options = space.scope, self._job.log_id, head.name or "", edition.options
         chosen = dict(enumerate(spans[done : done + _CHUNKS_PER_COMMIT], done + 1))
-        records = load_records(self._ports.store, scope, [scope.ref(chunk_id(name, strand, n)) for n in chosen])
+        records = load_records(self._ports.store, scope, [scope.ref(chunk_id(name, log_id, n)) for n in chosen])
         writes: list[Write] = []
         for (position, span), old in zip(chosen.items(), records, strict=True):
             given = NewMemory.model_construct(content=parsed.text[span.start : span.end], metadata=options.metadata)
             now = self._ports.clock.now()
-            new = successor(old, given, chunk_id(name, strand, position), head.at, self._ports.clock)
-            assert new.memory
-            new.held, new.memory.citation = True, Citation(document=name, filename=options.filename, **asdict(span))
+            citation = Citation(document=name, filename=options.filename, **asdict(span))
+            new = new_memory_record(old, given, chunk_id(name, log_id, position), head.at, self._ports.clock, citation)
+            new.held = True
             writes += rewrite(space, old, new, now)
-            writes.append(put_piece(piece_key(scope, strand, position), Label(length=1, memory=old.ref)))
+            writes.append(put_log_entry(log_entry_key(scope, log_id, position), EntryHeader(length=1, memory=old.ref)))
         return writes, len(chosen)
 
-    def finish(self, edition: Edition | None, error: MemlineError | None) -> None:
+    def finish(self, edition: DocumentVersion | None, error: MemlineError | None) -> None:
         """End the job, its event and the switch in one transaction. Then clear what is left over."""
         if error:
             logger.warning("A document could not be read: %s", error.code)
-        released = uncontended(lambda: self._commit(edition, error))
+        released = retry_on_conflict(lambda: self._commit(edition, error))
         clear_soon(self._ports, self._job.scope, released)
 
-    def _commit(self, edition: Edition | None, error: MemlineError | None) -> list[str]:
+    def _commit(self, edition: DocumentVersion | None, error: MemlineError | None) -> list[str]:
         store, job, now = self._ports.store, self._job, self._ports.clock.now()
         if (item := get_one(store, job.key)) is None:
             return []
-        result, unused, replaced = Ingested(outcome="stale"), [job.source, job.strand], []
+        result, unused, replaced = Ingested(outcome="stale"), [job.source, job.log_id], []
         writes: list[Write] = [Delete(job.key, item.revision)]
         try:
             _, old, _ = self._wanted()
@@ -195,15 +204,15 @@ class _Run:
             error, unused = None, unused if current_spaces(store, {job.scope}) else []
         else:
             new = old.model_copy(update={"waiting": None, "error": to_problem(error) if error else None})
-            if edition and edition.source.strand == job.source:
-                new.current, new.strand, new.version, new.updated_at = edition, job.strand, old.version + 1, old.at
-                writes += join(store, job.scope, job.strand, edition.chunks, job.strand, 0)
+            if edition and edition.source.log_id == job.source:
+                new.current, new.log_id, new.version, new.updated_at = edition, job.log_id, old.version + 1, old.at
+                writes += attach_log(store, job.scope, job.log_id, edition.chunks, job.log_id, 0)
                 result, unused = new.result("replaced" if old.current else "created"), []
             elif edition:
                 result = new.result("unchanged")
             writes += switch(job.scope, old.name or "", old, new, now)
             replaced = old.released_by(new)
         writes += outcome_writes(self._ports, job.scope, job.event_id, "document", error, receipt=result.model_dump())
-        store.commit([*writes, *(let_go(job.scope, strand, now) for strand in unused)])
-        dispatch(self._ports, writes)
+        store.commit([*writes, *(release_log(job.scope, log_id, now) for log_id in unused)])
+        announce_deliveries(self._ports, writes)
         return [*unused, *replaced]

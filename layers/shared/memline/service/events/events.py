@@ -16,13 +16,20 @@ from memline.service.agents.inputs import resume_turn
 from memline.service.agents.state import Failed
 from memline.service.agents.turn_log import read_turn
 from memline.service.queries.query_results import read_result
-from memline.service.storage.idempotency import EventState, Ledger, LedgerLine, event_id_for, event_key, put_line
-from memline.service.storage.keys import Kind
-from memline.service.storage.logs import Piece
+from memline.service.storage.idempotency import (
+    EventState,
+    Idempotency,
+    IdempotencyRecord,
+    event_id_for,
+    event_key,
+    put_idempotency_record,
+)
+from memline.service.storage.keys import Prefix
+from memline.service.storage.logs import LogEntry
 from memline.service.storage.queue_messages import deduplication_id, group_id
 from memline.service.storage.spaces import Space, find_space
-from memline.service.storage.transactions import read_until_whole, uncontended
-from memline.service.storage.turns import Span
+from memline.service.storage.transactions import read_until_whole, retry_on_conflict
+from memline.service.storage.turns import TurnSpan
 from memline.wire.events import Accepted, AnyEvent, EventStatus
 from memline.wire.problems import to_problem
 
@@ -49,17 +56,17 @@ def event_time(event: AnyEvent, arrived_at: int) -> int:
     return min(arrived_at, to_micros(event.sent_at)) if event.sent_at else arrived_at
 
 
-def open_event(ports: Ports, tenant: str, event_id: str, event: AnyEvent, arrived_at: int) -> Ledger:
+def open_event(ports: Ports, tenant: str, event_id: str, event: AnyEvent, arrived_at: int) -> Idempotency:
     """Return the event's ledger. The first sight of an event fixes its time."""
     fingerprint = digest(event.model_dump_json(exclude={"event_id", "sent_at"}, exclude_defaults=True))
-    ledger = Ledger(ports, event_key(tenant, event_id), fingerprint, at=event_time(event, arrived_at))
+    idempotency = Idempotency(ports, event_key(tenant, event_id), fingerprint, at=event_time(event, arrived_at))
 
     def record() -> None:
-        if ledger.line.event is None:
-            ledger.commit(event=EventState(type=event.type, space=event.space))
+        if idempotency.record.event is None:
+            idempotency.commit(event=EventState(type=event.type, space=event.space))
 
-    uncontended(record)
-    return ledger
+    retry_on_conflict(record)
+    return idempotency
 
 
 def event_message(tenant: str, event_id: str, event: AnyEvent) -> str:
@@ -79,31 +86,33 @@ def submit_event(ports: Ports, access: Access, event: AnyEvent, idempotency_key:
     if access.read_only:
         event_id = _readers_id(event_id)
     body = event_message(tenant, event_id, event)
-    state = open_event(ports, tenant, event_id, event, ports.clock.stamp()).line.event
+    state = open_event(ports, tenant, event_id, event, ports.clock.stamp()).record.event
     if state and state.status == "queued":
         deduplication = deduplication_id(tenant, event_id, body)
         ports.queue.send("events", body, group=group_id(tenant, event.space), deduplication=deduplication)
     return Accepted(event_id=event.event_id or event_id)
 
 
-def _find(ports: Ports, access: Access, event_id: str) -> tuple[Item, LedgerLine, EventState]:
+def _find(ports: Ports, access: Access, event_id: str) -> tuple[Item, IdempotencyRecord, EventState]:
     item = get_one(ports.store, event_key(access.tenant, event_id))
-    line = LedgerLine.model_validate_json(item.body) if item else None
-    if not (item and line and line.event and access.covers(line.event.space)):
+    record = IdempotencyRecord.decode(item.body) if item else None
+    if not (item and record and record.event and access.covers(record.event.space)):
         raise NotFoundError("there is no such event; events are kept for 15 days")
-    return item, line, line.event
+    return item, record, record.event
 
 
-def _attached_kind(state: EventState) -> Kind | None:
+def _attached_kind(state: EventState) -> Prefix | None:
     """Return what is kept beside an event that has ended so. One that was refused as invalid has nothing."""
     if state.status == "done":
-        return None if state.receipt else Kind.RESULT
+        return None if state.receipt else Prefix.RESULT
     if state.error and (state.type == "agent" or state.error["status"] >= 429):
-        return Kind.PARKED
+        return Prefix.FAILED_EVENT
     return None
 
 
-def _attachment(ports: Ports, tenant: str, event_id: str, state: EventState, kind: Kind) -> tuple[Space, bytes] | None:
+def _attachment(
+    ports: Ports, tenant: str, event_id: str, state: EventState, kind: Prefix
+) -> tuple[Space, bytes] | None:
     """Results and parked messages are kept in their space, so that they go when it is erased."""
     if state.space is None or state.generation is None:
         return None
@@ -119,16 +128,16 @@ def _attachment(ports: Ports, tenant: str, event_id: str, state: EventState, kin
 
 def event_outcome(ports: Ports, access: Access, event_id: str) -> tuple[EventState, tuple[Space, bytes] | None]:
     """Return an event's state, and the result that is kept for it."""
-    _, line, state = _find(ports, access, event_id)
+    _, record, state = _find(ports, access, event_id)
     if state.status == "done":
-        return state, _attachment(ports, access.tenant, event_id, state, Kind.RESULT)
-    if "run" not in line.progress or state.space is None:
+        return state, _attachment(ports, access.tenant, event_id, state, Prefix.RESULT)
+    if "run" not in record.progress or state.space is None:
         return state, None
-    if state.error and (parked := _attachment(ports, access.tenant, event_id, state, Kind.PARKED)):
-        key = Failed.model_validate_json(parked[1]).reason_key(parked[0].scope, event_id)
+    if state.error and (failed_event := _attachment(ports, access.tenant, event_id, state, Prefix.FAILED_EVENT)):
+        key = Failed.decode(failed_event[1]).reason_key(failed_event[0].scope, event_id)
         expected = state.error.get("code") in ("model_refused", "context_too_long")
         reason = read_until_whole(lambda: get_one(ports.store, key), lambda found: bool(found) or not expected)
-        state.error |= {"reason": Piece.of(reason).payload.decode()} if reason else {}
+        state.error |= {"reason": LogEntry.of(reason).payload.decode()} if reason else {}
     elif not state.error and find_space(ports.store, access.tenant, state.space).generation != state.generation:
         state.status, state.error = "failed", to_problem(NotFoundError("the agent's space has been erased"))
     return state, None
@@ -140,7 +149,7 @@ def event_status(ports: Ports, access: Access, event_id: str) -> EventStatus:
     if kept and state.type == "query":
         result = read_result(ports, access, kept[0], result).model_dump(mode="json")
     if kept and state.type == "agent":
-        result = read_turn(ports, kept[0].scope, event_id, Span.model_validate(result))[0].model_dump(mode="json")
+        result = read_turn(ports, kept[0].scope, event_id, TurnSpan.model_validate(result))[0].model_dump(mode="json")
     return EventStatus(
         event_id=event_id, type=state.type, space=state.space, status=state.status, result=result, error=state.error
     )
@@ -160,15 +169,15 @@ def _retry(ports: Ports, access: Access, event_id: str) -> None:
         return
 
     def requeue() -> EventState:
-        item, line, state = _find(ports, access, event_id)
-        if state.status != "done" and not _attachment(ports, access.tenant, event_id, state, Kind.PARKED):
+        item, record, state = _find(ports, access, event_id)
+        if state.status != "done" and not _attachment(ports, access.tenant, event_id, state, Prefix.FAILED_EVENT):
             raise ConflictError("this event is not kept for a retry; send it, or a corrected one", code="not_retryable")
         if state.status == "failed":
-            line.event = state.model_copy(update={"status": "queued", "error": None})
-            ports.store.commit([put_line(item.key, line, item.revision, ports.clock.now())])
+            record.event = state.model_copy(update={"status": "queued", "error": None})
+            ports.store.commit([put_idempotency_record(item.key, record, item.revision, ports.clock.now())])
         return state
 
-    if (state := uncontended(requeue)).status != "done":
+    if (state := retry_on_conflict(requeue)).status != "done":
         body, group = (
             dump_json({"retry": [access.tenant, event_id]}).decode(),
             group_id(access.tenant, state.space or ""),
@@ -176,11 +185,13 @@ def _retry(ports: Ports, access: Access, event_id: str) -> None:
         ports.queue.send("events", body, group=group, deduplication=secrets.token_hex(16))
 
 
-def parked_message(ports: Ports, tenant: str, event_id: str) -> str | None:
+def failed_event_message(ports: Ports, tenant: str, event_id: str) -> str | None:
     """Return the message that a retry stands for, unless it has succeeded or been erased since."""
     try:
-        _, line, state = _find(ports, Access(tenant), event_id)
+        _, record, state = _find(ports, Access(tenant), event_id)
     except NotFoundError:
         return None
-    parked = None if "run" in line.progress else _attachment(ports, tenant, event_id, state, Kind.PARKED)
-    return parked[1].decode() if parked else None
+    failed_event = (
+        None if "run" in record.progress else _attachment(ports, tenant, event_id, state, Prefix.FAILED_EVENT)
+    )
+    return failed_event[1].decode() if failed_event else None

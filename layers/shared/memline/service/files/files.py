@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from pydantic import BaseModel
+from pydantic import Field
 
 from memline.domain import limits
 from memline.domain.digest import digest
@@ -12,21 +12,22 @@ from memline.domain.time import from_micros
 from memline.ports import Ports
 from memline.ports.store import Delete, Item, Put, Store, Write, get_one, revision_of
 from memline.service.cursors import from_cursor, to_cursor
-from memline.service.storage.idempotency import STEP_WRITES, Ledger, Progress, Step
-from memline.service.storage.keys import Kind, Scope
+from memline.service.storage.codec import Stored
+from memline.service.storage.idempotency import STEP_WRITES, Checkpoint, Idempotency, Step
+from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.logs import (
-    Label,
+    EntryHeader,
+    attach_log,
     clear_soon,
-    join,
-    let_go,
-    new_strand,
-    piece_key,
-    put_piece,
-    read_pieces,
-    stage,
+    log_entry_key,
+    new_log_id,
+    put_log_entry,
+    read_log,
+    release_log,
+    stage_log,
 )
 from memline.service.storage.spaces import Space, open_space
-from memline.service.storage.transactions import uncontended
+from memline.service.storage.transactions import retry_on_conflict
 from memline.wire.files import (
     AppendFileRequest,
     DeletedFiles,
@@ -40,99 +41,97 @@ from memline.wire.files import (
     Written,
 )
 
-_PIECE_BYTES = 256 * limits.KIB
-_PIECES_PER_READ = 5000
+_LOG_ENTRY_BYTES = 256 * limits.KIB
+_LOG_ENTRIES_PER_READ = 5000
 _DELETED_AT_ONCE = STEP_WRITES // 2
 _DELETED_PER_CALL = 1000
 _LAST_CHARACTER = "\U0010ffff"
 
 
-class File(BaseModel):
-    strand: str
+class File(Stored):
+    log_id: str = Field(alias="strand")
     size: int = 0
     updated_at: int = 0
 
-    @classmethod
-    def of(cls, item: Item) -> "File":
-        return cls.model_validate_json(item.body)
 
-
-def write_file(ports: Ports, space: Space, request: AppendFileRequest, ledger: Ledger) -> Written:
+def write_file(ports: Ports, space: Space, request: AppendFileRequest, idempotency: Idempotency) -> Written:
     """Replace the file if the request is a put, and otherwise append to it. Either creates it."""
     content, upload = request.content_base64, request.upload
 
     def step() -> Step:
-        scope = open_space(ports.store, space, lambda current: current.created(ledger.at)).scope
-        key, now = scope.key(Kind.FILE, request.key), ports.clock.now()
+        scope = open_space(ports.store, space, lambda current: current.created(idempotency.at)).scope
+        key, now = scope.key(Prefix.FILE, request.key), ports.clock.now()
         item = get_one(ports.store, key)
         if item and isinstance(request, PutFileRequest) and request.if_absent:
             raise ConflictError("a file with this key exists", code="file_exists", field="key")
-        old = File.of(item) if item else None
+        old = File.decode(item.body) if item else None
         staged, length = upload and digest(request.key, upload.id)[:16], len(content) + (upload.offset if upload else 0)
         if upload and staged:
             stage_bytes(ports, scope, staged, upload.offset, content)
             if not upload.last:
                 return [], {"offset": upload.offset, "size": length, "staged": True, "released": []}
-        file = File(strand=staged or new_strand()) if old is None or isinstance(request, PutFileRequest) else old
+        file = File(log_id=staged or new_log_id()) if old is None or isinstance(request, PutFileRequest) else old
         if staged:
-            writes = join(ports.store, scope, staged, length, file.strand, file.size)
+            writes = attach_log(ports.store, scope, staged, length, file.log_id, file.size)
         else:
-            writes, _ = _pieces(scope, file.strand, file.size, content)
-        new = File(strand=file.strand, size=file.size + length, updated_at=now)
-        released = [old.strand] if old and old is not file else []
+            writes, _ = _log_entries(scope, file.log_id, file.size, content)
+        new = file.model_copy(update={"size": file.size + length, "updated_at": now})
+        released = [old.log_id] if old and old is not file else []
         writes += [
-            Put(key, new.model_dump_json().encode(), revision_of(item)),
-            *(let_go(scope, s, now) for s in released),
+            Put(key, new.encode(), revision_of(item)),
+            *(release_log(scope, s, now) for s in released),
         ]
         return writes, {"offset": file.size, "size": new.size, "released": released}
 
-    progress = ledger.once(step)
+    progress = idempotency.once(step)
     clear_soon(ports, space.scope, progress["released"])
     return Written.model_validate(progress)
 
 
-def stage_bytes(ports: Ports, scope: Scope, strand: str, offset: int, content: bytes) -> None:
-    def write(strand: str, position: int, done: int) -> tuple[list[Write], int]:
-        return _pieces(scope, strand, position, content[done : done + limits.FILE_PART_BYTES])
+def stage_bytes(ports: Ports, scope: Scope, log_id: str, offset: int, content: bytes) -> None:
+    def write(log_id: str, position: int, done: int) -> tuple[list[Write], int]:
+        return _log_entries(scope, log_id, position, content[done : done + limits.FILE_PART_BYTES])
 
-    stage(ports, scope, strand, offset, len(content), write)
+    stage_log(ports, scope, log_id, offset, len(content), write)
 
 
-def _pieces(scope: Scope, strand: str, position: int, content: bytes) -> tuple[list[Write], int]:
-    parts = {start: content[start : start + _PIECE_BYTES] for start in range(0, len(content), _PIECE_BYTES)}
+def _log_entries(scope: Scope, log_id: str, position: int, content: bytes) -> tuple[list[Write], int]:
+    parts = {start: content[start : start + _LOG_ENTRY_BYTES] for start in range(0, len(content), _LOG_ENTRY_BYTES)}
     ends = ((position + start + len(part), part) for start, part in parts.items())
-    return [put_piece(piece_key(scope, strand, end), Label(length=len(part)), part) for end, part in ends], len(content)
+    return [
+        put_log_entry(log_entry_key(scope, log_id, end), EntryHeader(length=len(part)), part) for end, part in ends
+    ], len(content)
 
 
 def read_file(ports: Ports, space: Space, request: ReadFileRequest) -> FileContent:
     """Return the bytes from `start` up to `end`, clamped to the file, or as many of them as fit."""
 
     def attempt() -> FileContent:
-        if (item := get_one(ports.store, space.scope.key(Kind.FILE, request.key))) is None:
+        if (item := get_one(ports.store, space.scope.key(Prefix.FILE, request.key))) is None:
             raise NotFoundError("there is no such file", field="key")
-        return read_range(ports.store, space.scope, File.of(item), request.start, request.end)
+        return read_range(ports.store, space.scope, File.decode(item.body), request.start, request.end)
 
-    return uncontended(attempt)
+    return retry_on_conflict(attempt)
 
 
 def read_range(store: Store, scope: Scope, file: File, start: int, end: int | None) -> FileContent:
     wanted = file.size if end is None else min(end, file.size)
     end = min(wanted, start + limits.FILE_PART_BYTES)
     content = bytearray()
-    for position, piece in islice(read_pieces(store, scope, file.strand, start, end), _PIECES_PER_READ):
-        begin = position - piece.label.length
-        content += piece.payload[max(start - begin, 0) : end - begin]
+    for position, log_entry in islice(read_log(store, scope, file.log_id, start, end), _LOG_ENTRIES_PER_READ):
+        begin = position - log_entry.header.length
+        content += log_entry.payload[max(start - begin, 0) : end - begin]
     reached = start + len(content)
     return FileContent(
-        content_base64=bytes(content), size=file.size, etag=file.strand, next=reached if reached < wanted else None
+        content_base64=bytes(content), size=file.size, etag=file.log_id, next=reached if reached < wanted else None
     )
 
 
 def _under(store: Store, scope: Scope, prefix: str, after: str | None, descending: bool, page: int) -> Iterator[Item]:
     """Yield the files whose keys start with the prefix, from a key on."""
-    partition, ceiling = scope.partition(Kind.FILE), _past(prefix)
+    partition, ceiling = scope.partition(Prefix.FILE), _past(prefix)
     # Scans leave out their bounds, and the prefix may be a key itself.
-    itself = get_one(store, scope.key(Kind.FILE, prefix)) if prefix else None
+    itself = get_one(store, scope.key(Prefix.FILE, prefix)) if prefix else None
     if descending:
         yield from store.scan(
             partition, after=prefix, before=min(after or ceiling, ceiling), descending=True, page=page
@@ -164,31 +163,34 @@ def list_files(ports: Ports, space: Space, request: ListFilesRequest) -> FilePag
             position = folder if descending else _past(folder)  # Skips the folder, however much it holds.
             items = _under(ports.store, space.scope, prefix, position, descending, size)
         else:
-            file = File.of(item)
+            file = File.decode(item.body)
             page.files.append(FileInfo(key=position, size=file.size, updated_at=from_micros(file.updated_at)))
     return page
 
 
-def delete_files(ports: Ports, space: Space, request: DeleteFilesRequest, ledger: Ledger) -> DeletedFiles:
+def delete_files(ports: Ports, space: Space, request: DeleteFilesRequest, idempotency: Idempotency) -> DeletedFiles:
     scope = space.scope
     released: list[str] = []
 
-    def step(progress: Progress) -> Step | None:
+    def step(progress: Checkpoint) -> Step | None:
         if progress and (not progress["more"] or progress["deleted"] >= _DELETED_PER_CALL):
             return None
         if request.prefix:
             found = list(islice(_under(ports.store, scope, request.prefix, None, False, 100), _DELETED_AT_ONCE + 1))
         else:
-            found = list(ports.store.get([scope.key(Kind.FILE, request.key or "")]).values())
-        doomed, now = found[:_DELETED_AT_ONCE], ports.clock.now()
-        strands = [File.of(item).strand for item in doomed]
-        released.extend(strands)
+            found = list(ports.store.get([scope.key(Prefix.FILE, request.key or "")]).values())
+        selected_for_deletion, now = found[:_DELETED_AT_ONCE], ports.clock.now()
+        log_ids = [File.decode(item.body).log_id for item in selected_for_deletion]
+        released.extend(log_ids)
         writes: list[Write] = [
-            *(Delete(item.key, item.revision, shred=True) for item in doomed),
-            *(let_go(scope, s, now) for s in strands),
+            *(Delete(item.key, item.revision, shred=True) for item in selected_for_deletion),
+            *(release_log(scope, s, now) for s in log_ids),
         ]
-        return writes, {"deleted": progress.get("deleted", 0) + len(doomed), "more": len(found) > len(doomed)}
+        return writes, {
+            "deleted": progress.get("deleted", 0) + len(selected_for_deletion),
+            "more": len(found) > len(selected_for_deletion),
+        }
 
-    progress = ledger.run(step)
+    progress = idempotency.run(step)
     clear_soon(ports, scope, released)
     return DeletedFiles(**progress)

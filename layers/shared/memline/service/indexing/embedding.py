@@ -6,23 +6,23 @@ from typing import TypeVar
 import numpy as np
 
 from memline.domain.errors import InvalidInputError, UnavailableError
+from memline.domain.memory import Memory, searchable_text
 from memline.domain.ranking.parsed_query import readable
 from memline.domain.vectors import Vectors, as_numbers, unit
 from memline.ports import Ports
 from memline.ports.embedder import Embedder, EmbeddingRefusedError
-from memline.service.storage.memories import Embedded, load_embedded, searchable_text
+from memline.service.storage.memories import Embedded, load_embedded
 from memline.service.storage.spaces import Space
-from memline.wire.memories import Memory
 from memline.wire.queries import Embedding
 
-Outcome = Vectors | EmbeddingRefusedError | UnavailableError
+EmbeddingOutcome = Vectors | EmbeddingRefusedError | UnavailableError
 
 _FAILURES_OF_AN_OUTAGE = 2
 _LONGEST_PASSAGE = 2000
 """Characters, about. Spares tokenizing a text that is plainly past a budget."""
 
 
-def embed_each(embedder: Embedder, texts: Sequence[list[str]]) -> list[Outcome]:
+def embed_each(embedder: Embedder, texts: Sequence[list[str]]) -> list[EmbeddingOutcome]:
     """Embed texts, given as their passages, in one call; if that fails, find out which are at fault."""
     if not texts:
         return []
@@ -32,7 +32,7 @@ def embed_each(embedder: Embedder, texts: Sequence[list[str]]) -> list[Outcome]:
     except (EmbeddingRefusedError, UnavailableError) as error:
         if len(texts) == 1:
             return [error]
-    outcomes: list[Outcome] = []
+    outcomes: list[EmbeddingOutcome] = []
     for passages in texts:
         recent = outcomes[-_FAILURES_OF_AN_OUTAGE:]
         outage = sum(isinstance(outcome, UnavailableError) for outcome in recent) == _FAILURES_OF_AN_OUTAGE
@@ -59,12 +59,12 @@ def lacks_vectors(item: Embedded) -> bool:
     return item.vectors is None and item.record.memory is not None and not item.record.supplied
 
 
-class OnTheSpot:
+class InlineEmbedding:
     """Embeds, within one request's budget, what the indexer has not reached yet."""
 
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._budget = embedder.on_the_spot
+        self._budget = embedder.inline_budget
         self.outage: UnavailableError | None = None
 
     def fill(self, items: Sequence[Embedded]) -> list[Embedded]:
@@ -103,11 +103,11 @@ class OnTheSpot:
 M = TypeVar("M", bound=Memory)
 
 
-def attach_vectors(ports: Ports, space: Space, memories: Sequence[M], spot: OnTheSpot) -> None:
+def attach_vectors(ports: Ports, space: Space, memories: Sequence[M], inline: InlineEmbedding) -> None:
     """Set each memory's `vector`. It stays unset on one that cannot be embedded, or not within the request."""
     scope = space.scope
     items = load_embedded(ports.store, scope, [scope.ref(memory.id) for memory in memories])
-    spot.fill(items)
+    inline.fill(items)
     for memory, item in zip(memories, items, strict=True):
         if item.vectors is not None and item.record.version == memory.version:
             memory.vector = as_numbers(item.vectors)

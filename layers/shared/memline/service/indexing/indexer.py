@@ -7,16 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from memline.domain.errors import MemlineError, UnavailableError
+from memline.domain.memory import fields_of, searchable_text
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
-from memline.ports.index import Change, Shelf
+from memline.ports.index import Change, IndexPartition
 from memline.ports.store import ABSENT, MAX_WRITES, Check, ContentionError, Delete, Item, Key, Put, Write
 from memline.service.indexing.embedding import embed_each, lacks_vectors
 from memline.service.reporting import log_failure
 from memline.service.storage.erasures import erase_again
-from memline.service.storage.keys import Kind, Scope, kind_of
-from memline.service.storage.memories import Embedded, fields_of, load_embedded, put_vectors, searchable_text
-from memline.service.storage.outbox import Mark, marked_at, marked_ref
+from memline.service.storage.keys import Prefix, Scope, prefix_of
+from memline.service.storage.memories import Embedded, load_embedded, put_vectors
+from memline.service.storage.outbox import OutboxEntry, outbox_ref, written_at
 from memline.service.storage.spaces import current_spaces
 from memline.service.storage.transactions import chunks
 
@@ -25,15 +26,15 @@ MAX_ATTEMPTS = 10
 
 _LONGEST_PAUSE = 5 * MINUTE
 _CHARACTERS_PER_SLICE = 200_000
-_MARKS_PER_MEMORY = MAX_WRITES - 3
+_OUTBOX_ENTRIES_PER_MEMORY = MAX_WRITES - 3
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass
 class _Task:
-    mark: Mark
-    marks: list[Item]
+    outbox_entry: OutboxEntry
+    outbox_entries: list[Item]
     item: Embedded
     had_failed: bool
     embedded_now: bool = False
@@ -44,51 +45,71 @@ class _Task:
     writes: list[Write] = field(default_factory=list)
 
 
-def index_marks(ports: Ports, keys: Iterable[Key], should_stop: Callable[[], bool] = lambda: False) -> set[Key]:
+def process_outbox(ports: Ports, keys: Iterable[Key], should_stop: Callable[[], bool] = lambda: False) -> set[Key]:
     """Work on the marks, and return those that remain."""
-    marks = ports.store.get(keys)
+    outbox_entries = ports.store.get(keys)
     try:
-        return _index(ports, marks, should_stop)
+        return _index(ports, outbox_entries, should_stop)
     except Exception as error:  # noqa: BLE001 - one memory's fault must not hold up the others
         log_failure(logger, "Indexing failed", error)
-    if len(marks) > 1:
-        return {left for key in marks for left in index_marks(ports, [key], should_stop)}
-    for item in marks.values():
+    if len(outbox_entries) > 1:
+        return {left for key in outbox_entries for left in process_outbox(ports, [key], should_stop)}
+    for item in outbox_entries.values():
         with suppress(ContentionError):
-            ports.store.commit([_postponed(Mark.model_validate_json(item.body), item, ports.clock.now())])
-    return set(marks)
+            ports.store.commit([_postponed(OutboxEntry.decode(item.body), item, ports.clock.now())])
+    return set(outbox_entries)
 
 
 def index_removals(ports: Ports) -> None:
     """Clear the marks of all forgotten memories, which takes no embedder, and leave the other marks."""
-    marks = [key for key in ports.store.due(ports.clock.stamp() + _LONGEST_PAUSE, 2**31) if kind_of(key) == Kind.MARK]
-    for keys in chunks(marks, MAX_WRITES):
+    outbox_entries = [
+        key
+        for key in ports.store.scheduled_by(ports.clock.stamp() + _LONGEST_PAUSE, 2**31)
+        if prefix_of(key) == Prefix.OUTBOX
+    ]
+    for keys in chunks(outbox_entries, MAX_WRITES):
         tasks = _tasks(ports, ports.store.get(keys).values())
-        index_marks(ports, [mark.key for task in tasks if task.item.record.memory is None for mark in task.marks])
+        process_outbox(
+            ports,
+            [
+                outbox_entry.key
+                for task in tasks
+                if task.item.record.memory is None
+                for outbox_entry in task.outbox_entries
+            ],
+        )
 
 
-def _index(ports: Ports, marks: dict[Key, Item], should_stop: Callable[[], bool]) -> set[Key]:
-    remaining = set(marks)
-    for tasks in _slices(_tasks(ports, marks.values())):
+def _index(ports: Ports, outbox_entries: dict[Key, Item], should_stop: Callable[[], bool]) -> set[Key]:
+    remaining = set(outbox_entries)
+    for tasks in _slices(_tasks(ports, outbox_entries.values())):
         if should_stop():
             break
         _embed(ports, tasks)
         _update_index(ports, tasks)
         _note_failures(ports, tasks)
-        remaining -= {mark.key for task in _commit(ports, tasks) if not task.setback for mark in task.marks}
+        remaining -= {
+            outbox_entry.key
+            for task in _commit(ports, tasks)
+            if not task.setback
+            for outbox_entry in task.outbox_entries
+        }
     return remaining
 
 
-def _tasks(ports: Ports, marks: Iterable[Item]) -> Iterator[_Task]:
-    grouped: dict[Scope, dict[str, list[tuple[Mark, Item]]]] = defaultdict(lambda: defaultdict(list))
-    for item in sorted(marks, key=lambda item: item.key.sort):
-        mark = Mark.model_validate_json(item.body)
-        grouped[mark.scope][marked_ref(item.key)].append((mark, item))
+def _tasks(ports: Ports, outbox_entries: Iterable[Item]) -> Iterator[_Task]:
+    grouped: dict[Scope, dict[str, list[tuple[OutboxEntry, Item]]]] = defaultdict(lambda: defaultdict(list))
+    for item in sorted(outbox_entries, key=lambda item: item.key.sort):
+        outbox_entry = OutboxEntry.decode(item.body)
+        grouped[outbox_entry.scope][outbox_ref(item.key)].append((outbox_entry, item))
     for scope, by_ref in grouped.items():
-        failed = {key.sort for key in ports.store.get(scope.key(Kind.FAILURE, ref) for ref in by_ref)}
+        failed = {key.sort for key in ports.store.get(scope.key(Prefix.FAILURE, ref) for ref in by_ref)}
         for found, loaded in zip(by_ref.values(), load_embedded(ports.store, scope, by_ref), strict=True):
             yield _Task(
-                found[-1][0], [item for _, item in found][:_MARKS_PER_MEMORY], loaded, loaded.record.ref in failed
+                found[-1][0],
+                [item for _, item in found][:_OUTBOX_ENTRIES_PER_MEMORY],
+                loaded,
+                loaded.record.ref in failed,
             )
 
 
@@ -112,14 +133,16 @@ def _slices(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:
 
 def _embed(ports: Ports, tasks: Sequence[_Task]) -> None:
     # Texts that have failed before go last, where they cannot pass for an outage.
-    todo = sorted((task for task in tasks if lacks_vectors(task.item)), key=lambda task: task.mark.attempts)
+    todo = sorted((task for task in tasks if lacks_vectors(task.item)), key=lambda task: task.outbox_entry.attempts)
     try:
         texts = [ports.embedder.split(searchable_text(m)) for task in todo if (m := task.item.record.memory)]
         outcomes = embed_each(ports.embedder, texts)
     except UnavailableError as error:
         outcomes = [error] * len(todo)
     for task, outcome in zip(todo, outcomes, strict=True):
-        if isinstance(outcome, UnavailableError) and (task.mark.attempts < MAX_ATTEMPTS or not _embedder_works(ports)):
+        if isinstance(outcome, UnavailableError) and (
+            task.outbox_entry.attempts < MAX_ATTEMPTS or not _embedder_works(ports)
+        ):
             task.setback = str(outcome)
         elif isinstance(outcome, MemlineError):
             task.refusal = str(outcome)
@@ -133,11 +156,11 @@ def _embedder_works(ports: Ports) -> bool:
 
 
 def _update_index(ports: Ports, tasks: Sequence[_Task]) -> None:
-    scopes = {task.mark.scope for task in tasks}
+    scopes = {task.outbox_entry.scope for task in tasks}
     current = current_spaces(ports.store, scopes)
-    ready = [task for task in tasks if not task.setback and task.mark.scope in current]
+    ready = [task for task in tasks if not task.setback and task.outbox_entry.scope in current]
     try:
-        changes = [change_of(task.item, current[task.mark.scope].shelf) for task in ready]
+        changes = [change_of(task.item, current[task.outbox_entry.scope].index_partition) for task in ready]
         rejected = ports.index.apply(changes) if ready else {}
     except UnavailableError as error:
         rejected = dict.fromkeys(range(len(ready)), error)
@@ -148,55 +171,63 @@ def _update_index(ports: Ports, tasks: Sequence[_Task]) -> None:
             ready[position].refusal = str(cause)
     # An erase may have finished meanwhile, and then it has not seen these writes.
     current = current_spaces(ports.store, scopes)
-    for mark in {task.mark.scope: task.mark for task in tasks if task.mark.scope not in current}.values():
-        erase_again(ports, mark.scope, mark.width)
+    for outbox_entry in {
+        task.outbox_entry.scope: task.outbox_entry for task in tasks if task.outbox_entry.scope not in current
+    }.values():
+        erase_again(ports, outbox_entry.scope, outbox_entry.width)
 
 
-def change_of(item: Embedded, shelf: Shelf) -> Change:
+def change_of(item: Embedded, index_partition: IndexPartition) -> Change:
     record = item.record
     if record.memory is None:
-        return Change(shelf, record.ref, record.serial)
-    return Change(shelf, record.ref, record.serial, item.entry(shelf.width), fields_of(record.memory))
+        return Change(index_partition, record.ref, record.sequence_number)
+    return Change(
+        index_partition, record.ref, record.sequence_number, item.entry(index_partition.width), fields_of(record.memory)
+    )
 
 
 def _plan(task: _Task, now: int) -> list[Write]:
-    scope, item, ref = task.mark.scope, task.item, task.item.record.ref
+    scope, item, ref = task.outbox_entry.scope, task.item, task.item.record.ref
     derived: list[Write] = []
     if task.embedded_now and item.vectors is not None:
         derived.append(put_vectors(scope, item.record, item.vectors, item.saved))
     elif item.vectors is None and item.saved:
         derived.append(Delete(item.saved.key, item.saved.revision))
     if item.lacks_supplied_vectors and not item.saved:
-        derived.append(Check(scope.key(Kind.VECTORS, ref), ABSENT))
+        derived.append(Check(scope.key(Prefix.VECTORS, ref), ABSENT))
     if task.refusal:
         derived.append(_failure(task, task.refusal))
     elif task.had_failed:
-        derived.append(Delete(scope.key(Kind.FAILURE, ref)))
+        derived.append(Delete(scope.key(Prefix.FAILURE, ref)))
     # A mark can show before the record that was committed with it. Clearing it then would leave that write unindexed.
-    may_be_stale = item.record.serial < max(marked_at(mark.key) for mark in task.marks)
+    may_be_stale = item.record.sequence_number < max(
+        written_at(outbox_entry.key) for outbox_entry in task.outbox_entries
+    )
     if derived or may_be_stale:
-        derived.append(Check(scope.key(Kind.RECORD, ref), item.record.revision))
+        derived.append(Check(scope.key(Prefix.MEMORY, ref), item.record.revision))
     if not task.setback:
-        return [*derived, *(Delete(mark.key) for mark in task.marks)]
-    return [*derived, *(_postponed(task.mark, item, now) for item in task.marks)]
+        return [*derived, *(Delete(outbox_entry.key) for outbox_entry in task.outbox_entries)]
+    return [*derived, *(_postponed(task.outbox_entry, item, now) for item in task.outbox_entries)]
 
 
 def _failure(task: _Task, reason: str) -> Put:
-    return Put(task.mark.scope.key(Kind.FAILURE, task.item.record.ref), reason[:500].encode())
+    return Put(task.outbox_entry.scope.key(Prefix.FAILURE, task.item.record.ref), reason[:500].encode())
 
 
 def _note_failures(ports: Ports, tasks: Sequence[_Task]) -> None:
     """Commit each new failure ahead of its marks. An add that waits takes a missing mark and no failure for success."""
     for task in tasks:
         if task.refusal and not task.had_failed:
-            record = Check(task.mark.scope.key(Kind.RECORD, task.item.record.ref), task.item.record.revision)
+            record = Check(task.outbox_entry.scope.key(Prefix.MEMORY, task.item.record.ref), task.item.record.revision)
             with suppress(ContentionError):
                 ports.store.commit([_failure(task, task.refusal), record])
 
 
-def _postponed(mark: Mark, item: Item, now: int) -> Put:
-    body = mark.model_copy(update={"attempts": mark.attempts + 1}).model_dump_json().encode()
-    return Put(item.key, body, item.revision, due=now + min(SECOND << min(mark.attempts, 10), _LONGEST_PAUSE))
+def _postponed(outbox_entry: OutboxEntry, item: Item, now: int) -> Put:
+    body = outbox_entry.model_copy(update={"attempts": outbox_entry.attempts + 1}).encode()
+    return Put(
+        item.key, body, item.revision, scheduled_at=now + min(SECOND << min(outbox_entry.attempts, 10), _LONGEST_PAUSE)
+    )
 
 
 def _commit(ports: Ports, tasks: Sequence[_Task]) -> list[_Task]:

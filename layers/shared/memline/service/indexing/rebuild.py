@@ -5,27 +5,26 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from pydantic import BaseModel, Field
-
 from memline.domain.errors import UnavailableError
 from memline.ports import Ports
-from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, Store, get_one
+from memline.ports.store import ContentionError, Delete, Key, Put, Store, get_one
 from memline.service.indexing.embedding import lacks_vectors
 from memline.service.indexing.indexer import change_of
+from memline.service.storage.codec import StoredWithRevision
 from memline.service.storage.erasures import erase_again
-from memline.service.storage.keys import Kind, partition
+from memline.service.storage.keys import Prefix, partition
 from memline.service.storage.memories import load_embedded, walk
-from memline.service.storage.outbox import put_mark
+from memline.service.storage.outbox import put_outbox_entry
 from memline.service.storage.spaces import Space, current_spaces, every_space
-from memline.service.storage.transactions import uncontended
+from memline.service.storage.transactions import retry_on_conflict
 
-_KEY = Key(partition(Kind.DEPLOYMENT), "rebuild")
+_KEY = Key(partition(Prefix.DEPLOYMENT), "rebuild")
 _PAGE = 100
 
 logger = logging.getLogger(__name__)
 
 
-class Rebuild(BaseModel):
+class Rebuild(StoredWithRevision):
     started_at: int
     handle: int | None = None
     """What the index calls it, once its replacement exists."""
@@ -33,21 +32,20 @@ class Rebuild(BaseModel):
     after: str | None = None
     """The last position that was copied in that tenant's space."""
     copied: int = 0
-    revision: str = Field(ABSENT, exclude=True)
 
     def save(self, store: Store) -> None:
-        self.revision = store.commit([Put(_KEY, self.model_dump_json().encode(), self.revision)])[_KEY]
+        self.revision = store.commit([Put(_KEY, self.encode(), self.revision)])[_KEY]
 
 
 def current_rebuild(store: Store) -> Rebuild | None:
     item = get_one(store, _KEY)
-    return Rebuild.model_validate_json(item.body).model_copy(update={"revision": item.revision}) if item else None
+    return Rebuild.of(item) if item else None
 
 
 def stored_memories(store: Store, progress: Callable[[int], None]) -> int:
     total = 0
     for counted, space in enumerate(every_space(store), 1):
-        total += store.count(space.scope.partition(Kind.BY_TIME)) if space.width else 0
+        total += store.count(space.scope.partition(Prefix.BY_TIME)) if space.width else 0
         progress(counted)
     return total
 
@@ -64,7 +62,7 @@ def start_rebuild(ports: Ports) -> Rebuild:
             rebuild.save(ports.store)
         return rebuild
 
-    return uncontended(attempt)
+    return retry_on_conflict(attempt)
 
 
 def watch_index(ports: Ports) -> bool:
@@ -107,12 +105,12 @@ def _copy(ports: Ports, handle: int, space: Space, refs: list[str]) -> None:
     store, scope = ports.store, space.scope
 
     def failed(among: set[str]) -> set[str]:
-        return {key.sort for key in store.get(scope.key(Kind.FAILURE, ref) for ref in among)} if among else set()
+        return {key.sort for key in store.get(scope.key(Prefix.FAILURE, ref) for ref in among)} if among else set()
 
     items = [item for item in load_embedded(store, scope, dict.fromkeys(refs)) if item.record.memory]
     unsettled = {item.record.ref for item in items if lacks_vectors(item)}
     pending = unsettled - failed(unsettled)
-    changes = [change_of(item, space.shelf) for item in items if item.record.ref not in pending]
+    changes = [change_of(item, space.index_partition) for item in items if item.record.ref not in pending]
     rejected = ports.index.refill(handle, changes)
     if scope not in current_spaces(store, {scope}):
         return erase_again(ports, scope, space.width)
@@ -123,5 +121,5 @@ def _copy(ports: Ports, handle: int, space: Space, refs: list[str]) -> None:
     # An indexer that is at work on one of these may not know of the replacement. A new mark brings one that does.
     if marked := pending | (unsettled - failed(unsettled)):
         now = ports.clock.now()
-        store.commit([put_mark(space, ref, now, now) for ref in marked])
+        store.commit([put_outbox_entry(space, ref, now, now) for ref in marked])
     return None

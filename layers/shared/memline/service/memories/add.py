@@ -7,11 +7,11 @@ from typing import NamedTuple
 from memline.ports import Ports
 from memline.ports.store import Item, Write
 from memline.service.memories.duplicates import find_duplicates
-from memline.service.storage.idempotency import STEP_WRITES, Ledger, Progress, Step
-from memline.service.storage.keys import Kind
-from memline.service.storage.memories import Record, load_records, rewrite
-from memline.service.storage.new_memories import bound_to, successor, supply_vector
-from memline.service.storage.outbox import mark_key
+from memline.service.storage.idempotency import STEP_WRITES, Checkpoint, Idempotency, Step
+from memline.service.storage.keys import Prefix
+from memline.service.storage.memories import StoredRecord, load_records, rewrite
+from memline.service.storage.new_memories import checked_for_memories, new_memory_record, supply_vector
+from memline.service.storage.outbox import outbox_key
 from memline.service.storage.spaces import Space, open_space
 from memline.wire.memories import Added, AddRequest, AddResult
 
@@ -22,36 +22,44 @@ _MOST_WRITES = 6
 _WRITES_TO_SUPERSEDE = 2
 
 
-class _Outcome(NamedTuple):
+class _AddOutcome(NamedTuple):
     version: int
-    serial: int | None = None
+    sequence_number: int | None = None
     """Set when the memory was written."""
     duplicate_of: str | None = None
 
 
-def add_memories(ports: Ports, space: Space, request: AddRequest, ledger: Ledger) -> Added:
+def add_memories(ports: Ports, space: Space, request: AddRequest, idempotency: Idempotency) -> Added:
     """Store the memories durably, in as many transactions as they need. Embedding follows in the background."""
-    ids = [memory.id or ledger.derived_id(position) for position, memory in enumerate(request.memories)]
-    if len(ledger.line.progress.get("added", ())) < len(ids):
-        space = _open(ports, space, request, ledger)
-        ledger.run(_Adder(ports, space, request, ledger, ids).step)
-    outcomes = [_Outcome(*outcome) for outcome in ledger.line.progress.get("added", ())]
+    ids = [memory.id or idempotency.derived_id(position) for position, memory in enumerate(request.memories)]
+    if len(idempotency.record.progress.get("added", ())) < len(ids):
+        space = _open(ports, space, request, idempotency)
+        idempotency.run(_Adder(ports, space, request, idempotency, ids).step)
+    outcomes = [_AddOutcome(*outcome) for outcome in idempotency.record.progress.get("added", ())]
     indexed = request.wait and _await_index(ports, space, ids, outcomes)
     return Added(results=_results(ports, space, ids, outcomes), indexed=indexed)
 
 
-def _open(ports: Ports, space: Space, request: AddRequest, ledger: Ledger) -> Space:
+def _open(ports: Ports, space: Space, request: AddRequest, idempotency: Idempotency) -> Space:
     def bind(current: Space) -> Space:
-        if ledger.late and current.erased_since(ledger.at):
+        if idempotency.late and current.erased_since(idempotency.at):
             return current
-        return bound_to(ports, current, request.memories, request.embedder, ledger.at)
+        return checked_for_memories(ports, current, request.memories, request.embedder, idempotency.at)
 
     return open_space(ports.store, space, bind)
 
 
 class _Adder:
-    def __init__(self, ports: Ports, space: Space, request: AddRequest, ledger: Ledger, ids: list[str]) -> None:
-        self._ports, self._space, self._memories, self._ledger, self._ids = ports, space, request.memories, ledger, ids
+    def __init__(
+        self, ports: Ports, space: Space, request: AddRequest, idempotency: Idempotency, ids: list[str]
+    ) -> None:
+        self._ports, self._space, self._memories, self._idempotency, self._ids = (
+            ports,
+            space,
+            request.memories,
+            idempotency,
+            ids,
+        )
         self._refs = [space.scope.ref(memory_id) for memory_id in ids]
         self._outdated = [[space.scope.ref(other) for other in memory.supersedes or ()] for memory in self._memories]
         self._outdated_here = set(self._refs).intersection(chain.from_iterable(self._outdated))
@@ -59,51 +67,51 @@ class _Adder:
         if request.skip_similar is not None and space.width:
             self._duplicates = find_duplicates(ports, space, request.memories, self._refs, request.skip_similar)
 
-    def step(self, progress: Progress) -> Step | None:
-        outcomes = [_Outcome(*outcome) for outcome in progress.get("added", ())]
+    def step(self, progress: Checkpoint) -> Step | None:
+        outcomes = [_AddOutcome(*outcome) for outcome in progress.get("added", ())]
         if len(outcomes) == len(self._ids):
             return None
-        if self._ledger.late and self._space.erased_since(self._ledger.at):
-            return [], {"added": outcomes + [_Outcome(0)] * (len(self._ids) - len(outcomes))}
+        if self._idempotency.late and self._space.erased_since(self._idempotency.at):
+            return [], {"added": outcomes + [_AddOutcome(0)] * (len(self._ids) - len(outcomes))}
         store, scope = self._ports.store, self._space.scope
         positions = range(len(outcomes), len(self._ids))[: STEP_WRITES // _FEWEST_WRITES]
         others = {ref for n in positions for ref in self._outdated[n]} - self._outdated_here
         records = {r.ref: r for r in load_records(store, scope, [*(self._refs[n] for n in positions), *others])}
-        saved = store.get(scope.key(Kind.VECTORS, self._refs[n]) for n in positions if self._memories[n].vector)
+        saved = store.get(scope.key(Prefix.VECTORS, self._refs[n]) for n in positions if self._memories[n].vector)
         writes: list[Write] = []
         for position in positions:
             old, outdated = records[self._refs[position]], others.intersection(self._outdated[position])
             if len(writes) + _MOST_WRITES + _WRITES_TO_SUPERSEDE * len(outdated) > STEP_WRITES:
                 break
-            if self._ledger.overtaken_by(old.at):
-                outcomes.append(_Outcome(old.version))
+            if self._idempotency.overtaken_by(old.at):
+                outcomes.append(_AddOutcome(old.version))
             elif position in self._duplicates:
-                outcomes.append(_Outcome(0, duplicate_of=self._duplicates[position]))
+                outcomes.append(_AddOutcome(0, duplicate_of=self._duplicates[position]))
             else:
-                new = self._write(position, old, saved.get(scope.key(Kind.VECTORS, old.ref)), writes)
-                outcomes.append(_Outcome(new.version, new.serial))
+                new = self._write(position, old, saved.get(scope.key(Prefix.VECTORS, old.ref)), writes)
+                outcomes.append(_AddOutcome(new.version, new.sequence_number))
                 writes += [write for ref in outdated for write in self._supersede(records[ref])]
                 others -= outdated
         return writes, {"added": outcomes}
 
-    def _write(self, position: int, old: Record, saved: Item | None, writes: list[Write]) -> Record:
+    def _write(self, position: int, old: StoredRecord, saved: Item | None, writes: list[Write]) -> StoredRecord:
         given, now = self._memories[position], self._ports.clock.now()
-        new = successor(old, given, self._ids[position], self._ledger.at, self._ports.clock)
+        new = new_memory_record(old, given, self._ids[position], self._idempotency.at, self._ports.clock)
         if old.ref in self._outdated_here:
-            new = new.superseded(self._ledger.at, now)
+            new = new.superseded(self._idempotency.at, now)
         if given.vector:
             writes.append(supply_vector(self._space, new, given.vector, saved))
         writes += rewrite(self._space, old, new, now)
         return new
 
-    def _supersede(self, old: Record) -> list[Write]:
-        if self._ledger.overtaken_by(old.at) or (old.memory and old.superseded_at is not None):
+    def _supersede(self, old: StoredRecord) -> list[Write]:
+        if self._idempotency.overtaken_by(old.at) or (old.memory and old.superseded_at is not None):
             return []
-        now, at = self._ports.clock.now(), max(self._ledger.at, old.at, old.superseded_at or old.at)
+        now, at = self._ports.clock.now(), max(self._idempotency.at, old.at, old.superseded_at or old.at)
         return rewrite(self._space, old, old.superseded(at, now), now)
 
 
-def _results(ports: Ports, space: Space, ids: list[str], outcomes: list[_Outcome]) -> list[AddResult]:
+def _results(ports: Ports, space: Space, ids: list[str], outcomes: list[_AddOutcome]) -> list[AddResult]:
     twins = load_records(ports.store, space.scope, {o.duplicate_of for o in outcomes if o.duplicate_of})
     stored = {twin.ref: twin.memory for twin in twins}
     results = []
@@ -112,19 +120,21 @@ def _results(ports: Ports, space: Space, ids: list[str], outcomes: list[_Outcome
             results.append(AddResult(id=twin.id, version=twin.version, skipped="duplicate"))
         else:
             results.append(
-                AddResult(id=memory_id, version=outcome.version, skipped=None if outcome.serial else "stale")
+                AddResult(id=memory_id, version=outcome.version, skipped=None if outcome.sequence_number else "stale")
             )
     return results
 
 
-def _await_index(ports: Ports, space: Space, ids: list[str], outcomes: list[_Outcome]) -> bool:
+def _await_index(ports: Ports, space: Space, ids: list[str], outcomes: list[_AddOutcome]) -> bool:
     scope = space.scope
-    written = {scope.ref(memory_id): o.serial for memory_id, o in zip(ids, outcomes, strict=True) if o.serial}
-    waiting = [mark_key(scope, ref, serial) for ref, serial in written.items()]
+    written = {
+        scope.ref(memory_id): o.sequence_number for memory_id, o in zip(ids, outcomes, strict=True) if o.sequence_number
+    }
+    waiting = [outbox_key(scope, ref, sequence_number) for ref, sequence_number in written.items()]
     started = time.monotonic()
     while waiting := list(ports.store.get(waiting)):
         waited = time.monotonic() - started
         if waited > WAIT_SECONDS:
             return False
         time.sleep(min(max(waited / 10, 0.003), 0.25))
-    return not ports.store.get(scope.key(Kind.FAILURE, ref) for ref in written)
+    return not ports.store.get(scope.key(Prefix.FAILURE, ref) for ref in written)

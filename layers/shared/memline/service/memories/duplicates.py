@@ -9,15 +9,16 @@ import numpy as np
 
 from memline.domain import limits
 from memline.domain.errors import UnavailableError, over_limit
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.memory import Memory, with_author
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.text.wording import wording
 from memline.domain.vectors import Vectors, cosines, unit
 from memline.ports import Ports
 from memline.service.indexing.embedding import embed_each
-from memline.service.queries.search import Search, Wanted
-from memline.service.storage.memories import load_records, with_author
+from memline.service.queries.search import SearchOptions, SpaceSearch
+from memline.service.storage.memories import load_records
 from memline.service.storage.spaces import Space
-from memline.wire.memories import Memory, NewMemory
+from memline.wire.memories import NewMemory
 
 _CLOSEST = (5, 100)
 """The second is for when the first few all say something else: texts that a model cannot read share a vector."""
@@ -32,11 +33,13 @@ def find_duplicates(
     """
     now = ports.clock.now()
     replaced = {record.ref for record in load_records(ports.store, space.scope, refs) if record.alive(now)}
-    search, stored = Search(ports, [space], with_vectors=True), dict[str, _Statement]()
+    search, stored = SpaceSearch(ports, [space], with_vectors=True), dict[str, _Statement]()
 
     def closest(vectors: Vectors) -> Iterator[_Statement]:
         for count in _CLOSEST:
-            hits = search.find(Wanted(Probe.by_vector(vectors[0]), "vector", count, min_similarity=threshold))
+            hits = search.find(
+                SearchOptions(ParsedQuery.by_vector(vectors[0]), "vector", count, min_similarity=threshold)
+            )
             for entry in (hit.entry for hit in hits if hit.entry.ref not in replaced):
                 yield stored.setdefault(entry.ref, _Statement(entry.ref, search.memory(entry), entry.vectors))
             if len(hits) < count:

@@ -8,10 +8,10 @@ from memline.domain.filters.syntax import parse_filter
 from memline.domain.vectors import cosines, unit
 from memline.ports import Ports
 from memline.service.cursors import from_cursor, to_cursor
-from memline.service.indexing.embedding import OnTheSpot, embed_query, lacks_vectors
-from memline.service.storage.idempotency import STEP_WRITES, Ledger, Progress, Step
-from memline.service.storage.keys import Kind
-from memline.service.storage.memories import Embedded, Record, load_embedded, load_records, rewrite, walk
+from memline.service.indexing.embedding import InlineEmbedding, embed_query, lacks_vectors
+from memline.service.storage.idempotency import STEP_WRITES, Checkpoint, Idempotency, Step
+from memline.service.storage.keys import Prefix
+from memline.service.storage.memories import Embedded, StoredRecord, load_embedded, load_records, rewrite, walk
 from memline.service.storage.spaces import Space
 from memline.wire.memories import ForgetRequest, Forgotten, SimilarTo
 
@@ -20,19 +20,21 @@ _EXAMINED_PER_STEP = 100
 _STEPS_PER_CALL = 20
 _IDS_SHOWN = 2000
 
-Judge = Callable[[Sequence[str]], list[tuple[Record, bool | None]]]
+Judge = Callable[[Sequence[str]], list[tuple[StoredRecord, bool | None]]]
 """Loads records and says which match, with None for "cannot tell". It may stop early, but not before the first."""
 
 
-def forget_memories(ports: Ports, space: Space, request: ForgetRequest, ledger: Ledger, *, drain: bool) -> Forgotten:
+def forget_memories(
+    ports: Ports, space: Space, request: ForgetRequest, idempotency: Idempotency, *, drain: bool
+) -> Forgotten:
     """Forget what the request selects: one page of the space, or with `drain` all of it."""
     if request.dry_run:
-        ledger = Ledger(ports, at=ledger.at if ledger.late else None)
-    forgetter = _Forgetter(ports, space, request, ledger, drain)
-    if ledger.late and space.erased_since(ledger.at):
-        progress = ledger.line.progress | {"position": None}
+        idempotency = Idempotency(ports, at=idempotency.at if idempotency.late else None)
+    forgetter = _Forgetter(ports, space, request, idempotency, drain)
+    if idempotency.late and space.erased_since(idempotency.at):
+        progress = idempotency.record.progress | {"position": None}
     else:
-        progress = ledger.run(forgetter.by_ids if request.ids is not None else forgetter.by_walking)
+        progress = idempotency.run(forgetter.by_ids if request.ids is not None else forgetter.by_walking)
     return Forgotten(
         forgotten=progress.get("count", 0),
         skipped=progress.get("skipped") or None,
@@ -42,38 +44,48 @@ def forget_memories(ports: Ports, space: Space, request: ForgetRequest, ledger: 
 
 
 class _Forgetter:
-    def __init__(self, ports: Ports, space: Space, request: ForgetRequest, ledger: Ledger, drain: bool) -> None:
-        self._ports, self._space, self._request, self._ledger, self._drain = ports, space, request, ledger, drain
+    def __init__(
+        self, ports: Ports, space: Space, request: ForgetRequest, idempotency: Idempotency, drain: bool
+    ) -> None:
+        self._ports, self._space, self._request, self._idempotency, self._drain = (
+            ports,
+            space,
+            request,
+            idempotency,
+            drain,
+        )
         self._start = from_cursor("forget", request.cursor)
         self._judge: Judge | None = None
         self.spared: list[str] = []
 
-    def by_ids(self, progress: Progress) -> Step | None:
+    def by_ids(self, progress: Checkpoint) -> Step | None:
         scope, done = self._space.scope, progress.get("done", 0)
         ids = list(dict.fromkeys(self._request.ids or ()))[done : done + _PER_TRANSACTION]
         if not ids:
             return None
         # An id that is not stored gets a tombstone too: its add may still be in the queue.
         records = load_records(self._ports.store, scope, map(scope.ref, ids))
-        return self._bury(records, progress, 0, done=done + len(ids))
+        return self._tombstone(records, progress, 0, done=done + len(ids))
 
-    def by_walking(self, progress: Progress) -> Step | None:
+    def by_walking(self, progress: Checkpoint) -> Step | None:
         if progress and (progress["position"] is None or (not self._drain and progress["steps"] >= _STEPS_PER_CALL)):
             return None
         position = progress.get("position", self._start)
         listing = walk(self._ports.store, self._space.scope, "created_at", position, _EXAMINED_PER_STEP + 1)
         listed = list(islice(listing, _EXAMINED_PER_STEP + 1))
-        doomed: list[Record] = []
+        selected_for_deletion: list[StoredRecord] = []
         examined = unknown = 0
         for record, selected in self._verdicts([ref for _, ref in listed[:_EXAMINED_PER_STEP]]):
             examined, unknown = examined + 1, unknown + (selected is None)
-            doomed += [record] if selected else []
-            if len(doomed) == _PER_TRANSACTION:
+            selected_for_deletion += [record] if selected else []
+            if len(selected_for_deletion) == _PER_TRANSACTION:
                 break
         position = listed[examined - 1][0] if examined < len(listed) else None
-        return self._bury(doomed, progress, unknown, position=position, steps=progress.get("steps", 0) + 1)
+        return self._tombstone(
+            selected_for_deletion, progress, unknown, position=position, steps=progress.get("steps", 0) + 1
+        )
 
-    def _verdicts(self, refs: Sequence[str]) -> list[tuple[Record, bool | None]]:
+    def _verdicts(self, refs: Sequence[str]) -> list[tuple[StoredRecord, bool | None]]:
         if not refs:
             return []
         if self._request.similar_to:
@@ -83,9 +95,11 @@ class _Forgetter:
         records = load_records(self._ports.store, self._space.scope, refs)
         return [(record, record.matching(selection, now) is not None) for record in records]
 
-    def _bury(self, records: Sequence[Record], progress: Progress, skipped: int, **reached: object) -> Step:
-        now, at = self._ports.clock.now(), self._ledger.at
-        older = [record for record in records if not self._ledger.overtaken_by(record.at)]
+    def _tombstone(
+        self, records: Sequence[StoredRecord], progress: Checkpoint, skipped: int, **reached: object
+    ) -> Step:
+        now, at = self._ports.clock.now(), self._idempotency.at
+        older = [record for record in records if not self._idempotency.overtaken_by(record.at)]
         alive = [memory.id for record in older if (memory := record.alive(now))]
         skipped += sum(bool(record.alive(now)) for record in records) - len(alive)
         counts = {"count": progress.get("count", 0) + len(alive), "skipped": progress.get("skipped", 0) + skipped}
@@ -105,15 +119,15 @@ def _similarity_judge(ports: Ports, space: Space, example: SimilarTo) -> Judge:
         space.check_embeds(ports.embedder, "similar_to.vector")
         vector, _ = embed_query(ports.embedder, example.text or "")
 
-    def judge(refs: Sequence[str]) -> list[tuple[Record, bool | None]]:
-        items, spot = load_embedded(ports.store, space.scope, refs), OnTheSpot(ports.embedder)
+    def judge(refs: Sequence[str]) -> list[tuple[StoredRecord, bool | None]]:
+        items, inline = load_embedded(ports.store, space.scope, refs), InlineEmbedding(ports.embedder)
         failed = ports.store.get(
-            space.scope.key(Kind.FAILURE, item.record.ref) for item in filter(lacks_vectors, items)
+            space.scope.key(Prefix.FAILURE, item.record.ref) for item in filter(lacks_vectors, items)
         )
-        hopeful = [item for item in items if space.scope.key(Kind.FAILURE, item.record.ref) not in failed]
-        waiting = {item.record.ref for item in spot.fill(hopeful)}
-        if spot.outage:
-            raise spot.outage
+        hopeful = [item for item in items if space.scope.key(Prefix.FAILURE, item.record.ref) not in failed]
+        waiting = {item.record.ref for item in inline.fill(hopeful)}
+        if inline.outage:
+            raise inline.outage
         if refs[0] in waiting:
             raise UnavailableError("a long memory cannot be compared until it is embedded", code="backlog")
         known = items[: next((n for n, ref in enumerate(refs) if ref in waiting), len(refs))]

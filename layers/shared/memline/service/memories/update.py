@@ -4,20 +4,21 @@ from typing import Any
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, NotFoundError, check_expected
+from memline.domain.memory import Memory
 from memline.domain.time import from_micros
 from memline.domain.values import check_json
 from memline.ports import Ports
 from memline.ports.store import Write, get_one
-from memline.service.storage.idempotency import Ledger, Step
-from memline.service.storage.keys import Kind
+from memline.service.storage.idempotency import Idempotency, Step
+from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import load_records, rewrite
 from memline.service.storage.new_memories import supply_vector
 from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import read_until_whole
-from memline.wire.memories import Memory, UpdateRequest
+from memline.wire.memories import UpdateRequest
 
 
-def update_memory(ports: Ports, space: Space, request: UpdateRequest, ledger: Ledger) -> Memory:
+def update_memory(ports: Ports, space: Space, request: UpdateRequest, idempotency: Idempotency) -> Memory:
     """Apply the patch to the current version. A replay changes nothing and returns the memory as it is now."""
     scope, ref = space.scope, space.scope.ref(request.id)
     written: dict[int, Memory] = {}
@@ -26,24 +27,26 @@ def update_memory(ports: Ports, space: Space, request: UpdateRequest, ledger: Le
         now = ports.clock.now()
         (old,) = load_records(ports.store, scope, [ref])
         current = _check_version(old.alive(now), request.expected_version)
-        at = max(ledger.at, old.at)
+        at = max(idempotency.at, old.at)
         memory = current.model_copy(update=_changes(current, request, at))
         new = old.succeeded_by(memory, at, now)
         writes: list[Write] = []
         if request.vector:
             space.check_width(len(request.vector), "vector")
-            saved = get_one(ports.store, scope.key(Kind.VECTORS, ref))
+            saved = get_one(ports.store, scope.key(Prefix.VECTORS, ref))
             writes.append(supply_vector(space, new, request.vector, saved))
         elif memory.content != current.content:
             space.check_embeds(ports.embedder, "vector")
             new.supplied = None
-        written[new.serial] = memory
-        return [*writes, *rewrite(space, old, new, now)], {"serial": new.serial}
+        written[new.sequence_number] = memory
+        return [*writes, *rewrite(space, old, new, now)], {"serial": new.sequence_number}
 
-    if memory := written.get(serial := ledger.once(step)["serial"]):
+    if memory := written.get(sequence_number := idempotency.once(step)["serial"]):
         return memory
     # An earlier attempt made the change, and may still be committing it.
-    record = read_until_whole(lambda: load_records(ports.store, scope, [ref])[0], lambda found: found.serial >= serial)
+    record = read_until_whole(
+        lambda: load_records(ports.store, scope, [ref])[0], lambda found: found.sequence_number >= sequence_number
+    )
     return _check_version(record.alive(ports.clock.now()), None)
 
 

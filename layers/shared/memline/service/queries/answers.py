@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memline.domain.context.prompt import Quote, Recalled, prompt_block
+from memline.domain.context.prompt import Quote, QuotedHit, prompt_block
+from memline.domain.memory import Memory
 from memline.service.cursors import AnswerBudget
-from memline.wire.memories import Memory
 from memline.wire.queries import Hit, QueryResult
 
 
 def prompt_for(hits: Sequence[Hit], budget: int, excerpts: Sequence[str | None]) -> str:
     recalled = [
-        Recalled(
+        QuotedHit(
             _quote(hit, hit.space),
             excerpt,
             [_quote(turn, hit.space) for turn in hit.before or ()],

@@ -8,15 +8,15 @@ from memline.domain.filters.syntax import parse_filter
 from memline.domain.ranking.blend import RERANKED, blend
 from memline.domain.ranking.diversity import diversify
 from memline.domain.ranking.order import Mode, Preferences, Ranked
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.time import from_micros, to_micros
 from memline.domain.vectors import Vectors, unit
 from memline.ports import Ports
 from memline.ports.embedder import EmbeddingRefusedError
 from memline.service.indexing.embedding import attach_vectors, embed_query
 from memline.service.queries.answers import fitted, prompt_for
-from memline.service.queries.rerank import best_passage, second_opinion
-from memline.service.queries.search import Search, Wanted, current
+from memline.service.queries.rerank import best_passage, rerank_odds
+from memline.service.queries.search import SearchOptions, SpaceSearch, current
 from memline.service.storage.spaces import Space, with_other_spaces
 from memline.wire.queries import Hit, QueryRequest, QueryResult
 
@@ -43,11 +43,11 @@ def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
         return Answered(QueryResult(hits=[], pending=0, degraded=[]), [], [])
     vector, cut, outage = _query_vector(ports, spaces, request)
     wanted = _wanted(ports, request, vector)
-    search = Search(ports, spaces, with_vectors=vector is not None)
-    search.spot.outage = search.spot.outage or outage
-    ranked, gaps = search.find(wanted), {"query_length"} if cut or wanted.probe.cut else set()
+    search = SpaceSearch(ports, spaces, with_vectors=vector is not None)
+    search.inline.outage = search.inline.outage or outage
+    ranked, gaps = search.find(wanted), {"query_length"} if cut or wanted.parsed_query.cut else set()
     if request.rerank and ranked:
-        if odds := second_opinion(ports, search, request.text or "", vector, ranked):
+        if odds := rerank_odds(ports, search, request.text or "", vector, ranked):
             ranked = blend(ranked, odds)
         else:
             gaps.add("reranker")
@@ -59,7 +59,7 @@ def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
     _place(ports, search, request, hits, homes)
 
     if search.outages and not hits:
-        cause = f" ({search.spot.outage})" if search.spot.outage else ""
+        cause = f" ({search.inline.outage})" if search.inline.outage else ""
         message = f"nothing was found, but the {' and the '.join(search.outages)} did not answer{cause}"
         raise UnavailableError(message, code="degraded", degraded=search.outages)
     result = QueryResult(hits=hits, pending=search.pending, degraded=[*search.outages, *sorted(search.gaps | gaps)])
@@ -99,21 +99,21 @@ def _query_vector(
         return None, False, error
 
 
-def _wanted(ports: Ports, request: QueryRequest, vector: Vectors | None) -> Wanted:
+def _wanted(ports: Ports, request: QueryRequest, vector: Vectors | None) -> SearchOptions:
     now = to_micros(request.as_of) if request.as_of else ports.clock.now()
     mode: Mode = request.mode if vector is not None else "keyword"
     if vector is not None and (request.text is None or mode == "vector"):
-        mode, probe = "vector", Probe.by_vector(vector)
+        mode, parsed_query = "vector", ParsedQuery.by_vector(vector)
     else:
-        probe = Probe.by_text(request.text or "", vector, from_micros(now))
+        parsed_query = ParsedQuery.by_text(request.text or "", vector, from_micros(now))
     count = max(request.k, request.mmr.fetch_k if request.mmr else 0, RERANKED * request.rerank)
     filter = parse_filter(request.filter)
     preferences = Preferences(**vars(request.weights), now=now) if request.weights else Preferences()
     filter = filter if request.include_superseded else current(filter)
-    return Wanted(probe, mode, count, filter, request.min_similarity, preferences)
+    return SearchOptions(parsed_query, mode, count, filter, request.min_similarity, preferences)
 
 
-def _hits(search: Search, request: QueryRequest, wanted: Wanted, ranked: Sequence[Ranked]) -> list[Hit]:
+def _hits(search: SpaceSearch, request: QueryRequest, wanted: SearchOptions, ranked: Sequence[Ranked]) -> list[Hit]:
     hits = [Hit(**vars(search.memory(hit.entry)), score=hit.score, similarity=hit.similarity) for hit in ranked]
     if request.explain:
         for hit, source in zip(hits, ranked, strict=True):
@@ -125,11 +125,13 @@ def _hits(search: Search, request: QueryRequest, wanted: Wanted, ranked: Sequenc
     return hits
 
 
-def _place(ports: Ports, search: Search, request: QueryRequest, hits: Sequence[Hit], homes: Sequence[Space]) -> None:
+def _place(
+    ports: Ports, search: SpaceSearch, request: QueryRequest, hits: Sequence[Hit], homes: Sequence[Space]
+) -> None:
     """Give the hits what depends on their space."""
     for space in {home.name: home for home in homes}.values():
         own = [hit for hit, home in zip(hits, homes, strict=True) if home is space]
         for hit in own if request.other_spaces else ():
             hit.space = space.name
         if request.include_vectors:
-            attach_vectors(ports, space, own, search.spot)
+            attach_vectors(ports, space, own, search.inline)

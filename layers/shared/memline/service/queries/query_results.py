@@ -3,17 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
-
+from memline.domain.memory import Memory
 from memline.domain.time import to_micros
 from memline.ports import Ports
 from memline.service.access import Access
-from memline.service.indexing.embedding import OnTheSpot, attach_vectors
+from memline.service.indexing.embedding import InlineEmbedding, attach_vectors
 from memline.service.queries.answers import fitted, prompt_for
 from memline.service.queries.query import answer_query
+from memline.service.storage.codec import Stored
 from memline.service.storage.memories import load_records
 from memline.service.storage.spaces import Space, with_other_spaces
-from memline.wire.memories import Memory
 from memline.wire.queries import Hit, QueryRequest, QueryResult
 
 
@@ -23,7 +22,7 @@ class _Pointer(NamedTuple):
     """Tells the memory from one that was added under the same id after a forget."""
 
 
-class _KeptHit(BaseModel):
+class _KeptHit(Stored):
     space: str
     memory: _Pointer
     score: float
@@ -38,7 +37,7 @@ class _KeptHit(BaseModel):
         yield from (self.memory, *(self.before or ()), *(self.after or ()))
 
 
-class _Kept(BaseModel):
+class _Kept(Stored):
     hits: list[_KeptHit]
     pending: int
     degraded: list[str]
@@ -87,7 +86,7 @@ def read_result(ports: Ports, access: Access, space: Space, stored: dict[str, An
     hits = [_with_text(hit, live, named=bool(kept.other_spaces)) for hit in standing]
     for home in spaces if kept.include_vectors else ():
         own = [hit for hit, source in zip(hits, standing, strict=True) if source.space == home.name]
-        attach_vectors(ports, home, own, OnTheSpot(ports.embedder))
+        attach_vectors(ports, home, own, InlineEmbedding(ports.embedder))
     result = QueryResult(hits=hits, pending=kept.pending, degraded=kept.degraded)
     if kept.budget_tokens:
         result.prompt = prompt_for(hits, kept.budget_tokens, list(map(_excerpt, standing, hits)))

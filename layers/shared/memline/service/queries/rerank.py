@@ -4,24 +4,23 @@ import logging
 from collections.abc import Sequence
 
 from memline.domain.errors import UnavailableError
+from memline.domain.memory import Memory, searchable_text, with_author
 from memline.domain.ranking.blend import RERANKED
-from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.order import Ranked
 from memline.domain.ranking.parsed_query import readable
 from memline.domain.vectors import Vectors
 from memline.ports import Ports
 from memline.ports.embedder import Embedder
-from memline.service.queries.search import Search
-from memline.service.storage.memories import searchable_text, with_author
-from memline.wire.memories import Memory
+from memline.service.queries.search import SpaceSearch
 
 _CHARACTERS_READ = 2000
 
 logger = logging.getLogger(__name__)
 
 
-def second_opinion(
-    ports: Ports, search: Search, query: str, vector: Vectors | None, ranked: Sequence[Ranked]
+def rerank_odds(
+    ports: Ports, search: SpaceSearch, query: str, vector: Vectors | None, ranked: Sequence[Ranked]
 ) -> list[float] | None:
     """Return the odds for the first hits, or None if there is no reranker that works."""
     texts = []
@@ -38,7 +37,7 @@ def second_opinion(
         return None
 
 
-def best_passage(embedder: Embedder, memory: Memory, entry: Entry, vector: Vectors | None) -> str | None:
+def best_passage(embedder: Embedder, memory: Memory, entry: IndexEntry, vector: Vectors | None) -> str | None:
     """Return the part of a long memory that is most like the query, if that is known."""
     if vector is None or len(entry.vectors) < 2:
         return None

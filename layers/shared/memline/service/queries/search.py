@@ -7,18 +7,18 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from memline.domain.filters.conditions import AllOf, Condition, Filter, Not
+from memline.domain.memory import Memory
 from memline.domain.ranking.candidates import Candidates
-from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.order import Mode, Pool, Preferences, Ranked, choose_anchors, rank
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.ranking.signals import POOL
 from memline.domain.ranking.turns import REACH
 from memline.ports import Ports
-from memline.ports.index import Nominees
-from memline.service.indexing.embedding import OnTheSpot
-from memline.service.queries.view import LOADED_AT_ONCE, View
+from memline.ports.index import IndexResult
+from memline.service.indexing.embedding import InlineEmbedding
+from memline.service.queries.view import LOADED_AT_ONCE, SpaceView
 from memline.service.storage.spaces import Space
-from memline.wire.memories import Memory
 
 CURRENT: Filter = Not(Condition(("superseded_at",), "$exists"))
 
@@ -27,8 +27,8 @@ _SPARE_TURNS = 4
 
 
 @dataclass(frozen=True)
-class Wanted:
-    probe: Probe
+class SearchOptions:
+    parsed_query: ParsedQuery
     mode: Mode
     count: int
     filter: Filter | None = CURRENT
@@ -40,14 +40,14 @@ def current(filter: Filter | None) -> Filter:
     return AllOf((filter, CURRENT)) if filter else CURRENT
 
 
-class Search:
+class SpaceSearch:
     """One request's search of one or more spaces, whose vectors must be comparable."""
 
     def __init__(self, ports: Ports, spaces: Sequence[Space], *, with_vectors: bool) -> None:
         self._now = ports.clock.now()
-        self.spot = OnTheSpot(ports.embedder)
-        self._views = [View(ports, space, self.spot if with_vectors else None, self._now) for space in spaces]
-        self._homes: dict[str, View] = {}
+        self.inline = InlineEmbedding(ports.embedder)
+        self._views = [SpaceView(ports, space, self.inline if with_vectors else None, self._now) for space in spaces]
+        self._homes: dict[str, SpaceView] = {}
 
     @property
     def pending(self) -> int:
@@ -55,75 +55,79 @@ class Search:
 
     @property
     def outages(self) -> list[str]:
-        return ["embedder"] * bool(self.spot.outage) + ["index"] * any(view.index_failed for view in self._views)
+        return ["embedder"] * bool(self.inline.outage) + ["index"] * any(view.index_failed for view in self._views)
 
     @property
     def gaps(self) -> set[str]:
         return {gap for view in self._views for gap in view.gaps}
 
-    def space(self, entry: Entry) -> Space:
+    def space(self, entry: IndexEntry) -> Space:
         return self._home(entry).space
 
-    def memory(self, entry: Entry) -> Memory:
+    def memory(self, entry: IndexEntry) -> Memory:
         memory = self._home(entry).records[entry.ref].memory
         assert memory
         return memory
 
-    def find(self, wanted: Wanted) -> list[Ranked]:
+    def find(self, wanted: SearchOptions) -> list[Ranked]:
         """Return the best hits, or as many as there are. Where that is uncertain, `gaps` or `outages` say so."""
         limit = max(POOL, wanted.count + wanted.count // 2)
-        nominees = self._nominate(self._views, wanted, limit)
+        index_result = self._fetch_candidates(self._views, wanted, limit)
         while True:
-            ranked, dropped = self._rank(wanted, self._pool(wanted, nominees))
+            ranked, dropped = self._rank(wanted, self._pool(wanted, index_result))
             hits, refused, changed = self._verify(wanted, ranked)
             for view, entries in self._by_home(changed).items():
                 view.refresh([entry.ref for entry in entries])
             if changed:
                 continue
-            unfinished = [view for view, found in nominees.items() if not found.exhausted]
+            unfinished = [view for view, found in index_result.items() if not found.exhausted]
             if not unfinished or dropped + refused <= limit - wanted.count:
                 return hits
             limit *= 4
-            nominees |= self._nominate(unfinished, wanted, limit)
+            index_result |= self._fetch_candidates(unfinished, wanted, limit)
 
-    def pool(self, wanted: Wanted) -> Pool:
+    def pool(self, wanted: SearchOptions) -> Pool:
         """Return what `find` would rank first. The weights are fitted on this."""
-        return self._pool(wanted, self._nominate(self._views, wanted, POOL))
+        return self._pool(wanted, self._fetch_candidates(self._views, wanted, POOL))
 
     def turns_around(
-        self, hits: Sequence[Entry], reach: int, filter: Filter | None
+        self, hits: Sequence[IndexEntry], reach: int, filter: Filter | None
     ) -> list[tuple[list[Memory], list[Memory]]]:
         """Return the live turns before and after each hit, in their thread's order."""
-        threads: dict[int, list[Entry]] = defaultdict(list)
-        for view, own in self._by_home(hit for hit in hits if hit.traits.thread).items():
-            wanted = {hit.traits.thread for hit in own}
+        threads: dict[int, list[IndexEntry]] = defaultdict(list)
+        for view, own in self._by_home(hit for hit in hits if hit.features.thread).items():
+            wanted = {hit.features.thread for hit in own}
             known = view.around(own, reach + _SPARE_TURNS, filter) + view.unindexed(filter)
-            known = [entry for entry in {e.ref: e for e in known + own}.values() if entry.traits.thread in wanted]
-            for entry in sorted(self._from(view, known), key=lambda entry: entry.traits):
-                threads[entry.traits.thread].append(entry)
+            known = [entry for entry in {e.ref: e for e in known + own}.values() if entry.features.thread in wanted]
+            for entry in sorted(self._from(view, known), key=lambda entry: entry.features):
+                threads[entry.features.thread].append(entry)
         sides = []
         for hit in hits:
-            turns = threads[hit.traits.thread]
-            at = bisect_left(turns, hit.traits, key=lambda entry: entry.traits)
+            turns = threads[hit.features.thread]
+            at = bisect_left(turns, hit.features, key=lambda entry: entry.features)
             sides += [turns[:at][::-1][: reach + _SPARE_TURNS], turns[at + 1 :][: reach + _SPARE_TURNS]]
         self._read(entry for side in sides for entry in side)
         live = [[self.memory(entry) for entry in side if self._stands(entry, filter)][:reach] for side in sides]
         return [(before[::-1], after) for before, after in zip(live[::2], live[1::2], strict=True)]
 
-    def _nominate(self, views: Sequence[View], wanted: Wanted, limit: int) -> dict[View, Nominees]:
-        probe = wanted.probe
+    def _fetch_candidates(
+        self, views: Sequence[SpaceView], wanted: SearchOptions, limit: int
+    ) -> dict[SpaceView, IndexResult]:
+        parsed_query = wanted.parsed_query
         if wanted.mode != "hybrid":
-            probe = replace(probe, vector=None if wanted.mode == "keyword" else probe.vector, periods=())
-        return {view: view.nominate(probe, wanted.filter, limit) for view in views}
+            parsed_query = replace(
+                parsed_query, vector=None if wanted.mode == "keyword" else parsed_query.vector, periods=()
+            )
+        return {view: view.fetch_candidates(parsed_query, wanted.filter, limit) for view in views}
 
-    def _pool(self, wanted: Wanted, nominees: dict[View, Nominees]) -> Pool:
-        probe = wanted.probe
-        parts = {view: view.corrected(found, probe, wanted.filter) for view, found in nominees.items()}
+    def _pool(self, wanted: SearchOptions, index_result: dict[SpaceView, IndexResult]) -> Pool:
+        parsed_query = wanted.parsed_query
+        parts = {view: view.corrected(found, parsed_query, wanted.filter) for view, found in index_result.items()}
         entries = [entry for view, (found, _) in parts.items() for entry in self._from(view, found)]
         first, *others = (statistics for _, statistics in parts.values())
         statistics = sum(others, first)
-        candidates = Candidates.measure(entries, probe, statistics)
-        anchors = choose_anchors(candidates, probe) if wanted.mode == "hybrid" else []
+        candidates = Candidates.measure(entries, parsed_query, statistics)
+        anchors = choose_anchors(candidates, parsed_query) if wanted.mode == "hybrid" else []
         near = {
             entry.ref: entry
             for view, own in self._by_home(anchors).items()
@@ -132,12 +136,12 @@ class Search:
         for entry in entries if near else ():
             near.pop(entry.ref, None)
         if near:
-            candidates += Candidates.measure(list(near.values()), probe, statistics)
+            candidates += Candidates.measure(list(near.values()), parsed_query, statistics)
         return Pool(candidates, {anchor.ref for anchor in anchors})
 
-    def _rank(self, wanted: Wanted, pool: Pool) -> tuple[Iterator[Ranked], int]:
+    def _rank(self, wanted: SearchOptions, pool: Pool) -> tuple[Iterator[Ranked], int]:
         """Return the order, and how many candidates were dropped that others might have replaced."""
-        ranked = rank(pool, wanted.probe, wanted.mode, wanted.preferences)
+        ranked = rank(pool, wanted.parsed_query, wanted.mode, wanted.preferences)
         if (least := wanted.min_similarity) is None:
             return ranked, 0
         every = list(ranked)
@@ -145,10 +149,10 @@ class Search:
         # Past the nearest vectors there are only farther ones, but past the best keywords there may be closer ones.
         return iter(close), len(every) - len(close) if wanted.mode == "keyword" else 0
 
-    def _verify(self, wanted: Wanted, ranked: Iterator[Ranked]) -> tuple[list[Ranked], int, list[Entry]]:
+    def _verify(self, wanted: SearchOptions, ranked: Iterator[Ranked]) -> tuple[list[Ranked], int, list[IndexEntry]]:
         """Check hits against the store. Return the good ones, the number refused, and those that have changed."""
         hits: list[Ranked] = []
-        changed: list[Entry] = []
+        changed: list[IndexEntry] = []
         refused = 0
         while (room := wanted.count - len(hits) - len(changed)) > 0:
             if not (batch := list(islice(ranked, max(room, min(2 * refused, LOADED_AT_ONCE))))):
@@ -160,31 +164,31 @@ class Search:
                     break
                 if not record.matching(wanted.filter, self._now):
                     refused += 1
-                elif record.serial != hit.entry.serial:
+                elif record.sequence_number != hit.entry.sequence_number:
                     changed.append(hit.entry)
                 else:
                     hits.append(hit)
         return hits, refused, changed
 
-    def _stands(self, entry: Entry, filter: Filter | None) -> bool:
+    def _stands(self, entry: IndexEntry, filter: Filter | None) -> bool:
         record = self._home(entry).records[entry.ref]
-        return record.serial == entry.serial and record.matching(filter, self._now) is not None
+        return record.sequence_number == entry.sequence_number and record.matching(filter, self._now) is not None
 
-    def _read(self, entries: Iterable[Entry]) -> None:
+    def _read(self, entries: Iterable[IndexEntry]) -> None:
         for view, own in self._by_home(entries).items():
             view.read({entry.ref for entry in own})
 
-    def _from(self, view: View, entries: list[Entry]) -> list[Entry]:
+    def _from(self, view: SpaceView, entries: list[IndexEntry]) -> list[IndexEntry]:
         """Note which space the entries belong to. The first is the default."""
         if view is not self._views[0]:
             self._homes |= dict.fromkeys((entry.ref for entry in entries), view)
         return entries
 
-    def _home(self, entry: Entry) -> View:
+    def _home(self, entry: IndexEntry) -> SpaceView:
         return self._homes.get(entry.ref, self._views[0])
 
-    def _by_home(self, entries: Iterable[Entry]) -> dict[View, list[Entry]]:
-        grouped: dict[View, list[Entry]] = defaultdict(list)
+    def _by_home(self, entries: Iterable[IndexEntry]) -> dict[SpaceView, list[IndexEntry]]:
+        grouped: dict[SpaceView, list[IndexEntry]] = defaultdict(list)
         for entry in entries:
             grouped[self._home(entry)].append(entry)
         return grouped

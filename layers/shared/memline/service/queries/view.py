@@ -5,15 +5,15 @@ from itertools import islice
 
 from memline.domain.errors import UnavailableError
 from memline.domain.filters.conditions import Filter
-from memline.domain.ranking.index_entry import Entry
+from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Statistics
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.ports import Ports
-from memline.ports.index import Nominees
-from memline.service.indexing.embedding import OnTheSpot
-from memline.service.storage.keys import Kind
-from memline.service.storage.memories import Embedded, Record, load_embedded, load_records, walk
-from memline.service.storage.outbox import mark_key, marked_ref
+from memline.ports.index import IndexResult
+from memline.service.indexing.embedding import InlineEmbedding
+from memline.service.storage.keys import Prefix
+from memline.service.storage.memories import Embedded, StoredRecord, load_embedded, load_records, walk
+from memline.service.storage.outbox import outbox_key, outbox_ref
 from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import chunks
 
@@ -27,47 +27,53 @@ _DEAD_SKIPPED = 50_000
 _CHARACTERS_READ = 8_000_000
 
 
-class View:
-    def __init__(self, ports: Ports, space: Space, spot: OnTheSpot | None, now: int) -> None:
+class SpaceView:
+    def __init__(self, ports: Ports, space: Space, inline: InlineEmbedding | None, now: int) -> None:
         """With a `spot`, recent writes are embedded as far as it can afford."""
         self.space = space
-        self._ports, self._scope, self._spot, self._now = ports, space.scope, spot, now
-        self.records: dict[str, Record] = {}
-        self._fresh: dict[str, Entry | None] = {}
+        self._ports, self._scope, self._inline, self._now = ports, space.scope, inline, now
+        self.records: dict[str, StoredRecord] = {}
+        self._fresh: dict[str, IndexEntry | None] = {}
         """Entries made from the store, which override the index's."""
-        self._scanned: list[Entry] = []
+        self._scanned: list[IndexEntry] = []
         self.index_failed = False
         self.gaps: set[str] = set()
         # Marks come before the index: a write that loses its mark after this read is in the index by then.
-        self.pending = self._read_marks()
+        self.pending = self._read_outbox()
 
-    def nominate(self, probe: Probe, filter: Filter | None, limit: int) -> Nominees:
+    def fetch_candidates(self, parsed_query: ParsedQuery, filter: Filter | None, limit: int) -> IndexResult:
         """Ask the index, or where it cannot answer or the limit is past reason, do its work on the store."""
         most = self._ports.index.most_candidates
-        nominees = self._ask(probe, filter, min(limit, most) + len(self._fresh))
-        if nominees and nominees.statistics.memories and not nominees.short and limit <= most:
-            return nominees
-        return self._scan(probe, filter, nominees)
+        index_result = self._ask(parsed_query, filter, min(limit, most) + len(self._fresh))
+        if index_result and index_result.statistics.memories and not index_result.short and limit <= most:
+            return index_result
+        return self._scan(parsed_query, filter, index_result)
 
-    def corrected(self, nominees: Nominees, probe: Probe, filter: Filter | None) -> tuple[list[Entry], Statistics]:
+    def corrected(
+        self, index_result: IndexResult, parsed_query: ParsedQuery, filter: Filter | None
+    ) -> tuple[list[IndexEntry], Statistics]:
         if not self._fresh:
-            return nominees.entries, nominees.statistics
-        overridden = [entry for entry in nominees.entries if entry.ref in self._fresh]
+            return index_result.entries, index_result.statistics
+        overridden = [entry for entry in index_result.entries if entry.ref in self._fresh]
         fresh = [entry for entry in self._fresh.values() if entry]
-        statistics = nominees.statistics + Statistics.of(fresh, probe.terms) - Statistics.of(overridden, probe.terms)
-        return self._current(nominees.entries) + self._matching(fresh, filter), statistics
+        statistics = (
+            index_result.statistics
+            + Statistics.of(fresh, parsed_query.terms)
+            - Statistics.of(overridden, parsed_query.terms)
+        )
+        return self._current(index_result.entries) + self._matching(fresh, filter), statistics
 
-    def around(self, entries: Sequence[Entry], reach: int, filter: Filter | None) -> list[Entry]:
+    def around(self, entries: Sequence[IndexEntry], reach: int, filter: Filter | None) -> list[IndexEntry]:
         """Return what the index has within reach of the entries in their threads."""
         if self.index_failed or not entries:
             return []
         try:
-            return self._current(self._ports.index.around(self.space.shelf, entries, reach, filter))
+            return self._current(self._ports.index.around(self.space.index_partition, entries, reach, filter))
         except UnavailableError:
             self.index_failed = True
             return []
 
-    def unindexed(self, filter: Filter | None) -> list[Entry]:
+    def unindexed(self, filter: Filter | None) -> list[IndexEntry]:
         """Return the entries that this view has made from the store."""
         fresh = [entry for entry in self._fresh.values() if entry]
         return self._matching(fresh + self._current(self._scanned), filter)
@@ -78,27 +84,27 @@ class View:
 
     def refresh(self, refs: Sequence[str]) -> None:
         items, whole = self._load(refs)
-        if (self._spot and self._spot.fill([item for item in items if item.record.alive(self._now)])) or not whole:
+        if (self._inline and self._inline.fill([item for item in items if item.record.alive(self._now)])) or not whole:
             self.gaps.add("backlog")
         for item in items:
             self.records[item.record.ref] = item.record
             self._fresh[item.record.ref] = item.entry(self.space.width) if item.record.alive(self._now) else None
 
-    def _current(self, entries: Iterable[Entry]) -> list[Entry]:
+    def _current(self, entries: Iterable[IndexEntry]) -> list[IndexEntry]:
         return [entry for entry in entries if entry.ref not in self._fresh]
 
-    def _matching(self, entries: Iterable[Entry], filter: Filter | None) -> list[Entry]:
+    def _matching(self, entries: Iterable[IndexEntry], filter: Filter | None) -> list[IndexEntry]:
         return [entry for entry in entries if self.records[entry.ref].matching(filter, self._now)]
 
-    def _read_marks(self) -> int:
-        store, marks = self._ports.store, self._scope.partition(Kind.MARK)
-        newest = list(islice(store.scan(marks, descending=True, page=_RECENT_WRITES + 1), _RECENT_WRITES + 1))
+    def _read_outbox(self) -> int:
+        store, outbox_entries = self._ports.store, self._scope.partition(Prefix.OUTBOX)
+        newest = list(islice(store.scan(outbox_entries, descending=True, page=_RECENT_WRITES + 1), _RECENT_WRITES + 1))
         if newest:
-            self.refresh(list(dict.fromkeys(marked_ref(mark.key) for mark in newest[:_RECENT_WRITES])))
+            self.refresh(list(dict.fromkeys(outbox_ref(outbox_entry.key) for outbox_entry in newest[:_RECENT_WRITES])))
         if len(newest) <= _RECENT_WRITES:
             return len(newest)
         self.gaps.add("backlog")
-        return store.count(marks, at_most=_PENDING_COUNTED)
+        return store.count(outbox_entries, at_most=_PENDING_COUNTED)
 
     def _load(self, refs: Iterable[str]) -> tuple[list[Embedded], bool]:
         """Load as many as one request can afford to read, and say whether that was all of them."""
@@ -115,16 +121,16 @@ class View:
                     alive += 1
         return items, True
 
-    def _ask(self, probe: Probe, filter: Filter | None, limit: int) -> Nominees | None:
+    def _ask(self, parsed_query: ParsedQuery, filter: Filter | None, limit: int) -> IndexResult | None:
         if self.index_failed:
             return None
         try:
-            return self._ports.index.search(self.space.shelf, probe, filter, limit)
+            return self._ports.index.search(self.space.index_partition, parsed_query, filter, limit)
         except UnavailableError:
             self.index_failed = True
             return None
 
-    def _scan(self, probe: Probe, filter: Filter | None, nominees: Nominees | None) -> Nominees:
+    def _scan(self, parsed_query: ParsedQuery, filter: Filter | None, index_result: IndexResult | None) -> IndexResult:
         """Do the index's work on the newest memories in the store. There is nothing more to ask after this."""
         listed = walk(self._ports.store, self._scope, "-created_at", None, 5 * LOADED_AT_ONCE)
         items, whole = self._load(ref for _, ref in listed if ref not in self._fresh)
@@ -134,16 +140,16 @@ class View:
         self.records |= {item.record.ref: item.record for item in items}
         self._scanned = [item.entry(self.space.width) for item in items]
         entries = self._matching(self._scanned, filter)
-        if nominees and nominees.statistics.memories:
-            merged = {entry.ref: entry for entry in nominees.entries + entries}
-            return Nominees(list(merged.values()), nominees.statistics, exhausted=True)
+        if index_result and index_result.statistics.memories:
+            merged = {entry.ref: entry for entry in index_result.entries + entries}
+            return IndexResult(list(merged.values()), index_result.statistics, exhausted=True)
         if items and not self.index_failed:
-            self.index_failed = self._index_has_lost(items[-1].record, probe)
-        return Nominees(entries, Statistics.of(self._scanned, probe.terms), exhausted=True)
+            self.index_failed = self._index_has_lost(items[-1].record, parsed_query)
+        return IndexResult(entries, Statistics.of(self._scanned, parsed_query.terms), exhausted=True)
 
-    def _index_has_lost(self, record: Record, probe: Probe) -> bool:
+    def _index_has_lost(self, record: StoredRecord, parsed_query: ParsedQuery) -> bool:
         """An index that knows nothing of a space is at fault if a memory's mark was cleared before it was asked."""
-        if self._ports.store.get([mark_key(self._scope, record.ref, record.serial)]):
+        if self._ports.store.get([outbox_key(self._scope, record.ref, record.sequence_number)]):
             return False
-        nominees = self._ask(probe, None, 1)
-        return not (nominees and nominees.statistics.memories)
+        index_result = self._ask(parsed_query, None, 1)
+        return not (index_result and index_result.statistics.memories)

@@ -2,21 +2,20 @@
 
 import logging
 
-from pydantic import BaseModel
-
 from memline.domain.errors import UnavailableError
 from memline.ports import Ports
-from memline.ports.queue import Lane
+from memline.ports.queue import QueueName
 from memline.ports.store import Key, Put, get_one, revision_of
+from memline.service.storage.codec import Stored
 from memline.service.storage.jobs import RETRY_AFTER
-from memline.service.storage.keys import Kind, Scope
+from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.queue_messages import group_id, send_job
-from memline.service.storage.transactions import uncontended
+from memline.service.storage.transactions import retry_on_conflict
 
 logger = logging.getLogger(__name__)
 
 
-class Erasure(BaseModel):
+class Erasure(Stored):
     scope: Scope
     width: int
     erased_at: int
@@ -27,17 +26,17 @@ class Erasure(BaseModel):
     purged: bool = False
     """Whether only the traces in a folder's files, and the receipt, are left to do."""
 
-    def put(self, expected: str, due: int) -> Put:
-        return Put(erasure_key(self.scope), self.model_dump_json().encode(), expected, due=due)
+    def put(self, expected: str, scheduled_at: int) -> Put:
+        return Put(erasure_key(self.scope), self.encode(), expected, scheduled_at=scheduled_at)
 
 
 def erasure_key(scope: Scope) -> Key:
-    return scope.key(Kind.ERASURE, "-")
+    return scope.key(Prefix.ERASURE, "-")
 
 
-def send_erasure(ports: Ports, scope: Scope, lane: Lane) -> None:
+def send_erasure(ports: Ports, scope: Scope, queue_name: QueueName) -> None:
     try:
-        send_job(ports.queue, lane, erasure_key(scope), group_id(scope.tenant, scope.space))
+        send_job(ports.queue, queue_name, erasure_key(scope), group_id(scope.tenant, scope.space))
     except UnavailableError as error:
         logger.warning("An erasure waits for the sweeper: %s", error)
 
@@ -47,12 +46,12 @@ def erase_again(ports: Ports, scope: Scope, width: int) -> None:
 
     def attempt() -> Erasure:
         item, now = get_one(ports.store, erasure_key(scope)), ports.clock.now()
-        job = Erasure.model_validate_json(item.body) if item else Erasure(scope=scope, width=width, erased_at=now)
+        job = Erasure.decode(item.body) if item else Erasure(scope=scope, width=width, erased_at=now)
         job.purged = False
         # The new revision also makes a run that is under way start over.
-        due = min(item.due or now, now + RETRY_AFTER) if item else now + RETRY_AFTER
-        ports.store.commit([job.put(revision_of(item), due)])
+        scheduled_at = min(item.scheduled_at or now, now + RETRY_AFTER) if item else now + RETRY_AFTER
+        ports.store.commit([job.put(revision_of(item), scheduled_at)])
         return job
 
-    if uncontended(attempt).event_id is None:
+    if retry_on_conflict(attempt).event_id is None:
         send_erasure(ports, scope, "jobs")

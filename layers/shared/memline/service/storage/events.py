@@ -5,9 +5,9 @@ from typing import Any
 from memline.domain.errors import MemlineError
 from memline.ports import Ports
 from memline.ports.store import Put, Write, revision_of
-from memline.service.storage.idempotency import KEPT, EventState, LedgerLine, event_key, put_line
-from memline.service.storage.keys import Kind, Scope
-from memline.service.storage.webhooks import event_notices
+from memline.service.storage.idempotency import KEPT, EventState, IdempotencyRecord, event_key, put_idempotency_record
+from memline.service.storage.keys import Prefix, Scope
+from memline.service.storage.webhooks import event_deliveries
 from memline.wire.problems import to_problem
 
 
@@ -18,20 +18,20 @@ def outcome_writes(
     type: str,
     error: MemlineError | None,
     *,
-    kept: tuple[Kind, bytes] | None = None,
+    kept: tuple[Prefix, bytes] | None = None,
     receipt: dict[str, Any] | None = None,
 ) -> list[Write]:
     """Return the event's status, what is kept of it in its space, and its webhooks' deliveries."""
     key, now = event_key(scope.tenant, event_id), ports.clock.now()
     kept_key = scope.key(kept[0], event_id) if kept else key
     items = ports.store.get({key, kept_key})
-    line = LedgerLine.model_validate_json(items[key].body) if key in items else LedgerLine(fingerprint=type, at=now)
-    line.event = EventState(type=type, space=scope.space, generation=scope.generation, status="done")
+    record = IdempotencyRecord.decode(items[key].body) if key in items else IdempotencyRecord(fingerprint=type, at=now)
+    record.event = EventState(type=type, space=scope.space, generation=scope.generation, status="done")
     if error:
-        line.event.status, line.event.error = "failed", to_problem(error)
+        record.event.status, record.event.error = "failed", to_problem(error)
     else:
-        line.event.receipt = receipt
-    writes: list[Write] = [put_line(key, line, revision_of(items.get(key)), now)]
+        record.event.receipt = receipt
+    writes: list[Write] = [put_idempotency_record(key, record, revision_of(items.get(key)), now)]
     if kept:
-        writes.append(Put(kept_key, kept[1], revision_of(items.get(kept_key)), due=now + KEPT))
-    return [*writes, *event_notices(ports, scope, event_id, line.event)]
+        writes.append(Put(kept_key, kept[1], revision_of(items.get(kept_key)), scheduled_at=now + KEPT))
+    return [*writes, *event_deliveries(ports, scope, event_id, record.event)]

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Self
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from memline.ports.store import ABSENT, Item, Key, Put, revision_of
-from memline.service.storage.keys import Kind, Scope
+from memline.ports.store import Item, Key, Put
+from memline.service.storage.codec import Stored, StoredWithRevision
+from memline.service.storage.keys import Prefix, Scope
 
 
-class Head(BaseModel):
+class Head(StoredWithRevision):
     """A thread. Once that is deleted only its counters remain, so that no version or strand id comes back."""
 
     name: str | None = None
-    strand: str = ""
+    log_id: str = Field(default="", alias="strand")
     generation: int = 0
     """How many strands it has let go."""
     last_seq: int = 0
@@ -25,35 +25,28 @@ class Head(BaseModel):
     created_at: int = 0
     updated_at: int = 0
     expires_at: int | None = None
-    revision: str = Field(ABSENT, exclude=True)
-
-    @classmethod
-    def of(cls, item: Item | None) -> Self:
-        head = cls.model_validate_json(item.body) if item else cls()
-        head.revision = revision_of(item)
-        return head
 
     @property
     def until(self) -> float:
         return -math.inf if self.name is None else math.inf if self.expires_at is None else self.expires_at
 
 
-class StrandNote(BaseModel):
+class LogState(Stored):
     """Kept for a strand that was written ahead of its commit, and for one that waits to be cleared."""
 
     scope: Scope
     length: int = 0
     part_of: str | None = None
     """The strand of the thread or file that it has joined, which may be itself."""
-    doomed: bool = False
+    released: bool = Field(default=False, alias="doomed")
 
-    def put(self, strand: str, expected: str, due: int | None) -> Put:
-        return Put(self.scope.key(Kind.STRAND, strand), self.model_dump_json().encode(), expected, due=due)
+    def put(self, log_id: str, expected: str, scheduled_at: int | None) -> Put:
+        return Put(self.scope.key(Prefix.LOG, log_id), self.encode(), expected, scheduled_at=scheduled_at)
 
 
 def holder_keys(scope: Scope, refs: Iterable[str]) -> set[Key]:
     held = [ref.split(".") for ref in refs if "." in ref]
-    return {key for _, head, strand in held for key in (scope.key(Kind.THREAD, head), scope.key(Kind.STRAND, strand))}
+    return {key for _, head, log_id in held for key in (scope.key(Prefix.HEAD, head), scope.key(Prefix.LOG, log_id))}
 
 
 class Holders:
@@ -62,9 +55,9 @@ class Holders:
     def __init__(self, scope: Scope, items: Mapping[Key, Item]) -> None:
         self._scope, self._items = scope, items
 
-    def until(self, ref: str, strand: str) -> float:
+    def until(self, ref: str, log_id: str) -> float:
         _, thread, _ = ref.split(".")
-        head = Head.of(self._items.get(self._scope.key(Kind.THREAD, thread)))
-        note = self._items.get(self._scope.key(Kind.STRAND, strand))
-        joined = strand == head.strand or (note and StrandNote.model_validate_json(note.body).part_of == head.strand)
+        head = Head.of(self._items.get(self._scope.key(Prefix.HEAD, thread)))
+        state = self._items.get(self._scope.key(Prefix.LOG, log_id))
+        joined = log_id == head.log_id or (state and LogState.decode(state.body).part_of == head.log_id)
         return head.until if joined else -math.inf

@@ -4,28 +4,29 @@ import secrets
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import Field
 
 from memline.domain.digest import digest
 from memline.domain.errors import ConflictError, NotFoundError
 from memline.domain.time import DAY
 from memline.ports import Ports
 from memline.ports.store import ABSENT, MAX_WRITES, ContentionError, Key, Put, Write, get_one
-from memline.service.storage.keys import Kind, partition
-from memline.service.storage.transactions import uncontended
+from memline.service.storage.codec import Stored
+from memline.service.storage.keys import Prefix, partition
+from memline.service.storage.transactions import retry_on_conflict
 
 KEPT = 15 * DAY
 """Longer than SQS keeps a message."""
 
 STEP_WRITES = MAX_WRITES - 1
 
-Progress = dict[str, Any]
+Checkpoint = dict[str, Any]
 """Numbers and hashes only: the ledger outlives the memories."""
 
-Step = tuple[Sequence[Write], Progress]
+Step = tuple[Sequence[Write], Checkpoint]
 
 
-class EventState(BaseModel):
+class EventState(Stored):
     type: str | None
     space: str | None
     status: Literal["queued", "done", "failed"] = "queued"
@@ -35,16 +36,16 @@ class EventState(BaseModel):
     error: dict[str, Any] | None = None
 
 
-class LedgerLine(BaseModel):
+class IdempotencyRecord(Stored):
     fingerprint: str
     """Empty for a message that was refused, whose id may be used again."""
     at: int
-    progress: Progress = {}
+    progress: Checkpoint = Field(default_factory=dict)
     event: EventState | None = None
 
 
 def request_key(tenant: str, idempotency_key: str) -> Key:
-    return Key(partition(Kind.REQUEST, tenant, idempotency_key), "-")
+    return Key(partition(Prefix.REQUEST, tenant, idempotency_key), "-")
 
 
 def event_id_for(tenant: str, idempotency_key: str | None) -> str:
@@ -52,10 +53,10 @@ def event_id_for(tenant: str, idempotency_key: str | None) -> str:
 
 
 def event_key(tenant: str, event_id: str) -> Key:
-    return Key(partition(Kind.EVENT, tenant, event_id), "-")
+    return Key(partition(Prefix.EVENT, tenant, event_id), "-")
 
 
-class Ledger:
+class Idempotency:
     """One request's line. Without a key it keeps nothing, and every call is a new request."""
 
     def __init__(self, ports: Ports, key: Key | None = None, fingerprint: str = "", *, at: int | None = None) -> None:
@@ -63,7 +64,7 @@ class Ledger:
         self._key = key
         self._fingerprint = fingerprint
         self._revision = ABSENT
-        self.line = LedgerLine(fingerprint=fingerprint, at=ports.clock.stamp() if at is None else at)
+        self.record = IdempotencyRecord(fingerprint=fingerprint, at=ports.clock.stamp() if at is None else at)
         self.late = at is not None
         """Whether others may have written since this request's time: it was queued, or is being resumed."""
         self.seed = key.partition if key else secrets.token_hex(16)
@@ -71,7 +72,7 @@ class Ledger:
 
     @property
     def at(self) -> int:
-        return self.line.at
+        return self.record.at
 
     @property
     def keeps(self) -> bool:
@@ -85,12 +86,12 @@ class Ledger:
         """Whether a write at that time stands against this request. Ties go to whoever comes second."""
         return self.late and at > self.at
 
-    def run(self, step: Callable[[Progress], Step | None]) -> Progress:
+    def run(self, step: Callable[[Checkpoint], Step | None]) -> Checkpoint:
         """Commit steps until one returns None. A step reads what it needs, and is called again after contention."""
 
         def advance() -> bool:
             try:
-                planned = step(self.line.progress)
+                planned = step(self.record.progress)
             except (ConflictError, NotFoundError):
                 # What is in the way may be this very request, committed by a concurrent attempt.
                 if self._reload():
@@ -100,42 +101,42 @@ class Ledger:
                 self.commit(planned[0], progress=planned[1])
             return planned is not None
 
-        while uncontended(advance):
+        while retry_on_conflict(advance):
             pass
-        return self.line.progress
+        return self.record.progress
 
-    def once(self, step: Callable[[], Step]) -> Progress:
+    def once(self, step: Callable[[], Step]) -> Checkpoint:
         """Commit one step, unless an earlier attempt has. Its progress must not be empty."""
         return self.run(lambda progress: None if progress else step())
 
     def commit(self, writes: Sequence[Write] = (), **changes: Any) -> None:
-        line = self.line.model_copy(update=changes)
+        record = self.record.model_copy(update=changes)
         try:
             if self._key:
-                self._revision = self._ports.store.commit([*writes, self._put(self._key, line)])[self._key]
+                self._revision = self._ports.store.commit([*writes, self._put(self._key, record)])[self._key]
             elif writes:
                 self._ports.store.commit(writes)
         except ContentionError:
             self._reload()
             raise
-        self.line = line
+        self.record = record
 
-    def _put(self, key: Key, line: LedgerLine) -> Put:
-        return put_line(key, line, self._revision, self._ports.clock.now())
+    def _put(self, key: Key, record: IdempotencyRecord) -> Put:
+        return put_idempotency_record(key, record, self._revision, self._ports.clock.now())
 
     def _reload(self) -> bool:
         """Read the line, and say whether someone else has written it."""
         item = get_one(self._ports.store, self._key) if self._key else None
         if item is None or item.revision == self._revision:
             return False
-        line = LedgerLine.model_validate_json(item.body)
-        if line.fingerprint not in ("", self._fingerprint):
+        record = IdempotencyRecord.decode(item.body)
+        if record.fingerprint not in ("", self._fingerprint):
             raise ConflictError("this key or event id was used for a different request", code="idempotency_conflict")
         self._revision = item.revision
-        if line.fingerprint == self._fingerprint:
-            self.line, self.late = line, True
+        if record.fingerprint == self._fingerprint:
+            self.record, self.late = record, True
         return True
 
 
-def put_line(key: Key, line: LedgerLine, expected: str, now: int) -> Put:
-    return Put(key, line.model_dump_json().encode(), expected, keep_until=now + KEPT)
+def put_idempotency_record(key: Key, record: IdempotencyRecord, expected: str, now: int) -> Put:
+    return Put(key, record.encode(), expected, keep_until=now + KEPT)

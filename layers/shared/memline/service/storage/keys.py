@@ -9,7 +9,7 @@ from memline.domain.digest import digest
 from memline.ports.store import Key
 
 
-class Kind(StrEnum):
+class Prefix(StrEnum):
     # Of the deployment or a tenant.
     DEPLOYMENT = "x"
     API_KEY = "k"
@@ -20,22 +20,22 @@ class Kind(StrEnum):
     INGESTION = "n"
     WEBHOOKS = "W"
     # Of one generation of a space.
-    RECORD = "m"
+    MEMORY = "m"
     BY_TIME = "o"
     BY_ID = "i"
     VECTORS = "v"
-    MARK = "p"
+    OUTBOX = "p"
     FAILURE = "f"
     RESULT = "r"
-    PARKED = "d"
-    THREAD = "t"
+    FAILED_EVENT = "d"
+    HEAD = "t"
     """The head of a thread or of a document."""
     THREAD_NAME = "u"
     DOCUMENT_NAME = "b"
     STATE = "z"
     FILE = "h"
-    STRAND = "g"
-    PIECE = "c"
+    LOG = "g"
+    LOG_ENTRY = "c"
     COUNTER = "q"
     BLOCK = "B"
     BLOCK_VERSION = "H"
@@ -48,16 +48,16 @@ class Kind(StrEnum):
 
 
 _OUTLIVE_ERASE = (
-    Kind.DEPLOYMENT,
-    Kind.API_KEY,
-    Kind.SPACE,
-    Kind.REQUEST,
-    Kind.EVENT,
-    Kind.ERASURE,
-    Kind.INGESTION,
-    Kind.WEBHOOKS,
+    Prefix.DEPLOYMENT,
+    Prefix.API_KEY,
+    Prefix.SPACE,
+    Prefix.REQUEST,
+    Prefix.EVENT,
+    Prefix.ERASURE,
+    Prefix.INGESTION,
+    Prefix.WEBHOOKS,
 )
-ERASED_KINDS = tuple(kind for kind in Kind if kind not in _OUTLIVE_ERASE)
+ERASED_PREFIXES = tuple(kind for kind in Prefix if kind not in _OUTLIVE_ERASE)
 
 
 @dataclass(frozen=True)
@@ -72,10 +72,10 @@ class Scope:
     def id(self) -> str:
         return digest(self.tenant, self.space, self.generation)
 
-    def partition(self, kind: Kind) -> str:
+    def partition(self, kind: Prefix) -> str:
         return f"{kind}|{self.id}"
 
-    def key(self, kind: Kind, sort: str) -> Key:
+    def key(self, kind: Prefix, sort: str) -> Key:
         return Key(self.partition(kind), sort)
 
     def ref(self, memory_id: str) -> str:
@@ -96,20 +96,20 @@ class Scope:
 _HELD_ID = re.compile(r"(thread|document)/([^/]+)/([0-9a-f]{16})/\d+")
 
 
-def chunk_id(document: str, strand: str, position: int) -> str:
-    return f"document/{document}/{strand}/{position}"
+def chunk_id(document: str, log_id: str, position: int) -> str:
+    return f"document/{document}/{log_id}/{position}"
 
 
-def message_id(thread: str, strand: str, position: int) -> str:
-    return f"thread/{thread}/{strand}/{position}"
+def message_id(thread: str, log_id: str, position: int) -> str:
+    return f"thread/{thread}/{log_id}/{position}"
 
 
-def partition(kind: Kind, *owner: str) -> str:
+def partition(kind: Prefix, *owner: str) -> str:
     return f"{kind}|{digest(*owner)}"
 
 
-def kind_of(key: Key) -> Kind:
-    return Kind(key.partition.partition("|")[0])
+def prefix_of(key: Key) -> Prefix:
+    return Prefix(key.partition.partition("|")[0])
 
 
 def sortable(micros: int) -> str:

@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
-from pydantic import BaseModel
-
 from memline.domain.errors import ConflictError, UnavailableError
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
@@ -30,12 +28,13 @@ from memline.ports.store import (
     get_one,
     revision_of,
 )
-from memline.service.storage.heads import StrandNote
+from memline.service.storage.codec import Stored
+from memline.service.storage.heads import LogState
 from memline.service.storage.jobs import announce
-from memline.service.storage.keys import Kind, Scope, kind_of
+from memline.service.storage.keys import Prefix, Scope, prefix_of
 from memline.service.storage.memories import load_message_records, release
 from memline.service.storage.spaces import Space, current_spaces
-from memline.service.storage.transactions import uncontended
+from memline.service.storage.transactions import retry_on_conflict
 
 UPLOAD_PATIENCE = 60 * MINUTE
 """How long after its latest part an upload is given up."""
@@ -46,7 +45,7 @@ _STEPS_IN_A_REQUEST = 10
 logger = logging.getLogger(__name__)
 
 
-class Label(BaseModel):
+class EntryHeader(Stored):
     length: int
     pops: int = 0
     """Of its thread when it was written, by which a reader notices that it is newer than the head."""
@@ -64,164 +63,173 @@ class Label(BaseModel):
 
 
 @dataclass(frozen=True)
-class Piece:
-    strand: str
+class LogEntry:
+    log_id: str
     end: int
-    label: Label
+    header: EntryHeader
     payload: bytes
     item: Item
 
     @classmethod
-    def of(cls, item: Item) -> "Piece":
-        strand, _, end = item.key.sort.partition(":")
-        label, _, payload = item.body.partition(b"\n")
-        return cls(strand, int(end) if end.isdigit() else 0, Label.model_validate_json(label), payload, item)
+    def of(cls, item: Item) -> "LogEntry":
+        log_id, _, end = item.key.sort.partition(":")
+        header, _, payload = item.body.partition(b"\n")
+        return cls(log_id, int(end) if end.isdigit() else 0, EntryHeader.decode(header), payload, item)
 
     def delete(self) -> Delete:
         return Delete(self.item.key, self.item.revision, shred=True)
 
 
-Writer = Callable[[str, int, int], tuple[list[Write], int]]
+LogWriter = Callable[[str, int, int], tuple[list[Write], int]]
 """Given a strand, the position to start at, and how much of the content is done: some writes, and their length."""
 
 
-def new_strand() -> str:
+def new_log_id() -> str:
     return secrets.token_hex(8)
 
 
-def piece_key(scope: Scope, strand: str, end: int | str) -> Key:
-    return scope.key(Kind.PIECE, f"{strand}:{end:016}" if isinstance(end, int) else f"{strand}:{end}")
+def log_entry_key(scope: Scope, log_id: str, end: int | str) -> Key:
+    return scope.key(Prefix.LOG_ENTRY, f"{log_id}:{end:016}" if isinstance(end, int) else f"{log_id}:{end}")
 
 
-def put_piece(key: Key, label: Label, payload: bytes = b"", *, due: int | None = None) -> Put:
-    return Put(key, label.model_dump_json(exclude_defaults=True).encode() + b"\n" + payload, ABSENT, due=due)
+def put_log_entry(key: Key, header: EntryHeader, payload: bytes = b"", *, scheduled_at: int | None = None) -> Put:
+    return Put(key, header.encode(leave_out_defaults=True) + b"\n" + payload, ABSENT, scheduled_at=scheduled_at)
 
 
-def _stored(store: Store, scope: Scope, strand: str, after: int, page: int) -> Iterator[Piece]:
-    start = piece_key(scope, strand, after)
+def _stored(store: Store, scope: Scope, log_id: str, after: int, page: int) -> Iterator[LogEntry]:
+    start = log_entry_key(scope, log_id, after)
     # Just past the key: DynamoDB's ranges include their bounds, so that piece would take a place on the page.
-    return map(Piece.of, store.scan(start.partition, after=f"{start.sort}.", before=f"{strand}::", page=page))
+    return map(LogEntry.of, store.scan(start.partition, after=f"{start.sort}.", before=f"{log_id}::", page=page))
 
 
-def read_pieces(
-    store: Store, scope: Scope, strand: str, start: int, end: int, *, pops: int = 0, page: int = 100
-) -> Iterator[tuple[int, Piece]]:
+def read_log(
+    store: Store, scope: Scope, log_id: str, start: int, end: int, *, pops: int = 0, page: int = 100
+) -> Iterator[tuple[int, LogEntry]]:
     """Yield the pieces that cover a range, each with the position where it ends. Raise if they have changed."""
-    stored = _stored(store, scope, strand, start, page)
+    stored = _stored(store, scope, log_id, start, page)
     while start < end:
-        piece = next(stored, None)
-        if piece is None or piece.label.pops > pops or (begin := piece.end - piece.label.length) > start:
+        log_entry = next(stored, None)
+        if (
+            log_entry is None
+            or log_entry.header.pops > pops
+            or (begin := log_entry.end - log_entry.header.length) > start
+        ):
             raise ContentionError
-        if piece.label.link:
-            linked = read_pieces(store, scope, piece.label.link, start - begin, min(end, piece.end) - begin, page=page)
+        if log_entry.header.link:
+            linked = read_log(
+                store, scope, log_entry.header.link, start - begin, min(end, log_entry.end) - begin, page=page
+            )
             yield from ((begin + position, inner) for position, inner in linked)
         else:
-            yield piece.end, piece
-        start = piece.end
+            yield log_entry.end, log_entry
+        start = log_entry.end
 
 
 def _broken_upload(reason: str) -> ConflictError:
     return ConflictError(f"{reason}; send it again from its first part", code="upload_conflict", field="upload")
 
 
-def stage(ports: Ports, scope: Scope, strand: str, offset: int, length: int, writer: Writer) -> None:
+def stage_log(ports: Ports, scope: Scope, log_id: str, offset: int, length: int, writer: LogWriter) -> None:
     """Write content of some length to a strand that nothing points to. What is there already is skipped."""
 
     def step() -> bool:
-        item, note = _staged_note(ports.store, scope, strand)
-        if note.length < offset:
+        item, state = _staged_state(ports.store, scope, log_id)
+        if state.length < offset:
             raise _broken_upload("an earlier part of this upload is missing")
-        if item and note.length >= offset + length:
+        if item and state.length >= offset + length:
             return False
-        writes, written = writer(strand, note.length, note.length - offset)
-        note.length += written
-        ports.store.commit([*writes, note.put(strand, revision_of(item), ports.clock.now() + UPLOAD_PATIENCE)])
-        return note.length < offset + length
+        writes, written = writer(log_id, state.length, state.length - offset)
+        state.length += written
+        ports.store.commit([*writes, state.put(log_id, revision_of(item), ports.clock.now() + UPLOAD_PATIENCE)])
+        return state.length < offset + length
 
-    while uncontended(step):
+    while retry_on_conflict(step):
         pass
 
 
-def _staged_note(store: Store, scope: Scope, strand: str) -> tuple[Item | None, StrandNote]:
-    item = get_one(store, scope.key(Kind.STRAND, strand))
-    note = StrandNote.model_validate_json(item.body) if item else StrandNote(scope=scope)
-    if note.doomed or note.part_of:
+def _staged_state(store: Store, scope: Scope, log_id: str) -> tuple[Item | None, LogState]:
+    item = get_one(store, scope.key(Prefix.LOG, log_id))
+    state = LogState.decode(item.body) if item else LogState(scope=scope)
+    if state.released or state.part_of:
         raise ConflictError("this upload has ended; start another", code="upload_conflict", field="upload")
-    return item, note
+    return item, state
 
 
-def join(store: Store, scope: Scope, strand: str, length: int, whole: str, at: int, pops: int = 0) -> list[Write]:
+def attach_log(store: Store, scope: Scope, log_id: str, length: int, whole: str, at: int, pops: int = 0) -> list[Write]:
     """Return the writes that make a staged strand follow position `at` of another, or be the whole itself."""
-    item, note = _staged_note(store, scope, strand)
-    if item is None or note.length != length:
+    item, state = _staged_state(store, scope, log_id)
+    if item is None or state.length != length:
         raise _broken_upload("the parts of this upload do not add up")
-    joined = note.model_copy(update={"part_of": whole}).put(strand, item.revision, None)
-    if whole == strand:
+    joined = state.model_copy(update={"part_of": whole}).put(log_id, item.revision, None)
+    if whole == log_id:
         return [joined]
     if length == 0:
         return [Delete(item.key, item.revision)]
-    return [joined, put_piece(piece_key(scope, whole, at + length), Label(length=length, pops=pops, link=strand))]
+    return [
+        joined,
+        put_log_entry(log_entry_key(scope, whole, at + length), EntryHeader(length=length, pops=pops, link=log_id)),
+    ]
 
 
-def let_go(scope: Scope, strand: str, now: int) -> Put:
+def release_log(scope: Scope, log_id: str, now: int) -> Put:
     """Return the write that has a strand cleared: by `clear_soon`, or else by the sweeper."""
-    return StrandNote(scope=scope, doomed=True).put(strand, ANY, now + 5 * SECOND)
+    return LogState(scope=scope, released=True).put(log_id, ANY, now + 5 * SECOND)
 
 
-def doomed(note: Item) -> bytes:
-    return StrandNote.model_validate_json(note.body).model_copy(update={"doomed": True}).model_dump_json().encode()
+def released(state: Item) -> bytes:
+    return LogState.decode(state.body).model_copy(update={"released": True}).encode()
 
 
-def clear_soon(ports: Ports, scope: Scope, strands: Sequence[str]) -> None:
+def clear_soon(ports: Ports, scope: Scope, log_ids: Sequence[str]) -> None:
     """Clear as much as a request has time for, and hand the rest to a worker.
 
     The write that let the strands go stands, whatever happens here.
     """
-    steps, keys = count(1), [scope.key(Kind.STRAND, strand) for strand in strands]
+    steps, keys = count(1), [scope.key(Prefix.LOG, log_id) for log_id in log_ids]
     try:
-        while keys and clear_strand(ports, keys[0], lambda: next(steps) > _STEPS_IN_A_REQUEST):
+        while keys and clear_log(ports, keys[0], lambda: next(steps) > _STEPS_IN_A_REQUEST):
             del keys[0]
     except UnavailableError as error:
         logger.warning("Old data is left to a worker: %s", error)
     announce(ports, *keys)
 
 
-def clear_strand(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
+def clear_log(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
     """Remove a doomed strand's pieces and their memories, and return whether that is done."""
 
     def step() -> bool:
         item = get_one(ports.store, key)
-        if item is None or not (note := StrandNote.model_validate_json(item.body)).doomed:
+        if item is None or not (state := LogState.decode(item.body)).released:
             return True
-        space = current_spaces(ports.store, {note.scope}).get(note.scope)
+        space = current_spaces(ports.store, {state.scope}).get(state.scope)
         writes, done = _clearing(ports, space, key.sort) if space else ([], True)  # Or the erase removes the pieces.
         ports.store.commit([*writes, Delete(key, item.revision) if done else Check(key, item.revision)])
-        announce(ports, *(write.key for write in writes if kind_of(write.key) == Kind.STRAND))  # Linked strands.
+        announce(ports, *(write.key for write in writes if prefix_of(write.key) == Prefix.LOG))  # Linked strands.
         return done
 
     while not should_stop():
-        if uncontended(step):
+        if retry_on_conflict(step):
             return True
     return False
 
 
-def _clearing(ports: Ports, space: Space, strand: str) -> tuple[list[Write], bool]:
+def _clearing(ports: Ports, space: Space, log_id: str) -> tuple[list[Write], bool]:
     scope = space.scope
     items = ports.store.scan(
-        scope.partition(Kind.PIECE), after=f"{strand}:", before=f"{strand};", page=_CLEARED_AT_ONCE
+        scope.partition(Prefix.LOG_ENTRY), after=f"{log_id}:", before=f"{log_id};", page=_CLEARED_AT_ONCE
     )
-    pieces = [Piece.of(item) for item in islice(items, _CLEARED_AT_ONCE)]
-    return remove_pieces(ports, space, pieces), len(pieces) < _CLEARED_AT_ONCE
+    log_entries = [LogEntry.of(item) for item in islice(items, _CLEARED_AT_ONCE)]
+    return remove_log_entries(ports, space, log_entries), len(log_entries) < _CLEARED_AT_ONCE
 
 
-def remove_pieces(ports: Ports, space: Space, pieces: Sequence[Piece]) -> list[Write]:
+def remove_log_entries(ports: Ports, space: Space, log_entries: Sequence[LogEntry]) -> list[Write]:
     """Return at most five writes a piece, which remove it and what depends on it."""
     now = ports.clock.now()
-    strands = {piece.label.memory: piece.strand for piece in pieces if piece.label.memory}
-    records = load_message_records(ports.store, space.scope, list(strands))
-    held = [old for old in records if strands[old.ref] in old.strands]
+    log_ids = {log_entry.header.memory: log_entry.log_id for log_entry in log_entries if log_entry.header.memory}
+    records = load_message_records(ports.store, space.scope, list(log_ids))
+    held = [old for old in records if log_ids[old.ref] in old.log_ids]
     return [
-        *(piece.delete() for piece in pieces),
-        *(let_go(space.scope, piece.label.link, now) for piece in pieces if piece.label.link),
-        *(write for old in held for write in release(space, old, strands[old.ref], now)),
+        *(log_entry.delete() for log_entry in log_entries),
+        *(release_log(space.scope, log_entry.header.link, now) for log_entry in log_entries if log_entry.header.link),
+        *(write for old in held for write in release(space, old, log_ids[old.ref], now)),
     ]

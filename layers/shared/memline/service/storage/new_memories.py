@@ -4,18 +4,21 @@ from collections.abc import Sequence
 
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError
+from memline.domain.memory import DEFAULT_IMPORTANCE, Citation, Memory
 from memline.domain.time import Clock, from_micros
 from memline.domain.vectors import check_vector
 from memline.ports import Ports
 from memline.ports.store import Item, Write
-from memline.service.storage.memories import Record, put_vectors
+from memline.service.storage.memories import StoredRecord, put_vectors
 from memline.service.storage.spaces import Space
-from memline.wire.memories import DEFAULT_IMPORTANCE, Memory, NewMemory
+from memline.wire.memories import NewMemory
 
 SUPPLIED = "supplied"
 
 
-def bound_to(ports: Ports, space: Space, memories: Sequence[NewMemory], embedder: str | None, at: int) -> Space:
+def checked_for_memories(
+    ports: Ports, space: Space, memories: Sequence[NewMemory], embedder: str | None, at: int
+) -> Space:
     """Check memories against the space's vectors, which its first memory decides."""
     vectors = [memory.vector or [] for memory in memories]
     if all(vectors) and embedder != ports.embedder.name:
@@ -32,7 +35,7 @@ def bound_to(ports: Ports, space: Space, memories: Sequence[NewMemory], embedder
     return bound
 
 
-def bound_to_text(ports: Ports, space: Space, at: int, field: str) -> Space:
+def checked_for_text(ports: Ports, space: Space, at: int, field: str) -> Space:
     """Check the space for memories that the service makes itself, and so has to embed."""
     bound = space.holding(ports.embedder.name, ports.embedder.width, at)
     if bound.supplied:
@@ -42,19 +45,22 @@ def bound_to_text(ports: Ports, space: Space, at: int, field: str) -> Space:
     return bound
 
 
-def successor(old: Record, given: NewMemory, memory_id: str, at: int, clock: Clock) -> Record:
+def new_memory_record(
+    old: StoredRecord, given: NewMemory, memory_id: str, at: int, clock: Clock, citation: Citation | None = None
+) -> StoredRecord:
     """Return the record that holds a new memory in the place of whatever was there."""
     at, replaced, stamp = max(at, old.at), old.alive(clock.now()), clock.stamp()
     memory = _memory(given, memory_id, old.version + 1, at, replaced)
+    memory.citation = citation
     kept = {} if replaced else {"arrival": stamp, "held": False, "moved_to": None, "also_held_by": None}
-    new = old.succeeded_by(memory, at, stamp, supplied=None, superseded_at=None, **kept)
+    new = old.emptied().succeeded_by(memory, at, stamp, supplied=None, superseded_at=None, **kept)
     # An add that was held up in the queue may have been outdated since.
     if old.superseded_at is not None and old.superseded_at > at:
         return new.superseded(old.superseded_at, stamp)
     return new
 
 
-def supply_vector(space: Space, record: Record, vector: Sequence[float], over: Item | None) -> Write:
+def supply_vector(space: Space, record: StoredRecord, vector: Sequence[float], over: Item | None) -> Write:
     """Make the caller's vector the record's own, and return the write that saves it."""
     rows = check_vector(vector)[None]
     record.supplied = digest(rows.tobytes())

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from memline.domain.digest import full_digest
 from memline.domain.values import dump_json
-from memline.ports.queue import Lane, Queue
+from memline.ports.queue import Queue, QueueName
 from memline.ports.store import Key
 
 
@@ -23,6 +23,6 @@ def first_arrival(attributes: Mapping[str, str]) -> int:
     return 1000 * min(int(attributes[name]) for name in ("SentTimestamp", "ApproximateFirstReceiveTimestamp"))
 
 
-def send_job(queue: Queue, lane: Lane, job: Key, group: str) -> None:
+def send_job(queue: Queue, queue_name: QueueName, job: Key, group: str) -> None:
     """Ask a worker to look at a job. The job itself is in the store, so a lost message only delays it."""
-    queue.send(lane, dump_json({"job": job}).decode(), group=group, deduplication=secrets.token_hex(16))
+    queue.send(queue_name, dump_json({"job": job}).decode(), group=group, deduplication=secrets.token_hex(16))

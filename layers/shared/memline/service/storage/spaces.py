@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from pydantic import BaseModel, Field
-
 from memline.domain.errors import ConflictError, InvalidInputError
 from memline.ports.embedder import Embedder
-from memline.ports.index import Shelf
-from memline.ports.store import ABSENT, Item, Key, Put, Store, get_one
-from memline.service.storage.keys import Kind, Scope, partition
-from memline.service.storage.tenants import enrol, tenants
-from memline.service.storage.transactions import uncontended
+from memline.ports.index import IndexPartition
+from memline.ports.store import Key, Put, Store, get_one
+from memline.service.storage.codec import StoredWithRevision
+from memline.service.storage.keys import Prefix, Scope, partition
+from memline.service.storage.tenants import register_tenant, tenants
+from memline.service.storage.transactions import retry_on_conflict
 
 
-class Space(BaseModel):
+class Space(StoredWithRevision):
     """A space that was never written to is generation 0 with nothing in it, so every name can be read."""
 
     tenant: str
@@ -26,18 +25,17 @@ class Space(BaseModel):
     """0 until the first memory."""
     supplied: bool = False
     """Whether callers bring the vectors."""
-    revision: str = Field(ABSENT, exclude=True)
 
     @property
     def scope(self) -> Scope:
         return Scope(self.tenant, self.name, self.generation)
 
     @property
-    def shelf(self) -> Shelf:
-        return Shelf(self.scope.id, self.width)
+    def index_partition(self) -> IndexPartition:
+        return IndexPartition(self.scope.id, self.width)
 
     def put(self) -> Put:
-        return Put(_key(self.tenant, self.name), self.model_dump_json().encode(), self.revision)
+        return Put(_key(self.tenant, self.name), self.encode(), self.revision)
 
     def created(self, at: int) -> "Space":
         return self if self.created_at is not None else self.model_copy(update={"created_at": at})
@@ -68,25 +66,19 @@ class Space(BaseModel):
 
 
 def _key(tenant: str, name: str) -> Key:
-    return Key(partition(Kind.SPACE, tenant), name)
-
-
-def read_space(item: Item) -> Space:
-    space = Space.model_validate_json(item.body)
-    space.revision = item.revision
-    return space
+    return Key(partition(Prefix.SPACE, tenant), name)
 
 
 def find_space(store: Store, tenant: str, name: str) -> Space:
     item = get_one(store, _key(tenant, name))
-    return read_space(item) if item else Space(tenant=tenant, name=name)
+    return Space.of(item) if item else Space(tenant=tenant, name=name)
 
 
 def with_other_spaces(store: Store, space: Space, names: Sequence[str]) -> list[Space]:
     """Return the space, and each of the tenant's other spaces that is named and exists."""
     keys = [_key(space.tenant, name) for name in dict.fromkeys(names) if name != space.name]
     items = store.get(keys) if keys else {}
-    return [space, *(read_space(items[key]) for key in keys if key in items)]
+    return [space, *(Space.of(items[key]) for key in keys if key in items)]
 
 
 def open_space(store: Store, space: Space, prepare: Callable[[Space], Space]) -> Space:
@@ -96,15 +88,15 @@ def open_space(store: Store, space: Space, prepare: Callable[[Space], Space]) ->
     def attempt() -> Space:
         current = known.pop() if known else find_space(store, space.tenant, space.name)
         if (prepared := prepare(current)) is not current:
-            store.commit([prepared.put(), *enrol(store, space.tenant)])
+            store.commit([prepared.put(), *register_tenant(store, space.tenant)])
         return prepared
 
-    return uncontended(attempt)
+    return retry_on_conflict(attempt)
 
 
 def current_spaces(store: Store, scopes: set[Scope]) -> dict[Scope, Space]:
     """Return the space of each scope that has not been erased."""
-    spaces = map(read_space, store.get({_key(scope.tenant, scope.space) for scope in scopes}).values())
+    spaces = map(Space.of, store.get({_key(scope.tenant, scope.space) for scope in scopes}).values())
     return {space.scope: space for space in spaces if space.scope in scopes}
 
 
@@ -115,4 +107,4 @@ def every_space(store: Store, start: tuple[str, str] = ("", "")) -> Iterator[Spa
             yield find_space(store, *start)
         if tenant >= start[0]:
             after = start[1] if tenant == start[0] else None
-            yield from map(read_space, store.scan(partition(Kind.SPACE, tenant), after=after))
+            yield from map(Space.of, store.scan(partition(Prefix.SPACE, tenant), after=after))

@@ -1,12 +1,12 @@
 """Who has spaces, for work that concerns all of them. Keys do not tell: a queued event needs none."""
 
 from memline.ports.store import Key, Put, Store, get_one
-from memline.service.storage.keys import Kind, partition
+from memline.service.storage.keys import Prefix, partition
 
-_PARTITION = partition(Kind.DEPLOYMENT, "tenants")
+_PARTITION = partition(Prefix.DEPLOYMENT, "tenants")
 
 
-def enrol(store: Store, tenant: str) -> list[Put]:
+def register_tenant(store: Store, tenant: str) -> list[Put]:
     """Return the write that lists the tenant, unless it is listed."""
     key = Key(_PARTITION, tenant)
     return [] if get_one(store, key) else [Put(key, b"")]

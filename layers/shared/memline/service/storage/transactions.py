@@ -15,7 +15,7 @@ _PATIENCE_SECONDS = 15
 _REREAD_PAUSES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
 
 
-def uncontended(attempt: Callable[[], T]) -> T:
+def retry_on_conflict(attempt: Callable[[], T]) -> T:
     """Run a read-decide-commit function until nobody else got in between."""
     give_up = time.monotonic() + _PATIENCE_SECONDS
     pause = 0.002

@@ -2,41 +2,54 @@
 
 import secrets
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 
 from memline.ports import Ports
 from memline.ports.store import ABSENT, Key, Put, Store, Write, get_one, revision_of
+from memline.service.storage.codec import Stored
 from memline.service.storage.idempotency import KEPT, EventState
 from memline.service.storage.jobs import RETRY_AFTER, announce
-from memline.service.storage.keys import Kind, Scope, kind_of, partition
-from memline.service.storage.turns import Span
-from memline.wire.webhooks import Topic, Webhook
+from memline.service.storage.keys import Prefix, Scope, partition, prefix_of
+from memline.service.storage.turns import TurnSpan
+from memline.wire.webhooks import Topic
 
-STORED_WEBHOOKS = TypeAdapter(dict[str, Webhook])
+
+class StoredWebhook(Stored):
+    name: str
+    url: str
+    topics: list[str] | None
+    spaces: list[str] | None
+    created_at: datetime
+    secret: str
+
+
+STORED_WEBHOOKS = TypeAdapter(dict[str, StoredWebhook])
+"""All of a tenant's webhooks share one item, so that finding them costs one read."""
 
 
 def webhooks_key(tenant: str) -> Key:
-    return Key(partition(Kind.WEBHOOKS, tenant), "-")
+    return Key(partition(Prefix.WEBHOOKS, tenant), "-")
 
 
-def load_webhooks(store: Store, tenant: str) -> tuple[dict[str, Webhook], str]:
+def load_webhooks(store: Store, tenant: str) -> tuple[dict[str, StoredWebhook], str]:
     item = get_one(store, webhooks_key(tenant))
     return STORED_WEBHOOKS.validate_json(item.body) if item else {}, revision_of(item)
 
 
-def webhooks_of(store: Store, tenant: str) -> dict[str, Webhook]:
+def webhooks_of(store: Store, tenant: str) -> dict[str, StoredWebhook]:
     return load_webhooks(store, tenant)[0]
 
 
-class Parcel(BaseModel):
+class PendingDelivery(Stored):
     scope: Scope
     webhook: str
     topic: Topic
     at: int
     data: dict[str, Any]
-    said: Span | None = None
+    said: TurnSpan | None = None
     """Ends with the message that it tells of."""
     attempts: int = 0
     error: str | None = None
@@ -44,36 +57,38 @@ class Parcel(BaseModel):
     """None once it is given up."""
 
     def put(self, key: Key, expected: str, now: int) -> Put:
-        due = now + KEPT if self.next_at is None else self.next_at if self.attempts else now + RETRY_AFTER
-        return Put(key, self.model_dump_json().encode(), expected, due=due)
+        scheduled_at = now + KEPT if self.next_at is None else self.next_at if self.attempts else now + RETRY_AFTER
+        return Put(key, self.encode(), expected, scheduled_at=scheduled_at)
 
 
-def _notices(ports: Ports, scope: Scope, topic: Topic, data: dict[str, Any], said: Span | None = None) -> list[Write]:
+def _deliveries(
+    ports: Ports, scope: Scope, topic: Topic, data: dict[str, Any], said: TurnSpan | None = None
+) -> list[Write]:
     now, at = ports.clock.now(), ports.clock.stamp()
     return [
-        Parcel(scope=scope, webhook=name, topic=topic, at=at, data=data, said=said, next_at=now).put(
-            scope.key(Kind.DELIVERY, f"{at:014x}{secrets.token_hex(9)}"), ABSENT, now
+        PendingDelivery(scope=scope, webhook=name, topic=topic, at=at, data=data, said=said, next_at=now).put(
+            scope.key(Prefix.DELIVERY, f"{at:014x}{secrets.token_hex(9)}"), ABSENT, now
         )
         for name, webhook in webhooks_of(ports.store, scope.tenant).items()
         if is_subscribed(webhook, topic, scope)
     ]
 
 
-def is_subscribed(webhook: Webhook, topic: Topic, scope: Scope) -> bool:
+def is_subscribed(webhook: StoredWebhook, topic: Topic, scope: Scope) -> bool:
     return topic in (webhook.topics or [topic]) and scope.space in (webhook.spaces or [scope.space])
 
 
-def message_notices(ports: Ports, scope: Scope, event_id: str, said: Span) -> list[Write]:
+def message_deliveries(ports: Ports, scope: Scope, event_id: str, said: TurnSpan) -> list[Write]:
     data = {"space": scope.space, "agent": said.agent, "event_id": event_id, "seq": said.last_seq}
-    return _notices(ports, scope, "agent.message", data, said)
+    return _deliveries(ports, scope, "agent.message", data, said)
 
 
-def event_notices(ports: Ports, scope: Scope, event_id: str, state: EventState) -> list[Write]:
+def event_deliveries(ports: Ports, scope: Scope, event_id: str, state: EventState) -> list[Write]:
     data = {"space": scope.space, "event_id": event_id, "event_type": state.type}
     if state.error:
-        return _notices(ports, scope, "event.failed", data | {"error": state.error})
-    return _notices(ports, scope, "event.done", data)
+        return _deliveries(ports, scope, "event.failed", data | {"error": state.error})
+    return _deliveries(ports, scope, "event.done", data)
 
 
-def dispatch(ports: Ports, committed: Iterable[Write]) -> None:
-    announce(ports, *(write.key for write in committed if kind_of(write.key) == Kind.DELIVERY))
+def announce_deliveries(ports: Ports, committed: Iterable[Write]) -> None:
+    announce(ports, *(write.key for write in committed if prefix_of(write.key) == Prefix.DELIVERY))

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from memline.domain import limits
-from memline.domain.context.message_formats import Reading, read_message
+from memline.domain.context.message_formats import ParsedMessage, read_message
 from memline.domain.context.message_matching import Fingerprint
 from memline.domain.time import from_micros
 from memline.domain.values import cut
@@ -14,9 +14,9 @@ from memline.ports import Ports
 from memline.ports.store import Write
 from memline.service.storage.idempotency import STEP_WRITES
 from memline.service.storage.keys import message_id
-from memline.service.storage.logs import Label, piece_key, put_piece
-from memline.service.storage.memories import Record, load_message_records, load_records, put_holders, rewrite
-from memline.service.storage.new_memories import successor
+from memline.service.storage.logs import EntryHeader, log_entry_key, put_log_entry
+from memline.service.storage.memories import StoredRecord, load_message_records, load_records, put_holders, rewrite
+from memline.service.storage.new_memories import new_memory_record
 from memline.service.storage.spaces import Space
 from memline.service.threads.kept_messages import KeptMessage, KeptMessages
 from memline.service.threads.quoting import without_quotes
@@ -41,11 +41,11 @@ class Draft:
     """Whether it was stored once before. Its time then stands, and without `remember` it counts as forgotten."""
 
     @cached_property
-    def _asked(self) -> Reading | None:
+    def _asked(self) -> ParsedMessage | None:
         return read_message(self.format, without_quotes(self.message, self.references)) if self.remember else None
 
     @property
-    def reading(self) -> Reading | None:
+    def reading(self) -> ParsedMessage | None:
         """What its memory is made from, if it gets one."""
         return self._asked if self._asked and self._asked.text.strip() else None
 
@@ -86,41 +86,41 @@ class DraftWriter:
             return 1 + _WRITES_PER_MEMORY
         return 2 if self._replacing else 1
 
-    def write(self, strand: str, position: int, done: int, pops: int = 0) -> tuple[list[Write], int]:
+    def write(self, log_id: str, position: int, done: int, pops: int = 0) -> tuple[list[Write], int]:
         """Return the writes for the drafts that follow those that are done, and how many drafts they store."""
-        scope, room, kept = self._space.scope, _ROOM, self._find_kept(strand, position, done)
+        scope, room, kept = self._space.scope, _ROOM, self._find_kept(log_id, position, done)
         chosen: dict[int, tuple[Draft, KeptMessage | None]] = {}
         for number, draft in enumerate(self._drafts[done:], done):
             if (room := room - self._most_writes(draft)) < 0:
                 break
             chosen[position + len(chosen) + 1] = draft, kept.get(number)
-        records = self._records(strand, chosen)
+        records = self._records(log_id, chosen)
         writes: list[Write] = []
         for end, (draft, old) in chosen.items():
             self._reach = max(self._reach, old.seq if old else 0)
-            label = Label(length=1, pops=pops, was=old.seq if old else 0, reach=self._reach)
+            header = EntryHeader(length=1, pops=pops, was=old.seq if old else 0, reach=self._reach)
             dated = self._as_it_was(draft, old) if old and not draft.copied else draft
-            if old and (carried := self._carry_over(dated, old, label, strand, records)) is not None:
+            if old and (carried := self._carry_over(dated, old, header, log_id, records)) is not None:
                 writes += carried
             elif draft.reading:
-                writes += self._remember(dated, label, message_id(self._name, strand, end), records)
+                writes += self._remember(dated, header, message_id(self._name, log_id, end), records)
             else:
-                label.forgotten = draft.copied and not (old and old.label.memory is None)
-            writes.append(put_piece(piece_key(scope, strand, end), label, dated.payload))
+                header.forgotten = draft.copied and not (old and old.header.memory is None)
+            writes.append(put_log_entry(log_entry_key(scope, log_id, end), header, dated.payload))
         return writes, len(chosen)
 
-    def _records(self, strand: str, chosen: dict[int, tuple[Draft, KeptMessage | None]]) -> dict[str, Record]:
+    def _records(self, log_id: str, chosen: dict[int, tuple[Draft, KeptMessage | None]]) -> dict[str, StoredRecord]:
         """Return, by ref, the records that the drafts may write and those that their kept messages have."""
         store, scope = self._ports.store, self._space.scope
-        fresh = [scope.ref(message_id(self._name, strand, end)) for end, (draft, _) in chosen.items() if draft.reading]
-        held = [old.label.memory for _, old in chosen.values() if old and old.label.memory]
+        fresh = [scope.ref(message_id(self._name, log_id, end)) for end, (draft, _) in chosen.items() if draft.reading]
+        held = [old.header.memory for _, old in chosen.values() if old and old.header.memory]
         records = load_records(store, scope, fresh) + (load_message_records(store, scope, held) if held else [])
         return {record.ref: record for record in records}
 
-    def _find_kept(self, strand: str, position: int, done: int) -> dict[int, KeptMessage]:
+    def _find_kept(self, log_id: str, position: int, done: int) -> dict[int, KeptMessage]:
         store, scope, wanted = self._ports.store, self._space.scope, self._replacing and self._kept is None
         if wanted and (head := find_head(store, scope, self._name, self._ports.clock.now())):
-            finder = KeptMessages(self._ports, scope, head, strand, position)
+            finder = KeptMessages(self._ports, scope, head, log_id, position)
             found = finder.among([draft.message for draft in self._drafts[done:]])
             self._kept, self._reach = {done + number: old for number, old in found.items()}, finder.reach()
             self._new_seqs = {old.seq: position + number + 1 for number, old in found.items()}
@@ -135,20 +135,22 @@ class DraftWriter:
         return replace(draft, occurred_at=old.occurred_at)
 
     def _carry_over(
-        self, draft: Draft, old: KeptMessage, label: Label, strand: str, records: dict[str, Record]
+        self, draft: Draft, old: KeptMessage, header: EntryHeader, log_id: str, records: dict[str, StoredRecord]
     ) -> list[Write] | None:
         """Pass a kept message's memory, or its having been forgotten, to the label. None means that it has neither."""
-        record = records.get(old.label.memory or "")
-        if old.label.forgotten or (record and old.strand not in record.strands):
-            label.forgotten = True
+        record = records.get(old.header.memory or "")
+        if old.header.forgotten or (record and old.log_id not in record.log_ids):
+            header.forgotten = True
             return []
         if record is None or (draft.copied and not (draft.remember and draft.occurred_at == old.occurred_at)):
             return None
-        label.memory, label.position = record.ref, old.position
-        return [put_holders(self._space.scope, record, [*record.strands, strand])]
+        header.memory, header.position = record.ref, old.position
+        return [put_holders(self._space.scope, record, [*record.log_ids, log_id])]
 
-    def _remember(self, draft: Draft, label: Label, memory_id: str, records: dict[str, Record]) -> list[Write]:
+    def _remember(
+        self, draft: Draft, header: EntryHeader, memory_id: str, records: dict[str, StoredRecord]
+    ) -> list[Write]:
         old, now = records[self._space.scope.ref(memory_id)], self._ports.clock.now()
-        new = successor(old, draft.memory(self._name), memory_id, self._at, self._ports.clock)
-        new.held, label.memory = True, old.ref
+        new = new_memory_record(old, draft.memory(self._name), memory_id, self._at, self._ports.clock)
+        new.held, header.memory = True, old.ref
         return rewrite(self._space, old, new, now)

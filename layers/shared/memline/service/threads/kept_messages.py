@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from memline.domain.context.message_formats import Message
+from memline.domain.context.message_formats import RawMessage
 from memline.domain.context.message_matching import Fingerprint, match_messages
 from memline.ports import Ports
 from memline.service.storage.heads import Head
 from memline.service.storage.keys import Scope
-from memline.service.storage.logs import Label, read_pieces
+from memline.service.storage.logs import EntryHeader, read_log
 from memline.service.threads.references import resolved, to_store
 from memline.wire.references import Reference
 
@@ -20,8 +20,8 @@ class KeptMessage:
     """A message as it stands in the thread that is being replaced."""
 
     seq: int
-    strand: str
-    label: Label
+    log_id: str
+    header: EntryHeader
     position: int
     """The number in its memory's id."""
     occurred_at: int
@@ -32,14 +32,14 @@ class KeptMessage:
 class KeptMessages:
     """Matches the next messages of a replace, which has `staged` messages on its new strand already."""
 
-    def __init__(self, ports: Ports, scope: Scope, old: Head, strand: str, staged: int) -> None:
-        self._ports, self._scope, self._old, self._strand, self._staged = ports, scope, old, strand, staged
+    def __init__(self, ports: Ports, scope: Scope, old: Head, log_id: str, staged: int) -> None:
+        self._ports, self._scope, self._old, self._strand, self._staged = ports, scope, old, log_id, staged
 
     def reach(self) -> int:
         """Return the last of the old messages that the staged ones have kept."""
-        return next((label.reach for label in self._staged_labels(max(self._staged - 1, 0))), 0)
+        return next((header.reach for header in self._staged_labels(max(self._staged - 1, 0))), 0)
 
-    def among(self, messages: Sequence[Message]) -> dict[int, KeptMessage]:
+    def among(self, messages: Sequence[RawMessage]) -> dict[int, KeptMessage]:
         """Return them by their position in the list."""
         if not (messages and self._old.last_seq):
             return {}
@@ -49,26 +49,26 @@ class KeptMessages:
         if [kept.fingerprint for kept in following] == new:
             return dict(enumerate(following))
         old = [*self._read(0, reach), *following, *self._read(reach + len(following), self._old.last_seq)]
-        taken = {label.was - 1 for label in self._staged_labels(0)}
+        taken = {header.was - 1 for header in self._staged_labels(0)}
         matches = match_messages([kept.fingerprint for kept in old], new, taken)
         return {position: old[earlier] for position, earlier in matches.items()}
 
-    def _staged_labels(self, after: int) -> Iterator[Label]:
-        pieces = read_pieces(self._ports.store, self._scope, self._strand, after, self._staged, page=_PAGE)
-        return (piece.label for _, piece in pieces)
+    def _staged_labels(self, after: int) -> Iterator[EntryHeader]:
+        log_entries = read_log(self._ports.store, self._scope, self._strand, after, self._staged, page=_PAGE)
+        return (log_entry.header for _, log_entry in log_entries)
 
     def _read(self, after: int, end: int) -> list[KeptMessage]:
         ports, scope, old = self._ports, self._scope, self._old
-        pieces = read_pieces(ports.store, scope, old.strand, after, min(end, old.last_seq), pops=old.pops, page=_PAGE)
+        log_entries = read_log(ports.store, scope, old.log_id, after, min(end, old.last_seq), pops=old.pops, page=_PAGE)
         return [
             KeptMessage(
                 seq=seq,
-                strand=piece.strand,
-                label=piece.label,
-                position=piece.label.position or piece.end,
+                log_id=log_entry.log_id,
+                header=log_entry.header,
+                position=log_entry.header.position or log_entry.end,
                 occurred_at=stored.occurred_at,
                 fingerprint=Fingerprint.of(stored.message),
                 references=to_store(scope, stored.references),
             )
-            for seq, piece, stored in resolved(ports, scope, old, pieces)
+            for seq, log_entry, stored in resolved(ports, scope, old, log_entries)
         ]

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from memline.domain.context.chat import compact, parsed_arguments
-from memline.domain.context.message_formats import Message, read_message
-from memline.domain.context.window import Logged
+from memline.domain.context.message_formats import RawMessage, read_message
+from memline.domain.context.window import HistoryMessage
 from memline.domain.errors import InvalidInputError
+from memline.domain.memory import Memory
 from memline.domain.time import from_micros, to_micros
-from memline.wire.memories import Memory
 from memline.wire.references import Reference
 
 FORGOTTEN = "[forgotten]"
@@ -34,7 +34,7 @@ class Quotable(NamedTuple):
         return cls(memory.content, {name: value for name, value in facts.items() if value is not None})
 
     @classmethod
-    def of_message(cls, entry: Logged) -> "Quotable":
+    def of_message(cls, entry: HistoryMessage) -> "Quotable":
         reading = read_message(entry.format, entry.message)
         about = {"date": _day(entry.occurred_at), "by": reading.role, "number": entry.seq}
         return cls(reading.text or compact(entry.message), about)
@@ -53,7 +53,7 @@ def _day(at: int) -> str:
     return from_micros(at).date().isoformat()
 
 
-def without_quotes(message: Message, references: Sequence[Reference]) -> Message:
+def without_quotes(message: RawMessage, references: Sequence[Reference]) -> RawMessage:
     """Return the message as it reads once all its sources have gone."""
     for reference in references:
         if reference.place == "arguments":
@@ -73,7 +73,7 @@ def without_quotes(message: Message, references: Sequence[Reference]) -> Message
     return message
 
 
-def with_quote(message: Message, reference: Reference, source: Quotable) -> Message:
+def with_quote(message: RawMessage, reference: Reference, source: Quotable) -> RawMessage:
     """Put one source's text into a message that `without_quotes` has returned."""
     text = source.part(reference)
     if reference.place == "arguments":
@@ -89,13 +89,13 @@ def with_quote(message: Message, reference: Reference, source: Quotable) -> Mess
     return message | {"content": compact(body)}
 
 
-def _body(message: Message) -> dict[str, Any]:
+def _body(message: RawMessage) -> dict[str, Any]:
     if not isinstance(content := message.get("content"), str) or (body := parsed_arguments(content)) is None:
         raise _misplaced()
     return body
 
 
-def _with_arguments(message: Message, reference: Reference, change: Callable[[str], str]) -> Message:
+def _with_arguments(message: RawMessage, reference: Reference, change: Callable[[str], str]) -> RawMessage:
     calls = message.get("tool_calls")
     for position, call in enumerate(calls if isinstance(calls, list) else ()):
         match call:

@@ -7,18 +7,21 @@ exports have the id.
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from memline.domain.context.message_formats import Message
-from memline.domain.context.window import Logged
+from memline.domain.context.message_formats import RawMessage
+from memline.domain.context.window import HistoryMessage
+from memline.domain.optional_fields import when_set
 from memline.domain.time import from_micros, to_micros
 from memline.domain.values import dump_json
 from memline.ports import Ports
 from memline.ports.store import Put
+from memline.service.storage.codec import Stored
 from memline.service.storage.heads import Head
 from memline.service.storage.keys import Scope
-from memline.service.storage.logs import Piece, piece_key, put_piece, read_pieces
-from memline.service.storage.memories import Record, load_records
+from memline.service.storage.logs import LogEntry, log_entry_key, put_log_entry, read_log
+from memline.service.storage.memories import StoredRecord, load_records
 from memline.service.storage.transactions import chunks
 from memline.service.threads.quoting import Quotable, with_quote, without_quotes
 from memline.wire.references import Reference
@@ -28,9 +31,23 @@ _DEEPEST = 8
 """How far a message that quotes a message that quotes another is followed."""
 
 
+class StoredReference(Stored):
+    place: str
+    call_id: str | None = when_set()
+    escaped: bool | None = when_set()
+    memory: str | None = when_set()
+    arrived_at: datetime | None = when_set()
+    seq: int | None = when_set()
+    remembered: bool | None = when_set()
+    start: int
+    end: int
+    length: int
+    cut: bool | None = when_set()
+
+
 @dataclass(frozen=True)
 class StoredMessage:
-    message: Message
+    message: RawMessage
     format: str
     occurred_at: int
     references: Sequence[Reference] = ()
@@ -38,7 +55,7 @@ class StoredMessage:
     @classmethod
     def of(cls, payload: bytes) -> "StoredMessage":
         stored = json.loads(payload)
-        references = list(map(Reference.model_validate, stored.get("references", ())))
+        references = [StoredReference(**fields).to_api(Reference) for fields in stored.get("references", ())]
         return cls(stored["message"], stored["format"], stored["occurred_at"], references)
 
     def payload(self) -> bytes:
@@ -46,7 +63,7 @@ class StoredMessage:
         message = without_quotes(self.message, self.references)
         stored = {"message": message, "format": self.format, "occurred_at": self.occurred_at}
         if self.references:
-            stored["references"] = [reference.model_dump(mode="json") for reference in self.references]
+            stored["references"] = [StoredReference.from_api(each).model_dump(mode="json") for each in self.references]
         return dump_json(stored)
 
     def portable(self) -> dict[str, Any]:
@@ -59,32 +76,37 @@ def to_store(scope: Scope, references: Sequence[Reference] | None) -> list[Refer
     return [each.model_copy(update={"memory": each.memory and scope.ref(each.memory)}) for each in references or ()]
 
 
-def add_reference(piece: Piece, reference: Reference) -> Put:
+def add_reference(log_entry: LogEntry, reference: Reference) -> Put:
     """Return the write that puts a reference in the place of text that a stored message holds."""
-    old = StoredMessage.of(piece.payload)
+    old = StoredMessage.of(log_entry.payload)
     new = StoredMessage(old.message, old.format, old.occurred_at, [*old.references, reference])
-    return Put(piece.item.key, put_piece(piece.item.key, piece.label, new.payload()).body, piece.item.revision)
+    payload = dump_json(json.loads(log_entry.payload) | json.loads(new.payload()))  # Unknown fields stay.
+    return Put(
+        log_entry.item.key,
+        put_log_entry(log_entry.item.key, log_entry.header, payload).body,
+        log_entry.item.revision,
+    )
 
 
-def pieces_at(ports: Ports, scope: Scope, head: Head, seqs: Iterable[int]) -> dict[int, Piece]:
+def log_entries_at(ports: Ports, scope: Scope, head: Head, seqs: Iterable[int]) -> dict[int, LogEntry]:
     """Return those of these messages that the thread has. Contention means that it has changed."""
-    keys = {seq: piece_key(scope, head.strand, seq) for seq in seqs if 1 <= seq <= head.last_seq}
-    items, pieces = ports.store.get(keys.values()) if keys else {}, {}
+    keys = {seq: log_entry_key(scope, head.log_id, seq) for seq in seqs if 1 <= seq <= head.last_seq}
+    items, log_entries = ports.store.get(keys.values()) if keys else {}, {}
     for seq, key in keys.items():
-        piece = Piece.of(items[key]) if key in items else None
-        if piece is None or piece.label.link or piece.label.pops > head.pops:
-            _, piece = next(read_pieces(ports.store, scope, head.strand, seq - 1, seq, pops=head.pops, page=1))
-        pieces[seq] = piece
-    return pieces
+        log_entry = LogEntry.of(items[key]) if key in items else None
+        if log_entry is None or log_entry.header.link or log_entry.header.pops > head.pops:
+            _, log_entry = next(read_log(ports.store, scope, head.log_id, seq - 1, seq, pops=head.pops, page=1))
+        log_entries[seq] = log_entry
+    return log_entries
 
 
 def resolved(
-    ports: Ports, scope: Scope, head: Head, pieces: Iterable[tuple[int, Piece]]
-) -> Iterator[tuple[int, Piece, StoredMessage]]:
+    ports: Ports, scope: Scope, head: Head, log_entries: Iterable[tuple[int, LogEntry]]
+) -> Iterator[tuple[int, LogEntry, StoredMessage]]:
     """Yield each message as readers see it, with the references whose sources are still there."""
-    for batch in chunks(pieces, _RESOLVED_AT_ONCE):
-        messages = resolve(ports, scope, head, {seq: StoredMessage.of(piece.payload) for seq, piece in batch})
-        yield from ((seq, piece, messages[seq]) for seq, piece in batch)
+    for batch in chunks(log_entries, _RESOLVED_AT_ONCE):
+        messages = resolve(ports, scope, head, {seq: StoredMessage.of(log_entry.payload) for seq, log_entry in batch})
+        yield from ((seq, log_entry, messages[seq]) for seq, log_entry in batch)
 
 
 def resolve(
@@ -100,22 +122,22 @@ def resolve(
 
 class _Sources:
     def __init__(self, ports: Ports, scope: Scope, head: Head, references: Sequence[Reference], depth: int) -> None:
-        self._pieces = pieces_at(ports, scope, head, {each.seq for each in references if each.seq})
-        quoted = {seq for each in references if (seq := each.seq) in self._pieces and seq and not each.remembered}
-        stored = {seq: StoredMessage.of(self._pieces[seq].payload) for seq in quoted}
+        self._log_entries = log_entries_at(ports, scope, head, {each.seq for each in references if each.seq})
+        quoted = {seq for each in references if (seq := each.seq) in self._log_entries and seq and not each.remembered}
+        stored = {seq: StoredMessage.of(self._log_entries[seq].payload) for seq in quoted}
         self._messages = resolve(ports, scope, head, stored, depth + 1)
         refs = {ref for each in references if (ref := self._ref(each))}
         self._records = {record.ref: record for record in load_records(ports.store, scope, refs)}
         self._now = ports.clock.now()
 
     def _ref(self, reference: Reference) -> str | None:
-        piece = self._pieces.get(reference.seq or 0)
-        return piece.label.memory if piece and reference.remembered else reference.memory
+        log_entry = self._log_entries.get(reference.seq or 0)
+        return log_entry.header.memory if log_entry and reference.remembered else reference.memory
 
-    def _is_meant(self, reference: Reference, record: Record) -> bool:
+    def _is_meant(self, reference: Reference, record: StoredRecord) -> bool:
         if reference.arrived_at:
             return record.arrival == to_micros(reference.arrived_at)
-        return self._pieces[reference.seq or 0].strand in record.strands
+        return self._log_entries[reference.seq or 0].log_id in record.log_ids
 
     def fill(self, stored: StoredMessage) -> StoredMessage:
         message, standing = stored.message, []
@@ -125,7 +147,7 @@ class _Sources:
                     message = with_quote(message, reference, Quotable.of_memory(memory))
                     standing.append(reference.model_copy(update={"memory": memory.id if reference.memory else None}))
             elif reference.seq and not reference.remembered and (source := self._messages.get(reference.seq)):
-                entry = Logged(reference.seq, source.format, source.message, source.occurred_at)
+                entry = HistoryMessage(reference.seq, source.format, source.message, source.occurred_at)
                 message = with_quote(message, reference, Quotable.of_message(entry))
                 standing.append(reference)
         return StoredMessage(message, stored.format, stored.occurred_at, standing)

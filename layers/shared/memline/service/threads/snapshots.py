@@ -8,14 +8,14 @@ from memline.ports import Ports
 from memline.ports.store import ContentionError
 from memline.service.cursors import AnswerBudget
 from memline.service.storage.heads import Head
-from memline.service.storage.idempotency import Ledger
+from memline.service.storage.idempotency import Idempotency
 from memline.service.storage.memories import load_message_records
 from memline.service.storage.spaces import Space
-from memline.service.storage.transactions import uncontended
+from memline.service.storage.transactions import retry_on_conflict
 from memline.service.threads.references import resolved, to_store
-from memline.service.threads.thread_reads import Stretch
+from memline.service.threads.thread_reads import MessageRange
 from memline.service.threads.thread_writes import Draft, ThreadWrite
-from memline.service.threads.threads import Edit, find_head, get_state, no_thread
+from memline.service.threads.threads import ThreadEdit, find_head, get_state, no_thread
 from memline.wire.snapshots import KIND, VERSION, Snapshot, SnapshotMessage
 from memline.wire.threads import Appended
 from memline.wire.uploads import Upload
@@ -26,15 +26,15 @@ _PAGE_BYTES = limits.MIB
 
 def take_snapshot(ports: Ports, space: Space, name: str, cursor: str | None) -> Snapshot:
     """Return one page. The last has the state, and is refused if that has changed since the first."""
-    return uncontended(lambda: _page(ports, space, name, cursor))
+    return retry_on_conflict(lambda: _page(ports, space, name, cursor))
 
 
 def _page(ports: Ports, space: Space, name: str, cursor: str | None) -> Snapshot:
     head = find_head(ports.store, space.scope, name, ports.clock.now())
     if cursor is not None:
-        stretch = Stretch.resumed("snapshot", cursor, head)
+        stretch = MessageRange.resumed("snapshot", cursor, head)
     elif head:
-        stretch = Stretch.of(head, "snapshot", 0, head.last_seq)
+        stretch = MessageRange.of(head, "snapshot", 0, head.last_seq)
     if head is None:
         raise no_thread()
     budget = AnswerBudget(_PAGE_BYTES)
@@ -55,18 +55,22 @@ def _page(ports: Ports, space: Space, name: str, cursor: str | None) -> Snapshot
         messages=messages,
         has_state=bool(state and state.version),
         state=state.state if state else None,
-        upload=None if alone else digest(stretch.strand, stretch.pops, stretch.end),
+        upload=None if alone else digest(stretch.log_id, stretch.pops, stretch.end),
         next=None if state else stretch.cursor("snapshot", after),
         checksum="",
     ).sealed()
 
 
-def _messages(ports: Ports, space: Space, head: Head, stretch: Stretch, budget: AnswerBudget) -> list[SnapshotMessage]:
+def _messages(
+    ports: Ports, space: Space, head: Head, stretch: MessageRange, budget: AnswerBudget
+) -> list[SnapshotMessage]:
     found: list[tuple[SnapshotMessage, str | None]] = []
-    for seq, piece, stored in resolved(ports, space.scope, head, stretch.pieces(ports, space.scope, limits.MESSAGES)):
+    for seq, log_entry, stored in resolved(
+        ports, space.scope, head, stretch.log_entries(ports, space.scope, limits.MESSAGES)
+    ):
         if not budget.admits(message := SnapshotMessage.model_construct(seq=seq, remember=False, **stored.portable())):
             break
-        found.append((message, piece.label.memory))
+        found.append((message, log_entry.header.memory))
     # A memory that has been forgotten must not come back with its thread.
     records, now = load_message_records(ports.store, space.scope, [ref for _, ref in found if ref]), ports.clock.now()
     alive = {record.ref for record in records if record.alive(now)}
@@ -75,12 +79,12 @@ def _messages(ports: Ports, space: Space, head: Head, stretch: Stretch, budget: 
     return [message for message, _ in found]
 
 
-def put_snapshot(ports: Ports, space: Space, name: str, page: Snapshot, ledger: Ledger) -> Appended:
+def put_snapshot(ports: Ports, space: Space, name: str, page: Snapshot, idempotency: Idempotency) -> Appended:
     """Stage a page. With the last one, the thread becomes the snapshot's, all at once."""
     if len(page.messages) > limits.MESSAGES:
         raise over_limit("has more than", limits.MESSAGES, "items", field="messages")
 
-    def adjust(edit: Edit) -> None:
+    def adjust(edit: ThreadEdit) -> None:
         if page.expires_at and to_micros(page.expires_at) <= edit.now:
             message = f"the snapshot's thread expired at {page.expires_at.isoformat()}, so nothing of it would remain"
             raise InvalidInputError(message, code="expired_snapshot", field="expires_at")
@@ -94,4 +98,4 @@ def put_snapshot(ports: Ports, space: Space, name: str, page: Snapshot, ledger: 
         for m in page.messages
     ]
     upload = Upload(id=page.upload, offset=page.offset, last=page.next is None) if page.upload else None
-    return ThreadWrite(ports, space, name, drafts, ledger).run(upload, adjust, replace=True)
+    return ThreadWrite(ports, space, name, drafts, idempotency).run(upload, adjust, replace=True)

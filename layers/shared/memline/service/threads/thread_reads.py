@@ -8,19 +8,19 @@ from memline.ports import Ports
 from memline.service.cursors import AnswerBudget, bad_cursor, from_cursor, to_cursor
 from memline.service.storage.heads import Head
 from memline.service.storage.keys import Scope
-from memline.service.storage.logs import Piece, read_pieces
+from memline.service.storage.logs import LogEntry, read_log
 from memline.service.storage.spaces import Space
-from memline.service.storage.transactions import uncontended
+from memline.service.storage.transactions import retry_on_conflict
 from memline.service.threads.references import resolved
 from memline.service.threads.threads import find_head
 from memline.wire.threads import MessagePage, ReadRequest, ThreadMessage
 
 
 @dataclass(frozen=True)
-class Stretch:
+class MessageRange:
     """The messages that a read has yet to return. Appends since it began are not among them."""
 
-    strand: str
+    log_id: str
     pops: int
     after: int
     end: int
@@ -28,14 +28,14 @@ class Stretch:
     """0 unless the state is read with them."""
 
     @classmethod
-    def of(cls, head: Head, listing: str, after: int, end: int) -> "Stretch":
-        return cls(head.strand, head.pops, after, end, head.state_version if listing == "snapshot" else 0)
+    def of(cls, head: Head, listing: str, after: int, end: int) -> "MessageRange":
+        return cls(head.log_id, head.pops, after, end, head.state_version if listing == "snapshot" else 0)
 
     @classmethod
-    def resumed(cls, listing: str, cursor: str, head: Head | None) -> "Stretch":
+    def resumed(cls, listing: str, cursor: str, head: Head | None) -> "MessageRange":
         match (from_cursor(listing, cursor) or "").split(" "):
-            case [strand, *numbers] if len(numbers) == 4 and all(n.isascii() and n.isdigit() for n in numbers):
-                stretch = cls(strand, *map(int, numbers))
+            case [log_id, *numbers] if len(numbers) == 4 and all(n.isascii() and n.isdigit() for n in numbers):
+                stretch = cls(log_id, *map(int, numbers))
             case _:
                 raise bad_cursor()
         if head is None or stretch.end > head.last_seq or stretch != cls.of(head, listing, stretch.after, stretch.end):
@@ -43,13 +43,11 @@ class Stretch:
         return stretch
 
     def cursor(self, listing: str, after: int) -> str | None:
-        return to_cursor(listing, f"{self.strand} {self.pops} {after} {self.end} {self.state_version}")
+        return to_cursor(listing, f"{self.log_id} {self.pops} {after} {self.end} {self.state_version}")
 
-    def pieces(self, ports: Ports, scope: Scope, limit: int) -> Iterator[tuple[int, Piece]]:
+    def log_entries(self, ports: Ports, scope: Scope, limit: int) -> Iterator[tuple[int, LogEntry]]:
         end = min(self.end, self.after + limit)
-        return read_pieces(
-            ports.store, scope, self.strand, self.after, end, pops=self.pops, page=max(end - self.after, 1)
-        )
+        return read_log(ports.store, scope, self.log_id, self.after, end, pops=self.pops, page=max(end - self.after, 1))
 
 
 def read_messages(ports: Ports, space: Space, name: str, request: ReadRequest) -> MessagePage:
@@ -58,18 +56,20 @@ def read_messages(ports: Ports, space: Space, name: str, request: ReadRequest) -
     def attempt() -> MessagePage:
         head = find_head(ports.store, space.scope, name, ports.clock.now())
         if request.cursor is not None:
-            stretch = Stretch.resumed("messages", request.cursor, head)
+            stretch = MessageRange.resumed("messages", request.cursor, head)
         elif head:
             after = max(request.after, 0 if request.last is None else head.last_seq - request.last)
-            stretch = Stretch.of(head, "messages", after, head.last_seq)
+            stretch = MessageRange.of(head, "messages", after, head.last_seq)
         if head is None:
             return MessagePage(messages=[], next=None)
         budget, messages = AnswerBudget(), []
-        for seq, _, stored in resolved(ports, space.scope, head, stretch.pieces(ports, space.scope, request.limit)):
+        for seq, _, stored in resolved(
+            ports, space.scope, head, stretch.log_entries(ports, space.scope, request.limit)
+        ):
             if not budget.admits(message := ThreadMessage(seq=seq, message=stored.message)):
                 break
             messages.append(message)
         after = stretch.after + len(messages)
         return MessagePage(messages=messages, next=stretch.cursor("messages", after) if after < stretch.end else None)
 
-    return uncontended(attempt)
+    return retry_on_conflict(attempt)

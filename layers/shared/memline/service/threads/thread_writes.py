@@ -9,16 +9,25 @@ from memline.domain.time import MINUTE, to_micros
 from memline.ports import Ports
 from memline.ports.store import ContentionError, Delete, Write, get_one, revision_of
 from memline.service.storage.heads import Head
-from memline.service.storage.idempotency import Ledger, Step
-from memline.service.storage.keys import Kind
-from memline.service.storage.logs import Label, Piece, join, new_strand, piece_key, put_piece, remove_pieces, stage
-from memline.service.storage.new_memories import bound_to_text
+from memline.service.storage.idempotency import Idempotency, Step
+from memline.service.storage.keys import Prefix
+from memline.service.storage.logs import (
+    EntryHeader,
+    LogEntry,
+    attach_log,
+    log_entry_key,
+    new_log_id,
+    put_log_entry,
+    remove_log_entries,
+    stage_log,
+)
+from memline.service.storage.new_memories import checked_for_text
 from memline.service.storage.spaces import Space, open_space
-from memline.service.storage.transactions import uncontended
+from memline.service.storage.transactions import retry_on_conflict
 from memline.service.threads.drafts import Draft as Draft
 from memline.service.threads.drafts import DraftWriter
 from memline.service.threads.references import StoredMessage, resolve
-from memline.service.threads.threads import Edit, find_head, finish, summary_key
+from memline.service.threads.threads import ThreadEdit, clear_released, find_head, summary_key
 from memline.wire.threads import Appended, MessagesRequest, Popped, PopRequest
 from memline.wire.uploads import Upload
 
@@ -26,69 +35,73 @@ _POPPED_KEPT = 15 * MINUTE
 
 
 def write_messages(
-    ports: Ports, space: Space, name: str, request: MessagesRequest, ledger: Ledger, *, replace: bool
+    ports: Ports, space: Space, name: str, request: MessagesRequest, idempotency: Idempotency, *, replace: bool
 ) -> Appended:
-    at = to_micros(request.occurred_at) if request.occurred_at else ledger.at
+    at = to_micros(request.occurred_at) if request.occurred_at else idempotency.at
 
-    def adjust(edit: Edit) -> None:
+    def adjust(edit: ThreadEdit) -> None:
         check_expected("expected_seq", request.expected_seq, edit.head.last_seq)
         if request.expires_at:
             edit.head.expires_at = to_micros(request.expires_at)
 
     drafts = [Draft(message, request.format, at, request.remember) for message in request.messages]
-    return ThreadWrite(ports, space, name, drafts, ledger).run(request.upload, adjust, replace=replace)
+    return ThreadWrite(ports, space, name, drafts, idempotency).run(request.upload, adjust, replace=replace)
 
 
 class ThreadWrite:
     """Adds messages in one transaction if they fit one, and otherwise stages them and commits a pointer."""
 
-    def __init__(self, ports: Ports, space: Space, name: str, drafts: Sequence[Draft], ledger: Ledger) -> None:
-        self._ports, self._space, self._name, self._drafts, self._ledger = ports, space, name, drafts, ledger
+    def __init__(
+        self, ports: Ports, space: Space, name: str, drafts: Sequence[Draft], idempotency: Idempotency
+    ) -> None:
+        self._ports, self._space, self._name, self._drafts, self._idempotency = ports, space, name, drafts, idempotency
         self._staged: str | None = None
 
-    def run(self, upload: Upload | None, adjust: Callable[[Edit], None], *, replace: bool) -> Appended:
+    def run(self, upload: Upload | None, adjust: Callable[[ThreadEdit], None], *, replace: bool) -> Appended:
         """`adjust` checks conditions on the thread as it is, and makes the request's other changes to it."""
-        progress = self._ledger.once(lambda: self.step(upload, adjust, replace))
-        finish(self._ports, self._space.scope, progress)
+        progress = self._idempotency.once(lambda: self.step(upload, adjust, replace))
+        clear_released(self._ports, self._space.scope, progress)
         answer = Appended(first_seq=progress["first"], last_seq=progress["last"], staged=progress.get("staged"))
         answer.unreadable = sum(draft.unreadable for draft in self._drafts)
         return answer
 
-    def step(self, upload: Upload | None, adjust: Callable[[Edit], None], replace: bool) -> Step:
+    def step(self, upload: Upload | None, adjust: Callable[[ThreadEdit], None], replace: bool) -> Step:
         ports, count = self._ports, len(self._drafts)
         nothing = not (count or replace or upload)
         if not nothing:
             self._space = open_space(ports.store, self._space, self._prepare)
-        edit = Edit(ports, self._space.scope, self._name)
+        edit = ThreadEdit(ports, self._space.scope, self._name)
         adjust(edit)
         replacing = replace and edit.head.last_seq > 0
-        writer = DraftWriter(ports, self._space, self._name, self._drafts, self._ledger.at, replacing=replacing)
-        strand = digest(self._name, upload.id if upload else self._ledger.derived_id(), edit.generation)[:16]
-        if replace and self._staged != strand:
+        writer = DraftWriter(ports, self._space, self._name, self._drafts, self._idempotency.at, replacing=replacing)
+        log_id = digest(self._name, upload.id if upload else self._idempotency.derived_id(), edit.generation)[:16]
+        if replace and self._staged != log_id:
             self._staged = None  # It may hold memories of a thread that has since been replaced or deleted.
         if self._staged is None and (upload or not writer.fits_one_transaction()):
             offset = upload.offset if upload else 0
-            stage(ports, self._space.scope, strand, offset, count, writer.write)
+            stage_log(ports, self._space.scope, log_id, offset, count, writer.write)
             if upload and not upload.last:
                 return [], {"first": offset + 1, "last": offset + count, "staged": True, "released": []}
-            self._staged = strand
+            self._staged = log_id
             return self.step(upload, adjust, replace)  # Staging took time, so look at the thread again.
         if replace:
-            edit.switch_to(self._staged or new_strand())
+            edit.switch_to(self._staged or new_log_id())
         head = edit.head
         if self._staged:
             count += upload.offset if upload else 0
-            writes = join(ports.store, self._space.scope, self._staged, count, head.strand, head.last_seq, head.pops)
+            writes = attach_log(
+                ports.store, self._space.scope, self._staged, count, head.log_id, head.last_seq, head.pops
+            )
         else:
-            writes, _ = writer.write(head.strand, head.last_seq, 0, head.pops)
+            writes, _ = writer.write(head.log_id, head.last_seq, 0, head.pops)
         head.last_seq += count
         progress = {"first": head.last_seq - count + 1, "last": head.last_seq, "released": edit.released()}
         return [] if nothing and not edit.existed else [*writes, *edit.writes()], progress
 
     def _prepare(self, space: Space) -> Space:
         if not any(draft.reading for draft in self._drafts):
-            return space.created(self._ledger.at)
-        return bound_to_text(self._ports, space, self._ledger.at, "remember")
+            return space.created(self._idempotency.at)
+        return checked_for_text(self._ports, space, self._idempotency.at, "remember")
 
 
 def plan_append(
@@ -97,48 +110,51 @@ def plan_append(
     """Return the writes of an append that is part of a larger commit, and the thread as it will then be."""
     heads: list[Head] = []
 
-    def adjust(edit: Edit) -> None:
+    def adjust(edit: ThreadEdit) -> None:
         if expected_seq not in (None, edit.head.last_seq):
             raise ContentionError
         heads.append(edit.head)
 
-    writes, _ = ThreadWrite(ports, space, name, drafts, Ledger(ports)).step(None, adjust, replace=False)
+    writes, _ = ThreadWrite(ports, space, name, drafts, Idempotency(ports)).step(None, adjust, replace=False)
     return list(writes), heads[-1]
 
 
-def pop_message(ports: Ports, space: Space, name: str, request: PopRequest, ledger: Ledger) -> Popped:
+def pop_message(ports: Ports, space: Space, name: str, request: PopRequest, idempotency: Idempotency) -> Popped:
     """Remove the last message with its memory, and return it."""
-    scope, copy = space.scope, f"popped-{ledger.derived_id()}"
+    scope, copy = space.scope, f"popped-{idempotency.derived_id()}"
     payloads: dict[str, bytes] = {}
 
     def step() -> Step:
-        edit = Edit(ports, scope, name)
+        edit = ThreadEdit(ports, scope, name)
         head, seq = edit.head, edit.head.last_seq
         check_expected("expected_seq", request.expected_seq, seq)
         if seq == 0:
             return [], {"seq": None}
         head.last_seq, head.pops = seq - 1, head.pops + 1
-        piece, writes = _take_last(ports, space, head.strand, seq)
-        payloads[piece.item.revision] = piece.payload
+        log_entry, writes = _take_last(ports, space, head.log_id, seq)
+        payloads[log_entry.item.revision] = log_entry.payload
         if head.summarised >= seq:
             head.summarised, summary = 0, summary_key(scope, head)
             writes.append(Delete(summary, revision_of(get_one(ports.store, summary)), shred=True))
-        if ledger.keeps:  # A retry must return the message, and the ledger holds no text.
+        if idempotency.keeps:  # A retry must return the message, and the ledger holds no text.
             writes.append(
-                put_piece(
-                    piece_key(scope, head.strand, copy), Label(length=0), piece.payload, due=edit.now + _POPPED_KEPT
+                put_log_entry(
+                    log_entry_key(scope, head.log_id, copy),
+                    EntryHeader(length=0),
+                    log_entry.payload,
+                    scheduled_at=edit.now + _POPPED_KEPT,
                 )
             )
-        return [*writes, *edit.writes()], {"seq": seq, "strand": head.strand, "revision": piece.item.revision}
+        return [*writes, *edit.writes()], {"seq": seq, "strand": head.log_id, "revision": log_entry.item.revision}
 
-    progress = ledger.once(step)
+    progress = idempotency.once(step)
     if progress["seq"] is None:
         return Popped(seq=None, message=None)
     if (payload := payloads.get(progress["revision"])) is None:
-        kept = get_one(ports.store, piece_key(scope, progress["strand"], copy))
+        kept = get_one(ports.store, log_entry_key(scope, progress["strand"], copy))
         if kept is None:
             raise ConflictError("this pop was carried out, and its message is no longer kept", code="already_popped")
-        payload = Piece.of(kept).payload
+        payload = LogEntry.of(kept).payload
     return Popped(seq=progress["seq"], message=_with_quotes(ports, space, name, StoredMessage.of(payload)))
 
 
@@ -147,21 +163,21 @@ def _with_quotes(ports: Ports, space: Space, name: str, popped: StoredMessage) -
         head = find_head(ports.store, space.scope, name, ports.clock.now()) or Head()
         return resolve(ports, space.scope, head, {0: popped})[0].message
 
-    return uncontended(attempt) if popped.references else popped.message
+    return retry_on_conflict(attempt) if popped.references else popped.message
 
 
-def _take_last(ports: Ports, space: Space, strand: str, end: int) -> tuple[Piece, list[Write]]:
+def _take_last(ports: Ports, space: Space, log_id: str, end: int) -> tuple[LogEntry, list[Write]]:
     scope = space.scope
-    if (item := get_one(ports.store, piece_key(scope, strand, end))) is None:
+    if (item := get_one(ports.store, log_entry_key(scope, log_id, end))) is None:
         raise ContentionError
-    piece = Piece.of(item)
-    if (link := piece.label.link) is None:
-        return piece, remove_pieces(ports, space, [piece])
-    inner, writes = _take_last(ports, space, link, piece.label.length)
-    shorter = piece.label.model_copy(update={"length": piece.label.length - 1})
+    log_entry = LogEntry.of(item)
+    if (link := log_entry.header.link) is None:
+        return log_entry, remove_log_entries(ports, space, [log_entry])
+    inner, writes = _take_last(ports, space, link, log_entry.header.length)
+    shorter = log_entry.header.model_copy(update={"length": log_entry.header.length - 1})
     rest = (
-        put_piece(piece_key(scope, strand, end - 1), shorter)
+        put_log_entry(log_entry_key(scope, log_id, end - 1), shorter)
         if shorter.length
-        else Delete(scope.key(Kind.STRAND, link))
+        else Delete(scope.key(Prefix.LOG, link))
     )
-    return inner, [*writes, piece.delete(), rest]
+    return inner, [*writes, log_entry.delete(), rest]

@@ -11,10 +11,10 @@ from memline.ports import Ports
 from memline.ports.store import ABSENT, Delete, Item, Key, Put, Store, Write, get_one, revision_of
 from memline.service.cursors import from_cursor, to_cursor
 from memline.service.storage.heads import Head
-from memline.service.storage.idempotency import Ledger, Progress, Step
+from memline.service.storage.idempotency import Checkpoint, Idempotency, Step
 from memline.service.storage.jobs import announce
-from memline.service.storage.keys import Kind, Scope
-from memline.service.storage.logs import clear_soon, let_go, new_strand, piece_key
+from memline.service.storage.keys import Prefix, Scope
+from memline.service.storage.logs import clear_soon, log_entry_key, new_log_id, release_log
 from memline.service.storage.memories import SCOPE_JSON
 from memline.service.storage.spaces import Space, open_space
 from memline.service.storage.transactions import read_until_whole
@@ -24,16 +24,16 @@ EDIT_WRITES = 4
 """The most that an edit adds to a transaction."""
 
 
-def _key(scope: Scope, kind: Kind, name: str) -> Key:
+def _key(scope: Scope, kind: Prefix, name: str) -> Key:
     return scope.key(kind, scope.thread_ref(name))
 
 
 def head_key(scope: Scope, name: str) -> Key:
-    return _key(scope, Kind.THREAD, name)
+    return _key(scope, Prefix.HEAD, name)
 
 
 def summary_key(scope: Scope, head: Head) -> Key:
-    return piece_key(scope, head.strand, "summary")
+    return log_entry_key(scope, head.log_id, "summary")
 
 
 def find_head(store: Store, scope: Scope, name: str, now: int) -> Head | None:
@@ -45,7 +45,7 @@ def no_thread() -> NotFoundError:
     return NotFoundError("there is no such thread", field="thread")
 
 
-class Edit:
+class ThreadEdit:
     """One attempt to change a thread. Change `head`, then commit `writes()`. A missing or expired one starts anew."""
 
     def __init__(self, ports: Ports, scope: Scope, name: str) -> None:
@@ -60,15 +60,15 @@ class Edit:
         self._changes_state = False
         if not self.existed:
             self.delete()
-            self.head.name, self.head.strand, self.head.created_at = name, new_strand(), self.now
+            self.head.name, self.head.log_id, self.head.created_at = name, new_log_id(), self.now
 
     @property
     def generation(self) -> int:
         """As it is stored, which an expiry does not change."""
         return self._old.generation
 
-    def switch_to(self, strand: str) -> None:
-        self.head.strand, self.head.last_seq, self.head.summarised = strand, 0, 0
+    def switch_to(self, log_id: str) -> None:
+        self.head.log_id, self.head.last_seq, self.head.summarised = log_id, 0, 0
 
     def delete(self) -> None:
         self.head = Head(state_version=self._old.state_version)
@@ -83,28 +83,28 @@ class Edit:
         self._state = dump_json({"state": state, "version": self.head.state_version}) if present else None
 
     def _stored_state(self) -> Item | None:
-        self._state_item = self._state_item or [get_one(self._store, _key(self._scope, Kind.STATE, self._name))]
+        self._state_item = self._state_item or [get_one(self._store, _key(self._scope, Prefix.STATE, self._name))]
         return self._state_item[0]
 
     def released(self) -> list[str]:
-        return [self._old.strand] if self._old.strand not in ("", self.head.strand) else []
+        return [self._old.log_id] if self._old.log_id not in ("", self.head.log_id) else []
 
     def writes(self, updated_at: int | None = None) -> list[Write]:
         scope, old, head = self._scope, self._old, self.head
         head.generation = old.generation + len(self.released())
         head.updated_at = self.now if updated_at is None else updated_at
-        writes: list[Write] = [Put(head_key(scope, self._name), head.model_dump_json().encode(), old.revision)]
-        writes += [let_go(scope, strand, self.now) for strand in self.released()]
+        writes: list[Write] = [Put(head_key(scope, self._name), head.encode(), old.revision)]
+        writes += [release_log(scope, log_id, self.now) for log_id in self.released()]
         if (head.name, head.expires_at) != (old.name, old.expires_at):
             # The listing falls due when the thread expires, and then tells the sweeper whose it is.
-            listing = scope.key(Kind.THREAD_NAME, self._name)
+            listing = scope.key(Prefix.THREAD_NAME, self._name)
             writes.append(
-                Put(listing, SCOPE_JSON.dump_json(scope), due=head.expires_at)
+                Put(listing, SCOPE_JSON.dump_json(scope), scheduled_at=head.expires_at)
                 if head.name
                 else Delete(listing, shred=True)
             )
         if self._changes_state:
-            key, stored = _key(scope, Kind.STATE, self._name), self._stored_state()
+            key, stored = _key(scope, Prefix.STATE, self._name), self._stored_state()
             if self._state is not None:
                 writes.append(Put(key, self._state, revision_of(stored)))
             else:  # Also when none was found, so that the commit fails if one was about to show.
@@ -113,7 +113,7 @@ class Edit:
 
 
 def get_state(ports: Ports, space: Space, name: str) -> ThreadState:
-    key, state_key = head_key(space.scope, name), _key(space.scope, Kind.STATE, name)
+    key, state_key = head_key(space.scope, name), _key(space.scope, Prefix.STATE, name)
 
     def is_whole(items: dict[Key, Item]) -> bool:
         head = Head.of(items.get(key))
@@ -127,15 +127,15 @@ def get_state(ports: Ports, space: Space, name: str) -> ThreadState:
     return ThreadState(state=None, version=0)
 
 
-def put_state(ports: Ports, space: Space, name: str, request: StateRequest, ledger: Ledger) -> ThreadState:
+def put_state(ports: Ports, space: Space, name: str, request: StateRequest, idempotency: Idempotency) -> ThreadState:
     def step() -> Step:
-        scope = open_space(ports.store, space, lambda current: current.created(ledger.at)).scope
-        edit = Edit(ports, scope, name)
+        scope = open_space(ports.store, space, lambda current: current.created(idempotency.at)).scope
+        edit = ThreadEdit(ports, scope, name)
         check_expected("expected_version", request.expected_version, edit.state_version())
         edit.set_state(request.state)
         return edit.writes(), {"version": edit.head.state_version}
 
-    return ThreadState(state=request.state, version=ledger.once(step)["version"])
+    return ThreadState(state=request.state, version=idempotency.once(step)["version"])
 
 
 def describe_thread(head: Head) -> ThreadInfo:
@@ -156,7 +156,9 @@ def thread_info(ports: Ports, space: Space, name: str) -> ThreadInfo:
 
 def list_threads(ports: Ports, space: Space, limit: int, cursor: str | None) -> ThreadPage:
     scope, now = space.scope, ports.clock.now()
-    listing = ports.store.scan(scope.partition(Kind.THREAD_NAME), after=from_cursor("threads", cursor), page=limit + 1)
+    listing = ports.store.scan(
+        scope.partition(Prefix.THREAD_NAME), after=from_cursor("threads", cursor), page=limit + 1
+    )
     names = [item.key.sort for item in islice(listing, limit + 1)]
     keys = [head_key(scope, name) for name in names[:limit]]
     items = ports.store.get(keys)
@@ -164,37 +166,37 @@ def list_threads(ports: Ports, space: Space, limit: int, cursor: str | None) -> 
     return ThreadPage(threads=threads, next=to_cursor("threads", names[-2] if len(names) > limit else None))
 
 
-def set_expiry(ports: Ports, space: Space, name: str, request: ExpiryRequest, ledger: Ledger) -> ThreadInfo:
+def set_expiry(ports: Ports, space: Space, name: str, request: ExpiryRequest, idempotency: Idempotency) -> ThreadInfo:
     def step() -> Step:
-        edit = Edit(ports, space.scope, name)
+        edit = ThreadEdit(ports, space.scope, name)
         if not edit.existed:
             raise no_thread()
         edit.head.expires_at = to_micros(request.expires_at) if request.expires_at else None
         return edit.writes(), describe_thread(edit.head).model_dump(mode="json", exclude={"name"})
 
-    return ThreadInfo(name=name, **ledger.once(step))
+    return ThreadInfo(name=name, **idempotency.once(step))
 
 
-def delete_thread(ports: Ports, space: Space, name: str, ledger: Ledger) -> Deleted:
+def delete_thread(ports: Ports, space: Space, name: str, idempotency: Idempotency) -> Deleted:
     """Its messages, state and memories are out of every read on return, and are removed soon after."""
 
     def step() -> Step:
-        edit = Edit(ports, space.scope, name)
+        edit = ThreadEdit(ports, space.scope, name)
         edit.delete()
         return edit.writes() if edit.released() else [], {"deleted": edit.existed, "released": edit.released()}
 
-    return Deleted(deleted=finish(ports, space.scope, ledger.once(step))["deleted"])
+    return Deleted(deleted=clear_released(ports, space.scope, idempotency.once(step))["deleted"])
 
 
-def finish(ports: Ports, scope: Scope, progress: Progress) -> Progress:
+def clear_released(ports: Ports, scope: Scope, progress: Checkpoint) -> Checkpoint:
     clear_soon(ports, scope, progress["released"])
     return progress
 
 
 def expire_thread(ports: Ports, listing: Item) -> None:
     scope = SCOPE_JSON.validate_json(listing.body)
-    edit = Edit(ports, scope, listing.key.sort)
+    edit = ThreadEdit(ports, scope, listing.key.sort)
     if not edit.existed:
         edit.delete()
         ports.store.commit(edit.writes() if edit.released() else [Delete(listing.key, listing.revision)])
-        announce(ports, *(scope.key(Kind.STRAND, strand) for strand in edit.released()))
+        announce(ports, *(scope.key(Prefix.LOG, log_id) for log_id in edit.released()))

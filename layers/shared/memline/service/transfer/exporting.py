@@ -14,15 +14,16 @@ from memline.service.contexts.summaries import load_summary
 from memline.service.cursors import AnswerBudget, bad_cursor, from_cursor, to_cursor
 from memline.service.documents.documents import find_document
 from memline.service.storage.heads import Head
-from memline.service.storage.logs import Piece, read_pieces
+from memline.service.storage.logs import LogEntry, read_log
 from memline.service.storage.memories import Embedded, load_embedded, walk
 from memline.service.storage.spaces import Space
-from memline.service.storage.transactions import chunks, uncontended
+from memline.service.storage.transactions import chunks, retry_on_conflict
 from memline.service.threads.references import StoredMessage, resolve
-from memline.service.threads.thread_reads import Stretch
+from memline.service.threads.thread_reads import MessageRange
 from memline.service.threads.threads import describe_thread, find_head, get_state, no_thread
 from memline.wire.context import SummaryRequest
-from memline.wire.records import ChunkRecord, DocumentRecord, MemoryRecord, MessageRecord, StoredMemory, ThreadRecord
+from memline.wire.documents import DocumentOptions
+from memline.wire.records import ChunkRecord, DocumentRecord, ExportedMemory, MemoryRecord, MessageRecord, ThreadRecord
 from memline.wire.transfer import RecordPage
 
 _LOADED_AT_ONCE = 100
@@ -60,15 +61,15 @@ def export_memories(ports: Ports, space: Space, cursor: str | None, vectors: boo
 
 
 def _with_memories(
-    ports: Ports, space: Space, pieces: Iterable[tuple[int, Piece]], vectors: bool
-) -> Iterator[tuple[int, Piece, StoredMemory | None]]:
-    for batch in chunks(pieces, _LOADED_AT_ONCE):
-        refs, now = [piece.label.memory for _, piece in batch if piece.label.memory], ports.clock.now()
+    ports: Ports, space: Space, log_entries: Iterable[tuple[int, LogEntry]], vectors: bool
+) -> Iterator[tuple[int, LogEntry, ExportedMemory | None]]:
+    for batch in chunks(log_entries, _LOADED_AT_ONCE):
+        refs, now = [log_entry.header.memory for _, log_entry in batch if log_entry.header.memory], ports.clock.now()
         items = {item.record.ref: item for item in load_embedded(ports.store, space.scope, refs, of_messages=True)}
-        for seq, piece in batch:
-            item = items.get(piece.label.memory or "")
-            held = item and piece.strand in item.record.strands and item.record.alive(now)
-            yield seq, piece, StoredMemory.model_construct(**_fields(item, vectors)) if item and held else None
+        for seq, log_entry in batch:
+            item = items.get(log_entry.header.memory or "")
+            held = item and log_entry.log_id in item.record.log_ids and item.record.alive(now)
+            yield seq, log_entry, ExportedMemory.model_construct(**_fields(item, vectors)) if item and held else None
 
 
 def _filled(records: list[dict[str, Any]], lines: Iterable[dict[str, Any]]) -> int:
@@ -91,7 +92,7 @@ def export_thread(ports: Ports, space: Space, name: str, cursor: str | None, vec
         if head is None:
             raise no_thread()
         if cursor is None:
-            stretch, state = Stretch.of(head, "export", 0, head.last_seq), get_state(ports, space, name)
+            stretch, state = MessageRange.of(head, "export", 0, head.last_seq), get_state(ports, space, name)
             if state.version not in (0, head.state_version):
                 raise ContentionError
             about = ThreadRecord(**vars(describe_thread(head)), state_version=state.version, state=state.state)
@@ -99,19 +100,21 @@ def export_thread(ports: Ports, space: Space, name: str, cursor: str | None, vec
                 about.summary = SummaryRequest(**summary.model_dump(exclude={"first_seq"}))
             records.append(about.line())
         else:
-            stretch = Stretch.resumed("export", cursor, head)
-        pieces = stretch.pieces(ports, space.scope, limits.PAGE)
-        after = stretch.after + _filled(records, _messages(ports, space, head, pieces, vectors))
+            stretch = MessageRange.resumed("export", cursor, head)
+        log_entries = stretch.log_entries(ports, space.scope, limits.PAGE)
+        after = stretch.after + _filled(records, _messages(ports, space, head, log_entries, vectors))
         return RecordPage(records=records, next=stretch.cursor("export", after) if after < stretch.end else None)
 
-    return uncontended(attempt)
+    return retry_on_conflict(attempt)
 
 
 def _messages(
-    ports: Ports, space: Space, head: Head, pieces: Iterable[tuple[int, Piece]], vectors: bool
+    ports: Ports, space: Space, head: Head, log_entries: Iterable[tuple[int, LogEntry]], vectors: bool
 ) -> Iterator[dict[str, Any]]:
-    for batch in chunks(pieces, _LOADED_AT_ONCE):
-        messages = resolve(ports, space.scope, head, {seq: StoredMessage.of(piece.payload) for seq, piece in batch})
+    for batch in chunks(log_entries, _LOADED_AT_ONCE):
+        messages = resolve(
+            ports, space.scope, head, {seq: StoredMessage.of(log_entry.payload) for seq, log_entry in batch}
+        )
         for seq, _, memory in _with_memories(ports, space, batch, vectors):
             yield MessageRecord.model_construct(seq=seq, memory=memory, **messages[seq].portable()).line()
 
@@ -121,21 +124,21 @@ def export_document(ports: Ports, space: Space, name: str, cursor: str | None, v
 
     def attempt() -> RecordPage:
         head = find_document(ports, space, name)
-        strand, _, after = (from_cursor("chunks", cursor) or f"{head.strand} 0").partition(" ")
+        log_id, _, after = (from_cursor("chunks", cursor) or f"{head.log_id} 0").partition(" ")
         if not (after.isascii() and after.isdigit()):
             raise bad_cursor()
-        if (edition := head.current) is None or strand != head.strand:
+        if (edition := head.current) is None or log_id != head.log_id:
             raise ConflictError("the document has changed since the first page; read it again", code="document_changed")
         done, records = int(after), []
         if cursor is None:
             facts = head.info().model_dump(include=set(DocumentRecord.model_fields))
-            records.append(DocumentRecord(**facts, options=edition.options).line())
+            records.append(DocumentRecord(**facts, options=edition.options.to_api(DocumentOptions)).line())
         else:
-            pieces = read_pieces(ports.store, space.scope, strand, done, min(done + limits.PAGE, edition.chunks))
-            found = _with_memories(ports, space, pieces, vectors)
+            log_entries = read_log(ports.store, space.scope, log_id, done, min(done + limits.PAGE, edition.chunks))
+            found = _with_memories(ports, space, log_entries, vectors)
             done += _filled(records, (ChunkRecord.model_construct(seq=n, memory=m).line() for n, _, m in found))
         return RecordPage(
-            records=records, next=to_cursor("chunks", f"{strand} {done}" if done < edition.chunks else None)
+            records=records, next=to_cursor("chunks", f"{log_id} {done}" if done < edition.chunks else None)
         )
 
-    return uncontended(attempt)
+    return retry_on_conflict(attempt)

@@ -7,23 +7,23 @@ from typing import TypeVar
 import numpy as np
 
 from memline.domain.errors import InvalidInputError
+from memline.domain.memory import DEFAULT_IMPORTANCE, Memory
 from memline.domain.time import Clock, from_micros, to_micros
 from memline.domain.vectors import check_vector
 from memline.ports import Ports
 from memline.ports.store import MAX_WRITES, Write
-from memline.service.storage.memories import Embedded, Record, load_embedded, load_records, put_vectors, rewrite
-from memline.service.storage.new_memories import SUPPLIED, bound_to, supply_vector
+from memline.service.storage.memories import Embedded, StoredRecord, load_embedded, load_records, put_vectors, rewrite
+from memline.service.storage.new_memories import SUPPLIED, checked_for_memories, supply_vector
 from memline.service.storage.spaces import Space, open_space
-from memline.service.storage.transactions import uncontended
-from memline.wire.memories import DEFAULT_IMPORTANCE, Memory
-from memline.wire.records import StoredMemory
+from memline.service.storage.transactions import retry_on_conflict
+from memline.wire.records import ExportedMemory
 from memline.wire.transfer import ImportMemories, ImportRequest, ImportSpace, Outcome, Outcomes
 
-M = TypeVar("M", bound=StoredMemory)
+M = TypeVar("M", bound=ExportedMemory)
 
 WRITES_PER_MEMORY = 6
 _LOADED_AT_ONCE = MAX_WRITES // 4
-_NEVER = Record().at
+_NEVER = StoredRecord().at
 _BOOKKEEPING = {"version", "created_at", "updated_at"}
 
 
@@ -53,12 +53,12 @@ def admit(ports: Ports, space: Space, memories: Sequence[M], request: ImportRequ
     now = ports.clock.now()
 
     def bind(current: Space) -> Space:
-        return bound_to(ports, current, memories, embedder, now) if memories else current.created(now)
+        return checked_for_memories(ports, current, memories, embedder, now) if memories else current.created(now)
 
     return bind(space) if request.dry_run else open_space(ports.store, space, bind), list(memories)
 
 
-def restored(old: Record, given: StoredMemory, request: ImportRequest, clock: Clock) -> Record:
+def restored(old: StoredRecord, given: ExportedMemory, request: ImportRequest, clock: Clock) -> StoredRecord:
     """Return the record that holds the memory with its own times. An overwritten one's version never goes back."""
     stamp = clock.stamp()
     version = max(given.version or 1, old.version + 1 if request.overwrite else 1)
@@ -78,7 +78,7 @@ def restored(old: Record, given: StoredMemory, request: ImportRequest, clock: Cl
             "updated_at": given.updated_at or created_at,
         }
     )
-    return old.succeeded_by(
+    return old.emptied().succeeded_by(
         memory,
         stamp if request.overwrite else min(to_micros(memory.updated_at), stamp),
         stamp,
@@ -90,7 +90,7 @@ def restored(old: Record, given: StoredMemory, request: ImportRequest, clock: Cl
 
 
 def restoring(
-    space: Space, old: Embedded, new: Record, given: StoredMemory, request: ImportRequest, now: int
+    space: Space, old: Embedded, new: StoredRecord, given: ExportedMemory, request: ImportRequest, now: int
 ) -> list[Write]:
     """Return the writes that store the record, with the vectors that spare the indexer its work."""
     writes: list[Write] = []
@@ -109,15 +109,17 @@ def import_memories(ports: Ports, space: Space, request: ImportMemories) -> Outc
     space, memories = admit(ports, space, request.records, request)
     outcomes: list[Outcome] = []
     while rest := memories[len(outcomes) :]:
-        outcomes += uncontended(partial(_commit_some, ports, space, rest[:_LOADED_AT_ONCE], request))
+        outcomes += retry_on_conflict(partial(_commit_some, ports, space, rest[:_LOADED_AT_ONCE], request))
     for memory, outcome in zip(memories, outcomes, strict=True):
         # An export says which memories are outdated. Any other file only says which outdate them.
         if memory.supersedes and memory.version is None and outcome != "kept" and not request.dry_run:
-            uncontended(partial(_supersede, ports, space, memory.supersedes))
+            retry_on_conflict(partial(_supersede, ports, space, memory.supersedes))
     return Outcomes(outcomes=outcomes)
 
 
-def _commit_some(ports: Ports, space: Space, memories: Sequence[StoredMemory], request: ImportRequest) -> list[Outcome]:
+def _commit_some(
+    ports: Ports, space: Space, memories: Sequence[ExportedMemory], request: ImportRequest
+) -> list[Outcome]:
     outcomes: list[Outcome] = []
     writes: list[Write] = []
     loaded = load_embedded(ports.store, space.scope, [space.scope.ref(memory.id) for memory in memories])
@@ -140,7 +142,7 @@ def _said(memory: Memory) -> str:
     return memory.model_dump_json(exclude=_BOOKKEEPING)
 
 
-def _same_vector(old: Embedded, given: StoredMemory) -> bool:
+def _same_vector(old: Embedded, given: ExportedMemory) -> bool:
     return not given.vector or (old.vectors is not None and np.array_equal(old.vectors, [check_vector(given.vector)]))
 
 

@@ -1,7 +1,5 @@
 """Importing blocks and agents. An agent's conversation comes as a thread."""
 
-import secrets
-
 from memline.domain import limits
 from memline.domain.time import to_micros
 from memline.ports import Ports
@@ -9,9 +7,9 @@ from memline.ports.store import Write
 from memline.service.agents.agents import agent_writes, check_tools
 from memline.service.agents.state import StoredAgent, find_agent
 from memline.service.contexts.blocks import BlockEdit, put_version
-from memline.service.storage.new_memories import bound_to_text
+from memline.service.storage.new_memories import checked_for_text
 from memline.service.storage.spaces import Space, open_space
-from memline.service.storage.transactions import uncontended
+from memline.service.storage.transactions import retry_on_conflict
 from memline.wire.blocks import Block, BlockRequest, BlockVersion
 from memline.wire.transfer import ImportAgent, ImportBlock, Outcome, Outcomes
 
@@ -37,7 +35,7 @@ def import_block(ports: Ports, space: Space, request: ImportBlock) -> Outcomes:
             store.commit(writes)
         return outcome
 
-    return Outcomes(outcomes=[uncontended(attempt)])
+    return Outcomes(outcomes=[retry_on_conflict(attempt)])
 
 
 def import_agent(ports: Ports, space: Space, request: ImportAgent) -> Outcomes:
@@ -52,16 +50,11 @@ def import_agent(ports: Ports, space: Space, request: ImportAgent) -> Outcomes:
             same=bool(old and old.settings.model_dump() == record.settings.model_dump()),
         )
         if request.writes(outcome):
-            open_space(ports.store, space, lambda now: bound_to_text(ports, now, ports.clock.now(), "record"))
-            new = StoredAgent(
-                name=record.name,
-                run=old.run if old else secrets.token_hex(16),
-                settings=record.settings,
-                version=max(record.version, old.version + 1 if old else 1),
-                created_at=to_micros(record.created_at),
-                updated_at=to_micros(record.updated_at),
-            )
+            open_space(ports.store, space, lambda now: checked_for_text(ports, now, ports.clock.now(), "record"))
+            new = (old or StoredAgent.blank(record.name, 0)).next_version(record.settings)
+            new.version = max(record.version, new.version)
+            new.created_at, new.updated_at = to_micros(record.created_at), to_micros(record.updated_at)
             ports.store.commit(agent_writes(ports, space.scope, old, new))
         return outcome
 
-    return Outcomes(outcomes=[uncontended(attempt)])
+    return Outcomes(outcomes=[retry_on_conflict(attempt)])

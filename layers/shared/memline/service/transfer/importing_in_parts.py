@@ -9,16 +9,22 @@ from memline.domain.errors import InvalidInputError
 from memline.domain.time import to_micros
 from memline.ports import Ports
 from memline.ports.store import ABSENT, Put, Write, get_one, revision_of
-from memline.service.contexts.summaries import summary_piece
-from memline.service.documents.document_heads import DocumentHead, Edition, load_head, switch
+from memline.service.contexts.summaries import summary_entry
+from memline.service.documents.document_heads import (
+    DocumentHead,
+    DocumentVersion,
+    StoredDocumentOptions,
+    load_head,
+    switch,
+)
 from memline.service.files.files import File, stage_bytes
-from memline.service.storage.idempotency import STEP_WRITES, Ledger, Step
-from memline.service.storage.keys import Kind, Scope
-from memline.service.storage.logs import Label, join, let_go, piece_key, put_piece, stage
+from memline.service.storage.idempotency import STEP_WRITES, Idempotency, Step
+from memline.service.storage.keys import Prefix, Scope
+from memline.service.storage.logs import EntryHeader, attach_log, log_entry_key, put_log_entry, release_log, stage_log
 from memline.service.storage.memories import load_embedded
 from memline.service.storage.spaces import Space
 from memline.service.threads.references import StoredMessage, to_store
-from memline.service.threads.threads import Edit, finish
+from memline.service.threads.threads import ThreadEdit, clear_released
 from memline.service.transfer.importing import WRITES_PER_MEMORY, admit, restored, restoring
 from memline.wire.context import Summary
 from memline.wire.records import BytesRecord, Holder, MessageRecord, Part
@@ -30,7 +36,7 @@ _Commit = Callable[[], tuple[list[Write], list[str]]]
 """Returns the writes that show a whole, and the strands that they let go."""
 
 
-class _Whole:
+class _PartwiseImport:
     """One request's share of the work."""
 
     def __init__(self, ports: Ports, space: Space, request: ImportWhole, name: str, parts: Sequence[Part]) -> None:
@@ -44,10 +50,10 @@ class _Whole:
         if len({memory.id for memory in memories}) < len(memories):
             raise InvalidInputError("hold one memory twice", code="duplicate_id", field="parts")
 
-    def strand(self, of: str) -> str:
+    def log_id(self, of: str) -> str:
         return digest("import", self._name, self._request.upload_id, of)[:16]
 
-    def run(self, ledger: Ledger, look: Callable[[], tuple[Outcome, _Commit]]) -> Outcomes:
+    def run(self, idempotency: Idempotency, look: Callable[[], tuple[Outcome, _Commit]]) -> Outcomes:
         """`look` says what becomes of the whole, and how to show it in the place of what it saw."""
 
         def step() -> Step:
@@ -60,38 +66,40 @@ class _Whole:
             writes, released = commit()
             return writes, {"outcomes": [outcome], "released": released}
 
-        return Outcomes(outcomes=finish(self._ports, self.space.scope, ledger.once(step))["outcomes"])
+        return Outcomes(outcomes=clear_released(self._ports, self.space.scope, idempotency.once(step))["outcomes"])
 
     def outcome(self, *, known: bool, alive: bool, same: bool) -> Outcome:
         """One that looks the same may have lost a memory, so overwriting always writes."""
         return self._request.outcome(known=known, alive=alive, same=same and not self._request.overwrite)
 
     def joined(self, of: str, length: int) -> list[Write]:
-        strand = self.strand(of)
-        return join(self._ports.store, self.space.scope, strand, length, strand, 0) if length else []
+        log_id = self.log_id(of)
+        return attach_log(self._ports.store, self.space.scope, log_id, length, log_id, 0) if length else []
 
     def _stage(self) -> None:
         for part in self._bytes:
-            stage_bytes(self._ports, self.space.scope, self.strand("bytes"), part.offset, part.content_base64)
+            stage_bytes(self._ports, self.space.scope, self.log_id("bytes"), part.offset, part.content_base64)
         if holders := self._holders:
-            stage(self._ports, self.space.scope, self.strand("holders"), holders[0].seq - 1, len(holders), self._write)
+            stage_log(
+                self._ports, self.space.scope, self.log_id("holders"), holders[0].seq - 1, len(holders), self._write
+            )
 
-    def _write(self, strand: str, _: int, done: int) -> tuple[list[Write], int]:
+    def _write(self, log_id: str, _: int, done: int) -> tuple[list[Write], int]:
         scope, chosen = self.space.scope, self._holders[done : done + _HOLDERS_PER_COMMIT]
         refs = {h.seq: scope.ref(self._memories[h.seq].id) for h in chosen if h.memory}
         loaded = dict(zip(refs, load_embedded(self._ports.store, scope, refs.values()), strict=True))
         writes: list[Write] = []
         for holder in chosen:
-            label = Label(length=1, memory=refs.get(holder.seq), forgotten=holder.memory is None)
+            header = EntryHeader(length=1, memory=refs.get(holder.seq), forgotten=holder.memory is None)
             if old := loaded.get(holder.seq):
                 if f".{self._name}." not in old.record.ref:
                     raise InvalidInputError(f"the memory of part {holder.seq} has an id from elsewhere", field="parts")
                 given, now = self._memories[holder.seq], self._ports.clock.now()
                 new = restored(old.record, given, self._request, self._ports.clock)
-                new.held, new.moved_to, new.also_held_by = True, strand, None
-                label.position = int(given.id.rpartition("/")[2])
+                new.held, new.moved_to, new.also_held_by = True, log_id, None
+                header.position = int(given.id.rpartition("/")[2])
                 writes += restoring(self.space, old, new, given, self._request, now)
-            writes.append(put_piece(piece_key(scope, strand, holder.seq), label, _payload(scope, holder)))
+            writes.append(put_log_entry(log_entry_key(scope, log_id, holder.seq), header, _payload(scope, holder)))
         return writes, len(chosen)
 
 
@@ -102,18 +110,18 @@ def _payload(scope: Scope, holder: Holder) -> bytes:
     return b""
 
 
-def import_thread(ports: Ports, space: Space, request: ImportThread, ledger: Ledger) -> Outcomes:
+def import_thread(ports: Ports, space: Space, request: ImportThread, idempotency: Idempotency) -> Outcomes:
     record = request.record
-    whole = _Whole(ports, space, request, space.scope.thread_ref(record.name), request.parts)
+    whole = _PartwiseImport(ports, space, request, space.scope.thread_ref(record.name), request.parts)
     scope, created_at, updated_at = whole.space.scope, to_micros(record.created_at), to_micros(record.updated_at)
 
     def look() -> tuple[Outcome, _Commit]:
-        head = (edit := Edit(ports, scope, record.name)).head
+        head = (edit := ThreadEdit(ports, scope, record.name)).head
         same = (head.created_at, head.updated_at, head.last_seq) == (created_at, updated_at, record.last_seq)
         return whole.outcome(known=edit.known, alive=edit.existed, same=same), partial(commit, edit)
 
-    def commit(edit: Edit) -> tuple[list[Write], list[str]]:
-        edit.switch_to(whole.strand("holders"))
+    def commit(edit: ThreadEdit) -> tuple[list[Write], list[str]]:
+        edit.switch_to(whole.log_id("holders"))
         head = edit.head
         head.last_seq, head.created_at = record.last_seq, created_at
         head.expires_at = to_micros(record.expires_at) if record.expires_at else None
@@ -122,37 +130,42 @@ def import_thread(ports: Ports, space: Space, request: ImportThread, ledger: Led
         writes = whole.joined("holders", record.last_seq)
         if record.summary and record.summary.last_seq <= record.last_seq:
             head.summarised = record.summary.last_seq
-            writes.append(summary_piece(ports.store, scope, head, Summary(first_seq=1, **vars(record.summary))))
+            writes.append(summary_entry(ports.store, scope, head, Summary(first_seq=1, **vars(record.summary))))
         return [*writes, *edit.writes(updated_at)], edit.released()
 
-    return whole.run(ledger, look)
+    return whole.run(idempotency, look)
 
 
-def import_file(ports: Ports, space: Space, request: ImportFile, ledger: Ledger) -> Outcomes:
+def import_file(ports: Ports, space: Space, request: ImportFile, idempotency: Idempotency) -> Outcomes:
     record = request.record
-    whole = _Whole(ports, space, request, record.name, request.parts)
-    scope, key = whole.space.scope, whole.space.scope.key(Kind.FILE, record.name)
-    new = File(strand=whole.strand("bytes"), size=record.size, updated_at=to_micros(record.updated_at))
+    whole = _PartwiseImport(ports, space, request, record.name, request.parts)
+    scope, key = whole.space.scope, whole.space.scope.key(Prefix.FILE, record.name)
+    new = File(log_id=whole.log_id("bytes"), size=record.size, updated_at=to_micros(record.updated_at))
 
     def look() -> tuple[Outcome, _Commit]:
-        old = File.of(item) if (item := get_one(ports.store, key)) else None
+        old = File.decode(item.body) if (item := get_one(ports.store, key)) else None
         same = old is not None and (old.size, old.updated_at) == (new.size, new.updated_at)
         return whole.outcome(known=bool(old), alive=bool(old), same=same), partial(commit, old, revision_of(item))
 
     def commit(old: File | None, revision: str) -> tuple[list[Write], list[str]]:
-        released, now = [old.strand] if old else [], ports.clock.now()
-        put = Put(key, new.model_dump_json().encode(), revision)
-        return [*whole.joined("bytes", new.size), put, *(let_go(scope, strand, now) for strand in released)], released
+        released, now = [old.log_id] if old else [], ports.clock.now()
+        put = Put(key, new.encode(), revision)
+        return [
+            *whole.joined("bytes", new.size),
+            put,
+            *(release_log(scope, log_id, now) for log_id in released),
+        ], released
 
-    return whole.run(ledger, look)
+    return whole.run(idempotency, look)
 
 
-def import_document(ports: Ports, space: Space, request: ImportDocument, ledger: Ledger) -> Outcomes:
+def import_document(ports: Ports, space: Space, request: ImportDocument, idempotency: Idempotency) -> Outcomes:
     """Its chunks come as they were, so the file is not read again and forgotten ones stay forgotten."""
     record = request.record
-    whole = _Whole(ports, space, request, ref := space.scope.document_ref(record.name), request.parts)
-    scope, source = whole.space.scope, File(strand=whole.strand("bytes"), size=record.size)
-    edition = Edition.model_validate({**vars(record), "source": source, "options": record.options.options()})
+    whole = _PartwiseImport(ports, space, request, ref := space.scope.document_ref(record.name), request.parts)
+    scope, source = whole.space.scope, File(log_id=whole.log_id("bytes"), size=record.size)
+    found = record.model_dump(include={"sha256", "format", "chunks", "pages", "pages_without_text"})
+    edition = DocumentVersion(source=source, options=StoredDocumentOptions.from_api(record.options.options()), **found)
 
     def look() -> tuple[Outcome, _Commit]:
         old = load_head(ports.store, scope, ref)
@@ -163,7 +176,7 @@ def import_document(ports: Ports, space: Space, request: ImportDocument, ledger:
         stamp, updated_at = ports.clock.stamp(), to_micros(record.updated_at)
         new = DocumentHead(
             name=record.name,
-            strand=whole.strand("holders"),
+            log_id=whole.log_id("holders"),
             current=edition,
             version=max(record.version, old.version + 1),
             at=stamp if request.overwrite else min(updated_at, stamp),
@@ -173,4 +186,4 @@ def import_document(ports: Ports, space: Space, request: ImportDocument, ledger:
         writes = [*whole.joined("bytes", record.size), *whole.joined("holders", record.chunks)]
         return [*writes, *switch(scope, record.name, old, new, ports.clock.now())], old.released_by(new)
 
-    return whole.run(ledger, look)
+    return whole.run(idempotency, look)

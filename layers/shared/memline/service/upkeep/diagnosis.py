@@ -6,14 +6,14 @@ import numpy as np
 from pydantic import BaseModel
 
 from memline.domain.errors import ConfigurationError, MemlineError
-from memline.domain.ranking.parsed_query import Probe
+from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.time import MINUTE
 from memline.ports.dead_letters import DeadLetters
 from memline.ports.index import Index
 from memline.ports.store import Store
 from memline.service.indexing.rebuild import current_rebuild
-from memline.service.storage.keys import Kind
-from memline.service.storage.outbox import marked_at
+from memline.service.storage.keys import Prefix
+from memline.service.storage.outbox import written_at
 from memline.service.storage.spaces import Space
 
 _PENDING_AT_MOST = 15 * MINUTE
@@ -39,8 +39,8 @@ def _some(spaces: Sequence[Space]) -> str:
 
 def check_pending(store: Store, spaces: Sequence[Space], now: int) -> str:
     def is_stuck(space: Space) -> bool:
-        oldest = next(store.scan(space.scope.partition(Kind.MARK), page=1), None)
-        return oldest is not None and now - marked_at(oldest.key) > _PENDING_AT_MOST
+        oldest = next(store.scan(space.scope.partition(Prefix.OUTBOX), page=1), None)
+        return oldest is not None and now - written_at(oldest.key) > _PENDING_AT_MOST
 
     if stuck := list(filter(is_stuck, spaces)):
         raise ConfigurationError(f"writes to {_some(stuck)} have waited over 15 minutes for the embedder or the index")
@@ -49,14 +49,14 @@ def check_pending(store: Store, spaces: Sequence[Space], now: int) -> str:
 
 def check_index(store: Store, index: Index, spaces: Sequence[Space]) -> str:
     def is_out_of_step(space: Space) -> bool:
-        def count(kind: Kind) -> int:
+        def count(kind: Prefix) -> int:
             return store.count(space.scope.partition(kind))
 
-        before, pending = count(Kind.BY_TIME), count(Kind.MARK)
-        found = index.search(space.shelf, Probe(np.empty(0, np.uint64), None), None, 1)
-        indexed, pending = found.statistics.memories if found else 0, pending + count(Kind.MARK)
-        fewest, most = sorted((before, count(Kind.BY_TIME)))
-        return not fewest - pending - count(Kind.FAILURE) <= indexed <= most + pending
+        before, pending = count(Prefix.BY_TIME), count(Prefix.OUTBOX)
+        found = index.search(space.index_partition, ParsedQuery(np.empty(0, np.uint64), None), None, 1)
+        indexed, pending = found.statistics.memories if found else 0, pending + count(Prefix.OUTBOX)
+        fewest, most = sorted((before, count(Prefix.BY_TIME)))
+        return not fewest - pending - count(Prefix.FAILURE) <= indexed <= most + pending
 
     rebuild = current_rebuild(store)
     under_way = f"a rebuild has copied {rebuild.copied:,} memories" if rebuild else None
@@ -69,7 +69,7 @@ def check_index(store: Store, index: Index, spaces: Sequence[Space]) -> str:
 
 
 def check_failures(store: Store, spaces: Sequence[Space]) -> str:
-    kinds = (Kind.FAILURE, Kind.PARKED)
+    kinds = (Prefix.FAILURE, Prefix.FAILED_EVENT)
     if failing := [s for s in spaces if any(store.count(s.scope.partition(kind), at_most=1) for kind in kinds)]:
         raise ConfigurationError(f"memories or events have failed in {_some(failing)}; see `memline failed list`")
     return "none"

@@ -10,11 +10,11 @@ from memline.ports.store import MAX_WRITES, Delete, Write
 from memline.service.access import Access
 from memline.service.cursors import from_cursor, to_cursor
 from memline.service.events.events import event_status
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import load_records
-from memline.service.storage.outbox import put_mark
+from memline.service.storage.outbox import put_outbox_entry
 from memline.service.storage.spaces import Space
-from memline.service.storage.transactions import chunks, uncontended
+from memline.service.storage.transactions import chunks, retry_on_conflict
 from memline.wire.events import EventPage
 from memline.wire.memories import Failure, FailurePage, Retried, RetryRequest
 
@@ -24,7 +24,9 @@ _EVENTS = 25
 
 
 def list_failed_memories(ports: Ports, space: Space, cursor: str | None) -> FailurePage:
-    scan = ports.store.scan(space.scope.partition(Kind.FAILURE), after=from_cursor("failures", cursor), page=_PAGE + 1)
+    scan = ports.store.scan(
+        space.scope.partition(Prefix.FAILURE), after=from_cursor("failures", cursor), page=_PAGE + 1
+    )
     items, now = list(islice(scan, _PAGE + 1)), ports.clock.now()
     records = load_records(ports.store, space.scope, [item.key.sort for item in items[:_PAGE]])
     failures = [
@@ -39,7 +41,9 @@ def list_failed_memories(ports: Ports, space: Space, cursor: str | None) -> Fail
 
 def list_failed_events(ports: Ports, space: Space, cursor: str | None) -> EventPage:
     """Only those that a retry can help are kept in their space. An invalid event is not."""
-    scan = ports.store.scan(space.scope.partition(Kind.PARKED), after=from_cursor("events", cursor), page=_EVENTS + 1)
+    scan = ports.store.scan(
+        space.scope.partition(Prefix.FAILED_EVENT), after=from_cursor("events", cursor), page=_EVENTS + 1
+    )
     ids = [item.key.sort for item in islice(scan, _EVENTS + 1)]
     events = []
     for event_id in ids[:_EVENTS]:
@@ -54,12 +58,12 @@ def retry_memories(ports: Ports, space: Space, request: RetryRequest) -> Retried
     scope = space.scope
 
     def attempt(ids: list[str]) -> int:
-        failed = ports.store.get(scope.key(Kind.FAILURE, scope.ref(memory_id)) for memory_id in ids)
+        failed = ports.store.get(scope.key(Prefix.FAILURE, scope.ref(memory_id)) for memory_id in ids)
         now = ports.clock.now()
         writes: list[Write] = [Delete(key, item.revision) for key, item in failed.items()]
         if writes:
-            ports.store.commit([*writes, *(put_mark(space, key.sort, now, now) for key in failed)])
+            ports.store.commit([*writes, *(put_outbox_entry(space, key.sort, now, now) for key in failed)])
         return len(failed)
 
     batches = chunks(dict.fromkeys(request.ids), MAX_WRITES // 2)
-    return Retried(retried=sum(uncontended(partial(attempt, ids)) for ids in batches))
+    return Retried(retried=sum(retry_on_conflict(partial(attempt, ids)) for ids in batches))

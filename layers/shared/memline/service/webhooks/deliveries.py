@@ -14,16 +14,17 @@ from memline.ports.store import ContentionError, Delete, Item, Key, get_one
 from memline.service.agents.turn_log import read_turn
 from memline.service.cursors import from_cursor, take_page
 from memline.service.storage.jobs import announce
-from memline.service.storage.keys import Kind
+from memline.service.storage.keys import Prefix
 from memline.service.storage.spaces import Space, find_space
-from memline.service.storage.transactions import uncontended
+from memline.service.storage.transactions import retry_on_conflict
 from memline.service.storage.webhooks import (
-    Parcel,
+    PendingDelivery,
+    StoredWebhook,
     is_subscribed,
     webhooks_of,
 )
 from memline.service.webhooks.webhooks import SECRET_PREFIX
-from memline.wire.webhooks import Delivery, DeliveryPage, Webhook
+from memline.wire.webhooks import Delivery, DeliveryPage
 
 PAUSES = (5 * SECOND, MINUTE, 5 * MINUTE, 30 * MINUTE, 120 * MINUTE, 300 * MINUTE, 600 * MINUTE)
 """Between the attempts."""
@@ -31,90 +32,92 @@ PAUSES = (5 * SECOND, MINUTE, 5 * MINUTE, 30 * MINUTE, 120 * MINUTE, 300 * MINUT
 _GONE = 410
 
 
-def _addressee(ports: Ports, parcel: Parcel) -> Webhook | None:
+def _addressee(ports: Ports, delivery: PendingDelivery) -> StoredWebhook | None:
     """A webhook that has since taken the name, or no longer wants such news, does not get it."""
-    webhook = webhooks_of(ports.store, parcel.scope.tenant).get(parcel.webhook)
+    webhook = webhooks_of(ports.store, delivery.scope.tenant).get(delivery.webhook)
     same = (
-        webhook and webhook.created_at <= from_micros(parcel.at) and is_subscribed(webhook, parcel.topic, parcel.scope)
+        webhook
+        and webhook.created_at <= from_micros(delivery.at)
+        and is_subscribed(webhook, delivery.topic, delivery.scope)
     )
     return webhook if same else None
 
 
-def _payload(ports: Ports, parcel: Parcel) -> dict[str, Any] | None:
-    data = parcel.data
-    if parcel.said:
-        _, events = read_turn(ports, parcel.scope, "", parcel.said)
-        if not (text := next((event.text for event in events if event.seq == parcel.said.last_seq), None)):
+def _payload(ports: Ports, delivery: PendingDelivery) -> dict[str, Any] | None:
+    data = delivery.data
+    if delivery.said:
+        _, events = read_turn(ports, delivery.scope, "", delivery.said)
+        if not (text := next((event.text for event in events if event.seq == delivery.said.last_seq), None)):
             return None
         data = data | {"text": text}
-    return {"type": parcel.topic, "timestamp": from_micros(parcel.at).isoformat(), "data": data}
+    return {"type": delivery.topic, "timestamp": from_micros(delivery.at).isoformat(), "data": data}
 
 
 def run_delivery(ports: Ports, key: Key, _: Callable[[], bool]) -> bool:
     """Make one attempt, if one is due. The sweeper brings the next."""
     item = get_one(ports.store, key)
-    parcel = Parcel.model_validate_json(item.body) if item else None
-    if not (item and parcel) or parcel.next_at is None or parcel.next_at > ports.clock.now():
+    delivery = PendingDelivery.decode(item.body) if item else None
+    if not (item and delivery) or delivery.next_at is None or delivery.next_at > ports.clock.now():
         return True
-    webhook = _addressee(ports, parcel)
-    erased = find_space(ports.store, parcel.scope.tenant, parcel.scope.space).scope != parcel.scope
-    payload = _payload(ports, parcel) if webhook and not erased else None
-    status, parcel.error = _post(ports, webhook, key.sort, payload) if webhook and payload else (None, None)
-    now, pause = ports.clock.now(), PAUSES[parcel.attempts : parcel.attempts + 1]
-    parcel.attempts, parcel.next_at = parcel.attempts + 1, now + pause[0] if pause and status != _GONE else None
+    webhook = _addressee(ports, delivery)
+    erased = find_space(ports.store, delivery.scope.tenant, delivery.scope.space).scope != delivery.scope
+    payload = _payload(ports, delivery) if webhook and not erased else None
+    status, delivery.error = _post(ports, webhook, key.sort, payload) if webhook and payload else (None, None)
+    now, pause = ports.clock.now(), PAUSES[delivery.attempts : delivery.attempts + 1]
+    delivery.attempts, delivery.next_at = delivery.attempts + 1, now + pause[0] if pause and status != _GONE else None
 
     def record() -> None:
         if current := get_one(ports.store, key):  # The sweeper may have touched it.
             revision = current.revision
-            ports.store.commit([parcel.put(key, revision, now) if parcel.error else Delete(key, revision)])
+            ports.store.commit([delivery.put(key, revision, now) if delivery.error else Delete(key, revision)])
 
-    uncontended(record)
+    retry_on_conflict(record)
     return True
 
 
-def _post(ports: Ports, webhook: Webhook, id: str, payload: dict[str, Any]) -> tuple[int | None, str | None]:
+def _post(ports: Ports, webhook: StoredWebhook, id: str, payload: dict[str, Any]) -> tuple[int | None, str | None]:
     """Sign as Standard Webhooks says. Return the status, and what went wrong."""
     body, time = dump_json(payload), ports.clock.now() // SECOND
-    secret = base64.b64decode((webhook.secret or "").removeprefix(SECRET_PREFIX))
+    secret = base64.b64decode(webhook.secret.removeprefix(SECRET_PREFIX))
     signature = base64.b64encode(hmac.digest(secret, f"{id}.{time}.".encode() + body, "sha256")).decode()
     headers = {"webhook-id": id, "webhook-timestamp": str(time), "webhook-signature": f"v1,{signature}"}
     try:
-        status = ports.courier.post(webhook.url, {**headers, "Content-Type": "application/json"}, body)
+        status = ports.webhook_sender.post(webhook.url, {**headers, "Content-Type": "application/json"}, body)
     except (InvalidInputError, UnavailableError) as error:
         return None, str(error)
     return status, None if 200 <= status < 300 else f"it answered {status}"
 
 
 def is_given_up(item: Item) -> bool:
-    return Parcel.model_validate_json(item.body).next_at is None
+    return PendingDelivery.decode(item.body).next_at is None
 
 
-def _described(ports: Ports, key: Key, parcel: Parcel) -> Delivery:
+def _described(ports: Ports, key: Key, delivery: PendingDelivery) -> Delivery:
     return Delivery(
         id=key.sort,
-        webhook=parcel.webhook,
-        status="failed" if parcel.next_at is None else "pending",
-        attempts=parcel.attempts,
-        error=parcel.error,
-        next_attempt_at=None if parcel.next_at is None else from_micros(parcel.next_at),
-        payload=_payload(ports, parcel),
+        webhook=delivery.webhook,
+        status="failed" if delivery.next_at is None else "pending",
+        attempts=delivery.attempts,
+        error=delivery.error,
+        next_attempt_at=None if delivery.next_at is None else from_micros(delivery.next_at),
+        payload=_payload(ports, delivery),
     )
 
 
 def list_deliveries(ports: Ports, space: Space, limit: int, cursor: str | None) -> DeliveryPage:
-    partition, after = space.scope.partition(Kind.DELIVERY), from_cursor("deliveries", cursor)
+    partition, after = space.scope.partition(Prefix.DELIVERY), from_cursor("deliveries", cursor)
     items = ports.store.scan(partition, after=after, page=limit + 1)
-    found = (_described(ports, item.key, Parcel.model_validate_json(item.body)) for item in items)
+    found = (_described(ports, item.key, PendingDelivery.decode(item.body)) for item in items)
     deliveries, rest = take_page("deliveries", found, limit, lambda delivery: delivery.id)
     return DeliveryPage(deliveries=deliveries, next=rest)
 
 
 def retry_delivery(ports: Ports, space: Space, id: str) -> Delivery:
-    key, now = space.scope.key(Kind.DELIVERY, id), ports.clock.now()
+    key, now = space.scope.key(Prefix.DELIVERY, id), ports.clock.now()
     if (item := get_one(ports.store, key)) is None:
         raise NotFoundError("there is no such delivery; one that has arrived is not kept", field="delivery")
-    parcel = Parcel.model_validate_json(item.body).model_copy(update={"attempts": 0, "next_at": now})
+    delivery = PendingDelivery.decode(item.body).model_copy(update={"attempts": 0, "next_at": now})
     with suppress(ContentionError):  # A worker is at it.
-        ports.store.commit([parcel.put(key, item.revision, now)])
+        ports.store.commit([delivery.put(key, item.revision, now)])
     announce(ports, key)
-    return _described(ports, key, parcel)
+    return _described(ports, key, delivery)

@@ -1,4 +1,4 @@
-"""A tenant's webhooks. They share one item, so that finding them costs one read."""
+"""Creating, listing and deleting a tenant's webhooks."""
 
 import base64
 import secrets
@@ -9,8 +9,8 @@ from memline.domain.time import from_micros
 from memline.ports import Ports
 from memline.ports.store import Put
 from memline.service.access import Access
-from memline.service.storage.idempotency import Ledger, Step
-from memline.service.storage.webhooks import STORED_WEBHOOKS, load_webhooks, webhooks_key, webhooks_of
+from memline.service.storage.idempotency import Idempotency, Step
+from memline.service.storage.webhooks import STORED_WEBHOOKS, StoredWebhook, load_webhooks, webhooks_key, webhooks_of
 from memline.wire.threads import Deleted
 from memline.wire.webhooks import Webhook, WebhookList, WebhookRequest
 
@@ -27,14 +27,14 @@ def _check(access: Access) -> str:
 
 def list_webhooks(ports: Ports, access: Access) -> WebhookList:
     found = sorted(webhooks_of(ports.store, _check(access)).items())
-    return WebhookList(webhooks=[webhook.model_copy(update={"secret": None}) for _, webhook in found])
+    return WebhookList(webhooks=[webhook.to_api(Webhook).model_copy(update={"secret": None}) for _, webhook in found])
 
 
-def put_webhook(ports: Ports, access: Access, name: str, request: WebhookRequest, ledger: Ledger) -> Webhook:
+def put_webhook(ports: Ports, access: Access, name: str, request: WebhookRequest, idempotency: Idempotency) -> Webhook:
     """Its secret stays, unless a new one is asked for."""
     tenant = _check(access)
     try:
-        ports.courier.check(request.url)
+        ports.webhook_sender.check(request.url)
     except UnavailableError as error:
         raise InvalidInputError(error.message, code=error.code, field="url") from None
 
@@ -44,21 +44,22 @@ def put_webhook(ports: Ports, access: Access, name: str, request: WebhookRequest
         if old is None and len(webhooks) == limits.WEBHOOKS:
             raise over_limit("the tenant would have more than", limits.WEBHOOKS, "webhooks")
         new_secret = SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
-        webhooks[name] = Webhook(
+        webhook = Webhook(
             **request.model_dump(exclude={"rotate_secret"}),
             name=name,
-            created_at=old.created_at if old else from_micros(ledger.at),
+            created_at=old.created_at if old else from_micros(idempotency.at),
             secret=old.secret if old and not request.rotate_secret else new_secret,
         )
+        webhooks[name] = StoredWebhook.from_api(webhook, updating=old)
         return [Put(webhooks_key(tenant), STORED_WEBHOOKS.dump_json(webhooks), revision)], {"put": True}
 
-    ledger.once(step)
+    idempotency.once(step)
     if webhook := webhooks_of(ports.store, tenant).get(name):
-        return webhook
+        return webhook.to_api(Webhook)
     raise NotFoundError("the webhook has been deleted since", field="webhook")
 
 
-def delete_webhook(ports: Ports, access: Access, name: str, ledger: Ledger) -> Deleted:
+def delete_webhook(ports: Ports, access: Access, name: str, idempotency: Idempotency) -> Deleted:
     """What was on its way to it is dropped."""
     tenant = _check(access)
 
@@ -68,4 +69,4 @@ def delete_webhook(ports: Ports, access: Access, name: str, ledger: Ledger) -> D
             return [], {"deleted": False}
         return [Put(webhooks_key(tenant), STORED_WEBHOOKS.dump_json(webhooks), revision)], {"deleted": True}
 
-    return Deleted(**ledger.once(step))
+    return Deleted(**idempotency.once(step))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memline.client import agents
 from memline.client.calls import Plan
-from memline.client.transfer.kind import Export, Import, Item, Kind
+from memline.client.transfer.kind import Export, ExportedKind, Import, RecordWithParts
 from memline.wire.agents import AgentSettings
 from memline.wire.records import AgentRecord
 from memline.wire.transfer import ImportAgent
@@ -16,9 +16,9 @@ def _export(export: Export) -> Plan[None]:
         export.write(AgentRecord(**agent.model_dump(include=set(AgentRecord.model_fields)), settings=settings))
 
 
-def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
+def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     for record, _ in items:
         yield from target.send("agent", ImportAgent, record=record)
 
 
-KIND = Kind(AgentRecord, "agents", _export, _restore)
+KIND = ExportedKind(AgentRecord, "agents", _export, _restore)

@@ -7,7 +7,7 @@ from functools import partial
 
 from memline.client import blocks
 from memline.client.calls import Plan, batched
-from memline.client.transfer.kind import Export, Import, Item, Kind
+from memline.client.transfer.kind import Export, ExportedKind, Import, RecordWithParts
 from memline.domain import limits
 from memline.wire.blocks import Block
 from memline.wire.records import BlockRecord, BlockVersionRecord
@@ -26,7 +26,7 @@ def _write(block: Block, export: Export) -> Plan[None]:
         export.write(BlockVersionRecord(**vars(version), seq=seq))
 
 
-def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
+def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     for record, versions in items:
         first, *more = list(batched(versions, limits.BLOCK_VERSIONS)) or [[]]
         yield from target.send("block", ImportBlock, record=record, parts=first)
@@ -34,4 +34,4 @@ def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
             yield from replace(target, outcomes=Counter()).send("block", ImportBlock, record=record, parts=parts)
 
 
-KIND = Kind(BlockRecord, "blocks", _export, _restore, (BlockVersionRecord,))
+KIND = ExportedKind(BlockRecord, "blocks", _export, _restore, (BlockVersionRecord,))

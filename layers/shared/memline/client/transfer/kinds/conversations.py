@@ -5,20 +5,20 @@ from typing import Any, Literal
 
 from memline.client import threads
 from memline.client.calls import Plan
-from memline.client.transfer.kind import Import, Item, Kind
+from memline.client.transfer.kind import ExportedKind, Import, RecordWithParts
 from memline.wire.fields import Name
 from memline.wire.records import (
-    Record,
+    ExportRecord,
 )
 
 
-class Conversation(Record):
+class Conversation(ExportRecord):
     kind: Literal["thread"] = "thread"
     name: Name
     messages: list[dict[str, Any]]
 
 
-def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
+def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     for record, _ in items:
         stored = [each.message for each in (yield from threads.read(target.space, record.name))]
         shared = min(len(stored), len(record.messages))
@@ -32,4 +32,4 @@ def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
         target.outcomes[outcome] += 1
 
 
-KIND = Kind(Conversation, "threads", None, _restore)
+KIND = ExportedKind(Conversation, "threads", None, _restore)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memline.client import files
 from memline.client.calls import Plan, drain, space_path
-from memline.client.transfer.kind import Export, Import, Item, Kind
+from memline.client.transfer.kind import Export, ExportedKind, Import, RecordWithParts
 from memline.wire.files import CounterPage
 from memline.wire.records import (
     CounterRecord,
@@ -18,7 +18,7 @@ def _export(export: Export) -> Plan[None]:
                 export.write(CounterRecord(name=name, value=value))
 
 
-def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
+def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     for record, _ in items:
         value = yield from files.counter(target.space, record.name)
         outcome = target.options.outcome(known=value != 0, alive=value != 0, same=value == record.value)
@@ -27,4 +27,4 @@ def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
         target.outcomes[outcome] += 1
 
 
-KIND = Kind(CounterRecord, "counters", _export, _restore)
+KIND = ExportedKind(CounterRecord, "counters", _export, _restore)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memline.client import webhooks
 from memline.client.calls import Plan
-from memline.client.transfer.kind import Export, Import, Item, Kind
+from memline.client.transfer.kind import Export, ExportedKind, Import, RecordWithParts
 from memline.wire.records import DeliveryRecord
 
 
@@ -16,9 +16,9 @@ def _export(export: Export) -> Plan[None]:
             )
 
 
-def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
+def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     target.outcomes["left_out"] += sum(1 for _ in items)
     yield from ()
 
 
-KIND = Kind(DeliveryRecord, "deliveries", _export, _restore)
+KIND = ExportedKind(DeliveryRecord, "deliveries", _export, _restore)

@@ -6,7 +6,7 @@ from functools import partial
 
 from memline.client import documents
 from memline.client.calls import Pause, Plan, ask, space_path
-from memline.client.transfer.kind import Export, Import, Item, Kind, write_content
+from memline.client.transfer.kind import Export, ExportedKind, Import, RecordWithParts, write_content
 from memline.domain.errors import UnavailableError
 from memline.wire.files import FileContent
 from memline.wire.records import (
@@ -40,9 +40,9 @@ def _export_one(name: str, export: Export) -> Plan[None]:
         yield from export.pages(f"documents/{name}", page.next)  # Refused if it has been replaced since the first.
 
 
-def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
+def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     for record, parts in items:
         yield from target.send_whole("document", ImportDocument, record, parts)
 
 
-KIND = Kind(DocumentRecord, "documents", _export, _restore, (BytesRecord, ChunkRecord))
+KIND = ExportedKind(DocumentRecord, "documents", _export, _restore, (BytesRecord, ChunkRecord))

@@ -5,7 +5,7 @@ from functools import partial
 
 from memline.client import files
 from memline.client.calls import Plan, ask, space_path
-from memline.client.transfer.kind import Export, Import, Item, Kind, write_content
+from memline.client.transfer.kind import Export, ExportedKind, Import, RecordWithParts, write_content
 from memline.domain import limits
 from memline.wire.files import FileContent, FileInfo
 from memline.wire.records import (
@@ -32,9 +32,9 @@ def _export_one(file: FileInfo, export: Export) -> Plan[None]:
     yield from write_content(export, path, first, key=file.key)
 
 
-def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
+def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     for record, parts in items:
         yield from target.send_whole("file", ImportFile, record, parts)
 
 
-KIND = Kind(FileRecord, "files", _export, _restore, (BytesRecord,))
+KIND = ExportedKind(FileRecord, "files", _export, _restore, (BytesRecord,))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from memline.client.calls import Plan, batched
-from memline.client.transfer.kind import Export, Import, Item, Kind
+from memline.client.transfer.kind import Export, ExportedKind, Import, RecordWithParts
 from memline.domain import limits
 from memline.wire.records import (
     MemoryRecord,
@@ -17,9 +17,9 @@ def _export(export: Export) -> Plan[None]:
     return export.pages("memories")
 
 
-def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
+def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     for batch in batched((record for record, _ in items), limits.IMPORT_RECORDS):
         yield from target.send("memories", ImportMemories, records=batch)
 
 
-KIND = Kind(MemoryRecord, "memories", _export, _restore)
+KIND = ExportedKind(MemoryRecord, "memories", _export, _restore)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from memline.client.calls import Plan
-from memline.client.transfer.kind import Export, Import, Item, Kind
+from memline.client.transfer.kind import Export, ExportedKind, Import, RecordWithParts
 from memline.wire.records import (
     SpaceRecord,
 )
@@ -17,10 +17,10 @@ def _export(export: Export) -> Plan[None]:
     yield from ()
 
 
-def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
+def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     for record, _ in items:
         target.options = target.options.model_copy(update={"embedder": record.embedder})  # For all that follows.
         yield from target.send("space", ImportSpace, record=record)
 
 
-KIND = Kind(SpaceRecord, "spaces", _export, _restore)
+KIND = ExportedKind(SpaceRecord, "spaces", _export, _restore)

@@ -5,7 +5,7 @@ from functools import partial
 
 from memline.client import threads
 from memline.client.calls import Plan
-from memline.client.transfer.kind import Export, Import, Item, Kind
+from memline.client.transfer.kind import Export, ExportedKind, Import, RecordWithParts
 from memline.domain import limits
 from memline.domain.values import dump_json
 from memline.wire.records import (
@@ -24,10 +24,10 @@ def _export(export: Export) -> Plan[None]:
         yield from export.whole(partial(Export.pages, path=f"threads/{thread.name}"))
 
 
-def _restore(target: Import, items: Iterator[Item]) -> Plan[None]:
+def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     for record, messages in items:
         brief = record.model_copy(update={"state": None}) if len(dump_json(record.state)) > _SMALL_STATE else None
         yield from target.send_whole("thread", ImportThread, record, messages, brief=brief)
 
 
-KIND = Kind(ThreadRecord, "threads", _export, _restore, (MessageRecord,))
+KIND = ExportedKind(ThreadRecord, "threads", _export, _restore, (MessageRecord,))

@@ -9,12 +9,12 @@ from memline.client.transfer.readers import others
 from memline.client.transfer.readers.exports import read_export
 from memline.client.transfer.readers.json_items import json_items
 from memline.client.transfer.readers.json_stream import JsonStream
-from memline.client.transfer.readers.source import ImportFormat, Line, Source, unreadable
+from memline.client.transfer.readers.source import ImportFormat, ImportSource, Line, unreadable
 from memline.client.transfer.readers.tables import read_table
 from memline.domain.errors import InvalidInputError
 from memline.wire.records import EXPORT
 
-READERS: dict[ImportFormat, Callable[[Source], Iterator[Line]]] = {
+READERS: dict[ImportFormat, Callable[[ImportSource], Iterator[Line]]] = {
     "memline": read_export,
     "json": others.read_json,
     "csv": read_table,
@@ -28,7 +28,7 @@ _MESSAGE_KEYS = {"role", "content", "name", "refusal", "annotations", "audio", "
 _ONLY_IN_MESSAGES = ("tool_calls", "tool_call_id", "call_id")
 
 
-def find_format(source: Source) -> ImportFormat:
+def find_format(source: ImportSource) -> ImportFormat:
     with source.open() as file:
         opening = JsonStream(file).peek()
     if not opening:

@@ -6,10 +6,10 @@ from typing import Any
 
 from memline.client.transfer.kinds import KINDS
 from memline.client.transfer.readers.json_items import json_items
-from memline.client.transfer.readers.source import Line, Source, attempt, unreadable
+from memline.client.transfer.readers.source import ImportSource, Line, attempt, unreadable
 from memline.domain.errors import InvalidInputError
 from memline.wire.problems import validate
-from memline.wire.records import END, EXPORT, VERSION, Record, SpaceRecord
+from memline.wire.records import END, EXPORT, VERSION, ExportRecord, SpaceRecord
 
 _MODELS = {model.named(): model for kind in KINDS.values() if kind.export for model in (kind.record, *kind.parts)}
 
@@ -18,7 +18,7 @@ def _kind(value: Any) -> str | None:
     return kind if isinstance(value, dict) and isinstance(kind := value.get("kind"), str) else None
 
 
-def read_export(source: Source) -> Iterator[Line]:
+def read_export(source: ImportSource) -> Iterator[Line]:
     """A space that the caller names takes the place of an export's only one, or picks one of several."""
     items = json_items(source)
     number, header, _ = next(items, (1, None, None))
@@ -55,7 +55,7 @@ def _spaces_in(header: Any) -> object:
     return header.get("spaces")
 
 
-def _record(value: Any) -> tuple[str, Record]:
+def _record(value: Any) -> tuple[str, ExportRecord]:
     if isinstance(value, InvalidInputError):
         raise value
     if (model := _MODELS.get(_kind(value) or "")) is None:

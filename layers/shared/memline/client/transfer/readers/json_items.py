@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from memline.client.transfer.readers.json_stream import JsonStream, json_lines
 from memline.client.transfer.readers.rows import names_content, plain
-from memline.client.transfer.readers.source import Source
+from memline.client.transfer.readers.source import ImportSource
 from memline.domain.errors import InvalidInputError
 
 WRAPPERS = ("results", "memories", "messages")
@@ -19,7 +19,7 @@ class JsonItem(NamedTuple):
     """The key of the array that it is in."""
 
 
-def json_items(source: Source) -> Iterator[JsonItem]:
+def json_items(source: ImportSource) -> Iterator[JsonItem]:
     with source.open() as file:
         wrapped, by_line = _shape(source, JsonStream(file))
         file.seek(0)
@@ -44,7 +44,7 @@ def _unwrapped(stream: JsonStream) -> Iterator[JsonItem]:
             stream.value()
 
 
-def _shape(source: Source, stream: JsonStream) -> tuple[bool, bool]:
+def _shape(source: ImportSource, stream: JsonStream) -> tuple[bool, bool]:
     """Return whether the first object only wraps arrays, and whether the file has a record on each line."""
     if stream.peek() != "{":
         return False, False

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 
 from memline.client.transfer.kinds.conversations import Conversation
 from memline.client.transfer.readers.json_items import WRAPPERS, JsonItem, json_items
-from memline.client.transfer.readers.rows import Rows
-from memline.client.transfer.readers.source import Line, Source, attempt
+from memline.client.transfer.readers.rows import RowReader
+from memline.client.transfer.readers.source import ImportSource, Line, attempt
 from memline.domain.context.message_formats import read_by_shape
 from memline.domain.errors import InvalidInputError
 from memline.domain.text.document_names import document_name
@@ -23,7 +23,7 @@ _MESSAGE: TypeAdapter[dict[str, Any]] = TypeAdapter(Message)
 _OF_AN_ANSWER = ("version", "score", "similarity")
 
 
-def _wanted(source: Source) -> Iterator[JsonItem]:
+def _wanted(source: ImportSource) -> Iterator[JsonItem]:
     """Beside a wrapper's own array there may be others, such as mem0's relations."""
     wrapper = next((item.under for item in json_items(source) if item.under in (None, *WRAPPERS)), None)
     for item in json_items(source):
@@ -33,8 +33,10 @@ def _wanted(source: Source) -> Iterator[JsonItem]:
             source.note(f"Only {wrapper} is read, and {item.under} is left out.")
 
 
-def _memories(source: Source, items: Iterator[JsonItem], adapt: Callable[[Any, str | None], Any]) -> Iterator[Line]:
-    rows = Rows(source)
+def _memories(
+    source: ImportSource, items: Iterator[JsonItem], adapt: Callable[[Any, str | None], Any]
+) -> Iterator[Line]:
+    rows = RowReader(source)
     for number, value, under in items:
         if isinstance(value, dict):
             if value.pop("embedding", None) or value.pop("embeddings", None):
@@ -47,7 +49,7 @@ def _without(row: dict[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in row.items() if key not in keys}
 
 
-def read_json(source: Source) -> Iterator[Line]:
+def read_json(source: ImportSource) -> Iterator[Line]:
     def adapt(row: dict[str, Any], _: str | None) -> Any:
         """What `memline list --json` prints has bookkeeping that is not the memory's."""
         return _without(row, *_OF_AN_ANSWER) if row.keys() >= {"version", "created_at", "importance"} else row
@@ -55,7 +57,7 @@ def read_json(source: Source) -> Iterator[Line]:
     return _memories(source, _wanted(source), adapt)
 
 
-def read_mem0(source: Source) -> Iterator[Line]:
+def read_mem0(source: ImportSource) -> Iterator[Line]:
     def adapt(row: dict[str, Any], _: str | None) -> Any:
         row = {key: value for key, value in _without(row, "hash", "score").items() if value is not None}
         if "actor_id" in row:
@@ -68,7 +70,7 @@ def read_mem0(source: Source) -> Iterator[Line]:
     return _memories(source, _wanted(source), adapt)
 
 
-def read_agentmemory(source: Source) -> Iterator[Line]:
+def read_agentmemory(source: ImportSource) -> Iterator[Line]:
     def adapt(row: dict[str, Any], category: str | None) -> Any:
         row = _without(row, "distance")
         if isinstance(metadata := row.get("metadata"), dict):
@@ -82,7 +84,7 @@ def read_agentmemory(source: Source) -> Iterator[Line]:
     return _memories(source, json_items(source), adapt)
 
 
-def read_messages(source: Source) -> Iterator[Line]:
+def read_messages(source: ImportSource) -> Iterator[Line]:
     messages, last = [], 1
     for last, value, _ in _wanted(source):
         try:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from memline.client.transfer.readers.source import Source
+from memline.client.transfer.readers.source import ImportSource
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError
 from memline.domain.text.normal_forms import normalised
@@ -52,10 +52,10 @@ def names_content(name: str, columns: Mapping[str, str]) -> bool:
     return "content" in fields_for([name], columns).values()
 
 
-class Rows:
+class RowReader:
     """Reads one file's rows. One with no id gets the same id however often it is read, and however it was saved."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ImportSource) -> None:
         self._source = source
         self._seen: Counter[str] = Counter()
         self._fields: tuple[tuple[str, ...], dict[str, str]] = ((), {})

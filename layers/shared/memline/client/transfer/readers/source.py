@@ -7,13 +7,13 @@ from typing import IO, Literal, NamedTuple
 
 from memline.client.transfer.readers.times import TimeReader
 from memline.domain.errors import InvalidInputError
-from memline.wire.records import Record
+from memline.wire.records import ExportRecord
 
 ImportFormat = Literal["memline", "json", "csv", "messages", "agentmemory", "mem0"]
 
 
 @dataclass
-class Source:
+class ImportSource:
     path: Path
     encoding: str
     space: str | None
@@ -34,10 +34,10 @@ class Source:
 class Line(NamedTuple):
     number: int
     space: str
-    record: Record | InvalidInputError
+    record: ExportRecord | InvalidInputError
 
 
-def attempt(number: int, read: Callable[[], tuple[str, Record]]) -> Line:
+def attempt(number: int, read: Callable[[], tuple[str, ExportRecord]]) -> Line:
     try:
         return Line(number, *read())
     except InvalidInputError as error:

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
-from memline.client.transfer.readers.rows import Rows, fields_for, plain
-from memline.client.transfer.readers.source import Line, Source, attempt, unreadable
+from memline.client.transfer.readers.rows import RowReader, fields_for, plain
+from memline.client.transfer.readers.source import ImportSource, Line, attempt, unreadable
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
 
@@ -24,9 +24,9 @@ class _Header(NamedTuple):
     delimiter: str
 
 
-def read_table(source: Source) -> Iterator[Line]:
+def read_table(source: ImportSource) -> Iterator[Line]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.IMPORT_RECORD_CHARACTERS))
-    header, rows = _find_header(source), Rows(source)
+    header, rows = _find_header(source), RowReader(source)
     options: dict[str, Any] = {"delimiter": header.delimiter, "skipinitialspace": True}
     # Tab-separated text often has no quoting, and then a cell may well start with a quotation mark.
     if header.delimiter == "\t" and any(isinstance(cells, csv.Error) for _, cells in _cells(source, header, options)):
@@ -41,7 +41,9 @@ def read_table(source: Source) -> Iterator[Line]:
             yield attempt(number, partial(_memory, rows, names, cells))
 
 
-def _cells(source: Source, header: _Header, options: dict[str, Any]) -> Iterator[tuple[int, list[str] | csv.Error]]:
+def _cells(
+    source: ImportSource, header: _Header, options: dict[str, Any]
+) -> Iterator[tuple[int, list[str] | csv.Error]]:
     with source.open() as file:
         reader, number = csv.reader(islice(file, header.lines_above, None), strict=True, **options), header.lines_above
         try:
@@ -52,7 +54,7 @@ def _cells(source: Source, header: _Header, options: dict[str, Any]) -> Iterator
             yield number + 1, error
 
 
-def _find_header(source: Source) -> _Header:
+def _find_header(source: ImportSource) -> _Header:
     """A title may look like a header of one column, so the line that names the most fields wins."""
     with source.open() as file:
         lines = [file.readline(limits.METADATA_BYTES) for _ in range(_LINES_ABOVE_HEADER)]
@@ -79,7 +81,7 @@ def _names(cells: list[str], number: int) -> list[str]:
     return names
 
 
-def _memory(rows: Rows, names: list[str], cells: list[str]) -> Any:
+def _memory(rows: RowReader, names: list[str], cells: list[str]) -> Any:
     if any(cells[len(names) :]):
         raise InvalidInputError(f"has {len(cells)} cells, and the header has {len(names)}; put text in quotation marks")
     if len(cells) == 1 < len(names):  # A footnote must not pass for a memory.
