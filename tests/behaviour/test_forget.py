@@ -5,7 +5,7 @@ import pytest
 from memline import InvalidInputError, UnavailableError
 from memline.service.dispatch.sweep import sweep
 from memline.service.indexing.indexer import process_outbox
-from memline.service.storage.keys import ERASED_PREFIXES, Prefix
+from memline.service.storage.keys import Prefix
 from tests.support.shorthand import ids, moment, notes, numbered
 
 MARKER = "quartz5531"
@@ -153,9 +153,8 @@ def test_after_an_erase_its_text_is_nowhere(backend, client):
 
     assert MARKER.encode() not in backend.everything_stored()
     assert backend.indexed(backend.scope("s")) == 0
-    assert [backend.store.count(backend.scope("s").partition(kind)) for kind in ERASED_PREFIXES] == [0] * len(
-        ERASED_PREFIXES
-    )
+    erased = [backend.scope("s").partition(kind.prefix) for kind in backend.ports.registry if not kind.outlives_erase]
+    assert set(map(backend.store.count, erased)) == {0}
 
 
 @pytest.mark.aws

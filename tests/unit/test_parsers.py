@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pypdf import PdfWriter
 
 from memline import InvalidInputError
-from memline.adapters.parsers import find_format, parse
+from memline.adapters.parsers import FileParser
 from memline.domain import limits
 from memline.domain.text.chunking import Parsed, TextSpan, chunk
 from memline.domain.text.document_names import document_name
@@ -22,7 +22,7 @@ from tests.support.documents import pdf, word
 
 
 def read(data, filename=None):
-    parsed = parse(data, find_format(data, filename), lambda: None)
+    parsed = FileParser().parse(data, FileParser().find_format(data, filename), lambda: None)
     return [(span.page or span.heading, parsed.text[span.start : span.end].strip()) for span in parsed.sections]
 
 

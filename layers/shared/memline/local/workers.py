@@ -20,8 +20,8 @@ from memline.service.dispatch.consume import consume_event, consume_job
 from memline.service.dispatch.sweep import sweep
 from memline.service.indexing.indexer import index_removals
 from memline.service.reporting import log_failure
-from memline.service.storage.jobs import WEBHOOKS_AT_ONCE
 from memline.service.storage.keys import Prefix
+from memline.service.webhooks.deliveries import WEBHOOKS_AT_ONCE
 from memline.wiring.embedded import Folder
 
 _POLL_SECONDS = 0.25

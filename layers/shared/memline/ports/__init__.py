@@ -7,7 +7,9 @@ from memline.ports.chat import ChatModel
 from memline.ports.embedder import Embedder
 from memline.ports.index import Index
 from memline.ports.live import LiveUpdates
+from memline.ports.parser import DocumentParser
 from memline.ports.queue import Queue
+from memline.ports.registry import Registry
 from memline.ports.reranker import Reranker
 from memline.ports.store import Store
 from memline.ports.webhook_sender import WebhookSender
@@ -20,6 +22,8 @@ class Ports:
     queue: Queue
     embedder: Embedder
     webhook_sender: WebhookSender
+    parser: DocumentParser
+    registry: Registry
     clock: Clock = field(default_factory=Clock)
     reranker: Reranker | None = None
     chat: ChatModel | None = None

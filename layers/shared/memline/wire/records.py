@@ -11,7 +11,7 @@ from memline.domain.text.formats import Format
 from memline.wire.agents import AgentSettings
 from memline.wire.context import SummaryRequest
 from memline.wire.documents import DocumentOptions, Sha256
-from memline.wire.fields import Count, Id, Name, Request, Text, Time
+from memline.wire.fields import Count, Id, Metadata, Name, Request, Text, Time
 from memline.wire.files import Base64, Bytes
 from memline.wire.memories import NewMemory
 from memline.wire.problems import validate
@@ -221,6 +221,18 @@ class AgentRecord(ExportRecord):
     version: Position
     created_at: Time
     updated_at: Time
+
+
+class ItemRecord(ExportRecord):
+    """A record of one of the kinds that the service exports as they are stored."""
+
+    kind: Literal["item"] = "item"
+    type: Name
+    name: Id
+    fields: Metadata
+
+    def key(self) -> str:
+        return f"{self.type} {self.name}"
 
 
 class DeliveryRecord(ExportRecord):

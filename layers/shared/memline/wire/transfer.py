@@ -15,6 +15,7 @@ from memline.wire.records import (
     ChunkRecord,
     DocumentRecord,
     FileRecord,
+    ItemRecord,
     MemoryRecord,
     MessageRecord,
     SpaceRecord,
@@ -91,6 +92,10 @@ class ImportBlock(ImportRequest):
 
 class ImportAgent(ImportRequest):
     record: AgentRecord
+
+
+class ImportItems(ImportRequest):
+    records: Annotated[list[ItemRecord], _FEW]
 
 
 class Outcomes(Answer):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
+from memline.adapters.parsers import FileParser
 from memline.domain.time import Clock
 from memline.ports import Ports
 from memline.ports.dead_letters import DeadLetters
@@ -14,6 +15,7 @@ from memline.ports.index import Index
 from memline.ports.queue import Queue
 from memline.ports.store import Store
 from memline.service.deployment import check_embedder, pinned_embedder, try_out
+from memline.service.dispatch.registry import REGISTRY
 from memline.settings import Settings
 from memline.wiring.embedders import DEFAULT, build_embedder
 from memline.wiring.webhooks import build_webhook_sender
@@ -34,7 +36,15 @@ class AdminHandle:
     @property
     def ports(self) -> Ports:
         """For work that embeds nothing."""
-        return Ports(self.store, self.index, self.queue, cast(Embedder, None), build_webhook_sender(Settings()))
+        return Ports(
+            self.store,
+            self.index,
+            self.queue,
+            cast(Embedder, None),
+            build_webhook_sender(Settings()),
+            FileParser(),
+            REGISTRY,
+        )
 
 
 def _embedder_check(store: Store, setting: str | None, *, tries: bool) -> str:

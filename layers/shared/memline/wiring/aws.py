@@ -9,6 +9,7 @@ from memline.adapters.aws.inbox import S3Inbox
 from memline.adapters.aws.queue import SqsQueue
 from memline.adapters.aws.store import DynamoStore
 from memline.adapters.aws.table import DynamoTable
+from memline.adapters.parsers import FileParser
 from memline.domain.errors import ConfigurationError
 from memline.domain.time import Clock
 from memline.ports import Ports
@@ -17,6 +18,7 @@ from memline.ports.index import Index
 from memline.ports.queue import QueueName
 from memline.ports.store import Store
 from memline.service.deployment import pin_embedder
+from memline.service.dispatch.registry import REGISTRY
 from memline.settings import Settings
 from memline.wiring.chat import build_chat_model
 from memline.wiring.embedders import DEFAULT, build_embedder
@@ -84,7 +86,19 @@ def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Cl
         build_webhook_sender(settings),
         settings.flag("MEMLINE_REQUIRE_SPACE"),
     )
-    return Ports(store, index, queue, embedder, webhook_sender, clock, reranker, chat, require_space=required)
+    return Ports(
+        store,
+        index,
+        queue,
+        embedder,
+        webhook_sender,
+        FileParser(),
+        REGISTRY,
+        clock,
+        reranker,
+        chat,
+        require_space=required,
+    )
 
 
 class _IndexOnDemand:

@@ -9,10 +9,12 @@ from memline.adapters.embedded.database import Database
 from memline.adapters.embedded.index import SqliteIndex
 from memline.adapters.embedded.queue import SqliteQueue
 from memline.adapters.embedded.store import SqliteStore
+from memline.adapters.parsers import FileParser
 from memline.domain.time import Clock
 from memline.ports import Ports
 from memline.ports.embedder import Embedder
 from memline.service.deployment import pin_embedder, pinned_embedder
+from memline.service.dispatch.registry import REGISTRY
 from memline.settings import Settings
 from memline.wiring.chat import build_chat_model
 from memline.wiring.embedders import DEFAULT, build_embedder
@@ -61,6 +63,16 @@ def open_folder(
         database.close()
         raise
     ports = Ports(
-        store, SqliteIndex(database), queue, model, webhook_sender, clock, reranker, chat, require_space=require_space
+        store,
+        SqliteIndex(database),
+        queue,
+        model,
+        webhook_sender,
+        FileParser(),
+        REGISTRY,
+        clock,
+        reranker,
+        chat,
+        require_space=require_space,
     )
     return Folder(ports, database, store, queue)

@@ -16,30 +16,32 @@ _ZIP, _OLE, _RTF = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"
 _PACKAGES = {"pdf": "pypdf[crypto]", "docx": "python-docx", "html": "lxml", "markdown": "markdown-it-py"}
 
 
-def find_format(data: bytes, filename: str | None) -> Format:
-    """Go by the content where it is unmistakable, and otherwise by the name."""
-    if _PDF.match(data):
-        return "pdf"
-    if data.startswith((_ZIP, _OLE)):
-        return "docx"
-    if data.startswith(_RTF):
-        raise InvalidInputError("the file is RTF; save it as DOCX or PDF", code="unsupported_format")
-    start = data[:4096].replace(b"\0", b"")  # Markup in UTF-16 then reads as ASCII.
-    return SUFFIXES.get(PurePosixPath(filename or "").suffix.lower()) or ("html" if _HTML.match(start) else "text")
+class FileParser:
+    """Reads PDF, DOCX, HTML, Markdown and plain text."""
 
+    def find_format(self, data: bytes, filename: str | None) -> Format:
+        """Go by the content where it is unmistakable, and otherwise by the name."""
+        if _PDF.match(data):
+            return "pdf"
+        if data.startswith((_ZIP, _OLE)):
+            return "docx"
+        if data.startswith(_RTF):
+            raise InvalidInputError("the file is RTF; save it as DOCX or PDF", code="unsupported_format")
+        start = data[:4096].replace(b"\0", b"")  # Markup in UTF-16 then reads as ASCII.
+        return SUFFIXES.get(PurePosixPath(filename or "").suffix.lower()) or ("html" if _HTML.match(start) else "text")
 
-def parse(data: bytes, format: Format, pause: Callable[[], None]) -> Parsed:
-    """Return the text, or raise the cause. `pause` is called between pages, and may raise to end the work."""
-    try:
-        parsed = _parse(data, format, pause)
-    except ImportError as error:
-        message = f"reading {format} needs a package that is missing; run: pip install '{_PACKAGES[format]}'"
-        raise ConfigurationError(message) from error
-    if len(parsed.text) > limits.DOCUMENT_CHARACTERS:
-        raise over_limit("its text is longer than", limits.DOCUMENT_CHARACTERS, "characters")
-    if not parsed.text.strip():
-        raise InvalidInputError("the document has no text", code="no_text")
-    return parsed
+    def parse(self, data: bytes, format: Format, pause: Callable[[], None]) -> Parsed:
+        """Return the text, or raise the cause. `pause` is called between pages, and may raise to end the work."""
+        try:
+            parsed = _parse(data, format, pause)
+        except ImportError as error:
+            message = f"reading {format} needs a package that is missing; run: pip install '{_PACKAGES[format]}'"
+            raise ConfigurationError(message) from error
+        if len(parsed.text) > limits.DOCUMENT_CHARACTERS:
+            raise over_limit("its text is longer than", limits.DOCUMENT_CHARACTERS, "characters")
+        if not parsed.text.strip():
+            raise InvalidInputError("the document has no text", code="no_text")
+        return parsed
 
 
 def _parse(data: bytes, format: Format, pause: Callable[[], None]) -> Parsed:

@@ -5,12 +5,13 @@ from typing import Annotated
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from memline.api.routing import SPACE, Call, CursorParameter, PathName, Routes
-from memline.service.transfer import exporting, importing, importing_agents, importing_in_parts
+from memline.service.transfer import exporting, importing, importing_agents, importing_in_parts, registered
 from memline.wire.transfer import (
     ImportAgent,
     ImportBlock,
     ImportDocument,
     ImportFile,
+    ImportItems,
     ImportMemories,
     ImportSpace,
     ImportThread,
@@ -45,6 +46,20 @@ def export_document(
 ) -> RecordPage:
     """Export a document's record and chunks"""
     return exporting.export_document(call.ports, call.space(space), document, cursor, vectors)
+
+
+@routes("GET", f"{SPACE}/export/items")
+def export_items(
+    call: Call, space: PathName, cursor: CursorParameter = None, vectors: _IncludeVectors = False
+) -> RecordPage:
+    """Export the records of every kind that has no route of its own"""
+    return registered.export_items(call.ports, call.space(space), cursor)
+
+
+@routes("POST", f"{SPACE}/import/items", writes=True)
+def import_items(call: Call, space: PathName, body: ImportItems) -> Outcomes:
+    """Import records of the kinds that have no route of their own"""
+    return registered.import_items(call.ports, call.space(space), body)
 
 
 @routes("POST", f"{SPACE}/import/space", writes=True)

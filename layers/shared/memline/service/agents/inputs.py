@@ -7,7 +7,7 @@ from memline.domain.text.tokens import beginning
 from memline.domain.time import from_micros
 from memline.ports import Ports
 from memline.ports.store import ABSENT, Delete, Item, Key, Put, Write, get_one, revision_of
-from memline.service.agents.state import Failed, Input, Run, StoredAgentInput, existing_agent, load_run, thread_of
+from memline.service.agents.state import Input, Run, StoredAgentInput, existing_agent, load_run, thread_of
 from memline.service.agents.turn_log import read_span
 from memline.service.chat import chat_model
 from memline.service.documents.documents import document_info
@@ -22,7 +22,7 @@ from memline.service.storage.jobs import announce
 from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import read_until_whole, retry_on_conflict
-from memline.service.storage.turns import TurnSpan
+from memline.service.storage.turns import FailedTurn, TurnSpan
 from memline.service.threads.quoting import Quotable
 from memline.service.threads.threads import find_head
 from memline.wire.agents import AgentInput
@@ -121,7 +121,7 @@ def resume_turn(ports: Ports, scope: Scope, event_id: str) -> None:
         if record.event is None or record.event.status != "failed":
             return None
         chat_model(ports)
-        failed = Failed.decode(items[failed_event_key].body) if failed_event_key in items else None
+        failed = FailedTurn.decode(items[failed_event_key].body) if failed_event_key in items else None
         item = get_one(store, scope.key(Prefix.RUN, failed.run)) if failed else None
         if not (failed and item) or (run := Run.of(item)).deleted:
             raise ConflictError("this turn is not kept for a retry; send its input again", code="not_retryable")

@@ -15,17 +15,18 @@ from memline.ports.store import ContentionError, Delete, Key, Write, get_one, re
 from memline.service.agents.inputs import heartbeat_writes, logged_as, reminder
 from memline.service.agents.prompt import agent_context
 from memline.service.agents.replies import next_reply
-from memline.service.agents.state import Failed, Input, Run, StoredAgent, TurnProgress, Waiting, find_agent, thread_of
+from memline.service.agents.state import Input, Run, StoredAgent, TurnProgress, Waiting, find_agent, thread_of
 from memline.service.agents.tools import Tools
 from memline.service.agents.turn_log import outcome, read_span
 from memline.service.chat import Reply
 from memline.service.reporting import log_failure, reportable
-from memline.service.storage.events import outcome_writes
+from memline.service.storage.events import Attachment, end_event
 from memline.service.storage.idempotency import KEPT
 from memline.service.storage.keys import Prefix
 from memline.service.storage.logs import EntryHeader, put_log_entry
 from memline.service.storage.spaces import Space, current_spaces
 from memline.service.storage.transactions import retry_on_conflict
+from memline.service.storage.turns import FailedTurn
 from memline.service.storage.webhooks import announce_deliveries, message_deliveries
 from memline.service.threads.thread_writes import Draft, plan_append
 from memline.wire.agents import AgentInput, StopReason, TurnEvent
@@ -145,7 +146,7 @@ class _Move:
             log_failure(logger, "A turn failed", error)
             self.run, self.writes, self.news = before, [], []
             known = reportable(error)
-            self._fail(turn.event_id, known, Failed(run=agent.run, span=(before.turn or turn).span()))
+            self._fail(turn.event_id, known, FailedTurn(run=agent.run, span=(before.turn or turn).span()))
             self.run.turn = None
         if current_spaces(self.ports.store, {self.run.scope}):  # Or it was erased while the model was thinking.
             with suppress(ContentionError):  # The next move tries again, with its own patience.
@@ -243,11 +244,11 @@ class _Move:
         turn.stop_reason, run.turn = reason, None
         if turn.left_to_caller and run.interrupted_by <= run.taken:
             run.waiting = Waiting(span=turn.span(), calls=turn.left_to_caller, until=now + TOOL_PATIENCE)
-        kept = Prefix.RESULT, turn.span().encode()
-        self.writes += outcome_writes(self.ports, run.scope, turn.event_id, "agent", None, kept=kept)
+        result = Attachment(Prefix.RESULT, turn.span().encode())
+        self.writes += end_event(self.ports, run.scope, turn.event_id, "agent", attachment=result)
         self.news.append((turn.event_id, None))
 
-    def _fail(self, event_id: str, error: MemlineError, failed: Failed | None) -> None:
+    def _fail(self, event_id: str, error: MemlineError, failed: FailedTurn | None) -> None:
         reason, scope = error.details.pop("reason", None), self.run.scope
         if failed and reason and read_span(self.ports, scope, failed.span):
             key, scheduled_at = failed.reason_key(scope, event_id), self.ports.clock.now() + KEPT
@@ -255,8 +256,8 @@ class _Move:
                 key, EntryHeader(length=0), reason.encode(errors="replace"), scheduled_at=scheduled_at
             )
             self.writes.append(replace(log_entry, expected=revision_of(get_one(self.ports.store, key))))
-        kept = (Prefix.FAILED_EVENT, failed.encode()) if failed else None
-        self.writes += outcome_writes(self.ports, self.run.scope, event_id, "agent", error, kept=kept)
+        kept = Attachment(Prefix.FAILED_EVENT, failed.encode()) if failed else None
+        self.writes += end_event(self.ports, self.run.scope, event_id, "agent", error=error, attachment=kept)
         self.news.append((event_id, None))
 
     def _wind_up(self) -> bool:

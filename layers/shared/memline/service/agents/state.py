@@ -6,13 +6,11 @@ from typing import Any
 from pydantic import Field
 
 from memline.domain import limits
-from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, NotFoundError
 from memline.domain.time import SECOND
 from memline.ports.store import Key, Put, Store, get_one
 from memline.service.storage.codec import Stored, StoredWithRevision
 from memline.service.storage.keys import Prefix, Scope
-from memline.service.storage.logs import log_entry_key
 from memline.service.storage.transactions import read_until_whole
 from memline.service.storage.turns import TurnSpan
 from memline.wire.agents import AgentSettings
@@ -180,14 +178,3 @@ class Input(Stored):
     by_user: bool
     resumes: TurnSpan | None = None
     """In place of an input: a turn that has failed, whose input is in the thread already."""
-
-
-class Failed(Stored):
-    """Kept in the space, for a retry."""
-
-    run: str
-    span: TurnSpan
-
-    def reason_key(self, scope: Scope, event_id: str) -> Key:
-        """The provider's reason may quote the conversation, so it is a piece of the thread, and goes with that."""
-        return log_entry_key(scope, self.span.log_id, f"reason-{digest(event_id)}")

@@ -12,7 +12,7 @@ from memline.service.access import Access
 from memline.service.agents.inputs import resume_turn, take_input
 from memline.service.agents.state import existing_agent, load_run
 from memline.service.agents.turn_log import read_turn
-from memline.service.events.events import event_outcome
+from memline.service.event_outcomes import event_outcome
 from memline.service.storage.idempotency import Idempotency, event_key
 from memline.service.storage.spaces import Space
 from memline.service.storage.turns import TurnSpan

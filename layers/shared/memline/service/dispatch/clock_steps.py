@@ -5,18 +5,17 @@ from functools import partial
 from memline.domain.time import MINUTE
 from memline.ports import Ports
 from memline.ports.store import MAX_WRITES, Key, Put
-from memline.service.storage.keys import Prefix, prefix_of
 from memline.service.storage.transactions import chunks, retry_on_conflict
 
 _LONGEST_RETRY_PAUSE = 5 * MINUTE
-_EXPIRE_WHEN_DUE = (Prefix.BY_TIME, Prefix.THREAD_NAME)
 _ALL = 2**31
 
 
 def bring_work_forward(ports: Ports, time_before_step: int) -> None:
     """Make the work that was due, or about to be, due now. Otherwise it would wait until the clock has caught up."""
     keys = ports.store.scheduled_by(time_before_step + _LONGEST_RETRY_PAUSE, _ALL)
-    for some in chunks((key for key in keys if prefix_of(key) not in _EXPIRE_WHEN_DUE), MAX_WRITES):
+    movable = (key for key in keys if (kind := ports.registry.kind_of(key)) and not kind.expires)
+    for some in chunks(movable, MAX_WRITES):
         retry_on_conflict(partial(_make_due, ports, some))
 
 

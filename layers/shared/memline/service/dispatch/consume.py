@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,47 +12,31 @@ from memline.domain.errors import ConflictError, InvalidInputError, MemlineError
 from memline.domain.values import dump_json, load_json
 from memline.ports import Ports
 from memline.ports.queue import LAST_DELIVERY, MAX_DELIVERIES, QueueMessage
-from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, Write, get_one, revision_of
+from memline.ports.store import Key
 from memline.service.agents.inputs import take_input
-from memline.service.agents.loop import NoModelHereError, run_agent
-from memline.service.contexts.summaries import run_summary
+from memline.service.agents.loop import NoModelHereError
 from memline.service.documents.documents import take_document_event
-from memline.service.documents.ingestion import run_ingestion
 from memline.service.events.events import failed_event_message, is_readers, open_event
 from memline.service.memories.add import add_memories
 from memline.service.memories.forget import forget_memories
 from memline.service.queries.query_results import query_to_keep
 from memline.service.reporting import reportable
+from memline.service.storage.events import Attachment, end_event, refuse_event
 from memline.service.storage.idempotency import (
-    KEPT,
     EventState,
     Idempotency,
-    IdempotencyRecord,
-    event_key,
-    put_idempotency_record,
 )
 from memline.service.storage.jobs import queue_job
 from memline.service.storage.keys import Prefix
-from memline.service.storage.logs import clear_log
 from memline.service.storage.spaces import Space, find_space, open_space
 from memline.service.storage.transactions import retry_on_conflict
-from memline.service.storage.webhooks import announce_deliveries, event_deliveries
-from memline.service.upkeep.erase import run_erasure
-from memline.service.webhooks.deliveries import run_delivery
+from memline.service.storage.webhooks import announce_deliveries
 from memline.wire.events import AddEvent, AgentEvent, AnyEvent, DocumentEvent, Event, QueryEvent
 from memline.wire.fields import check_name
 from memline.wire.problems import to_problem, validate
 
 _EVENT: TypeAdapter[AnyEvent] = TypeAdapter(Event)
-_JOBS: dict[str, Callable[[Ports, Key, Callable[[], bool]], bool]] = {
-    Prefix.ERASURE: run_erasure,
-    Prefix.LOG: clear_log,
-    Prefix.INGESTION: run_ingestion,
-    Prefix.RUN: run_agent,
-    Prefix.SUMMARY_JOB: run_summary,
-    Prefix.DELIVERY: run_delivery,
-}
-_JOB_KEY = re.compile(rf"[{''.join(_JOBS)}]\|[0-9a-f]{{32}} [0-9a-f-]{{1,32}}")
+_JOB_KEY = re.compile(r"\w\|[0-9a-f]{32} [0-9a-f-]{1,32}")
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +46,7 @@ def consume_event(ports: Ports, queue_message: QueueMessage) -> None:
     message: Any = None
     try:
         message = load_json(queue_message.body)
-        if job := _job(message):
+        if (job := _job_key(message)) and (kind := ports.registry.kind_of(job)) and kind.job:
             return queue_job(ports, job)
         match message:
             case {"retry": [tenant, event_id]}:
@@ -89,23 +72,24 @@ def read_event(message: Any) -> tuple[str, AnyEvent]:
 
 def is_internal(message: Any) -> bool:
     """Whether it only points to a job or to a parked event, which have their own times."""
-    return bool(_job(message)) or (isinstance(message, dict) and message.keys() == {"retry"})
+    return bool(_job_key(message)) or (isinstance(message, dict) and message.keys() == {"retry"})
 
 
 def consume_job(ports: Ports, queue_message: QueueMessage, should_stop: Callable[[], bool]) -> None:
-    job = _job(load_json(queue_message.body))
-    if job is None:
+    key = _job_key(load_json(queue_message.body))
+    kind = ports.registry.kind_of(key) if key else None
+    if not (key and kind and kind.job):
         return ports.queue.reject(queue_message, "not a job")
     try:
-        if not _JOBS[job.partition[0]](ports, job, should_stop):
-            queue_job(ports, job)
+        if not kind.job.run(ports, key, should_stop):
+            queue_job(ports, key)
     except NoModelHereError:
         if queue_message.attempt < MAX_DELIVERIES:  # After that, the sweeper brings it up again.
             raise
     return None
 
 
-def _job(message: Any) -> Key | None:
+def _job_key(message: Any) -> Key | None:
     match message:
         case {"job": [str(partition), str(sort)]} if _JOB_KEY.fullmatch(f"{partition} {sort}"):
             return Key(partition, sort)
@@ -120,7 +104,7 @@ def _act(
             raise UnavailableError("its worker timed out or stopped on every try")
         result = _result(ports, space, event_id, event, idempotency)
     except (InvalidInputError, ConflictError, NotFoundError) as error:
-        _finish(ports, space, event_id, idempotency, error)
+        _finish(ports, space, event_id, event, error=error)
     except Exception as error:
         if queue_message.attempt < MAX_DELIVERIES:
             raise
@@ -131,10 +115,11 @@ def _act(
             open_space(
                 ports.store, space, lambda now: now if now.erased_since(idempotency.at) else now.created(idempotency.at)
             )
-        _finish(ports, space, event_id, idempotency, cause, (Prefix.FAILED_EVENT, queue_message.body.encode()))
+        kept = Attachment(Prefix.FAILED_EVENT, queue_message.body.encode())
+        _finish(ports, space, event_id, event, error=cause, attachment=kept)
     else:
         if result is not None:
-            _finish(ports, space, event_id, idempotency, None, (Prefix.RESULT, dump_json(result)))
+            _finish(ports, space, event_id, event, attachment=Attachment(Prefix.RESULT, dump_json(result)))
 
 
 def _result(
@@ -157,33 +142,21 @@ def _finish(
     ports: Ports,
     space: Space,
     event_id: str,
-    idempotency: Idempotency,
-    error: MemlineError | None,
-    attachment: tuple[Prefix, bytes] | None = None,
+    event: AnyEvent,
+    *,
+    error: MemlineError | None = None,
+    attachment: Attachment | None = None,
 ) -> None:
     if error:
         logger.warning("An event failed: %s", error.code)
 
     def attempt() -> None:
-        state = idempotency.record.event
-        if state is None or state.status != "queued":
-            return
-        failed_event_key = space.scope.key(Prefix.FAILED_EVENT, event_id)
-        failed_event = get_one(ports.store, failed_event_key) if state.generation == space.generation else None
-        writes: dict[Key, Write] = (
-            {failed_event_key: Delete(failed_event_key, failed_event.revision)} if failed_event else {}
-        )
-        if attachment:
-            key = space.scope.key(attachment[0], event_id)
-            # The id may have been used before, longer ago than the ledger remembers.
-            writes[key] = Put(
-                key, attachment[1], revision_of(get_one(ports.store, key)), scheduled_at=ports.clock.now() + KEPT
-            )
-        outcome = {"status": "failed", "error": to_problem(error)} if error else {"status": "done"}
-        state = state.model_copy(update={**outcome, "generation": space.generation})
-        deliveries = event_deliveries(ports, space.scope, event_id, state)
-        idempotency.commit([*writes.values(), *deliveries], event=state)
-        announce_deliveries(ports, deliveries)
+        scope = space.scope
+        if writes := end_event(
+            ports, scope, event_id, event.type, error=error, attachment=attachment, only_if_queued=True
+        ):
+            ports.store.commit(writes)
+            announce_deliveries(ports, writes)
 
     retry_on_conflict(attempt)
 
@@ -199,14 +172,7 @@ def _refuse(ports: Ports, queue_message: QueueMessage, message: Any, error: Meml
         type=name_or_none(message.get("type")), space=name_or_none(message.get("space")), status="failed", error=problem
     )
     event_id = name_or_none(message.get("event_id")) or queue_message.id
-    scope = find_space(ports.store, tenant, state.space).scope if state.space else None
-    deliveries = event_deliveries(ports, scope, event_id, state) if scope else []
-    with suppress(ContentionError):  # The id belongs to an earlier event, whose status stands.
-        record = IdempotencyRecord(fingerprint="", at=queue_message.arrived_at, event=state)
-        ports.store.commit(
-            [put_idempotency_record(event_key(tenant, event_id), record, ABSENT, ports.clock.now()), *deliveries]
-        )
-        announce_deliveries(ports, deliveries)
+    refuse_event(ports, tenant, event_id, state, queue_message.arrived_at)
 
 
 def name_or_none(value: Any) -> str | None:

@@ -6,7 +6,7 @@ from itertools import islice
 from memline.domain.digest import digest
 from memline.domain.errors import NotFoundError
 from memline.ports import Ports
-from memline.ports.store import ABSENT, Delete, Key, Write, get_one, revision_of
+from memline.ports.store import ABSENT, Delete, Key, Write, get_one
 from memline.service.cursors import from_cursor, to_cursor
 from memline.service.documents.document_heads import (
     DocumentHead,
@@ -17,14 +17,12 @@ from memline.service.documents.document_heads import (
 )
 from memline.service.documents.ingestion import Ingestion, check_sha256
 from memline.service.files.files import File, read_range, stage_bytes
+from memline.service.storage.events import end_event, start_event
 from memline.service.storage.idempotency import (
     Checkpoint,
     EventState,
     Idempotency,
-    IdempotencyRecord,
     Step,
-    event_key,
-    put_idempotency_record,
 )
 from memline.service.storage.jobs import announce
 from memline.service.storage.keys import Prefix
@@ -32,7 +30,7 @@ from memline.service.storage.logs import attach_log
 from memline.service.storage.new_memories import checked_for_text
 from memline.service.storage.spaces import Space, open_space
 from memline.service.storage.transactions import retry_on_conflict
-from memline.service.storage.webhooks import announce_deliveries, event_deliveries
+from memline.service.storage.webhooks import announce_deliveries
 from memline.service.threads.threads import clear_released
 from memline.wire.documents import (
     DocumentAccepted,
@@ -56,27 +54,20 @@ def put_document(
     """Store the file durably and start a job that reads it. Until that is done, the old version stands."""
     upload = request.upload
     event_id = digest(space.tenant, space.name, name, upload.id) if upload else idempotency.derived_id("document")
-    intake, deliveries = _Intake(ports, space, name, request, idempotency, event_id), list[Write]()
+    intake, status = _Intake(ports, space, name, request, idempotency, event_id), list[Write]()
 
     def step() -> Step:
         writes, progress = intake.step(upload, request.sha256)
         if progress.get("staged"):
             return writes, progress
-        event = EventState(type="document", space=space.name, receipt=progress.get("result"))
-        event.status = "done" if event.receipt else "queued"
-        key, record = (
-            event_key(space.tenant, event_id),
-            IdempotencyRecord(fingerprint="document", at=idempotency.at, event=event),
-        )
-        deliveries[:] = event_deliveries(ports, space.scope, event_id, event) if event.receipt else []
-        return [
-            *writes,
-            put_idempotency_record(key, record, revision_of(get_one(ports.store, key)), ports.clock.now()),
-            *deliveries,
-        ], progress
+        if result := progress.get("result"):
+            status[:] = end_event(ports, space.scope, event_id, "document", receipt=result)
+        else:
+            status[:] = [start_event(ports, space.tenant, event_id, EventState(type="document", space=space.name))]
+        return [*writes, *status], progress
 
     intake.follow_up(progress := idempotency.once(step))
-    announce_deliveries(ports, deliveries)
+    announce_deliveries(ports, status)
     return DocumentAccepted(event_id=event_id, staged=progress.get("staged"))
 
 

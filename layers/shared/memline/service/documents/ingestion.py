@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from itertools import islice
 
-from memline.adapters.parsers import find_format, parse
 from memline.domain import limits
 from memline.domain.digest import digest
 from memline.domain.errors import ConfigurationError, InvalidInputError, MemlineError, over_limit
@@ -19,7 +18,7 @@ from memline.ports.store import Delete, Key, Put, Write, get_one
 from memline.service.documents.document_heads import DocumentHead, DocumentVersion, load_head, switch
 from memline.service.reporting import reportable
 from memline.service.storage.codec import Stored
-from memline.service.storage.events import outcome_writes
+from memline.service.storage.events import end_event
 from memline.service.storage.idempotency import STEP_WRITES
 from memline.service.storage.keys import Prefix, Scope, chunk_id, partition
 from memline.service.storage.logs import (
@@ -155,8 +154,8 @@ class _IngestionRun:
         check_sha256(edition.sha256, sha256 := hashlib.sha256(data).hexdigest())
         if head.current and head.current.repeats(sha256, options):
             return head.current
-        format = options.format or find_format(data, options.filename)
-        parsed, spans = parse(data, format, self._pause), []
+        format = options.format or ports.parser.find_format(data, options.filename)
+        parsed, spans = ports.parser.parse(data, format, self._pause), []
         cut = chunk(parsed, options.chunk_size, options.chunk_overlap, ports.embedder.split)
         for span in islice(cut, limits.DOCUMENT_CHUNKS + 1):
             self._pause()
@@ -212,7 +211,7 @@ class _IngestionRun:
                 result = new.result("unchanged")
             writes += switch(job.scope, old.name or "", old, new, now)
             replaced = old.released_by(new)
-        writes += outcome_writes(self._ports, job.scope, job.event_id, "document", error, receipt=result.model_dump())
+        writes += end_event(self._ports, job.scope, job.event_id, "document", error=error, receipt=result.model_dump())
         store.commit([*writes, *(release_log(job.scope, log_id, now) for log_id in unused)])
         announce_deliveries(self._ports, writes)
         return [*unused, *replaced]

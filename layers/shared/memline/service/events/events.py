@@ -10,28 +10,24 @@ from memline.domain.errors import ConflictError, NotFoundError, TooLargeError
 from memline.domain.time import to_micros
 from memline.domain.values import dump_json
 from memline.ports import Ports
-from memline.ports.store import Item, get_one
 from memline.service.access import Access
 from memline.service.agents.inputs import resume_turn
-from memline.service.agents.state import Failed
 from memline.service.agents.turn_log import read_turn
+from memline.service.event_outcomes import event_outcome, find_event, read_attachment
 from memline.service.queries.query_results import read_result
 from memline.service.storage.idempotency import (
     EventState,
     Idempotency,
-    IdempotencyRecord,
     event_id_for,
     event_key,
     put_idempotency_record,
 )
 from memline.service.storage.keys import Prefix
-from memline.service.storage.logs import LogEntry
 from memline.service.storage.queue_messages import deduplication_id, group_id
-from memline.service.storage.spaces import Space, find_space
-from memline.service.storage.transactions import read_until_whole, retry_on_conflict
+from memline.service.storage.spaces import find_space
+from memline.service.storage.transactions import retry_on_conflict
 from memline.service.storage.turns import TurnSpan
 from memline.wire.events import Accepted, AnyEvent, EventStatus
-from memline.wire.problems import to_problem
 
 _READERS_PREFIX = "ro-"
 
@@ -93,56 +89,6 @@ def submit_event(ports: Ports, access: Access, event: AnyEvent, idempotency_key:
     return Accepted(event_id=event.event_id or event_id)
 
 
-def _find(ports: Ports, access: Access, event_id: str) -> tuple[Item, IdempotencyRecord, EventState]:
-    item = get_one(ports.store, event_key(access.tenant, event_id))
-    record = IdempotencyRecord.decode(item.body) if item else None
-    if not (item and record and record.event and access.covers(record.event.space)):
-        raise NotFoundError("there is no such event; events are kept for 15 days")
-    return item, record, record.event
-
-
-def _attached_kind(state: EventState) -> Prefix | None:
-    """Return what is kept beside an event that has ended so. One that was refused as invalid has nothing."""
-    if state.status == "done":
-        return None if state.receipt else Prefix.RESULT
-    if state.error and (state.type == "agent" or state.error["status"] >= 429):
-        return Prefix.FAILED_EVENT
-    return None
-
-
-def _attachment(
-    ports: Ports, tenant: str, event_id: str, state: EventState, kind: Prefix
-) -> tuple[Space, bytes] | None:
-    """Results and parked messages are kept in their space, so that they go when it is erased."""
-    if state.space is None or state.generation is None:
-        return None
-    space = find_space(ports.store, tenant, state.space)
-    if space.generation != state.generation:
-        return None
-    # The status and its attachment are one commit, and either may show first.
-    expected = kind == _attached_kind(state)
-    key = space.scope.key(kind, event_id)
-    item = read_until_whole(lambda: get_one(ports.store, key), lambda found: bool(found) or not expected)
-    return (space, item.body) if item else None
-
-
-def event_outcome(ports: Ports, access: Access, event_id: str) -> tuple[EventState, tuple[Space, bytes] | None]:
-    """Return an event's state, and the result that is kept for it."""
-    _, record, state = _find(ports, access, event_id)
-    if state.status == "done":
-        return state, _attachment(ports, access.tenant, event_id, state, Prefix.RESULT)
-    if "run" not in record.progress or state.space is None:
-        return state, None
-    if state.error and (failed_event := _attachment(ports, access.tenant, event_id, state, Prefix.FAILED_EVENT)):
-        key = Failed.decode(failed_event[1]).reason_key(failed_event[0].scope, event_id)
-        expected = state.error.get("code") in ("model_refused", "context_too_long")
-        reason = read_until_whole(lambda: get_one(ports.store, key), lambda found: bool(found) or not expected)
-        state.error |= {"reason": LogEntry.of(reason).payload.decode()} if reason else {}
-    elif not state.error and find_space(ports.store, access.tenant, state.space).generation != state.generation:
-        state.status, state.error = "failed", to_problem(NotFoundError("the agent's space has been erased"))
-    return state, None
-
-
 def event_status(ports: Ports, access: Access, event_id: str) -> EventStatus:
     state, kept = event_outcome(ports, access, _stored_id(ports, access, event_id))
     result: Any = json.loads(kept[1]) if kept else state.receipt
@@ -162,15 +108,15 @@ def retry_event(ports: Ports, access: Access, event_id: str) -> Accepted:
 
 
 def _retry(ports: Ports, access: Access, event_id: str) -> None:
-    _, found, first = _find(ports, access, event_id)
+    _, found, first = find_event(ports, access, event_id)
     access.check(first.space, writing=not (first.type == "query" and is_readers(event_id)))
     if "run" in found.progress and first.space:  # An agent has taken it.
         resume_turn(ports, find_space(ports.store, access.tenant, first.space).scope, event_id)
         return
 
     def requeue() -> EventState:
-        item, record, state = _find(ports, access, event_id)
-        if state.status != "done" and not _attachment(ports, access.tenant, event_id, state, Prefix.FAILED_EVENT):
+        item, record, state = find_event(ports, access, event_id)
+        if state.status != "done" and not read_attachment(ports, access.tenant, event_id, state, Prefix.FAILED_EVENT):
             raise ConflictError("this event is not kept for a retry; send it, or a corrected one", code="not_retryable")
         if state.status == "failed":
             record.event = state.model_copy(update={"status": "queued", "error": None})
@@ -188,10 +134,10 @@ def _retry(ports: Ports, access: Access, event_id: str) -> None:
 def failed_event_message(ports: Ports, tenant: str, event_id: str) -> str | None:
     """Return the message that a retry stands for, unless it has succeeded or been erased since."""
     try:
-        _, record, state = _find(ports, Access(tenant), event_id)
+        _, record, state = find_event(ports, Access(tenant), event_id)
     except NotFoundError:
         return None
     failed_event = (
-        None if "run" in record.progress else _attachment(ports, tenant, event_id, state, Prefix.FAILED_EVENT)
+        None if "run" in record.progress else read_attachment(ports, tenant, event_id, state, Prefix.FAILED_EVENT)
     )
     return failed_event[1].decode() if failed_event else None

@@ -5,20 +5,33 @@ from itertools import islice
 
 from memline.domain.errors import UnavailableError
 from memline.domain.filters.syntax import parse_filter
+from memline.domain.time import DAY
 from memline.domain.vectors import cosines, unit
 from memline.ports import Ports
+from memline.ports.store import Delete, Item
 from memline.service.cursors import from_cursor, to_cursor
 from memline.service.indexing.embedding import InlineEmbedding, embed_query, lacks_vectors
 from memline.service.storage.idempotency import STEP_WRITES, Checkpoint, Idempotency, Step
 from memline.service.storage.keys import Prefix
-from memline.service.storage.memories import Embedded, StoredRecord, load_embedded, load_records, rewrite, walk
-from memline.service.storage.spaces import Space
+from memline.service.storage.memories import (
+    SCOPE_JSON,
+    Embedded,
+    StoredRecord,
+    listed_ref,
+    load_embedded,
+    load_records,
+    rewrite,
+    walk,
+)
+from memline.service.storage.spaces import Space, current_spaces
 from memline.wire.memories import ForgetRequest, Forgotten, SimilarTo
 
 _PER_TRANSACTION = STEP_WRITES // 4
 _EXAMINED_PER_STEP = 100
 _STEPS_PER_CALL = 20
 _IDS_SHOWN = 2000
+_EXPIRED_TOMBSTONES_KEPT = 30 * DAY
+"""Longer than any queue keeps a message. The tombstone of a forget is kept until its space is erased."""
 
 Judge = Callable[[Sequence[str]], list[tuple[StoredRecord, bool | None]]]
 """Loads records and says which match, with None for "cannot tell". It may stop early, but not before the first."""
@@ -41,6 +54,18 @@ def forget_memories(
         next=to_cursor("forget", progress.get("position")),
         ids=forgetter.spared[:_IDS_SHOWN] if request.dry_run else None,
     )
+
+
+def expire_memory(ports: Ports, listing: Item) -> None:
+    """Forget the memory whose listing item has reached its scheduled time, which is the memory's `expires_at`."""
+    scope, now = SCOPE_JSON.validate_json(listing.body), ports.clock.now()
+    space = current_spaces(ports.store, {scope}).get(scope)
+    (old,) = load_records(ports.store, scope, [listed_ref(listing.key)])
+    if space is None:
+        ports.store.commit([Delete(listing.key, listing.revision)])
+    elif old.memory and not old.alive(now):
+        keep_until = now + _EXPIRED_TOMBSTONES_KEPT
+        ports.store.commit(rewrite(space, old, old.tombstone(old.at, now), now, keep_until=keep_until))
 
 
 class _Forgetter:

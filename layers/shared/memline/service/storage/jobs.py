@@ -1,4 +1,4 @@
-"""Tells the right worker of a job. If the message is lost, the sweeper finds the job in the store."""
+"""Tells a worker of a stored job. The message only holds the job's key, and if it is lost the sweeper sends another."""
 
 import logging
 
@@ -6,41 +6,42 @@ from memline.domain.digest import digest
 from memline.domain.errors import UnavailableError
 from memline.domain.time import MINUTE
 from memline.ports import Ports
-from memline.ports.queue import QueueName
-from memline.ports.store import Key
-from memline.service.storage.keys import Prefix, prefix_of
+from memline.ports.store import Item, Key, Put
 from memline.service.storage.queue_messages import send_job
 
 RETRY_AFTER = 2 * MINUTE
-
-WEBHOOKS_AT_ONCE = 8
-"""So that receivers that do not answer cannot take up the workers that agents need."""
-
-_LANES: dict[Prefix, QueueName] = {
-    Prefix.INGESTION: "documents",  # Only its function has the parsers.
-    **dict.fromkeys((Prefix.RUN, Prefix.SUMMARY_JOB, Prefix.DELIVERY), "agents"),
-}
+"""How long the sweeper waits before it queues an unfinished job again."""
 
 logger = logging.getLogger(__name__)
 
 
-def queue_job(ports: Ports, job: Key) -> None:
-    send_job(ports.queue, _LANES.get(prefix_of(job), "jobs"), job, _group(job))
-
-
-def _group(job: Key) -> str:
-    """Jobs of one group run one at a time."""
-    match prefix_of(job):
-        case Prefix.RUN | Prefix.SUMMARY_JOB:
-            return digest(*job)
-        case Prefix.DELIVERY:
-            return f"webhooks-{int(digest(job.partition), 16) % WEBHOOKS_AT_ONCE}"
-    return job.partition
+def queue_job(ports: Ports, key: Key) -> None:
+    kind = ports.registry.kind_of(key)
+    assert kind is not None
+    assert kind.job is not None
+    send_job(ports.queue, kind.job.queue_name, key, kind.job.group(key))
 
 
 def announce(ports: Ports, *jobs: Key) -> None:
+    """Queue jobs that have just been committed. An outage of the queue only delays them, so it is no error."""
     try:
         for job in jobs:
             queue_job(ports, job)
     except UnavailableError as error:
         logger.warning("A job waits for the sweeper: %s", error)
+
+
+def own_group(key: Key) -> str:
+    """Return a queue group for this job alone, so that it waits for no other."""
+    return digest(*key)
+
+
+def reschedule(ports: Ports, job: Item) -> None:
+    """Have the sweeper look at the job again later."""
+    ports.store.commit([Put(job.key, job.body, job.revision, scheduled_at=ports.clock.now() + RETRY_AFTER)])
+
+
+def requeue(ports: Ports, job: Item) -> None:
+    """Queue a job again that is still unfinished at its scheduled time."""
+    reschedule(ports, job)
+    announce(ports, job.key)

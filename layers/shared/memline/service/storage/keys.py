@@ -47,19 +47,6 @@ class Prefix(StrEnum):
     DELIVERY = "D"
 
 
-_OUTLIVE_ERASE = (
-    Prefix.DEPLOYMENT,
-    Prefix.API_KEY,
-    Prefix.SPACE,
-    Prefix.REQUEST,
-    Prefix.EVENT,
-    Prefix.ERASURE,
-    Prefix.INGESTION,
-    Prefix.WEBHOOKS,
-)
-ERASED_PREFIXES = tuple(kind for kind in Prefix if kind not in _OUTLIVE_ERASE)
-
-
 @dataclass(frozen=True)
 class Scope:
     """One generation of one tenant's space. An erase starts the next generation."""
@@ -72,11 +59,11 @@ class Scope:
     def id(self) -> str:
         return digest(self.tenant, self.space, self.generation)
 
-    def partition(self, kind: Prefix) -> str:
-        return f"{kind}|{self.id}"
+    def partition(self, prefix: str) -> str:
+        return f"{prefix}|{self.id}"
 
-    def key(self, kind: Prefix, sort: str) -> Key:
-        return Key(self.partition(kind), sort)
+    def key(self, prefix: str, sort: str) -> Key:
+        return Key(self.partition(prefix), sort)
 
     def ref(self, memory_id: str) -> str:
         """Return what stands for a memory's id in keys, tombstones and the index.
@@ -104,12 +91,12 @@ def message_id(thread: str, log_id: str, position: int) -> str:
     return f"thread/{thread}/{log_id}/{position}"
 
 
-def partition(kind: Prefix, *owner: str) -> str:
-    return f"{kind}|{digest(*owner)}"
+def partition(prefix: str, *owner: str) -> str:
+    return f"{prefix}|{digest(*owner)}"
 
 
-def prefix_of(key: Key) -> Prefix:
-    return Prefix(key.partition.partition("|")[0])
+def prefix_of(key: Key) -> str:
+    return key.partition.partition("|")[0]
 
 
 def sortable(micros: int) -> str:

@@ -30,7 +30,7 @@ from memline.ports.store import (
 )
 from memline.service.storage.codec import Stored
 from memline.service.storage.heads import LogState
-from memline.service.storage.jobs import announce
+from memline.service.storage.jobs import RETRY_AFTER, announce
 from memline.service.storage.keys import Prefix, Scope, prefix_of
 from memline.service.storage.memories import load_message_records, release
 from memline.service.storage.spaces import Space, current_spaces
@@ -176,8 +176,11 @@ def release_log(scope: Scope, log_id: str, now: int) -> Put:
     return LogState(scope=scope, released=True).put(log_id, ANY, now + 5 * SECOND)
 
 
-def released(state: Item) -> bytes:
-    return LogState.decode(state.body).model_copy(update={"released": True}).encode()
+def abandon_log(ports: Ports, item: Item) -> None:
+    """Have a log cleared that has reached its scheduled time: it was released, or its upload was never finished."""
+    state = LogState.decode(item.body).model_copy(update={"released": True})
+    ports.store.commit([state.put(item.key.sort, item.revision, ports.clock.now() + RETRY_AFTER)])
+    announce(ports, item.key)
 
 
 def clear_soon(ports: Ports, scope: Scope, log_ids: Sequence[str]) -> None:

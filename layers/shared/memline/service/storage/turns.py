@@ -2,7 +2,11 @@
 
 from pydantic import Field
 
+from memline.domain.digest import digest
+from memline.ports.store import Key
 from memline.service.storage.codec import Stored
+from memline.service.storage.keys import Scope
+from memline.service.storage.logs import log_entry_key
 from memline.wire.agents import StopReason
 
 
@@ -16,3 +20,14 @@ class TurnSpan(Stored):
     by_user: bool
     """Whether someone is waiting for an answer, so that a reply with no tool call counts as said."""
     stop_reason: StopReason | None = None
+
+
+class FailedTurn(Stored):
+    """Kept in the space, for a retry."""
+
+    run: str
+    span: TurnSpan
+
+    def reason_key(self, scope: Scope, event_id: str) -> Key:
+        """The provider's reason may quote the conversation, so it is a piece of the thread, and goes with that."""
+        return log_entry_key(scope, self.span.log_id, f"reason-{digest(event_id)}")

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, NotFoundError, UnavailableError
 from memline.domain.time import MINUTE, SECOND, from_micros
 from memline.domain.values import dump_json
@@ -13,7 +14,7 @@ from memline.ports import Ports
 from memline.ports.store import ContentionError, Delete, Item, Key, get_one
 from memline.service.agents.turn_log import read_turn
 from memline.service.cursors import from_cursor, take_page
-from memline.service.storage.jobs import announce
+from memline.service.storage.jobs import announce, requeue
 from memline.service.storage.keys import Prefix
 from memline.service.storage.spaces import Space, find_space
 from memline.service.storage.transactions import retry_on_conflict
@@ -29,6 +30,8 @@ from memline.wire.webhooks import Delivery, DeliveryPage
 PAUSES = (5 * SECOND, MINUTE, 5 * MINUTE, 30 * MINUTE, 120 * MINUTE, 300 * MINUTE, 600 * MINUTE)
 """Between the attempts."""
 
+WEBHOOKS_AT_ONCE = 8
+"""So that receivers that do not answer cannot take up the workers that agents need."""
 _GONE = 410
 
 
@@ -88,8 +91,16 @@ def _post(ports: Ports, webhook: StoredWebhook, id: str, payload: dict[str, Any]
     return status, None if 200 <= status < 300 else f"it answered {status}"
 
 
-def is_given_up(item: Item) -> bool:
-    return PendingDelivery.decode(item.body).next_at is None
+def retry_or_drop_delivery(ports: Ports, item: Item) -> None:
+    """Queue a delivery's next attempt, or delete one that was given up and has been kept long enough."""
+    if PendingDelivery.decode(item.body).next_at is None:
+        ports.store.commit([Delete(item.key, item.revision)])
+    else:
+        requeue(ports, item)
+
+
+def delivery_group(key: Key) -> str:
+    return f"webhooks-{int(digest(key.partition), 16) % WEBHOOKS_AT_ONCE}"
 
 
 def _described(ports: Ports, key: Key, delivery: PendingDelivery) -> Delivery:

@@ -1,4 +1,4 @@
-"""Everything that an export holds, in its order. A new kind needs a module, and a place here."""
+"""Everything that an export holds, in its order. `items` covers any new kind that the service registers."""
 
 from memline.client.transfer.kinds import (
     agents,
@@ -8,6 +8,7 @@ from memline.client.transfer.kinds import (
     deliveries,
     documents,
     files,
+    items,
     memories,
     spaces,
     threads,
@@ -15,5 +16,17 @@ from memline.client.transfer.kinds import (
 
 KINDS = {
     module.KIND.record: module.KIND
-    for module in (spaces, memories, threads, files, counters, documents, blocks, agents, deliveries, conversations)
+    for module in (
+        spaces,
+        memories,
+        threads,
+        files,
+        counters,
+        documents,
+        blocks,
+        agents,
+        items,
+        deliveries,
+        conversations,
+    )
 }

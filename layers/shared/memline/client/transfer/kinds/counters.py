@@ -1,4 +1,4 @@
-"""Counters. This kind needs no route of its own, and is the one to copy for a new kind."""
+"""Counters, which are exported and imported through their ordinary routes."""
 
 from collections.abc import Iterator
 
