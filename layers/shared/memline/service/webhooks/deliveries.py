@@ -1,10 +1,10 @@
 """Webhook deliveries. Each commits with what it tells of, and holds no text: that is read when it is sent."""
 
-import base64
-import hmac
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+
+import standardwebhooks
 
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, NotFoundError, UnavailableError
@@ -24,7 +24,6 @@ from memline.service.storage.webhooks import (
     is_subscribed,
     webhooks_of,
 )
-from memline.service.webhooks.webhooks import SECRET_PREFIX
 from memline.wire.webhooks import Delivery, DeliveryPage
 
 PAUSES = (5 * SECOND, MINUTE, 5 * MINUTE, 30 * MINUTE, 120 * MINUTE, 300 * MINUTE, 600 * MINUTE)
@@ -80,10 +79,9 @@ def run_delivery(ports: Ports, key: Key, _: Callable[[], bool]) -> bool:
 
 def _post(ports: Ports, webhook: StoredWebhook, id: str, payload: dict[str, Any]) -> tuple[int | None, str | None]:
     """Sign as Standard Webhooks says. Return the status, and what went wrong."""
-    body, time = dump_json(payload), ports.clock.now() // SECOND
-    secret = base64.b64decode(webhook.secret.removeprefix(SECRET_PREFIX))
-    signature = base64.b64encode(hmac.digest(secret, f"{id}.{time}.".encode() + body, "sha256")).decode()
-    headers = {"webhook-id": id, "webhook-timestamp": str(time), "webhook-signature": f"v1,{signature}"}
+    body, now = dump_json(payload), ports.clock.now()
+    signature = standardwebhooks.Webhook(webhook.secret).sign(id, from_micros(now), body)
+    headers = {"webhook-id": id, "webhook-timestamp": str(now // SECOND), "webhook-signature": signature}
     try:
         status = ports.webhook_sender.post(webhook.url, {**headers, "Content-Type": "application/json"}, body)
     except (InvalidInputError, UnavailableError) as error:
