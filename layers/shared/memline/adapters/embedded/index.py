@@ -3,10 +3,11 @@
 import json
 import sqlite3
 import threading
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+
+from cachetools import LRUCache
 
 from memline.adapters.embedded.columns import FieldReader
 from memline.adapters.embedded.database import WANT_SCRUB, Database
@@ -38,7 +39,10 @@ class SqliteIndex:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._tables: OrderedDict[IndexPartition, Table] = OrderedDict()
+        # A table that is larger than the whole budget is still kept, alone.
+        self._tables: LRUCache[IndexPartition, Table] = LRUCache(
+            _RESIDENT_BYTES, getsizeof=lambda table: min(table.size, _RESIDENT_BYTES)
+        )
         self._lock = threading.Lock()
 
     def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
@@ -80,7 +84,7 @@ class SqliteIndex:
                 table.put(seq, ref, entry and IndexEntry.unpack(entry))
             yield table, partial(_fields, connection, index_partition)
         if table.size != size:
-            self._evict()
+            self._measure_again(index_partition, table)
 
     def purge(self, index_partition: IndexPartition) -> None:
         size = "coalesce(length(entry) + length(fields), 0)"
@@ -107,17 +111,16 @@ class SqliteIndex:
 
     def _table(self, index_partition: IndexPartition) -> Table:
         with self._lock:
-            table = self._tables.pop(index_partition, None)
-            self._tables[index_partition] = table = (
-                Table(index_partition.width) if table is None or table.mostly_dead else table
-            )
+            table = self._tables.get(index_partition)
+            if table is None or table.mostly_dead:
+                table = self._tables[index_partition] = Table(index_partition.width)
             return table
 
-    def _evict(self) -> None:
+    def _measure_again(self, index_partition: IndexPartition, table: Table) -> None:
+        """The cache reads a table's size only when the table is stored, and evicts others then."""
         with self._lock:
-            resident = sum(table.size for table in self._tables.values())
-            while resident > _RESIDENT_BYTES and len(self._tables) > 1:
-                resident -= self._tables.popitem(last=False)[1].size
+            if self._tables.get(index_partition) is table:
+                self._tables[index_partition] = table
 
 
 def _fields(

@@ -3,10 +3,10 @@
 import random
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from cachetools import LRUCache
 
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, UnavailableError
@@ -37,9 +37,8 @@ class CachingRetryingEmbedder:
         )
         self.split = model.split
         self._model, self._sleep = model, sleep
-        self._cache: OrderedDict[str, Vectors] = OrderedDict()
+        self._cache: LRUCache[str, Vectors] = LRUCache(max(cache_bytes // (4 * model.width), 1))
         """By the text's hash, so that no forgotten text stays in memory."""
-        self._capacity = cache_bytes // (4 * model.width)
         self._lock = threading.Lock()
 
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
@@ -59,15 +58,11 @@ class CachingRetryingEmbedder:
 
     def _recall(self, key: str) -> Vectors | None:
         with self._lock:
-            if key in self._cache:
-                self._cache.move_to_end(key)
             return self._cache.get(key)
 
     def _remember(self, vectors: dict[str, Vectors]) -> dict[str, Vectors]:
         with self._lock:
             self._cache.update(vectors)
-            while len(self._cache) > self._capacity:
-                self._cache.popitem(last=False)
         return vectors
 
     def _call(self, passages: list[str], purpose: Purpose) -> list[Vectors]:
