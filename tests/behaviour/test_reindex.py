@@ -10,8 +10,8 @@ from memline.adapters.opensearch.mapping import FORMAT
 from memline.ports.index import Change
 from memline.service.indexing.indexer import change_of
 from memline.service.indexing.rebuild import continue_rebuild, current_rebuild, start_rebuild
-from memline.service.storage.memories import load_embedded
 from memline.service.storage.spaces import every_space, find_space
+from memline.service.storage.vectors import load_embedded
 from memline.service.upkeep.diagnosis import check_index
 from memline.settings import Settings
 from memline.wiring.aws import aws_index

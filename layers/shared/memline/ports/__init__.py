@@ -1,4 +1,4 @@
-"""What the use cases need from the world."""
+"""The interfaces through which the service reaches storage, queues and models. Adapters implement them."""
 
 from dataclasses import dataclass, field
 

@@ -12,7 +12,7 @@ class ChatRequest:
     messages: Sequence[Mapping[str, Any]]
     tools: Sequence[Mapping[str, Any]] = ()
     model: str | None = None
-    """Another of the provider's, in place of the configured one."""
+    """Another model of the same provider, to use in place of the configured one."""
     max_tokens: int | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     """Further fields of OpenAI's request, such as `temperature`."""
@@ -25,7 +25,7 @@ class Delta:
 
     text: str = ""
     call: int | None = None
-    """Which tool call the next three belong to."""
+    """The index of the tool call that `call_id`, `name` and `arguments` belong to."""
     call_id: str | None = None
     name: str | None = None
     arguments: str = ""
@@ -37,7 +37,7 @@ class ChatModel(Protocol):
     name: str
 
     def reply(self, request: ChatRequest) -> Iterator[Delta]:
-        """Raise what `model_failure` returns, at any point."""
+        """Yield the reply in parts. An error from `model_failure` may be raised at any point."""
 
 
 class ModelSetupError(UnavailableError):
@@ -47,7 +47,10 @@ class ModelSetupError(UnavailableError):
 
 
 def model_failure(provider: str, status: int, reason: str = "") -> MemlineError:
-    """The provider's `reason` can quote a user's text, so it stays out of the message, which is logged."""
+    """Return the error for a provider's HTTP status.
+
+    The provider's `reason` can quote a user's text, so it stays out of the message, which is logged.
+    """
     answered = f"{provider} answered {status}"
     if status in (408, 409, 429) or status >= 500:
         return UnavailableError(answered, code="model_unavailable")

@@ -11,16 +11,16 @@ from memline.ports.queue import QueueMessage
 @dataclass(frozen=True)
 class DeadLetter:
     queue_message: QueueMessage
-    """As it first arrived."""
+    """The message as it first arrived."""
     reason: str | None
     handle: str
 
 
 class DeadLetters(Protocol):
     def count(self) -> int:
-        """The answer may lag."""
+        """Return how many there are. The answer may lag."""
 
     def reading(self) -> AbstractContextManager[Iterator[DeadLetter]]:
-        """Yield each once. On SQS, those of one space come ten at a time, and more only as these are removed."""
+        """Yield each dead letter once. On SQS, one space's come ten at a time, and more only as those are removed."""
 
     def remove(self, letter: DeadLetter) -> None: ...

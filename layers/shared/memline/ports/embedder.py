@@ -20,9 +20,9 @@ class Embedder(Protocol):
     """Equal names promise comparable vectors."""
     width: int
     batch: int
-    """Passages in one call to the model."""
+    """How many passages one call to the model takes."""
     inline_budget: int
-    """Passages that a request may embed while its caller waits."""
+    """How many passages a request may embed while its caller waits."""
 
     def split(self, text: str) -> list[str]:
         """Return passages that each fit the model."""

@@ -6,11 +6,13 @@ from typing import Protocol
 
 @dataclass(frozen=True)
 class Dropped:
+    """A file in the inbox."""
+
     key: str
     tag: str
     """Changes with the content."""
     dropped_by: int
-    """A time at which it was there already."""
+    """A time by which the file had been dropped."""
     size: int
     content: bytes
     """Empty if it was too large to read."""
@@ -18,7 +20,7 @@ class Dropped:
 
 class Inbox(Protocol):
     def read(self, key: str, most: int) -> Dropped | None:
-        """Return the file, unless it has gone."""
+        """Return the file, or None if it has gone. The content of one over `most` bytes is not read."""
 
     def remove(self, file: Dropped) -> None:
         """Remove the file, unless another has taken its place."""

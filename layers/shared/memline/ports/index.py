@@ -1,4 +1,4 @@
-"""The search index. It is derived from the store, lags behind it, and only nominates candidates."""
+"""The search index. It is derived from the store, lags behind it, and only proposes candidates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from memline.domain.ranking.keywords import Statistics
 from memline.domain.ranking.parsed_query import ParsedQuery
 
 BY_DATE = 20
-"""Further nominees of a probe that names periods."""
+"""How many extra candidates a query gets from the periods of time that it names."""
 
 
 class IndexPartition(NamedTuple):
@@ -23,6 +23,8 @@ class IndexPartition(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
+    """A new state of one memory in the index."""
+
     index_partition: IndexPartition
     ref: str
     sequence_number: int
@@ -36,9 +38,9 @@ class IndexResult:
     entries: list[IndexEntry]
     statistics: Statistics
     exhausted: bool
-    """A higher limit would find no more."""
+    """Whether a higher limit would find no more."""
     short: bool = False
-    """An approximate search returned fewer than it should have."""
+    """Whether an approximate search returned fewer entries than it should have."""
 
 
 class Index(Protocol):
@@ -46,8 +48,9 @@ class Index(Protocol):
     """The highest `limit` that is worth asking of `search`."""
 
     def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
-        """Return once searches show the changes. One with a lower serial than the index has seen is ignored.
+        """Apply the changes, and return once searches show them.
 
+        A change with a lower sequence number than the index has seen for its memory is ignored.
         The answer has an error for each position that was not applied: `UnavailableError` if a retry may help.
         """
 
@@ -57,7 +60,7 @@ class Index(Protocol):
         """Return the best `limit` by vector and the best by keyword, among entries that may match the filter.
 
         An index that only estimates keyword scores returns up to twice as many by keyword.
-        The nearest `BY_DATE` that occurred between a period's start and its `told_by` come with them.
+        If the query names periods, the `BY_DATE` nearest entries from a period's start to its `told_by` are added.
         None means that the index has never been written to, or is lost and not yet rebuilt.
         """
 
@@ -73,9 +76,9 @@ class Index(Protocol):
         """Say why the index needs rebuilding, if it knows of a reason."""
 
     def begin_rebuild(self, started_at: int) -> int:
-        """Start an empty replacement, which gets every change from now on. Return what the next two call it by.
+        """Start an empty replacement index, and return the rebuild's id, which `refill` and `finish_rebuild` take.
 
-        Searches go on as before. A repeated call is harmless.
+        The replacement gets every change from now on, and searches go on as before. A repeated call is harmless.
         """
 
     def refill(self, rebuild: int, changes: Sequence[Change]) -> dict[int, MemlineError]:

@@ -1,4 +1,4 @@
-"""Passes what a worker is doing to the requests that wait for it in the same process. Nothing depends on it."""
+"""Passes a worker's progress to requests that wait for it in the same process. A lost update does no harm."""
 
 import threading
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ class LiveUpdates:
 
     @contextmanager
     def listening(self, topic: object, *, eager: bool) -> Iterator[SimpleQueue[Any]]:
-        """An eager listener passes each piece on as it comes."""
+        """Give a queue that receives the topic's updates. An `eager` listener streams them on to its caller."""
         listener: tuple[object, bool, SimpleQueue[Any]] = topic, eager, SimpleQueue()
         with self._lock:
             self._listeners = [*self._listeners, listener]
@@ -25,6 +25,7 @@ class LiveUpdates:
                 self._listeners = [other for other in self._listeners if other is not listener]
 
     def is_watched(self, topic: object) -> bool:
+        """Whether someone is streaming this topic, so that it is worth asking the model to stream."""
         return any(eager and wanted == topic for wanted, eager, _ in self._listeners)
 
     def tell(self, topic: object, news: object) -> None:

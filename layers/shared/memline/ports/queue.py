@@ -20,9 +20,9 @@ class QueueMessage:
     """When the broker first received it."""
     attempt: int
     source: str = ""
-    """The queue that it came from, for a broker that needs this to postpone it."""
+    """The queue that the message came from, for a broker that needs this to postpone it."""
     receipt: str = ""
-    """The broker's name for this delivery of the message, likewise."""
+    """The broker's handle for this delivery of the message, which is also needed to postpone it."""
 
 
 class Queue(Protocol):

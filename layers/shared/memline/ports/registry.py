@@ -38,6 +38,8 @@ class Exportable:
 
 @dataclass(frozen=True)
 class RecordKind:
+    """One kind of stored item, and how erase, export, the workers and the sweeper treat it."""
+
     prefix: str
     """The letter that starts the partition of its keys."""
     outlives_erase: bool = False

@@ -1,4 +1,4 @@
-"""The truth: ordered keys, opaque bodies and conditional transactions. Every resource is built on this."""
+"""The store, which is the source of truth: ordered keys, opaque bodies and conditional transactions."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ ABSENT: Final = ""
 """The revision of an item that does not exist."""
 
 ANY: Final = "*"
-"""No condition. Only for items that are always small: a large body is removed through its revision."""
+"""Expects any revision. Use it only for items that are always small: a large body is deleted through its revision."""
 
 
 class Key(NamedTuple):
@@ -43,11 +43,13 @@ class Delete:
     key: Key
     expected: str = ANY
     shred: bool = False
-    """Whether it held a caller's data, of which `tidy` should then leave no trace."""
+    """Whether the item held a caller's data, of which `tidy` must then leave no trace."""
 
 
 @dataclass(frozen=True, slots=True)
 class Check:
+    """Makes a transaction depend on an item's revision, without changing the item."""
+
     key: Key
     expected: str
 
@@ -64,7 +66,7 @@ def revision_of(item: Item | None) -> str:
 
 
 class Store(Protocol):
-    """Every read but `due` sees every commit that has returned.
+    """Every read except `scheduled_by` sees every commit that has returned.
 
     Of a commit that has not returned yet, reads may see some writes and not others. So code that finds one item and
     misses another that is written with it either reads again, or makes its own commit depend on what it missed.
@@ -85,19 +87,19 @@ class Store(Protocol):
         """Yield every item strictly between the bounds in code point order, fetching `page` at a time."""
 
     def count(self, partition: str, *, not_scheduled_by: int | None = None, at_most: int | None = None) -> int:
-        """Count the items, leaving out those that are due at the given time."""
+        """Count the items, leaving out those whose scheduled time is `not_scheduled_by` or earlier."""
 
     def commit(self, writes: Sequence[Write]) -> dict[Key, str]:
         """Apply all of the writes durably and return the new revisions, or apply none and raise."""
 
     def scheduled_by(self, now: int, limit: int) -> list[Key]:
-        """Return up to `limit` items whose time has come. The answer may lag."""
+        """Return the keys of up to `limit` items whose scheduled time has come. The answer may lag."""
 
     def purge(self, partition: str, limit: int) -> int:
         """Delete up to `limit` items and return how many. Fewer than `limit` means that nothing is left."""
 
     def tidy(self, now: int) -> None:
-        """Drop what has been kept long enough. Then leave no trace, in any file, of what was shredded or purged."""
+        """Delete items that are past their `keep_until`, and scrub every file of what was shredded or purged."""
 
 
 def get_one(store: Store, key: Key) -> Item | None:

@@ -5,9 +5,10 @@ from typing import Protocol
 
 
 class WebhookSender(Protocol):
-    """Both raise `InvalidInputError` for an address that is not allowed, and `UnavailableError` for a silent one."""
+    """Both methods raise `InvalidInputError` for a forbidden address, and `UnavailableError` if nothing answers."""
 
-    def check(self, url: str) -> None: ...
+    def check(self, url: str) -> None:
+        """Check that the address is allowed, without sending anything."""
 
     def post(self, url: str, headers: Mapping[str, str], body: bytes) -> int:
         """Return the status. A redirect is not followed."""

@@ -24,10 +24,12 @@ _KEY = re.compile(r"ml_(?P<id>[0-9a-f]{12})(?:_[0-9a-f]{48})?")
 
 @dataclass(frozen=True)
 class Access:
+    """What the holder of an API key may do."""
+
     tenant: str
     read_only: bool = False
     spaces: frozenset[str] | None = None
-    """None is every space."""
+    """The spaces that the key covers, or None for every space."""
 
     def covers(self, space: str | None) -> bool:
         return self.spaces is None or space in self.spaces
@@ -39,7 +41,7 @@ class Access:
             raise ForbiddenError("this key is read-only", code="read_only")
 
     def unnamed_space(self, *, required: bool) -> str:
-        """Return the space of a request that names none. A key for one space names that."""
+        """Return the space for a request that names none: the key's only space if it has just one, or the default."""
         if self.spaces is not None and len(self.spaces) == 1:
             return next(iter(self.spaces))
         if required:
@@ -105,7 +107,7 @@ def revoke_key(store: Store, now: int, key_or_id: str) -> ApiKey:
 
 
 def authenticate(store: Store, key: str) -> Access:
-    """Look the key up on every request, so that a revocation holds at once."""
+    """Return what the key may do. It is looked up on every request, so that a revocation holds at once."""
     record = _find(store, key)
     if record is None or not hmac.compare_digest(record.sha256, _hash(key)) or record.revoked_at:
         raise UnauthorizedError("the API key is unknown or revoked")

@@ -26,7 +26,7 @@ def chat_model(ports: Ports) -> ChatModel:
 
 
 @dataclass
-class Called:
+class ReplyCall:
     id: str
     name: str = ""
     arguments: str = ""
@@ -34,22 +34,29 @@ class Called:
 
 @dataclass
 class Reply:
+    """A model's reply, built up from its deltas."""
+
     text: str = ""
-    calls: dict[int, Called] = field(default_factory=dict)
+    calls: dict[int, ReplyCall] = field(default_factory=dict)
     finish_reason: str | None = None
     usage: Mapping[str, Any] | None = None
 
     def add(self, delta: Delta) -> Delta:
-        """Return the piece as it was taken in: with calls counted from 0, sound ids, and no lone surrogates."""
-        delta = replace(delta, text=_sound(delta.text), name=delta.name and _sound(delta.name)[:256])
+        """Add a delta to the reply, and return it cleaned: calls counted from 0, valid ids, and no lone surrogates."""
+        delta = replace(
+            delta, text=_without_surrogates(delta.text), name=delta.name and _without_surrogates(delta.name)[:256]
+        )
         self.text += delta.text
         self.finish_reason, self.usage = delta.finish_reason or self.finish_reason, delta.usage or self.usage
         if delta.call is not None:
             is_new = delta.call not in self.calls
-            call = self.calls[delta.call] = Called(self._new_id(delta.call_id)) if is_new else self.calls[delta.call]
-            call.name, call.arguments = call.name or delta.name or "", call.arguments + _sound(delta.arguments)
+            call = self.calls[delta.call] = ReplyCall(self._new_id(delta.call_id)) if is_new else self.calls[delta.call]
+            call.name, call.arguments = (
+                call.name or delta.name or "",
+                call.arguments + _without_surrogates(delta.arguments),
+            )
             place, call_id = list(self.calls).index(delta.call), call.id if is_new else None
-            delta = replace(delta, call=place, call_id=call_id, arguments=_sound(delta.arguments))
+            delta = replace(delta, call=place, call_id=call_id, arguments=_without_surrogates(delta.arguments))
         size = len(self.text) + sum(len(call.arguments) for call in self.calls.values())
         if size > limits.CONTENT_BYTES // 4 or len(self.calls) > limits.TOOL_CALLS:
             raise InvalidInputError("the model's reply is too long, or has too many tool calls", code="model_refused")
@@ -65,7 +72,7 @@ class Reply:
         return {"role": "assistant", "content": self.text}
 
 
-def _sound(text: str) -> str:
+def _without_surrogates(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 

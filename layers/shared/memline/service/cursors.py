@@ -33,7 +33,7 @@ def from_cursor(listing: str, cursor: str | None) -> str | None:
 
 
 def bad_cursor() -> InvalidInputError:
-    """For a cursor whose position its listing cannot read."""
+    """Return the error for a cursor whose position its listing cannot read."""
     return InvalidInputError("is not a cursor of this listing", code="invalid_cursor", field="cursor")
 
 

@@ -12,6 +12,8 @@ _REMOTE = ("bedrock:", "openai:")
 
 
 class Pin(Stored):
+    """The embedder that this data was created with."""
+
     setting: str
     name: str
     width: int
@@ -28,7 +30,7 @@ def pin_embedder(store: Store, embedder: Embedder, setting: str) -> None:
     def attempt() -> Pin:
         pin = pinned_embedder(store)
         if pin is None:
-            if setting.startswith(_REMOTE):  # Only a call shows a mistyped model or URL, and the pin is for good.
+            if setting.startswith(_REMOTE):  # The pin is permanent, and only a call shows a mistyped model or URL.
                 try_out(embedder)
             pin = Pin(setting=setting, name=embedder.name, width=embedder.width)
             store.commit([Put(_KEY, pin.encode(), ABSENT)])

@@ -12,7 +12,7 @@ from memline.service.storage.idempotency import (
 from memline.service.storage.keys import Prefix
 from memline.service.storage.logs import LogEntry
 from memline.service.storage.spaces import Space, find_space
-from memline.service.storage.transactions import read_until_whole
+from memline.service.storage.transactions import read_until_complete
 from memline.service.storage.turns import FailedTurn
 from memline.wire.problems import to_problem
 
@@ -26,7 +26,7 @@ def find_event(ports: Ports, access: Access, event_id: str) -> tuple[Item, Idemp
 
 
 def _attached_kind(state: EventState) -> Prefix | None:
-    """Return what is kept beside an event that has ended so. One that was refused as invalid has nothing."""
+    """Return the kind of item that is kept beside an event in this state. One refused as invalid has none."""
     if state.status == "done":
         return None if state.receipt else Prefix.RESULT
     if state.error and (state.type == "agent" or state.error["status"] >= 429):
@@ -37,7 +37,7 @@ def _attached_kind(state: EventState) -> Prefix | None:
 def read_attachment(
     ports: Ports, tenant: str, event_id: str, state: EventState, kind: Prefix
 ) -> tuple[Space, bytes] | None:
-    """Results and parked messages are kept in their space, so that they go when it is erased."""
+    """Return an event's result or failed message with its space, or None if it has none or the space was erased."""
     if state.space is None or state.generation is None:
         return None
     space = find_space(ports.store, tenant, state.space)
@@ -46,7 +46,7 @@ def read_attachment(
     # The status and its attachment are one commit, and either may show first.
     expected = kind == _attached_kind(state)
     key = space.scope.key(kind, event_id)
-    item = read_until_whole(lambda: get_one(ports.store, key), lambda found: bool(found) or not expected)
+    item = read_until_complete(lambda: get_one(ports.store, key), lambda found: bool(found) or not expected)
     return (space, item.body) if item else None
 
 
@@ -60,7 +60,7 @@ def event_outcome(ports: Ports, access: Access, event_id: str) -> tuple[EventSta
     if state.error and (failed_event := read_attachment(ports, access.tenant, event_id, state, Prefix.FAILED_EVENT)):
         key = FailedTurn.decode(failed_event[1]).reason_key(failed_event[0].scope, event_id)
         expected = state.error.get("code") in ("model_refused", "context_too_long")
-        reason = read_until_whole(lambda: get_one(ports.store, key), lambda found: bool(found) or not expected)
+        reason = read_until_complete(lambda: get_one(ports.store, key), lambda found: bool(found) or not expected)
         state.error |= {"reason": LogEntry.of(reason).payload.decode()} if reason else {}
     elif not state.error and find_space(ports.store, access.tenant, state.space).generation != state.generation:
         state.status, state.error = "failed", to_problem(NotFoundError("the agent's space has been erased"))

@@ -31,7 +31,7 @@ def list_spaces(store: Store, access: Access, limit: int, cursor: str | None) ->
 
 def space_stats(ports: Ports, space: Space) -> Stats:
     scope, store = space.scope, ports.store
-    # Marks first: a memory stops being pending only after it is known to have failed.
+    # Count the outbox first: a memory stops being pending only after it is known to have failed.
     pending = store.count(scope.partition(Prefix.OUTBOX))
     return Stats(
         memories=store.count(scope.partition(Prefix.BY_TIME), not_scheduled_by=ports.clock.now()),

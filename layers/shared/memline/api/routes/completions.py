@@ -45,7 +45,7 @@ def _asker(call: Call, body: CompletionRequest) -> Callable[[proxy.OnDelta], Rep
         call.access.check(space, writing=True)
         call.headers[_SPACE_HEADER] = space
         patience = LONGEST_WAIT_SECONDS if call.sink else WAIT_SECONDS
-        asking = proxy.Asking(call.idempotency_key, patience, eager)
+        asking = proxy.WaitOptions(call.idempotency_key, patience, eager)
         return lambda on_delta: proxy.ask_agent(call.ports, call.space(space), agent, body, on_delta, asking)
     call.access.check(space := _space(call, body), writing=True)
     call.headers[_SPACE_HEADER] = space

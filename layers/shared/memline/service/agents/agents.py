@@ -14,7 +14,7 @@ from memline.service.storage.jobs import announce
 from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.new_memories import checked_for_text
 from memline.service.storage.spaces import Space, open_space
-from memline.service.storage.transactions import read_until_whole
+from memline.service.storage.transactions import read_until_complete
 from memline.service.threads.threads import ThreadEdit, clear_released
 from memline.wire.agents import Agent, AgentPage, AgentRequest, AgentSettings
 from memline.wire.blocks import DEFAULT_LIMIT, BlockRequest
@@ -24,7 +24,7 @@ from memline.wire.threads import Deleted
 def put_agent(
     ports: Ports, space: Space, name: str, request: AgentRequest, idempotency: Idempotency, *, merge: bool
 ) -> Agent:
-    """With `merge`, the agent must exist, and keeps the settings that the request leaves out."""
+    """Create or replace an agent. With `merge` it must exist, and keeps the settings that the request leaves out."""
     store, scope = ports.store, space.scope
     thread_of(name)
 
@@ -39,13 +39,14 @@ def put_agent(
         return agent_writes(ports, scope, old, new), {"version": new.version}
 
     version = idempotency.once(step)["version"]
-    read_until_whole(  # If an earlier attempt made the change, it may still be committing it.
+    read_until_complete(  # If an earlier attempt made the change, it may still be committing it.
         lambda: find_agent(store, scope, name), lambda agent: agent is not None and agent.version >= version
     )
     return get_agent(ports, space, name)
 
 
 def agent_writes(ports: Ports, scope: Scope, old: StoredAgent | None, new: StoredAgent) -> list[Write]:
+    """Return the writes that store an agent and its run, and reschedule its heartbeat if the interval has changed."""
     run = load_run(ports.store, scope, old) if old else Run(scope=scope, agent=new.name, id=new.run)
     now, every = ports.clock.now(), new.settings.heartbeat_seconds
     if not old or old.settings.heartbeat_seconds != every:
@@ -103,7 +104,7 @@ def list_agents(ports: Ports, space: Space, limit: int, cursor: str | None) -> A
 
 
 def delete_agent(ports: Ports, space: Space, name: str, idempotency: Idempotency) -> Deleted:
-    """Its thread goes with it, and a worker fails the inputs that were waiting. Blocks and saved facts stay."""
+    """Delete an agent and its thread. A worker fails the inputs that were waiting. Blocks and saved facts stay."""
     scope = space.scope
 
     def step() -> Step:

@@ -21,7 +21,7 @@ from memline.service.storage.idempotency import (
 from memline.service.storage.jobs import announce
 from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.spaces import Space
-from memline.service.storage.transactions import read_until_whole, retry_on_conflict
+from memline.service.storage.transactions import read_until_complete, retry_on_conflict
 from memline.service.storage.turns import FailedTurn, TurnSpan
 from memline.service.threads.quoting import Quotable
 from memline.service.threads.threads import find_head
@@ -34,7 +34,7 @@ _REMINDER_TOKENS = 200
 def take_input(
     ports: Ports, space: Space, name: str, given: AgentInput, event_id: str, idempotency: Idempotency
 ) -> None:
-    """The input and its event commit together. Doing this again only reminds the worker."""
+    """Add an input to the agent's inbox, in one commit with its event. A repeat only notifies the worker again."""
     store, scope = ports.store, space.scope
 
     def attempt() -> str:
@@ -45,7 +45,7 @@ def take_input(
         if idempotency.late and space.erased_since(idempotency.at):
             raise ConflictError("the space has been erased since this was sent", code="stale")
         run, writes = load_run(store, scope, agent), list[Write]()
-        by_user = given.type == "user_message" if given.results is None else _expect(ports, run, given)
+        by_user = given.type == "user_message" if given.results is None else _check_results(ports, run, given)
         if given.document:
             document_info(ports, space, given.document)
             if given.document not in (sources := agent.settings.sources):
@@ -72,7 +72,7 @@ def take_input(
     announce(ports, scope.key(Prefix.RUN, retry_on_conflict(attempt)))
 
 
-def _expect(ports: Ports, run: Run, given: AgentInput) -> bool:
+def _check_results(ports: Ports, run: Run, given: AgentInput) -> bool:
     """Check results against the calls that the agent waits for, and return whether a user began that turn."""
     if run.waiting is None or run.answered or not read_span(ports, run.scope, run.waiting.span):
         raise ConflictError("the agent is not waiting for any results", code="not_waiting", field="input.results")
@@ -84,6 +84,7 @@ def _expect(ports: Ports, run: Run, given: AgentInput) -> bool:
 
 
 def _queued(ports: Ports, run: Run, waiting: Input) -> list[Write]:
+    """Return the writes that put an input in the inbox. Tool results go to position 0, ahead of the rest."""
     if waiting.input and waiting.input.results is not None:
         run.answered, position = True, 0
     elif run.added - run.taken >= limits.AGENT_INBOX:
@@ -94,6 +95,7 @@ def _queued(ports: Ports, run: Run, waiting: Input) -> list[Write]:
 
 
 def heartbeat_writes(ports: Ports, run: Run, event_id: str) -> list[Write]:
+    """Return the writes that put a heartbeat in the agent's inbox and give it an event."""
     scope, now = run.scope, ports.clock.now()
     state = EventState(type="agent", space=scope.space, generation=scope.generation)
     record = IdempotencyRecord(fingerprint="heartbeat", at=now, progress={"run": run.id}, event=state)
@@ -104,19 +106,19 @@ def heartbeat_writes(ports: Ports, run: Run, event_id: str) -> list[Write]:
 
 
 def resume_turn(ports: Ports, scope: Scope, event_id: str) -> None:
-    """Queue a failed turn again. Its input is in the thread, so the agent only looks at that once more."""
+    """Queue a failed turn again. Its input is already in the thread, so it is not appended a second time."""
     store, key, failed_event_key = (
         ports.store,
         event_key(scope.tenant, event_id),
         scope.key(Prefix.FAILED_EVENT, event_id),
     )
 
-    def is_whole(items: dict[Key, Item]) -> bool:
+    def is_complete(items: dict[Key, Item]) -> bool:
         event = IdempotencyRecord.decode(items[key].body).event
         return failed_event_key in items or event is None or event.status != "failed"
 
     def attempt() -> Run | None:
-        items = read_until_whole(lambda: store.get([key, failed_event_key]), is_whole)
+        items = read_until_complete(lambda: store.get([key, failed_event_key]), is_complete)
         record = IdempotencyRecord.decode(items[key].body)
         if record.event is None or record.event.status != "failed":
             return None
@@ -136,7 +138,10 @@ def resume_turn(ports: Ports, scope: Scope, event_id: str) -> None:
 
 
 def reminder(ports: Ports, scope: Scope, failed: TurnSpan) -> tuple[list[Chat], list[Reference]]:
-    """Return what points the model back to a failed turn, if others have come since, and what that quotes."""
+    """Return an alert that points the model back to a failed turn, and the references for the text that it quotes.
+
+    Both are empty unless other turns have come since.
+    """
     head = find_head(ports.store, scope, thread_of(failed.agent), ports.clock.now())
     if head is None or head.last_seq == failed.last_seq or not (entries := read_span(ports, scope, failed)):
         return [], []
@@ -148,7 +153,7 @@ def reminder(ports: Ports, scope: Scope, failed: TurnSpan) -> tuple[list[Chat], 
 
 
 def logged_as(given: AgentInput, now: int) -> list[Chat]:
-    """A user's words are stored as they are, and any other event as its JSON."""
+    """Return the messages that record an input in the thread: a user's words as they are, other events as JSON."""
     if given.results is not None:
         return [tool_result(result.id, result.content) for result in given.results]
     if given.type == "user_message":

@@ -1,4 +1,8 @@
-"""Runs an agent. Each move is one transaction with the run, so a worker can be killed, or doubled, at any point."""
+"""Runs an agent as a series of small moves: begin a turn, ask the model, or carry out one tool call.
+
+Each move is one transaction that also updates the agent's `Run`, so a worker can be killed at any point, and two
+workers can run at once.
+"""
 
 import logging
 import secrets
@@ -43,11 +47,11 @@ logger = logging.getLogger(__name__)
 
 
 class NoModelHereError(UnavailableError):
-    """Another process that has the folder open may have one."""
+    """This process has no chat model. Another process that has the folder open may have one."""
 
 
 def run_agent(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
-    """Work until the agent has nothing to do, and return whether it came to that."""
+    """Work until the agent has nothing to do, and return True. Return False if told to stop before that."""
     replies: dict[tuple[str, int], Reply] = {}
 
     def move() -> bool:
@@ -64,18 +68,21 @@ def run_agent(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
 
 @dataclass
 class _Move:
+    """One step of an agent's work: it plans its writes, commits them, and then tells those who are listening."""
+
     ports: Ports
     space: Space
     run: Run
     replies: dict[tuple[str, int], Reply]
-    """The model's last, so that contention does not cost a second call."""
+    """The model's last reply, kept so that contention does not cost a second call."""
     writes: list[Write] = field(default_factory=list)
     news: list[tuple[str, TurnEvent | None]] = field(default_factory=list)
 
     def make(self) -> bool:
+        """Make the next move, and return whether there may be another."""
         agent = find_agent(self.ports.store, self.run.scope, self.run.agent)
         if self.run.deleted:
-            return self._wind_up()
+            return self._clean_up_deleted()
         if agent is None or agent.run != self.run.id:
             raise ContentionError  # It has just been deleted.
         if self.ports.chat is None:
@@ -98,7 +105,9 @@ class _Move:
             return None
         if (item := get_one(self.ports.store, run.input_key(0 if run.answered else run.taken + 1))) is None:
             raise ContentionError
-        run.taken, run.answered, run.waiting = run.taken + (not run.answered), False, None
+        if not run.answered:
+            run.taken += 1
+        run.answered, run.waiting = False, None
         self.writes.append(Delete(item.key, item.revision, shred=True))
         return Input.decode(item.body)
 
@@ -119,7 +128,7 @@ class _Move:
         return True
 
     def _wake(self, agent: StoredAgent, now: int) -> bool:
-        """See to the timers of an agent that has nothing in hand."""
+        """Act on the timers of an idle agent: stop waiting for tool results, or queue a heartbeat."""
         run, scheduled_at = self.run, self.run.scheduled_at(now)
         if scheduled_at is None or scheduled_at > now:
             return False
@@ -148,12 +157,13 @@ class _Move:
             known = reportable(error)
             self._fail(turn.event_id, known, FailedTurn(run=agent.run, span=(before.turn or turn).span()))
             self.run.turn = None
-        if current_spaces(self.ports.store, {self.run.scope}):  # Or it was erased while the model was thinking.
-            with suppress(ContentionError):  # The next move tries again, with its own patience.
+        # The space may have been erased while the model was answering.
+        if current_spaces(self.ports.store, {self.run.scope}):
+            with suppress(ContentionError):  # The next move tries again, with a new time limit for conflicts.
                 self._commit()
 
     def _ask_model(self, agent: StoredAgent, turn: TurnProgress) -> bool:
-        """Return whether there is something to commit."""
+        """Get the model's next reply and plan its writes. Return whether there is something to commit."""
         if (reply := self.replies.get((turn.event_id, turn.last_seq))) is None:
             context = agent_context(self.ports, self.space, agent)
             if self._warn(turn, context):
@@ -173,7 +183,10 @@ class _Move:
         return True
 
     def _warn(self, turn: TurnProgress, context: Context) -> bool:
-        """Warn once for each time that the summary grows, and only where a turn begins."""
+        """Warn the model that its context is nearly full, and return whether that was done.
+
+        It is warned once each time that the summary grows, and only at the start of a turn.
+        """
         summarised = context.summaries[0].last_seq if context.summaries and context.summaries[0].first_seq == 1 else 0
         if turn.steps or turn.warned or summarised == self.run.warned_at:
             return False
@@ -203,7 +216,9 @@ class _Move:
             self._end_step(agent, turn)
 
     def _end_step(self, agent: StoredAgent, turn: TurnProgress) -> None:
-        turn.reply_seq, turn.errors, turn.has_failed = None, turn.errors + turn.has_failed, False
+        if turn.has_failed:
+            turn.errors += 1
+        turn.reply_seq, turn.has_failed = None, False
         if turn.left_to_caller:
             self._finish(turn, "tool_calls")
         elif turn.has_spoken and not turn.has_news:
@@ -252,15 +267,16 @@ class _Move:
         reason, scope = error.details.pop("reason", None), self.run.scope
         if failed and reason and read_span(self.ports, scope, failed.span):
             key, scheduled_at = failed.reason_key(scope, event_id), self.ports.clock.now() + KEPT
-            log_entry = put_log_entry(
+            entry = put_log_entry(
                 key, EntryHeader(length=0), reason.encode(errors="replace"), scheduled_at=scheduled_at
             )
-            self.writes.append(replace(log_entry, expected=revision_of(get_one(self.ports.store, key))))
+            self.writes.append(replace(entry, expected=revision_of(get_one(self.ports.store, key))))
         kept = Attachment(Prefix.FAILED_EVENT, failed.encode()) if failed else None
         self.writes += end_event(self.ports, self.run.scope, event_id, "agent", error=error, attachment=kept)
         self.news.append((event_id, None))
 
-    def _wind_up(self) -> bool:
+    def _clean_up_deleted(self) -> bool:
+        """Fail one unfinished input of a deleted agent, or delete its run when none is left."""
         run = self.run
         run.waiting = None
         if (pending := run.turn or self._next_input()) is None:

@@ -67,7 +67,7 @@ def window_budget(settings: AgentSettings) -> int:
 
 
 def budget_of(settings: AgentSettings, fixed: FixedSections) -> int:
-    """Return the window's budget, or say what window the standing parts need."""
+    """Return the tokens available for the context, or raise with the `context_tokens` that the fixed sections need."""
     budget = window_budget(settings)
     if (lacking := fixed.least_budget() - budget) > 0:
         needed = settings.context_tokens + lacking
@@ -85,7 +85,7 @@ def within_reach(settings: AgentSettings) -> dict[str, Any]:
 def agent_context(
     ports: Ports, space: Space, agent: StoredAgent, *, tighter: bool = False, dry_run: bool = False
 ) -> Context:
-    """`tighter` is for a model that has found the context too long."""
+    """Build the context for the agent's next reply. `tighter` halves it, for a model that has found it too long."""
     settings = agent.settings
     blocks = find_blocks(ports.store, space.scope, settings.blocks).values()
     fixed = fixed_sections(settings, list(blocks), ports.clock.now())
@@ -97,6 +97,6 @@ def agent_context(
 
 
 def for_model(context: Context) -> list[Chat]:
-    """Many chat templates take a system message only as the first, so events go as the user's."""
+    """Return the messages to send. Events get the user's role, as many chat templates take only one system message."""
     system, *turns = context.messages
     return [system, *(turn | {"role": "user"} if turn["role"] == "system" else turn for turn in turns)]

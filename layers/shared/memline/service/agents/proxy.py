@@ -1,4 +1,7 @@
-"""OpenAI's chat completions with memory: from a plain model that is reminded and remembered, or from an agent."""
+"""OpenAI's chat completions with memory.
+
+A request goes either to a plain model, with recalled memories added and the turn stored afterwards, or to an agent.
+"""
 
 import secrets
 from collections.abc import Callable, Sequence
@@ -45,9 +48,9 @@ OnDelta = Callable[[Delta], None]
 def ask_model(
     ports: Ports, space: Space, thread: str | None, request: CompletionRequest, on_delta: OnDelta, *, eager: bool
 ) -> tuple[Reply, Sequence[str]]:
-    """Return the reply once the turn is stored, and what recall had to do without."""
+    """Ask the model with memories added, and store the turn. Return the reply, and what was degraded in the recall."""
     chat_model(ports)
-    checked_for_text(ports, space, 0, "user")  # Before the model is paid for an answer that could not be remembered.
+    checked_for_text(ports, space, 0, "user")  # Check before the model is paid for an answer that could not be stored.
     messages = [message.as_sent() for message in request.messages]
     for position, message in enumerate(messages):
         if len(dump_json(message)) > limits.MESSAGE_BYTES:
@@ -59,14 +62,14 @@ def ask_model(
     most = options.pop("max_completion_tokens", None) or options.pop("max_tokens", None)
     tools = [tool.as_sent() for tool in request.tools or ()]
     model = None if request.model == DEFAULT_MODEL else request.model
-    asked = ChatRequest(_reminded(messages, memories), tools, model, most, options, stream=eager)
+    asked = ChatRequest(_with_memories(messages, memories), tools, model, most, options, stream=eager)
     reply = complete(ports, asked, (lambda _, delta: on_delta(delta)) if request.stream else None)
     store_turns(ports, space, thread, messages, reply.message())
     return reply, degraded
 
 
 def _memories(ports: Ports, space: Space, messages: Sequence[Chat]) -> tuple[str, Sequence[str]]:
-    """Leave out what the conversation shows anyway."""
+    """Return a block of memories for the user's last message, without those that the conversation already shows."""
     question = next((text for m in reversed(messages) if m["role"] == "user" and (text := text_of(m).strip())), None)
     if question is None:
         return "", ()
@@ -79,7 +82,7 @@ def _memories(ports: Ports, space: Space, messages: Sequence[Chat]) -> tuple[str
     return found.without(hit.id for hit, _ in found.hits if hit.id not in fresh).block(_RECALL_TOKENS), found.degraded
 
 
-def _reminded(messages: list[Chat], memories: str) -> list[Chat]:
+def _with_memories(messages: list[Chat], memories: str) -> list[Chat]:
     if not memories:
         return messages
     if messages[0]["role"] in ("system", "developer"):
@@ -88,7 +91,9 @@ def _reminded(messages: list[Chat], memories: str) -> list[Chat]:
 
 
 @dataclass(frozen=True)
-class Asking:
+class WaitOptions:
+    """How a request waits for an agent: for `patience` seconds, and with `eager`, streaming the reply as it comes."""
+
     key: str | None
     """The request's idempotency key."""
     patience: float
@@ -96,27 +101,27 @@ class Asking:
 
 
 class _Asked(Stored):
-    """Which turn a conversation has started. OpenAI's clients retry with no idempotency key."""
+    """Records which turn a conversation has started, because OpenAI's clients retry with no idempotency key."""
 
     event_id: str
     answered_at: int | None = None
 
 
 def ask_agent(
-    ports: Ports, space: Space, name: str, request: CompletionRequest, on_delta: OnDelta, asking: Asking
+    ports: Ports, space: Space, name: str, request: CompletionRequest, on_delta: OnDelta, waiting: WaitOptions
 ) -> Reply:
-    """The agent has its own history and instructions, so only the end of the conversation is read."""
+    """Send the end of the conversation to an agent, and return its reply. It has its own history and instructions."""
     messages = [message.as_sent() for message in request.messages]
     given, agent = _input(messages), existing_agent(ports.store, space.scope, name)
     key = space.scope.key(Prefix.BOOKMARK, digest(agent.run, compact(messages)))
     chat_model(ports)
     event_id = (
-        event_id_for(space.tenant, asking.key)
-        if asking.key
+        event_id_for(space.tenant, waiting.key)
+        if waiting.key
         else retry_on_conflict(lambda: _turn_of(ports, space, key, messages))
     )
     reply, gap = Reply(), ""
-    for event in talk(ports, space, name, given, event_id, patience=asking.patience, eager=asking.eager):
+    for event in talk(ports, space, name, given, event_id, patience=waiting.patience, eager=waiting.eager):
         if event is None:
             on_delta(Delta())
         elif event.type == "token":
@@ -127,7 +132,7 @@ def ask_agent(
                 on_delta(reply.add(delta))
         elif event.type != "draft" and reply.text:
             gap = "\n\n"
-    if not asking.key:
+    if not waiting.key:
         ports.store.commit([_put(ports, key, _Asked(event_id=event_id, answered_at=ports.clock.now()), ANY)])
     return reply
 
@@ -143,7 +148,8 @@ def _input(messages: Sequence[Chat]) -> AgentInput:
 
 
 def _turn_of(ports: Ports, space: Space, key: Key, messages: Sequence[Chat]) -> str:
-    """Join the turn that these messages have started, if its answer never left. Otherwise they may be said again."""
+    """Return the event id for these messages: that of the turn they already started if this is a retry, or a new one.
+    """
     item = get_one(ports.store, key)
     if item:
         asked = _Asked.decode(item.body)
@@ -157,7 +163,7 @@ def _turn_of(ports: Ports, space: Space, key: Key, messages: Sequence[Chat]) -> 
 
 
 def _is_latest(ports: Ports, space: Space, asked: _Asked) -> bool:
-    """A whole conversation that comes again at once, with nothing said since, is a retry whose answer was lost."""
+    """Whether the turn has just ended and nothing was said since, so that the same conversation again is a retry."""
     now = ports.clock.now()
     result = get_one(ports.store, space.scope.key(Prefix.RESULT, asked.event_id))
     if result is None or now > (asked.answered_at or 0) + _RETRY_WITHIN:

@@ -14,6 +14,7 @@ from memline.wire.context import Context
 
 
 def next_reply(ports: Ports, space: Space, agent: StoredAgent, event_id: str, context: Context) -> Reply:
+    """Return the model's next reply. If it finds the context too long, ask once more with a smaller one."""
     topic = space.tenant, event_id
     try:
         return _ask(ports, agent, topic, context)
@@ -31,10 +32,10 @@ def _ask(ports: Ports, agent: StoredAgent, topic: tuple[str, str], context: Cont
             ports.live.tell(topic, TurnEvent(type="draft", text=delta.text))
         if delta.call is not None and (call := list(reply.calls.values())[delta.call]).name == "send_message":
             said = _said_so_far(call.arguments)
-            if log_entry := said[sent.get(delta.call, 0) :]:
+            if unsent := said[sent.get(delta.call, 0) :]:
                 gap = "\n\n" if sent and delta.call not in sent else ""
                 sent[delta.call] = len(said)
-                ports.live.tell(topic, TurnEvent(type="token", text=gap + log_entry))
+                ports.live.tell(topic, TurnEvent(type="token", text=gap + unsent))
 
     request = ChatRequest(for_model(context), tools_of(settings), settings.model, settings.reply_room, stream=watched)
     return complete(ports, request, pass_on if watched else None)

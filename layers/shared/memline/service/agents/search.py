@@ -1,4 +1,4 @@
-"""An agent's two searches. Each page is cut to a share of its window, and has references to its sources."""
+"""An agent's two search tools. Each page of results fits a share of its window, and has references to its sources."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -22,7 +22,7 @@ from memline.service.storage.memories import load_records
 from memline.service.storage.spaces import Space
 from memline.service.threads.history import read_history, read_history_with_quotes
 from memline.service.threads.quoting import Quotable
-from memline.service.threads.references import log_entries_at
+from memline.service.threads.references import entries_at
 from memline.service.threads.threads import find_head
 from memline.wire.context import Recall
 from memline.wire.fields import Content
@@ -70,7 +70,11 @@ class Searches:
         return self._by_text(search.query, filter, search.page)
 
     def conversation(self, search: ConversationSearch, before: int) -> SearchResult:
-        """`before` is the first message of this turn, which would otherwise be the best match of its own words."""
+        """Search the agent's thread by text, dates or message number.
+
+        `before` is the first message of this turn. The turn is left out, or it would be the best match for its own
+        words.
+        """
         head = self._head()
         if search.number:
             return self._message(head, search.number, search.page)
@@ -99,12 +103,15 @@ class Searches:
         return find_head(self._ports.store, self._space.scope, self._thread, self._ports.clock.now()) or Head()
 
     def _matches(self, hits: Sequence[tuple[Hit, str | None]]) -> Iterator[_Match]:
-        """A memory of the thread's own is named by its message's number, as a restored snapshot gives it a new id."""
+        """Yield a match for each live hit.
+
+        A memory of the agent's own thread is named by its message's number, as a restored snapshot gives it a new id.
+        """
         scope, now = self._space.scope, self._ports.clock.now()
         ends = [hit.id.rpartition("/")[2] for hit, _ in hits if hit.thread_id == self._thread]
         seqs = [int(end) for end in ends if end.isdecimal()]
-        log_entries = log_entries_at(self._ports, scope, self._head(), seqs) if seqs else {}
-        own = {(log_entry.header.memory, log_entry.log_id): seq for seq, log_entry in log_entries.items()}
+        entries = entries_at(self._ports, scope, self._head(), seqs) if seqs else {}
+        own = {(entry.header.memory, entry.log_id): seq for seq, entry in entries.items()}
         records = load_records(self._ports.store, scope, [scope.ref(hit.id) for hit, _ in hits])
         for (_, excerpt), record in zip(hits, records, strict=True):
             if (memory := record.alive(now)) is None:
@@ -115,7 +122,7 @@ class Searches:
             yield _Match(Quotable.of_memory(memory), where, excerpt)
 
     def _between(self, head: Head, start: int | None, end: int | None) -> Iterator[_Match]:
-        """A thread is in the order of time, so its first message of a period is found by halving."""
+        """Yield the messages of a period. A thread is in order of time, so the first is found by binary search."""
         store, scope = self._ports.store, self._space.scope
         low, high = 0, head.last_seq if start is not None else 0
         while start is not None and low < high:
@@ -156,19 +163,24 @@ class Searches:
 
 
 def _reference(match: _Match, tokens: int) -> Reference:
-    """Refer to as much as fits of the part that matched."""
-    whole = match.source.text
-    text = match.excerpt if match.excerpt and match.excerpt in whole else whole
-    start, part = whole.find(text), text if within(text, tokens) else beginning(text, tokens)
+    """Return a reference to as much of the matching text as fits in `tokens`."""
+    source_text = match.source.text
+    text = match.excerpt if match.excerpt and match.excerpt in source_text else source_text
+    start, part = source_text.find(text), text if within(text, tokens) else beginning(text, tokens)
     cut = len(part) < len(text) or None
-    return Reference(place="results", **match.where, start=start, end=start + len(part), length=len(whole), cut=cut)
+    return Reference(
+        place="results", **match.where, start=start, end=start + len(part), length=len(source_text), cut=cut
+    )
 
 
 def _moment(text: str | None, field: str) -> int | None:
-    """A period that ends with a date includes that day."""
+    """Parse one bound of a period. An end date without a time includes that day."""
     if not text:
         return None
     try:
-        return to_micros(parse_time(text) + timedelta(days=field == "end_date" and len(text) == _DATE_LENGTH))
+        moment = parse_time(text)
+        if field == "end_date" and len(text) == _DATE_LENGTH:
+            moment += timedelta(days=1)
+        return to_micros(moment)
     except (InvalidInputError, OverflowError):
         raise InvalidInputError("must be a date such as 2026-03-14", field=field) from None

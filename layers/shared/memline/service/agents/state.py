@@ -11,7 +11,7 @@ from memline.domain.time import SECOND
 from memline.ports.store import Key, Put, Store, get_one
 from memline.service.storage.codec import Stored, StoredWithRevision
 from memline.service.storage.keys import Prefix, Scope
-from memline.service.storage.transactions import read_until_whole
+from memline.service.storage.transactions import read_until_complete
 from memline.service.storage.turns import TurnSpan
 from memline.wire.agents import AgentSettings
 
@@ -39,7 +39,7 @@ class StoredAgentSettings(Stored):
 class StoredAgent(StoredWithRevision):
     name: str
     run: str
-    """New for each agent of this name, so that none takes over another's inputs."""
+    """The id of its `Run`. It is new for each agent of this name, so that none takes over a deleted one's inputs."""
     stored_settings: StoredAgentSettings = Field(alias="settings")
     version: int
     created_at: int
@@ -85,6 +85,8 @@ def existing_agent(store: Store, scope: Scope, name: str) -> StoredAgent:
 
 
 class TurnProgress(TurnSpan):
+    """How far the turn that is under way has got."""
+
     event_id: str
     steps: int = 0
     errors: int = 0
@@ -95,7 +97,7 @@ class TurnProgress(TurnSpan):
     has_failed: bool = False
     has_spoken: bool = False
     has_news: bool = False
-    """Whether the model has yet to see something that this reply's calls gave."""
+    """Whether a tool call of this reply gave a result that the model must see before the turn ends."""
     left_to_caller: list[str] = Field(default_factory=list)
 
     def span(self) -> TurnSpan:
@@ -103,13 +105,18 @@ class TurnProgress(TurnSpan):
 
 
 class Waiting(Stored):
+    """The calls of the caller's own tools whose results the agent waits for, and until when."""
+
     span: TurnSpan
     calls: list[str]
     until: int
 
 
 class Run(StoredWithRevision):
-    """All that changes as an agent works. Every step commits with it, so none is taken twice."""
+    """An agent's working state: its inbox, turn and timers. Every step commits with it, so none is taken twice.
+
+    `added` and `taken` count the inputs that have entered and left the inbox.
+    """
 
     scope: Scope
     agent: str
@@ -117,13 +124,13 @@ class Run(StoredWithRevision):
     added: int = 0
     taken: int = 0
     answered: bool = False
-    """Whether the results that it waited for have come. They go before the inbox."""
+    """Whether the tool results that it waited for have come. They are handled before the inbox."""
     turn: TurnProgress | None = None
     waiting: Waiting | None = None
     interrupted_by: int = 0
-    """The position of the last input that does not let the turns before it wait for tools."""
+    """The inbox position of the last interrupting input. Turns before it do not wait for tool results."""
     warned_at: int = -1
-    """The end of the summary at the last warning of a full context."""
+    """Where the summary ended when the model was last warned of a full context."""
     next_heartbeat: int | None = None
     paused_until: int | None = None
     deleted: bool = False
@@ -152,8 +159,8 @@ class Run(StoredWithRevision):
 
 
 def load_run(store: Store, scope: Scope, agent: StoredAgent) -> Run:
-    """A run is committed with its agent, and may show a moment later."""
-    if item := read_until_whole(lambda: get_one(store, scope.key(Prefix.RUN, agent.run)), bool):
+    """Return the agent's run. The two are committed together, but the run may become visible a moment later."""
+    if item := read_until_complete(lambda: get_one(store, scope.key(Prefix.RUN, agent.run)), bool):
         return Run.of(item)
     raise NotFoundError(f"there is no agent {agent.name}", field="agent")
 
@@ -172,6 +179,8 @@ class StoredAgentInput(Stored):
 
 
 class Input(Stored):
+    """An input that waits in an agent's inbox."""
+
     event_id: str
     at: int
     input: StoredAgentInput | None

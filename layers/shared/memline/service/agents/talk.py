@@ -20,7 +20,7 @@ from memline.wire.agents import AgentInput, Turn, TurnEvent
 from memline.wire.problems import from_problem
 
 LONGEST_WAIT_SECONDS = 900
-"""Where no gateway ends the request."""
+"""The longest wait for a turn where no gateway ends the request sooner."""
 
 _BEAT_SECONDS = 10
 
@@ -28,7 +28,7 @@ _BEAT_SECONDS = 10
 def talk(
     ports: Ports, space: Space, name: str, given: AgentInput, event_id: str, *, patience: float, eager: bool
 ) -> Iterator[TurnEvent | None]:
-    """Yield what happens, and last the turn. None only says that it is still going on.
+    """Send the input, and yield the turn's events and finally the turn itself. None is a keep-alive.
 
     The same event id joins the same turn, and takes it up again if it has failed.
     """
@@ -41,7 +41,7 @@ def talk(
         elif not state or state.status == "queued":
             take_input(ports, space, name, given, event_id, idempotency)
         started = beat = time.monotonic()
-        told = _Told()
+        told = _EventRelay()
         while (waited := time.monotonic() - started) < patience:
             with suppress(Empty):
                 if event := news.get(timeout=min(max(waited / 10, 0.02), 0.5)):
@@ -51,7 +51,7 @@ def talk(
                 yield from (new for event in finished[1] for new in told.once(event))
                 yield TurnEvent(type="turn", turn=finished[0])
                 return
-            if waited > 0.5 and _is_held_up(ports, space, name):
+            if waited > 0.5 and _waits_for_tools(ports, space, name):
                 break
             if time.monotonic() - beat > _BEAT_SECONDS:
                 beat = time.monotonic()
@@ -59,8 +59,8 @@ def talk(
     yield TurnEvent(type="turn", turn=Turn(event_id=event_id, status="queued"))
 
 
-class _Told:
-    """A turn that ran elsewhere gives the same events as one that was followed: each message comes as tokens first."""
+class _EventRelay:
+    """Passes on each event once, with every message preceded by its tokens, even if the turn ran in another process."""
 
     def __init__(self) -> None:
         self._seen: set[int] = set()
@@ -68,7 +68,8 @@ class _Told:
 
     def once(self, event: TurnEvent) -> Iterator[TurnEvent]:
         if event.seq is None:
-            self._streamed += (event.text or "") * (event.type == "token")
+            if event.type == "token":
+                self._streamed += event.text or ""
         elif event.seq in self._seen:
             return
         else:
@@ -91,7 +92,7 @@ def _finished(ports: Ports, space: Space, event_id: str) -> tuple[Turn, list[Tur
     return read_turn(ports, space.scope, event_id, TurnSpan.decode(kept[1]))
 
 
-def _is_held_up(ports: Ports, space: Space, name: str) -> bool:
+def _waits_for_tools(ports: Ports, space: Space, name: str) -> bool:
     """Whether the agent waits for the results of tools that an earlier turn has called."""
     with suppress(NotFoundError):
         run = load_run(ports.store, space.scope, existing_agent(ports.store, space.scope, name))

@@ -22,7 +22,7 @@ from memline.service.storage.heads import Head
 from memline.service.storage.memories import StoredRecord, load_records, rewrite
 from memline.service.storage.new_memories import new_memory_record
 from memline.service.storage.spaces import Space
-from memline.service.threads.references import StoredMessage, add_reference, log_entries_at
+from memline.service.threads.references import StoredMessage, add_reference, entries_at
 from memline.service.threads.threads import find_head
 from memline.wire.blocks import AppendRequest, ReplaceRequest
 from memline.wire.fields import Content, Text
@@ -30,7 +30,7 @@ from memline.wire.memories import NewMemory
 from memline.wire.problems import validate
 from memline.wire.references import Reference
 
-_MOST_STANDING = 0.65
+_MAX_FIXED_SHARE = 0.65
 """The share of its context that an agent may fill with its own blocks and instructions."""
 
 
@@ -41,7 +41,7 @@ class Effect:
     is_news: bool = False
     """Whether the model must see the result before the turn can end."""
     references: Sequence[Reference] = ()
-    """What is stored in the place of the text that the result quotes."""
+    """References that are stored in place of the text that the result quotes."""
 
     @property
     def failed(self) -> bool:
@@ -71,13 +71,16 @@ class _PauseArguments(BaseModel):
 
 
 class Tools:
-    """The arguments are read leniently: models add fields, and quote numbers."""
+    """The built-in tools, one method each. Arguments are read leniently, as models add fields and quote numbers."""
 
     def __init__(self, ports: Ports, space: Space, agent: StoredAgent, run: Run, turn: TurnProgress) -> None:
         self._ports, self._space, self._agent, self._run, self._turn = ports, space, agent, run, turn
 
     def carry_out(self, call: ParsedCall) -> Effect | None:
-        """Return None for a sound call of one of the caller's tools. A mistake goes back to the model."""
+        """Return the call's effect, or None for a valid call of one of the caller's own tools.
+
+        A mistake in the call becomes an error result for the model.
+        """
         custom = {tool.name: tool for tool in self._agent.settings.tools}
         try:
             if call.name not in custom and call.name not in BUILT_IN_TOOLS:
@@ -118,7 +121,7 @@ class Tools:
         blocks = find_blocks(ports.store, scope, settings.blocks) | {name: block}
         if len(block.content) > len(edit.old.content if edit.old else ""):
             fixed = fixed_sections(settings, list(blocks.values()), ports.clock.now())
-            if fixed.least_budget() > window_budget(settings) * _MOST_STANDING:
+            if fixed.least_budget() > window_budget(settings) * _MAX_FIXED_SHARE:
                 raise ConflictError("your blocks would leave too little room for the conversation; shorten one first")
         return Effect(writes=writes)
 
@@ -131,12 +134,13 @@ class Tools:
         return Effect(writes=[*rewrite(self._space, old, new, clock.now()), self._refer_to(new, fact.content)])
 
     def _refer_to(self, saved: StoredRecord, content: str) -> Write:
-        """Return the write that takes a saved fact out of the call that saves it, so that a forget reaches it."""
+        """Return the write that replaces a saved fact's text in the tool call by a reference, so a forget removes it.
+        """
         ports, scope, seq = self._ports, self._space.scope, self._turn.reply_seq or 0
         head = find_head(ports.store, scope, thread_of(self._agent.name), ports.clock.now()) or Head()
-        log_entry = log_entries_at(ports, scope, head, [seq]).get(seq) if head.log_id == self._turn.log_id else None
-        calls = read_message(AGENT_FORMAT, StoredMessage.of(log_entry.payload).message).tool_calls if log_entry else ()
-        if log_entry is None or self._turn.calls_done >= len(calls):
+        entry = entries_at(ports, scope, head, [seq]).get(seq) if head.log_id == self._turn.log_id else None
+        calls = read_message(AGENT_FORMAT, StoredMessage.of(entry.payload).message).tool_calls if entry else ()
+        if entry is None or self._turn.calls_done >= len(calls):
             raise ContentionError
         call = calls[self._turn.calls_done]
         reference = Reference(
@@ -149,7 +153,7 @@ class Tools:
             end=len(content),
             length=len(content),
         )
-        return add_reference(log_entry, reference)
+        return add_reference(entry, reference)
 
     def archival_memory_search(self, arguments: dict[str, Any]) -> Effect:
         searches = Searches(self._ports, self._space, self._agent)

@@ -1,4 +1,4 @@
-"""Stores a conversation that its client sends whole every time, so that each turn is stored once."""
+"""Stores a conversation that its client resends in full with every request, so that each turn is stored once."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -38,7 +38,7 @@ class _TurnIdentity(NamedTuple):
 
     @classmethod
     def of(cls, message: Chat) -> "_TurnIdentity":
-        """Clients add fields to what they resend, and trim its text."""
+        """Identify a message by what survives a resend, as clients add fields and trim text."""
         reading = read_message("openai", message)
         calls = [[call.id for call in reading.tool_calls], [call for call, _ in reading.results]]
         attached = attachments({"content": message.get("content")})
@@ -56,7 +56,10 @@ def store_turns(ports: Ports, space: Space, thread: str | None, messages: Sequen
     prefixes = list(accumulate((turn.identity for turn in turns), digest, initial=""))
 
     def bookmarks(end: int) -> list[Key]:
-        """A reply is found by all that led to it or, for a client that drops old messages, by the one before it."""
+        """Return a reply's two bookmark keys: one for all that led to it, and one for just the message before it.
+
+        The second serves clients that drop old messages.
+        """
         pair = digest(*(turn.identity for turn in turns[max(end - 2, 0) : end]), "pair")
         return [scope.key(Prefix.BOOKMARK, digest(scope.id, thread or "", way)) for way in (prefixes[end], pair)]
 
@@ -95,13 +98,16 @@ def store_turns(ports: Ports, space: Space, thread: str | None, messages: Sequen
 
 
 def _already_stored(new: list[_TurnIdentity], later: list[_TurnIdentity], *, has_history: bool) -> int:
-    """Count the new turns, of which the last is the reply, that follow the bookmark. Place decides, not text alone."""
+    """Count how many of the `new` turns, the last of which is the reply, are already stored after the bookmark.
+
+    They are matched by position as well as by text.
+    """
     asked, end = new[:-1], len(later)
     while end and later[end - 1].is_reply:
         end -= 1
     # A retry, or a request for another answer: the thread ends with these turns and their replies.
     if (start := end - len(asked)) >= 0 and later[start:end] == asked and (has_history or start == 0):
-        return len(asked) + (new[-1] in later[end:])
+        return len(asked) + 1 if new[-1] in later[end:] else len(asked)
     matched = 0
     for turn in later if has_history else ():
         if turn == new[matched]:

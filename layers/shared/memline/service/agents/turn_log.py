@@ -8,7 +8,7 @@ from memline.domain.context.window import HistoryMessage
 from memline.ports import Ports
 from memline.service.agents.state import thread_of
 from memline.service.storage.keys import Scope
-from memline.service.storage.transactions import read_until_whole, retry_on_conflict
+from memline.service.storage.transactions import read_until_complete, retry_on_conflict
 from memline.service.storage.turns import TurnSpan
 from memline.service.threads.history import read_history_with_quotes
 from memline.service.threads.threads import find_head
@@ -18,11 +18,11 @@ ERROR = "Error: "
 
 
 def read_span(ports: Ports, scope: Scope, span: TurnSpan) -> list[HistoryMessage]:
-    """Return those of its messages that the thread still has."""
+    """Return those of a turn's messages that the thread still has."""
 
     def attempt() -> list[HistoryMessage]:
         # A turn's last message is committed with its result, and may show a moment later.
-        head = read_until_whole(
+        head = read_until_complete(
             lambda: find_head(ports.store, scope, thread_of(span.agent), ports.clock.now()),
             lambda found: found is None or found.log_id != span.log_id or found.last_seq >= span.last_seq,
         )
@@ -34,6 +34,7 @@ def read_span(ports: Ports, scope: Scope, span: TurnSpan) -> list[HistoryMessage
 
 
 def outcome(seq: int, call: ParsedCall, result: str) -> TurnEvent:
+    """Return the event for a finished tool call: a message if it spoke to the user, and otherwise an action."""
     failed = result.startswith(ERROR)
     if not failed and (text := sent_text(call)):
         return TurnEvent(type="message", seq=seq, text=text)
@@ -43,7 +44,7 @@ def outcome(seq: int, call: ParsedCall, result: str) -> TurnEvent:
     return TurnEvent(type="action", seq=seq, action=action)
 
 
-def happenings(
+def turn_events(
     entries: Iterable[HistoryMessage], *, by_user: bool, unanswered: dict[str, ParsedCall]
 ) -> Iterator[TurnEvent]:
     """Yield what was said and done. The calls that got no result are left in `unanswered`."""
@@ -58,8 +59,9 @@ def happenings(
 
 
 def read_turn(ports: Ports, scope: Scope, event_id: str, span: TurnSpan) -> tuple[Turn, list[TurnEvent]]:
+    """Return a finished turn and its events, rebuilt from the thread."""
     unanswered: dict[str, ParsedCall] = {}
-    events = list(happenings(read_span(ports, scope, span), by_user=span.by_user, unanswered=unanswered))
+    events = list(turn_events(read_span(ports, scope, span), by_user=span.by_user, unanswered=unanswered))
     calls = [
         ToolCall(id=call_id, name=call.name or "", arguments=parsed_arguments(call.arguments) or {})
         for call_id, call in unanswered.items()

@@ -28,7 +28,7 @@ from memline.service.storage.codec import Stored
 from memline.service.storage.idempotency import Idempotency, Step
 from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.spaces import Space, open_space
-from memline.service.storage.transactions import read_until_whole
+from memline.service.storage.transactions import read_until_complete
 from memline.wire.blocks import (
     DEFAULT_LIMIT,
     AppendRequest,
@@ -58,7 +58,10 @@ class StoredBlock(StoredBlockVersion):
 
 
 def _version_key(scope: Scope, name: str, version: int | None) -> Key:
-    """With None, the item that keeps a deleted block's last number, so that no version comes back."""
+    """Return the key of one version of a block.
+
+    With None, it is the key of the item that keeps a deleted block's last version, so that none is used twice.
+    """
     return scope.key(Prefix.BLOCK_VERSION, digest(scope.id, name) + ("" if version is None else f":{version:016}"))
 
 
@@ -83,7 +86,7 @@ class BlockEdit:
         self._stored = StoredBlock.decode(self.item.body) if self.item else None
         self.old = self._stored.to_api(Block) if self._stored else None
         self.known = bool(self.item or self._last)
-        """Also true of one that has been deleted."""
+        """Whether the block exists, or once did."""
 
     @property
     def last_version(self) -> int:
@@ -125,7 +128,7 @@ class BlockEdit:
     def writes(self, block: Block) -> list[Write]:
         stored = StoredBlock.from_api(block, updating=self._stored)
         put = Put(self._scope.key(Prefix.BLOCK, self._name), stored.encode(), revision_of(self.item))
-        # A block can be seen gone before the last number that its deletion has left shows.
+        # A block's deletion may be visible before the last version number that it stored, so check that too.
         guard = [] if self.item else [self._last_unchanged]
         return [put, put_version(self._scope, self._name, block), *guard]
 
@@ -142,7 +145,7 @@ def change_block(
     request: BlockRequest | AppendRequest | ReplaceRequest,
     idempotency: Idempotency,
 ) -> Block:
-    """A retry changes nothing, and returns the block as it is by then."""
+    """Put, append to or edit a block. A retry changes nothing, and returns the block as it is by then."""
     written: list[Block] = []
 
     def step() -> Step:
@@ -155,14 +158,14 @@ def change_block(
     version = idempotency.once(step)["version"]
     if written and written[-1].version == version:
         return written[-1]
-    read_until_whole(  # The attempt that made the change may still be committing it.
+    read_until_complete(  # The attempt that made the change may still be committing it.
         lambda: BlockEdit(ports, space.scope, name), lambda edit: edit.last_version >= version
     )
     return get_block(ports, space, name)
 
 
 def find_blocks(store: Store, scope: Scope, names: Sequence[str]) -> dict[str, Block]:
-    """Return those that exist, in the order of the names."""
+    """Return the named blocks that exist, in the order of the names."""
     keys = [scope.key(Prefix.BLOCK, name) for name in dict.fromkeys(names)]
     items = store.get(keys) if keys else {}
     return {key.sort: StoredBlock.decode(items[key].body).to_api(Block) for key in keys if key in items}
@@ -194,7 +197,7 @@ def block_history(ports: Ports, space: Space, name: str, cursor: str | None) -> 
 
 
 def delete_block(ports: Ports, space: Space, name: str, idempotency: Idempotency) -> Deleted:
-    """Its history goes in the same transaction."""
+    """Delete a block and its history, in one transaction."""
 
     def step() -> Step:
         edit = BlockEdit(ports, space.scope, name)

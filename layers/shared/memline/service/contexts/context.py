@@ -21,13 +21,13 @@ from memline.wire.blocks import Block
 from memline.wire.context import Alert, Context, ContextRequest, Parts, Recall, Summarised, Summary
 
 MARGIN = 20
-"""One part in so many of a budget stays empty, in case a model's tokenizer counts more than the estimate."""
+"""One part in this many of a budget stays empty, in case a model's tokenizer counts more than the estimate."""
 
 PRESSURE = 0.75
 
 _LARGEST_SHARE = 2000
 _LEAST_WINDOW = 4 * _LARGEST_SHARE
-"""Every budget shares one summary, so it is written for at least this, where it has its full size."""
+"""The smallest window that a summary is written for. All budgets share one summary, so it gets its full size."""
 
 _EXTRACTED_INLINE = 20
 _QUESTION_WITHIN = 50
@@ -36,7 +36,7 @@ _SEPARATOR = "\n\n"
 
 @dataclass(frozen=True)
 class FixedSections:
-    """What is in every context of its owner's."""
+    """The system text and blocks, which are in the context however long the thread is."""
 
     system: str
     blocks: Sequence[Block]
@@ -45,6 +45,7 @@ class FixedSections:
         return self.system, "\n".join(map(shown, self.blocks))
 
     def least_budget(self) -> int:
+        """Return the smallest budget that holds these sections and one turn."""
         return -(-(sum(map(_cost, self.sections())) + FRAME_TOKENS + LEAST_ROOM) * MARGIN // (MARGIN - 1))
 
 
@@ -54,7 +55,7 @@ class Summariser:
 
     model: str | None
     window: int
-    """The tokens that it may be given. They decide the summary's size, which each context then shortens for itself."""
+    """How many tokens the model may be given. This decides the summary's size, which each context may shorten."""
 
 
 def _cost(section: str) -> int:
@@ -91,7 +92,10 @@ def build_context(
     wanted: Recall,
     summariser: Summariser | None,
 ) -> Context:
-    """The budget must be at least the standing parts' least. With no summariser, nothing is written."""
+    """Build a context within `budget`, which must be at least `fixed.least_budget()`.
+
+    If messages no longer fit, a job is queued to summarise them. With no summariser, nothing is written.
+    """
     return retry_on_conflict(lambda: _Builder(ports, space, thread, budget, fixed).build(wanted, summariser))
 
 
@@ -105,7 +109,7 @@ class _Builder:
         self._sections = fixed.sections()
         self._room = budget - budget // MARGIN - FRAME_TOKENS - sum(map(_cost, self._sections))
         self._share = min((self._room - LEAST_ROOM) // 4, _LARGEST_SHARE)
-        """The most that the summary may take, and the memories too."""
+        """The most tokens that the summary may take, and separately the memories."""
 
     def build(self, wanted: Recall, summariser: Summariser | None) -> Context:
         found, degraded = self._recall(wanted)
@@ -135,8 +139,8 @@ class _Builder:
         )
 
     def _window(self, room: int) -> Window:
-        if (whole := fit(self._log, room)).first_seq == 1:
-            return whole
+        if (everything := fit(self._log, room)).first_seq == 1:
+            return everything
         room -= self._share
         # Starting where the summary ends keeps a context's beginning the same for many turns, which models cache.
         rest = fit(self._log, room, after=self._summary.last_seq if self._summary else 0)
@@ -168,7 +172,7 @@ class _Builder:
             yield fitted
 
     def _job(self, room: int, summariser: Summariser) -> SummaryJob:
-        """Ask for so much that half of the turns' room becomes free."""
+        """Return a job that summarises enough messages to free half of the room for turns."""
         assert self._head
         kept = fit(self._log, max((room - self._share) // 2, LEAST_ROOM))
         return SummaryJob(

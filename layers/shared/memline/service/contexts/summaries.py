@@ -1,4 +1,4 @@
-"""A thread's summary. It is a piece of the thread's strand, so whatever ends the strand takes it along."""
+"""A thread's summary. It is stored in the thread's log, so it is deleted whenever that log is."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -30,7 +30,7 @@ from memline.wire.context import Summary, SummaryRequest
 
 _MESSAGES_AT_ONCE = 200
 _LEFT_TO_THE_MODEL = 400
-"""Of a long backlog, all but so many of the newest messages are only extracted from."""
+"""The model reads at most this many of a backlog's newest messages. Older ones get an extractive summary."""
 
 _INSTRUCTION = (
     "Update the summary with the new messages. Keep names, dates, numbers, preferences and open tasks. "
@@ -41,13 +41,15 @@ logger = logging.getLogger(__name__)
 
 
 class SummaryJob(Stored):
+    """The job that extends a thread's summary up to message `through`."""
+
     scope: Scope
     thread: str
     log_id: str = Field(alias="strand")
     pops: int
     through: int
     size: int
-    """The summary's, in tokens."""
+    """The summary's size, in tokens."""
     read_tokens: int
     """How much of the thread to give the model at once."""
     model: str | None = None
@@ -88,21 +90,21 @@ def put_summary(ports: Ports, space: Space, thread: str, request: SummaryRequest
 
 
 def summary_entry(store: Store, scope: Scope, head: Head, summary: Summary) -> Put:
-    """The head must then say that it is `summarised` so far."""
-    log_entry = put_log_entry(
+    """Return the write that stores a summary. The caller must also set the head's `summarised`."""
+    entry = put_log_entry(
         key := summary_key(scope, head), EntryHeader(length=0), StoredSummary.from_api(summary).encode()
     )
-    return Put(key, log_entry.body, revision_of(get_one(store, key)))
+    return Put(key, entry.body, revision_of(get_one(store, key)))
 
 
 def _writes(store: Store, scope: Scope, head: Head, summary: Summary) -> list[Write]:
-    """The head is written too, so that a pop or a delete cannot slip past."""
+    """Return the writes that store a summary. They include the head, so that a concurrent pop or delete conflicts."""
     noted = head.model_copy(update={"summarised": summary.last_seq}).encode()
     return [summary_entry(store, scope, head, summary), Put(head_key(scope, head.name or ""), noted, head.revision)]
 
 
 def ask_for_summary(ports: Ports, job: SummaryJob) -> None:
-    """A context does not fail for want of this, and asks again the next time."""
+    """Queue the job unless one is waiting. A failure is ignored, because the next context asks again."""
     key = job.scope.key(Prefix.SUMMARY_JOB, job.scope.thread_ref(job.thread))
     with suppress(ContentionError, UnavailableError):
         if get_one(ports.store, key) is None:
@@ -138,7 +140,7 @@ class _Summariser:
         if (head := self._head()) is None or head.summarised >= job.through:
             return False
         old = load_summary(store, job.scope, head)
-        if old:  # A small context shortens it for itself, and must not for everyone.
+        if old:  # A job for a small context must not shrink the summary that larger ones share.
             job.size = max(job.size, estimate_tokens(old.text))
         new = self._extended(
             old.text if old else "", read_history(store, job.scope, head, head.summarised, job.through)
@@ -161,7 +163,7 @@ class _Summariser:
         return Summary(first_seq=1, last_seq=entries[-1].seq, kind="extractive", text=text)
 
     def _by_model(self, old: str, transcript: str) -> str | None:
-        """After one failure, or one answer that is no summary, the job does without the model."""
+        """Return the model's summary, or None. After one failure or unusable answer, the job stops using the model."""
         job, old = self._job, beginning(old, self._job.size)
         messages = [
             {"role": "system", "content": _INSTRUCTION.format(job.size // 2)},

@@ -12,7 +12,10 @@ _ALL = 2**31
 
 
 def bring_work_forward(ports: Ports, time_before_step: int) -> None:
-    """Make the work that was due, or about to be, due now. Otherwise it would wait until the clock has caught up."""
+    """Reschedule for now the work that was ready, or nearly so, before the clock was set back.
+
+    Otherwise it would wait until the clock has caught up.
+    """
     keys = ports.store.scheduled_by(time_before_step + _LONGEST_RETRY_PAUSE, _ALL)
     movable = (key for key in keys if (kind := ports.registry.kind_of(key)) and not kind.expires)
     for some in chunks(movable, MAX_WRITES):

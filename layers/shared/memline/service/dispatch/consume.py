@@ -16,7 +16,7 @@ from memline.ports.store import Key
 from memline.service.agents.inputs import take_input
 from memline.service.agents.loop import NoModelHereError
 from memline.service.documents.documents import take_document_event
-from memline.service.events.events import failed_event_message, is_readers, open_event
+from memline.service.events.events import failed_event_message, is_read_only_event, open_event
 from memline.service.memories.add import add_memories
 from memline.service.memories.forget import forget_memories
 from memline.service.queries.query_results import query_to_keep
@@ -71,11 +71,12 @@ def read_event(message: Any) -> tuple[str, AnyEvent]:
 
 
 def is_internal(message: Any) -> bool:
-    """Whether it only points to a job or to a parked event, which have their own times."""
+    """Whether the message only points to a job or to a failed event, which have their own times."""
     return bool(_job_key(message)) or (isinstance(message, dict) and message.keys() == {"retry"})
 
 
 def consume_job(ports: Ports, queue_message: QueueMessage, should_stop: Callable[[], bool]) -> None:
+    """Run the job that a message names, and queue it again if it had to stop before it was done."""
     key = _job_key(load_json(queue_message.body))
     kind = ports.registry.kind_of(key) if key else None
     if not (key and kind and kind.job):
@@ -84,7 +85,7 @@ def consume_job(ports: Ports, queue_message: QueueMessage, should_stop: Callable
         if not kind.job.run(ports, key, should_stop):
             queue_job(ports, key)
     except NoModelHereError:
-        if queue_message.attempt < MAX_DELIVERIES:  # After that, the sweeper brings it up again.
+        if queue_message.attempt < MAX_DELIVERIES:  # After that, the sweeper queues it again.
             raise
     return None
 
@@ -108,10 +109,10 @@ def _act(
     except Exception as error:
         if queue_message.attempt < MAX_DELIVERIES:
             raise
-        # Parked in its space rather than with the dead letters, where an erase could not reach it.
+        # The message is kept in its space rather than with the dead letters, where an erase could not reach it.
         cause = reportable(error)
         # A space that was never written to is not listed, and nobody would find its failure.
-        if not is_readers(event_id):
+        if not is_read_only_event(event_id):
             open_space(
                 ports.store, space, lambda now: now if now.erased_since(idempotency.at) else now.created(idempotency.at)
             )
@@ -125,7 +126,7 @@ def _act(
 def _result(
     ports: Ports, space: Space, event_id: str, event: AnyEvent, idempotency: Idempotency
 ) -> dict[str, Any] | None:
-    """None means that a job has taken over, and will finish the event."""
+    """Carry out the event and return its result, or None if a job has taken over and will end the event."""
     if isinstance(event, DocumentEvent):
         return take_document_event(ports, space, event_id, event, idempotency)
     if isinstance(event, AgentEvent):
@@ -162,7 +163,7 @@ def _finish(
 
 
 def _refuse(ports: Ports, queue_message: QueueMessage, message: Any, error: MemlineError) -> None:
-    """Keep the message with the dead letters, and give it a status if it says whose it is."""
+    """Put an invalid message with the dead letters, and store a failed status if it names its tenant."""
     problem = to_problem(error)
     logger.warning("A message was refused: %s", error.code)
     ports.queue.reject(queue_message, problem["detail"])

@@ -18,7 +18,7 @@ from memline.service.events.events import event_message, event_time
 from memline.service.storage.queue_messages import group_id
 
 
-class Described(BaseModel):
+class DeadLetterInfo(BaseModel):
     id: str
     arrived_at: datetime
     tenant: str | None
@@ -27,14 +27,14 @@ class Described(BaseModel):
     body: str
 
 
-def describe(letter: DeadLetter) -> Described:
+def describe(letter: DeadLetter) -> DeadLetterInfo:
     queue_message = letter.queue_message
     try:
         message: Any = load_json(queue_message.body)
     except InvalidInputError:
         message = None
     fields = message if isinstance(message, dict) else {}
-    return Described(
+    return DeadLetterInfo(
         id=queue_message.id,
         arrived_at=from_micros(queue_message.arrived_at),
         tenant=name_or_none(fields.get("tenant")),
@@ -46,7 +46,7 @@ def describe(letter: DeadLetter) -> Described:
 
 def take_each(letters: DeadLetters, handled: Callable[[DeadLetter], bool]) -> Iterator[bool]:
     """Remove the letters that the function deals with, and yield for each whether it did."""
-    # One that is refused again comes back, and must not be met for ever.
+    # A letter that is refused again comes back, so stop after as many as there are now.
     waiting = max(letters.count(), 1)
     with letters.reading() as found:
         for letter in islice(found, waiting):
@@ -70,6 +70,6 @@ def _with_its_time(queue_message: QueueMessage) -> tuple[str, str]:
     if is_internal(message):
         return queue_message.body, queue_message.id
     tenant, event = read_event(message)
-    # The broker would stamp it anew, and an old add could then undo a forget.
+    # Record the original time. The broker would give it a new one, and an old add could then undo a forget.
     dated = event.model_copy(update={"sent_at": from_micros(event_time(event, queue_message.arrived_at))})
     return event_message(tenant, event.event_id or queue_message.id, dated), group_id(tenant, event.space)

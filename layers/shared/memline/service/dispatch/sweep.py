@@ -1,4 +1,7 @@
-"""Does whatever has fallen due: marks that the stream missed, expiry, unfinished jobs, old results."""
+"""The sweeper, which handles items whose scheduled time has come.
+
+These are outbox entries that the stream missed, expired memories and threads, unfinished jobs, and old results.
+"""
 
 import logging
 from collections import Counter, defaultdict
@@ -25,7 +28,7 @@ class Swept(Counter[str]):
 
 
 def sweep(ports: Ports, *, grace: int = 0, should_stop: Callable[[], bool] = lambda: False) -> Swept:
-    """Handle what has been due for `grace` microseconds."""
+    """Handle every item whose scheduled time is at least `grace` microseconds ago."""
     handled = Swept()
     previous: list[Key] = []
     cutoff = ports.clock.now() - grace

@@ -1,4 +1,4 @@
-"""A document as it is stored. Its head holds one strand of chunks, so one write switches every chunk at once."""
+"""A document as it is stored. Its head points to one log of chunks, so one write switches every chunk at once."""
 
 from typing import Any, Literal
 
@@ -40,14 +40,14 @@ class DocumentVersion(Stored):
 
 
 class DocumentHead(Head):
-    """Once the document is deleted, only its version and time remain."""
+    """The head of a document. Once the document is deleted, only its version and time remain."""
 
     version: int = 0
     at: int = -(2**63)
-    """The time of the last put or delete, by which late ones are judged."""
+    """The time of the last put or delete. A queued one that is older must not overwrite it."""
     current: DocumentVersion | None = None
     waiting: DocumentVersion | None = None
-    """The file that a job is to read. That job lets its strands go if it finds another here."""
+    """The file that waits to be ingested. A job that finds another file here releases its own logs."""
     error: dict[str, Any] | None = None
 
     def result(self, outcome: Literal["created", "replaced", "unchanged"]) -> Ingested:
@@ -57,7 +57,7 @@ class DocumentHead(Head):
 
     def info(self) -> DocumentInfo:
         now = self.current
-        facts = {**vars(now.options), **vars(now), "size": now.source.size} if now else {}
+        fields = {**vars(now.options), **vars(now), "size": now.source.size} if now else {}
         return DocumentInfo(
             name=self.name or "",
             status="queued" if self.waiting else "failed" if self.error else "ready",
@@ -65,10 +65,11 @@ class DocumentHead(Head):
             version=self.version if now else 0,
             created_at=from_micros(self.created_at),
             updated_at=from_micros(self.updated_at),
-            **facts,
+            **fields,
         )
 
     def released_by(self, new: "DocumentHead") -> list[str]:
+        """Return the ids of the logs that are no longer needed once `new` replaces this head."""
         return [self.log_id, self.current.source.log_id] if self.current and new.log_id != self.log_id else []
 
 

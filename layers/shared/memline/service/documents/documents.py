@@ -51,7 +51,7 @@ _HEADS_PER_PAGE = 200
 def put_document(
     ports: Ports, space: Space, name: str, request: PutDocumentRequest, idempotency: Idempotency
 ) -> DocumentAccepted:
-    """Store the file durably and start a job that reads it. Until that is done, the old version stands."""
+    """Store the file durably and start a job that ingests it. The old version is served until that is done."""
     upload = request.upload
     event_id = digest(space.tenant, space.name, name, upload.id) if upload else idempotency.derived_id("document")
     intake, status = _Intake(ports, space, name, request, idempotency, event_id), list[Write]()
@@ -93,6 +93,8 @@ def take_document_event(
 
 
 class _Intake:
+    """Stores a document's file and creates its ingestion job, for an HTTP request or a queued event."""
+
     def __init__(
         self, ports: Ports, space: Space, name: str, request: DocumentRequest, idempotency: Idempotency, event_id: str
     ) -> None:
@@ -172,7 +174,7 @@ def list_documents(ports: Ports, space: Space, limit: int, cursor: str | None) -
 
 
 def delete_document(ports: Ports, space: Space, name: str, idempotency: Idempotency) -> Deleted:
-    """Its chunks and its file are out of every read on return, and are removed soon after."""
+    """Delete a document. Its chunks and file vanish from every read at once, and are removed soon after."""
     scope = space.scope
 
     def step() -> Step:

@@ -32,7 +32,10 @@ def dropped_key(queue_message: QueueMessage) -> str | None:
 
 
 def take_dropped_file(ports: Ports, inbox: Inbox, key: str, queue_message: QueueMessage) -> None:
-    """Safe to run twice. A file that cannot be taken stays, and its message goes to the dead letters with the cause."""
+    """Ingest a dropped file and remove it from the inbox. Safe to run twice.
+
+    A file that is refused stays, and its message goes to the dead letters with the cause.
+    """
     if key.endswith("/"):
         return  # S3's console makes a folder as an object.
     spellings = dict.fromkeys((key, unquote_plus(key)))  # A notification may give the key URL-encoded.

@@ -1,4 +1,4 @@
-"""The job that reads a document's file, writes its chunks out of sight, and then switches to them."""
+"""The job that parses a document's file, stages its chunks in a new log, and then points the head at that log."""
 
 import hashlib
 import logging
@@ -50,14 +50,14 @@ logger = logging.getLogger(__name__)
 
 
 class Ingestion(Stored):
-    """Holds no name or text, as it outlives an erase in order to finish its event."""
+    """A stored ingestion job. It holds no name or text, because it outlives an erase in order to end its event."""
 
     scope: Scope
     ref: str
     source: str
     event_id: str
     tries: int = 0
-    """Runs since the last that wrote a chunk."""
+    """How many runs there have been since the last one that wrote a chunk."""
 
     @property
     def key(self) -> Key:
@@ -87,7 +87,7 @@ def check_sha256(claimed: str | None, actual: str | None) -> None:
 def run_ingestion(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
     """Work on the job, and return whether it is over. Safe to run twice, and to kill at any point."""
     started = ports.clock.now()
-    # Counted first, so that a file that kills its worker is given up too.
+    # Count the try first, so that a file that crashes its worker is given up too.
     job = _count_tries(ports, key, lambda tries: tries + 1)
     if job is None:
         return True
@@ -99,8 +99,8 @@ def run_ingestion(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bo
     except _OvertakenError:
         run.finish(None, None)
     except _StoppedError:
-        brief = ports.clock.now() - started < _FAIR_TRY
-        _count_tries(ports, key, lambda tries: 0 if run.wrote else tries - brief)
+        refund = 1 if ports.clock.now() - started < _FAIR_TRY else 0
+        _count_tries(ports, key, lambda tries: 0 if run.wrote else tries - refund)
         return False
     except (InvalidInputError, ConfigurationError) as error:
         run.finish(None, error)
@@ -146,12 +146,12 @@ class _IngestionRun:
         return space, head, head.waiting
 
     def read(self) -> DocumentVersion:
-        """Stage the chunks, unless the file is the current one again."""
+        """Parse the file, stage its chunks, and return the new version. A repeat of the current file stages nothing."""
         ports, scope = self._ports, self._job.scope
-        _, head, edition = self._wanted()
-        log_entries = read_log(ports.store, scope, edition.source.log_id, 0, edition.source.size, page=8)
-        data, options = b"".join(log_entry.payload for _, log_entry in log_entries), edition.options
-        check_sha256(edition.sha256, sha256 := hashlib.sha256(data).hexdigest())
+        _, head, document_version = self._wanted()
+        entries = read_log(ports.store, scope, document_version.source.log_id, 0, document_version.source.size, page=8)
+        data, options = b"".join(entry.payload for _, entry in entries), document_version.options
+        check_sha256(document_version.sha256, sha256 := hashlib.sha256(data).hexdigest())
         if head.current and head.current.repeats(sha256, options):
             return head.current
         format = options.format or ports.parser.find_format(data, options.filename)
@@ -164,13 +164,13 @@ class _IngestionRun:
             raise over_limit("the document has more than", limits.DOCUMENT_CHUNKS, "chunks")
         stage_log(ports, scope, self._job.log_id, 0, len(spans), lambda _, at, __: self._write(parsed, spans, at))
         counts = {"chunks": len(spans), "pages": parsed.pages, "pages_without_text": parsed.pages_without_text}
-        return edition.model_copy(update={"sha256": sha256, "format": format, **counts})
+        return document_version.model_copy(update={"sha256": sha256, "format": format, **counts})
 
     def _write(self, parsed: Parsed, spans: Sequence[TextSpan], done: int) -> tuple[list[Write], int]:
         self._positions.add(done)
         self._pause()
-        space, head, edition = self._wanted()
-        scope, log_id, name, options = space.scope, self._job.log_id, head.name or "", edition.options
+        space, head, document_version = self._wanted()
+        scope, log_id, name, options = space.scope, self._job.log_id, head.name or "", document_version.options
         chosen = dict(enumerate(spans[done : done + _CHUNKS_PER_COMMIT], done + 1))
         records = load_records(self._ports.store, scope, [scope.ref(chunk_id(name, log_id, n)) for n in chosen])
         writes: list[Write] = []
@@ -184,14 +184,14 @@ class _IngestionRun:
             writes.append(put_log_entry(log_entry_key(scope, log_id, position), EntryHeader(length=1, memory=old.ref)))
         return writes, len(chosen)
 
-    def finish(self, edition: DocumentVersion | None, error: MemlineError | None) -> None:
-        """End the job, its event and the switch in one transaction. Then clear what is left over."""
+    def finish(self, document_version: DocumentVersion | None, error: MemlineError | None) -> None:
+        """Delete the job, end its event and switch the head in one transaction. Then clear the unused logs."""
         if error:
             logger.warning("A document could not be read: %s", error.code)
-        released = retry_on_conflict(lambda: self._commit(edition, error))
+        released = retry_on_conflict(lambda: self._commit(document_version, error))
         clear_soon(self._ports, self._job.scope, released)
 
-    def _commit(self, edition: DocumentVersion | None, error: MemlineError | None) -> list[str]:
+    def _commit(self, document_version: DocumentVersion | None, error: MemlineError | None) -> list[str]:
         store, job, now = self._ports.store, self._job, self._ports.clock.now()
         if (item := get_one(store, job.key)) is None:
             return []
@@ -203,11 +203,16 @@ class _IngestionRun:
             error, unused = None, unused if current_spaces(store, {job.scope}) else []
         else:
             new = old.model_copy(update={"waiting": None, "error": to_problem(error) if error else None})
-            if edition and edition.source.log_id == job.source:
-                new.current, new.log_id, new.version, new.updated_at = edition, job.log_id, old.version + 1, old.at
-                writes += attach_log(store, job.scope, job.log_id, edition.chunks, job.log_id, 0)
+            if document_version and document_version.source.log_id == job.source:
+                new.current, new.log_id, new.version, new.updated_at = (
+                    document_version,
+                    job.log_id,
+                    old.version + 1,
+                    old.at,
+                )
+                writes += attach_log(store, job.scope, job.log_id, document_version.chunks, job.log_id, 0)
                 result, unused = new.result("replaced" if old.current else "created"), []
-            elif edition:
+            elif document_version:
                 result = new.result("unchanged")
             writes += switch(job.scope, old.name or "", old, new, now)
             replaced = old.released_by(new)

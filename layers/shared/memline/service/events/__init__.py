@@ -1,1 +1,1 @@
-"""Queued work: its messages, its outcomes, and the webhooks that hear of them."""
+"""Submitting events, reading their status, and retrying them."""

@@ -29,21 +29,24 @@ from memline.service.storage.transactions import retry_on_conflict
 from memline.service.storage.turns import TurnSpan
 from memline.wire.events import Accepted, AnyEvent, EventStatus
 
-_READERS_PREFIX = "ro-"
+_READ_ONLY_PREFIX = "ro-"
 
 
-def _readers_id(event_id: str) -> str:
+def _read_only_id(event_id: str) -> str:
     """Return the id under which a read-only key's event is stored, so that it takes none that a writer may need."""
-    return _READERS_PREFIX + digest(event_id)
+    return _READ_ONLY_PREFIX + digest(event_id)
 
 
-def is_readers(event_id: str) -> bool:
-    return event_id.startswith(_READERS_PREFIX) and len(event_id) == len(_readers_id(""))
+def is_read_only_event(event_id: str) -> bool:
+    """Whether this is the stored id of an event that a read-only key has sent."""
+    return event_id.startswith(_READ_ONLY_PREFIX) and len(event_id) == len(_read_only_id(""))
 
 
 def _stored_id(ports: Ports, access: Access, event_id: str) -> str:
-    """Where a reader and a writer have chosen the same id, each finds its own event."""
-    ids = [_readers_id(event_id), event_id] if access.read_only else [event_id, _readers_id(event_id)]
+    """Return the id under which an event is stored. A read-only and a writing key that chose one id each find their
+    own.
+    """
+    ids = [_read_only_id(event_id), event_id] if access.read_only else [event_id, _read_only_id(event_id)]
     found = ports.store.get(event_key(access.tenant, each) for each in ids)
     return next((each for each in ids if event_key(access.tenant, each) in found), event_id)
 
@@ -53,7 +56,7 @@ def event_time(event: AnyEvent, arrived_at: int) -> int:
 
 
 def open_event(ports: Ports, tenant: str, event_id: str, event: AnyEvent, arrived_at: int) -> Idempotency:
-    """Return the event's ledger. The first sight of an event fixes its time."""
+    """Open the event's idempotency record, creating it if the event is new. That fixes the event's time."""
     fingerprint = digest(event.model_dump_json(exclude={"event_id", "sent_at"}, exclude_defaults=True))
     idempotency = Idempotency(ports, event_key(tenant, event_id), fingerprint, at=event_time(event, arrived_at))
 
@@ -80,7 +83,7 @@ def submit_event(ports: Ports, access: Access, event: AnyEvent, idempotency_key:
     tenant = access.tenant
     event_id = event.event_id or event_id_for(tenant, idempotency_key)
     if access.read_only:
-        event_id = _readers_id(event_id)
+        event_id = _read_only_id(event_id)
     body = event_message(tenant, event_id, event)
     state = open_event(ports, tenant, event_id, event, ports.clock.stamp()).record.event
     if state and state.status == "queued":
@@ -109,7 +112,7 @@ def retry_event(ports: Ports, access: Access, event_id: str) -> Accepted:
 
 def _retry(ports: Ports, access: Access, event_id: str) -> None:
     _, found, first = find_event(ports, access, event_id)
-    access.check(first.space, writing=not (first.type == "query" and is_readers(event_id)))
+    access.check(first.space, writing=not (first.type == "query" and is_read_only_event(event_id)))
     if "run" in found.progress and first.space:  # An agent has taken it.
         resume_turn(ports, find_space(ports.store, access.tenant, first.space).scope, event_id)
         return

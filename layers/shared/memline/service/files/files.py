@@ -74,7 +74,7 @@ def write_file(ports: Ports, space: Space, request: AppendFileRequest, idempoten
         if staged:
             writes = attach_log(ports.store, scope, staged, length, file.log_id, file.size)
         else:
-            writes, _ = _log_entries(scope, file.log_id, file.size, content)
+            writes, _ = _entries(scope, file.log_id, file.size, content)
         new = file.model_copy(update={"size": file.size + length, "updated_at": now})
         released = [old.log_id] if old and old is not file else []
         writes += [
@@ -89,13 +89,15 @@ def write_file(ports: Ports, space: Space, request: AppendFileRequest, idempoten
 
 
 def stage_bytes(ports: Ports, scope: Scope, log_id: str, offset: int, content: bytes) -> None:
+    """Write bytes to a log that nothing points to yet."""
+
     def write(log_id: str, position: int, done: int) -> tuple[list[Write], int]:
-        return _log_entries(scope, log_id, position, content[done : done + limits.FILE_PART_BYTES])
+        return _entries(scope, log_id, position, content[done : done + limits.FILE_PART_BYTES])
 
     stage_log(ports, scope, log_id, offset, len(content), write)
 
 
-def _log_entries(scope: Scope, log_id: str, position: int, content: bytes) -> tuple[list[Write], int]:
+def _entries(scope: Scope, log_id: str, position: int, content: bytes) -> tuple[list[Write], int]:
     parts = {start: content[start : start + _LOG_ENTRY_BYTES] for start in range(0, len(content), _LOG_ENTRY_BYTES)}
     ends = ((position + start + len(part), part) for start, part in parts.items())
     return [
@@ -118,9 +120,9 @@ def read_range(store: Store, scope: Scope, file: File, start: int, end: int | No
     wanted = file.size if end is None else min(end, file.size)
     end = min(wanted, start + limits.FILE_PART_BYTES)
     content = bytearray()
-    for position, log_entry in islice(read_log(store, scope, file.log_id, start, end), _LOG_ENTRIES_PER_READ):
-        begin = position - log_entry.header.length
-        content += log_entry.payload[max(start - begin, 0) : end - begin]
+    for position, entry in islice(read_log(store, scope, file.log_id, start, end), _LOG_ENTRIES_PER_READ):
+        begin = position - entry.header.length
+        content += entry.payload[max(start - begin, 0) : end - begin]
     reached = start + len(content)
     return FileContent(
         content_base64=bytes(content), size=file.size, etag=file.log_id, next=reached if reached < wanted else None
@@ -179,16 +181,16 @@ def delete_files(ports: Ports, space: Space, request: DeleteFilesRequest, idempo
             found = list(islice(_under(ports.store, scope, request.prefix, None, False, 100), _DELETED_AT_ONCE + 1))
         else:
             found = list(ports.store.get([scope.key(Prefix.FILE, request.key or "")]).values())
-        selected_for_deletion, now = found[:_DELETED_AT_ONCE], ports.clock.now()
-        log_ids = [File.decode(item.body).log_id for item in selected_for_deletion]
+        to_delete, now = found[:_DELETED_AT_ONCE], ports.clock.now()
+        log_ids = [File.decode(item.body).log_id for item in to_delete]
         released.extend(log_ids)
         writes: list[Write] = [
-            *(Delete(item.key, item.revision, shred=True) for item in selected_for_deletion),
+            *(Delete(item.key, item.revision, shred=True) for item in to_delete),
             *(release_log(scope, s, now) for s in log_ids),
         ]
         return writes, {
-            "deleted": progress.get("deleted", 0) + len(selected_for_deletion),
-            "more": len(found) > len(selected_for_deletion),
+            "deleted": progress.get("deleted", 0) + len(to_delete),
+            "more": len(found) > len(to_delete),
         }
 
     progress = idempotency.run(step)

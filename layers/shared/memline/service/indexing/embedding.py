@@ -1,4 +1,4 @@
-"""Gives records their vectors, so that one bad text never costs the others theirs."""
+"""Embeds memories and queries, in such a way that one bad text does not fail the rest of its batch."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -11,15 +11,15 @@ from memline.domain.ranking.parsed_query import readable
 from memline.domain.vectors import Vectors, as_numbers, unit
 from memline.ports import Ports
 from memline.ports.embedder import Embedder, EmbeddingRefusedError
-from memline.service.storage.memories import Embedded, load_embedded
 from memline.service.storage.spaces import Space
+from memline.service.storage.vectors import Embedded, load_embedded
 from memline.wire.queries import Embedding
 
 EmbeddingOutcome = Vectors | EmbeddingRefusedError | UnavailableError
 
 _FAILURES_OF_AN_OUTAGE = 2
 _LONGEST_PASSAGE = 2000
-"""Characters, about. Spares tokenizing a text that is plainly past a budget."""
+"""Roughly, in characters. It saves tokenizing a text that is plainly over the budget."""
 
 
 def embed_each(embedder: Embedder, texts: Sequence[list[str]]) -> list[EmbeddingOutcome]:
@@ -60,7 +60,7 @@ def lacks_vectors(item: Embedded) -> bool:
 
 
 class InlineEmbedding:
-    """Embeds, within one request's budget, what the indexer has not reached yet."""
+    """Embeds memories that the indexer has not reached yet, up to one request's inline embedding budget."""
 
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
@@ -85,6 +85,7 @@ class InlineEmbedding:
         return waiting
 
     def _afford(self, item: Embedded) -> list[str]:
+        """Return the item's passages and charge them to the budget, or return none if they do not fit it."""
         assert item.record.memory
         text = searchable_text(item.record.memory)
         if self.outage or len(text) > self._budget * _LONGEST_PASSAGE:

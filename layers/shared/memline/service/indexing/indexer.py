@@ -1,4 +1,7 @@
-"""Clears marks: embeds each marked memory as it is now, saves its vectors and updates the index. Safe to run twice."""
+"""The indexer, which works through the outbox. Safe to run twice.
+
+For each entry it embeds the memory as it is now, saves the vectors, updates the index, and deletes the entry.
+"""
 
 import logging
 from collections import defaultdict
@@ -16,13 +19,13 @@ from memline.service.indexing.embedding import embed_each, lacks_vectors
 from memline.service.reporting import log_failure
 from memline.service.storage.erasures import erase_again
 from memline.service.storage.keys import Prefix, Scope, prefix_of
-from memline.service.storage.memories import Embedded, load_embedded, put_vectors
 from memline.service.storage.outbox import OutboxEntry, outbox_ref, written_at
 from memline.service.storage.spaces import current_spaces
 from memline.service.storage.transactions import chunks
+from memline.service.storage.vectors import Embedded, load_embedded, put_vectors
 
 MAX_ATTEMPTS = 10
-"""After so many, a text that a working model still cannot embed counts as failed. An outage is waited out."""
+"""After this many, a text that a working model still cannot embed counts as failed. An outage is waited out."""
 
 _LONGEST_PAUSE = 5 * MINUTE
 _CHARACTERS_PER_SLICE = 200_000
@@ -33,6 +36,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class _Task:
+    """The indexing of one memory, with all of its outbox entries."""
+
     outbox_entry: OutboxEntry
     outbox_entries: list[Item]
     item: Embedded
@@ -40,13 +45,13 @@ class _Task:
     embedded_now: bool = False
     refusal: str | None = None
     """Why it will never have vectors."""
-    setback: str | None = None
+    retry_reason: str | None = None
     """Why it must be tried again."""
     writes: list[Write] = field(default_factory=list)
 
 
 def process_outbox(ports: Ports, keys: Iterable[Key], should_stop: Callable[[], bool] = lambda: False) -> set[Key]:
-    """Work on the marks, and return those that remain."""
+    """Index the memories of these outbox entries, and return the keys of the entries that remain."""
     outbox_entries = ports.store.get(keys)
     try:
         return _index(ports, outbox_entries, should_stop)
@@ -61,7 +66,7 @@ def process_outbox(ports: Ports, keys: Iterable[Key], should_stop: Callable[[], 
 
 
 def index_removals(ports: Ports) -> None:
-    """Clear the marks of all forgotten memories, which takes no embedder, and leave the other marks."""
+    """Process only the outbox entries of forgotten memories, which needs no embedder."""
     outbox_entries = [
         key
         for key in ports.store.scheduled_by(ports.clock.stamp() + _LONGEST_PAUSE, 2**31)
@@ -91,7 +96,7 @@ def _index(ports: Ports, outbox_entries: dict[Key, Item], should_stop: Callable[
         remaining -= {
             outbox_entry.key
             for task in _commit(ports, tasks)
-            if not task.setback
+            if not task.retry_reason
             for outbox_entry in task.outbox_entries
         }
     return remaining
@@ -132,7 +137,7 @@ def _slices(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:
 
 
 def _embed(ports: Ports, tasks: Sequence[_Task]) -> None:
-    # Texts that have failed before go last, where they cannot pass for an outage.
+    # Texts that have failed before go last, so that their failures are not mistaken for an outage.
     todo = sorted((task for task in tasks if lacks_vectors(task.item)), key=lambda task: task.outbox_entry.attempts)
     try:
         texts = [ports.embedder.split(searchable_text(m)) for task in todo if (m := task.item.record.memory)]
@@ -143,7 +148,7 @@ def _embed(ports: Ports, tasks: Sequence[_Task]) -> None:
         if isinstance(outcome, UnavailableError) and (
             task.outbox_entry.attempts < MAX_ATTEMPTS or not _embedder_works(ports)
         ):
-            task.setback = str(outcome)
+            task.retry_reason = str(outcome)
         elif isinstance(outcome, MemlineError):
             task.refusal = str(outcome)
         else:
@@ -158,7 +163,7 @@ def _embedder_works(ports: Ports) -> bool:
 def _update_index(ports: Ports, tasks: Sequence[_Task]) -> None:
     scopes = {task.outbox_entry.scope for task in tasks}
     current = current_spaces(ports.store, scopes)
-    ready = [task for task in tasks if not task.setback and task.outbox_entry.scope in current]
+    ready = [task for task in tasks if not task.retry_reason and task.outbox_entry.scope in current]
     try:
         changes = [change_of(task.item, current[task.outbox_entry.scope].index_partition) for task in ready]
         rejected = ports.index.apply(changes) if ready else {}
@@ -166,7 +171,7 @@ def _update_index(ports: Ports, tasks: Sequence[_Task]) -> None:
         rejected = dict.fromkeys(range(len(ready)), error)
     for position, cause in rejected.items():
         if isinstance(cause, UnavailableError):
-            ready[position].setback = str(cause)
+            ready[position].retry_reason = str(cause)
         else:
             ready[position].refusal = str(cause)
     # An erase may have finished meanwhile, and then it has not seen these writes.
@@ -178,6 +183,7 @@ def _update_index(ports: Ports, tasks: Sequence[_Task]) -> None:
 
 
 def change_of(item: Embedded, index_partition: IndexPartition) -> Change:
+    """Return the change that brings the index up to date with a record."""
     record = item.record
     if record.memory is None:
         return Change(index_partition, record.ref, record.sequence_number)
@@ -187,6 +193,7 @@ def change_of(item: Embedded, index_partition: IndexPartition) -> Change:
 
 
 def _plan(task: _Task, now: int) -> list[Write]:
+    """Return the writes that save a task's vectors or failure, and delete or postpone its outbox entries."""
     scope, item, ref = task.outbox_entry.scope, task.item, task.item.record.ref
     derived: list[Write] = []
     if task.embedded_now and item.vectors is not None:
@@ -199,13 +206,14 @@ def _plan(task: _Task, now: int) -> list[Write]:
         derived.append(_failure(task, task.refusal))
     elif task.had_failed:
         derived.append(Delete(scope.key(Prefix.FAILURE, ref)))
-    # A mark can show before the record that was committed with it. Clearing it then would leave that write unindexed.
+    # An outbox entry can be visible before the record that was committed with it. Deleting it then would leave that
+    # write unindexed.
     may_be_stale = item.record.sequence_number < max(
         written_at(outbox_entry.key) for outbox_entry in task.outbox_entries
     )
     if derived or may_be_stale:
         derived.append(Check(scope.key(Prefix.MEMORY, ref), item.record.revision))
-    if not task.setback:
+    if not task.retry_reason:
         return [*derived, *(Delete(outbox_entry.key) for outbox_entry in task.outbox_entries)]
     return [*derived, *(_postponed(task.outbox_entry, item, now) for item in task.outbox_entries)]
 
@@ -215,7 +223,10 @@ def _failure(task: _Task, reason: str) -> Put:
 
 
 def _note_failures(ports: Ports, tasks: Sequence[_Task]) -> None:
-    """Commit each new failure ahead of its marks. An add that waits takes a missing mark and no failure for success."""
+    """Commit each new failure before its outbox entries are deleted.
+
+    An add that waits for the index takes a missing outbox entry with no failure for success.
+    """
     for task in tasks:
         if task.refusal and not task.had_failed:
             record = Check(task.outbox_entry.scope.key(Prefix.MEMORY, task.item.record.ref), task.item.record.revision)
@@ -231,9 +242,9 @@ def _postponed(outbox_entry: OutboxEntry, item: Item, now: int) -> Put:
 
 
 def _commit(ports: Ports, tasks: Sequence[_Task]) -> list[_Task]:
-    """Commit in as few transactions as fit, and return the tasks that nobody overtook."""
-    if setbacks := [task.setback for task in tasks if task.setback]:
-        logger.warning("Indexing is postponed for %d: %s", len(setbacks), setbacks[0])
+    """Commit in as few transactions as fit, and return the tasks that met no conflicting write."""
+    if retry_reasons := [task.retry_reason for task in tasks if task.retry_reason]:
+        logger.warning("Indexing is postponed for %d: %s", len(retry_reasons), retry_reasons[0])
     groups: list[list[_Task]] = []
     room = 0
     for task in tasks:

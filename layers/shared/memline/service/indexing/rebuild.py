@@ -1,4 +1,7 @@
-"""Rebuilds the index from records and their saved vectors, while the old one answers. Anyone may carry it on."""
+"""Rebuilds the index from records and their saved vectors, while the old index goes on answering.
+
+Progress is stored, so any process can continue a rebuild.
+"""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -13,10 +16,11 @@ from memline.service.indexing.indexer import change_of
 from memline.service.storage.codec import StoredWithRevision
 from memline.service.storage.erasures import erase_again
 from memline.service.storage.keys import Prefix, partition
-from memline.service.storage.memories import load_embedded, walk
+from memline.service.storage.memories import walk
 from memline.service.storage.outbox import put_outbox_entry
 from memline.service.storage.spaces import Space, current_spaces, every_space
 from memline.service.storage.transactions import retry_on_conflict
+from memline.service.storage.vectors import load_embedded
 
 _KEY = Key(partition(Prefix.DEPLOYMENT), "rebuild")
 _PAGE = 100
@@ -27,7 +31,7 @@ logger = logging.getLogger(__name__)
 class Rebuild(StoredWithRevision):
     started_at: int
     handle: int | None = None
-    """What the index calls it, once its replacement exists."""
+    """The id that the index gave the rebuild, once the replacement index exists."""
     space: tuple[str, str] = ("", "")
     after: str | None = None
     """The last position that was copied in that tenant's space."""
@@ -43,6 +47,7 @@ def current_rebuild(store: Store) -> Rebuild | None:
 
 
 def stored_memories(store: Store, progress: Callable[[int], None]) -> int:
+    """Count the memories of all spaces, calling `progress` with the number of spaces counted so far."""
     total = 0
     for counted, space in enumerate(every_space(store), 1):
         total += store.count(space.scope.partition(Prefix.BY_TIME)) if space.width else 0
@@ -118,8 +123,9 @@ def _copy(ports: Ports, handle: int, space: Space, refs: list[str]) -> None:
         if isinstance(cause, UnavailableError):
             raise cause
         unsettled.add(changes[position].ref)
-    # An indexer that is at work on one of these may not know of the replacement. A new mark brings one that does.
-    if marked := pending | (unsettled - failed(unsettled)):
+    # An indexer that is at work on one of these may not know of the replacement. A new outbox entry has it indexed
+    # again, by one that does.
+    if to_index := pending | (unsettled - failed(unsettled)):
         now = ports.clock.now()
-        store.commit([put_outbox_entry(space, ref, now, now) for ref in marked])
+        store.commit([put_outbox_entry(space, ref, now, now) for ref in to_index])
     return None

@@ -1,1 +1,1 @@
-"""Memories: storing, changing, forgetting and indexing them."""
+"""Adding, reading, changing and forgetting memories."""

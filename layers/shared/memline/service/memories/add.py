@@ -126,6 +126,7 @@ def _results(ports: Ports, space: Space, ids: list[str], outcomes: list[_AddOutc
 
 
 def _await_index(ports: Ports, space: Space, ids: list[str], outcomes: list[_AddOutcome]) -> bool:
+    """Wait until the index shows the written memories, and return whether all of them were indexed in time."""
     scope = space.scope
     written = {
         scope.ref(memory_id): o.sequence_number for memory_id, o in zip(ids, outcomes, strict=True) if o.sequence_number

@@ -1,4 +1,4 @@
-"""Finds new memories that say what a space has already. Two concurrent adds can both pass."""
+"""Finds new memories that repeat what a space already holds. Two concurrent adds can both pass the check."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,13 +21,16 @@ from memline.service.storage.spaces import Space
 from memline.wire.memories import NewMemory
 
 _CLOSEST = (5, 100)
-"""The second is for when the first few all say something else: texts that a model cannot read share a vector."""
+"""How many neighbours to look at, first and then at most.
+
+The first few may all say something else, because texts that a model cannot read share a vector.
+"""
 
 
 def find_duplicates(
     ports: Ports, space: Space, memories: Sequence[NewMemory], refs: Sequence[str], threshold: float
 ) -> dict[int, str]:
-    """Map each duplicate's position to the ref of its twin, stored or earlier in the batch.
+    """Map each duplicate's position to the ref of the memory that it repeats, stored or earlier in the batch.
 
     A memory whose id is known replaces the stored one, and is never a duplicate. Nor is one that supersedes another.
     """
@@ -81,7 +84,7 @@ class _Statement:
 
 
 def _covers(stored: Vectors, new: Vectors, threshold: float) -> bool:
-    """A long text is a duplicate only if none of its passages is new."""
+    """Whether every new passage is close to a stored one. A long text is a duplicate only then."""
     return all(cosines(stored, passage).max() >= threshold for passage in new)
 
 

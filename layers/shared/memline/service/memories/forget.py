@@ -13,17 +13,9 @@ from memline.service.cursors import from_cursor, to_cursor
 from memline.service.indexing.embedding import InlineEmbedding, embed_query, lacks_vectors
 from memline.service.storage.idempotency import STEP_WRITES, Checkpoint, Idempotency, Step
 from memline.service.storage.keys import Prefix
-from memline.service.storage.memories import (
-    SCOPE_JSON,
-    Embedded,
-    StoredRecord,
-    listed_ref,
-    load_embedded,
-    load_records,
-    rewrite,
-    walk,
-)
+from memline.service.storage.memories import SCOPE_JSON, StoredRecord, listed_ref, load_records, rewrite, walk
 from memline.service.storage.spaces import Space, current_spaces
+from memline.service.storage.vectors import Embedded, load_embedded
 from memline.wire.memories import ForgetRequest, Forgotten, SimilarTo
 
 _PER_TRANSACTION = STEP_WRITES // 4
@@ -98,17 +90,18 @@ class _Forgetter:
         position = progress.get("position", self._start)
         listing = walk(self._ports.store, self._space.scope, "created_at", position, _EXAMINED_PER_STEP + 1)
         listed = list(islice(listing, _EXAMINED_PER_STEP + 1))
-        selected_for_deletion: list[StoredRecord] = []
+        to_delete: list[StoredRecord] = []
         examined = unknown = 0
         for record, selected in self._verdicts([ref for _, ref in listed[:_EXAMINED_PER_STEP]]):
-            examined, unknown = examined + 1, unknown + (selected is None)
-            selected_for_deletion += [record] if selected else []
-            if len(selected_for_deletion) == _PER_TRANSACTION:
+            examined += 1
+            if selected is None:
+                unknown += 1
+            elif selected:
+                to_delete.append(record)
+            if len(to_delete) == _PER_TRANSACTION:
                 break
         position = listed[examined - 1][0] if examined < len(listed) else None
-        return self._tombstone(
-            selected_for_deletion, progress, unknown, position=position, steps=progress.get("steps", 0) + 1
-        )
+        return self._tombstone(to_delete, progress, unknown, position=position, steps=progress.get("steps", 0) + 1)
 
     def _verdicts(self, refs: Sequence[str]) -> list[tuple[StoredRecord, bool | None]]:
         if not refs:

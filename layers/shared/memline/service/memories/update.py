@@ -14,7 +14,7 @@ from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import load_records, rewrite
 from memline.service.storage.new_memories import supply_vector
 from memline.service.storage.spaces import Space
-from memline.service.storage.transactions import read_until_whole
+from memline.service.storage.transactions import read_until_complete
 from memline.wire.memories import UpdateRequest
 
 
@@ -44,7 +44,7 @@ def update_memory(ports: Ports, space: Space, request: UpdateRequest, idempotenc
     if memory := written.get(sequence_number := idempotency.once(step)["serial"]):
         return memory
     # An earlier attempt made the change, and may still be committing it.
-    record = read_until_whole(
+    record = read_until_complete(
         lambda: load_records(ports.store, scope, [ref])[0], lambda found: found.sequence_number >= sequence_number
     )
     return _check_version(record.alive(ports.clock.now()), None)

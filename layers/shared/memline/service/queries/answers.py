@@ -10,6 +10,7 @@ from memline.wire.queries import Hit, QueryResult
 
 
 def prompt_for(hits: Sequence[Hit], budget: int, excerpts: Sequence[str | None]) -> str:
+    """Return the hits as a block of text for a prompt, within `budget` tokens."""
     recalled = [
         QuotedHit(
             _quote(hit, hit.space),

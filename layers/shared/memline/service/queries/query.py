@@ -37,15 +37,15 @@ def query_memories(ports: Ports, space: Space, request: QueryRequest) -> QueryRe
 
 
 def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
-    """Answer from whatever works, naming what did not. With an outage and no hits, raise instead."""
+    """Answer with the parts that work, and name the others in `degraded`. With an outage and no hits, raise instead."""
     spaces = _comparable(with_other_spaces(ports.store, space, request.other_spaces))
     if not spaces:
         return Answered(QueryResult(hits=[], pending=0, degraded=[]), [], [])
     vector, cut, outage = _query_vector(ports, spaces, request)
-    wanted = _wanted(ports, request, vector)
+    options = _search_options(ports, request, vector)
     search = SpaceSearch(ports, spaces, with_vectors=vector is not None)
     search.inline.outage = search.inline.outage or outage
-    ranked, gaps = search.find(wanted), {"query_length"} if cut or wanted.parsed_query.cut else set()
+    ranked, gaps = search.find(options), {"query_length"} if cut or options.parsed_query.cut else set()
     if request.rerank and ranked:
         if odds := rerank_odds(ports, search, request.text or "", vector, ranked):
             ranked = blend(ranked, odds)
@@ -55,8 +55,8 @@ def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
     if request.mmr:
         ranked = diversify(ranked, request.k, request.mmr.lambda_)
     homes = [search.space(hit.entry) for hit in ranked]
-    hits = _hits(search, request, wanted, ranked)
-    _place(ports, search, request, hits, homes)
+    hits = _hits(search, request, options, ranked)
+    _add_space_fields(ports, search, request, hits, homes)
 
     if search.outages and not hits:
         cause = f" ({search.inline.outage})" if search.inline.outage else ""
@@ -71,7 +71,7 @@ def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
 
 
 def _comparable(spaces: Sequence[Space]) -> list[Space]:
-    """Return those that have held a memory, which must all hold one kind of vector."""
+    """Return the spaces that have ever held a memory. They must all have the same embedder and width."""
     used = [space for space in spaces if space.width]
     for other in used[1:]:
         if (other.embedder, other.width) != (used[0].embedder, used[0].width):
@@ -83,7 +83,7 @@ def _comparable(spaces: Sequence[Space]) -> list[Space]:
 def _query_vector(
     ports: Ports, spaces: Sequence[Space], request: QueryRequest
 ) -> tuple[Vectors | None, bool, UnavailableError | None]:
-    """Return the vector, whether the model had to leave out part of the text, and the outage that left none."""
+    """Return the query's vector, whether part of the text was too long to embed, and the embedder's outage, if any."""
     if request.vector:
         spaces[0].check_width(len(request.vector), "vector")
         return unit(request.vector), False, None
@@ -99,36 +99,36 @@ def _query_vector(
         return None, False, error
 
 
-def _wanted(ports: Ports, request: QueryRequest, vector: Vectors | None) -> SearchOptions:
+def _search_options(ports: Ports, request: QueryRequest, vector: Vectors | None) -> SearchOptions:
     now = to_micros(request.as_of) if request.as_of else ports.clock.now()
     mode: Mode = request.mode if vector is not None else "keyword"
     if vector is not None and (request.text is None or mode == "vector"):
         mode, parsed_query = "vector", ParsedQuery.by_vector(vector)
     else:
         parsed_query = ParsedQuery.by_text(request.text or "", vector, from_micros(now))
-    count = max(request.k, request.mmr.fetch_k if request.mmr else 0, RERANKED * request.rerank)
+    count = max(request.k, request.mmr.fetch_k if request.mmr else 0, RERANKED if request.rerank else 0)
     filter = parse_filter(request.filter)
     preferences = Preferences(**vars(request.weights), now=now) if request.weights else Preferences()
     filter = filter if request.include_superseded else current(filter)
     return SearchOptions(parsed_query, mode, count, filter, request.min_similarity, preferences)
 
 
-def _hits(search: SpaceSearch, request: QueryRequest, wanted: SearchOptions, ranked: Sequence[Ranked]) -> list[Hit]:
+def _hits(search: SpaceSearch, request: QueryRequest, options: SearchOptions, ranked: Sequence[Ranked]) -> list[Hit]:
     hits = [Hit(**vars(search.memory(hit.entry)), score=hit.score, similarity=hit.similarity) for hit in ranked]
     if request.explain:
         for hit, source in zip(hits, ranked, strict=True):
             hit.signals = source.explained()
     if request.neighbours:
-        around = search.turns_around([hit.entry for hit in ranked], request.neighbours, wanted.filter)
+        around = search.turns_around([hit.entry for hit in ranked], request.neighbours, options.filter)
         for hit, (before, after) in zip(hits, around, strict=True):
             hit.before, hit.after = before, after
     return hits
 
 
-def _place(
+def _add_space_fields(
     ports: Ports, search: SpaceSearch, request: QueryRequest, hits: Sequence[Hit], homes: Sequence[Space]
 ) -> None:
-    """Give the hits what depends on their space."""
+    """Add to each hit its space's name and its vector, where the request asks for them."""
     for space in {home.name: home for home in homes}.values():
         own = [hit for hit, home in zip(hits, homes, strict=True) if home is space]
         for hit in own if request.other_spaces else ():

@@ -1,4 +1,4 @@
-"""A queued query's result. It is kept without any text, so that it cannot outlive a forget or an erase."""
+"""A queued query's result. It is stored without any text, so that no text outlives a forget or an erase."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -47,6 +47,7 @@ class _Kept(Stored):
 
 
 def query_to_keep(ports: Ports, space: Space, request: QueryRequest) -> dict[str, Any]:
+    """Answer a query, and return the result in its stored form, with refs in place of text."""
     result, homes, excerpts = answer_query(ports, space, request)
     kept = _Kept(
         hits=[_without_text(*found) for found in zip(result.hits, homes, excerpts, strict=True)],

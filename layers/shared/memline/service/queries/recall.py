@@ -22,7 +22,7 @@ _IDS_IN_THE_FILTER = 200
 @dataclass(frozen=True)
 class Recalled:
     hits: Sequence[tuple[Hit, str | None]] = ()
-    """Each with the part of it that matched."""
+    """Each hit, with the part of it that matched."""
     degraded: Sequence[str] = ()
 
     def without(self, ids: Iterable[str | None]) -> "Recalled":
@@ -36,7 +36,10 @@ class Recalled:
 def recall(
     ports: Ports, space: Space, text: str, wanted: Recall, *, leaving_out: Sequence[str | None] = ()
 ) -> Recalled:
-    """In a space whose vectors come from its callers, only keywords can be used."""
+    """Return the best memories for a text, except those in `leaving_out`.
+
+    A space whose vectors come from its callers is searched by keyword only.
+    """
     ids = [memory_id for memory_id in leaving_out if memory_id]
     filter, filtered_out = _without(wanted.filter, ids[-_IDS_IN_THE_FILTER:])
     request = QueryRequest.model_construct(

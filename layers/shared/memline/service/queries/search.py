@@ -1,4 +1,7 @@
-"""Finds the best live memories: the index nominates, recent writes join in, and the store has the last word."""
+"""Finds the best live memories.
+
+The index proposes candidates, writes that it does not show yet are added, and each hit is checked against the store.
+"""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -23,7 +26,7 @@ from memline.service.storage.spaces import Space
 CURRENT: Filter = Not(Condition(("superseded_at",), "$exists"))
 
 _SPARE_TURNS = 4
-"""Asked of the index beyond those wanted, because some may have gone."""
+"""How many more turns are asked of the index than are wanted, because some may have been forgotten."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class SearchOptions:
 
 
 def current(filter: Filter | None) -> Filter:
+    """Return the filter, narrowed to memories that are not superseded."""
     return AllOf((filter, CURRENT)) if filter else CURRENT
 
 
@@ -47,7 +51,7 @@ class SpaceSearch:
         self._now = ports.clock.now()
         self.inline = InlineEmbedding(ports.embedder)
         self._views = [SpaceView(ports, space, self.inline if with_vectors else None, self._now) for space in spaces]
-        self._homes: dict[str, SpaceView] = {}
+        self._views_by_ref: dict[str, SpaceView] = {}
 
     @property
     def pending(self) -> int:
@@ -55,50 +59,55 @@ class SpaceSearch:
 
     @property
     def outages(self) -> list[str]:
-        return ["embedder"] * bool(self.inline.outage) + ["index"] * any(view.index_failed for view in self._views)
+        outages = []
+        if self.inline.outage:
+            outages.append("embedder")
+        if any(view.index_failed for view in self._views):
+            outages.append("index")
+        return outages
 
     @property
     def gaps(self) -> set[str]:
         return {gap for view in self._views for gap in view.gaps}
 
     def space(self, entry: IndexEntry) -> Space:
-        return self._home(entry).space
+        return self._view_of(entry).space
 
     def memory(self, entry: IndexEntry) -> Memory:
-        memory = self._home(entry).records[entry.ref].memory
+        memory = self._view_of(entry).records[entry.ref].memory
         assert memory
         return memory
 
-    def find(self, wanted: SearchOptions) -> list[Ranked]:
+    def find(self, options: SearchOptions) -> list[Ranked]:
         """Return the best hits, or as many as there are. Where that is uncertain, `gaps` or `outages` say so."""
-        limit = max(POOL, wanted.count + wanted.count // 2)
-        index_result = self._fetch_candidates(self._views, wanted, limit)
+        limit = max(POOL, options.count + options.count // 2)
+        index_result = self._fetch_candidates(self._views, options, limit)
         while True:
-            ranked, dropped = self._rank(wanted, self._pool(wanted, index_result))
-            hits, refused, changed = self._verify(wanted, ranked)
-            for view, entries in self._by_home(changed).items():
+            ranked, dropped = self._rank(options, self._pool(options, index_result))
+            hits, refused, changed = self._verify(options, ranked)
+            for view, entries in self._by_view(changed).items():
                 view.refresh([entry.ref for entry in entries])
             if changed:
                 continue
             unfinished = [view for view, found in index_result.items() if not found.exhausted]
-            if not unfinished or dropped + refused <= limit - wanted.count:
+            if not unfinished or dropped + refused <= limit - options.count:
                 return hits
             limit *= 4
-            index_result |= self._fetch_candidates(unfinished, wanted, limit)
+            index_result |= self._fetch_candidates(unfinished, options, limit)
 
-    def pool(self, wanted: SearchOptions) -> Pool:
+    def pool(self, options: SearchOptions) -> Pool:
         """Return what `find` would rank first. The weights are fitted on this."""
-        return self._pool(wanted, self._fetch_candidates(self._views, wanted, POOL))
+        return self._pool(options, self._fetch_candidates(self._views, options, POOL))
 
     def turns_around(
         self, hits: Sequence[IndexEntry], reach: int, filter: Filter | None
     ) -> list[tuple[list[Memory], list[Memory]]]:
         """Return the live turns before and after each hit, in their thread's order."""
         threads: dict[int, list[IndexEntry]] = defaultdict(list)
-        for view, own in self._by_home(hit for hit in hits if hit.features.thread).items():
-            wanted = {hit.features.thread for hit in own}
+        for view, own in self._by_view(hit for hit in hits if hit.features.thread).items():
+            thread_ids = {hit.features.thread for hit in own}
             known = view.around(own, reach + _SPARE_TURNS, filter) + view.unindexed(filter)
-            known = [entry for entry in {e.ref: e for e in known + own}.values() if entry.features.thread in wanted]
+            known = [entry for entry in {e.ref: e for e in known + own}.values() if entry.features.thread in thread_ids]
             for entry in sorted(self._from(view, known), key=lambda entry: entry.features):
                 threads[entry.features.thread].append(entry)
         sides = []
@@ -107,31 +116,31 @@ class SpaceSearch:
             at = bisect_left(turns, hit.features, key=lambda entry: entry.features)
             sides += [turns[:at][::-1][: reach + _SPARE_TURNS], turns[at + 1 :][: reach + _SPARE_TURNS]]
         self._read(entry for side in sides for entry in side)
-        live = [[self.memory(entry) for entry in side if self._stands(entry, filter)][:reach] for side in sides]
+        live = [[self.memory(entry) for entry in side if self._is_current(entry, filter)][:reach] for side in sides]
         return [(before[::-1], after) for before, after in zip(live[::2], live[1::2], strict=True)]
 
     def _fetch_candidates(
-        self, views: Sequence[SpaceView], wanted: SearchOptions, limit: int
+        self, views: Sequence[SpaceView], options: SearchOptions, limit: int
     ) -> dict[SpaceView, IndexResult]:
-        parsed_query = wanted.parsed_query
-        if wanted.mode != "hybrid":
+        parsed_query = options.parsed_query
+        if options.mode != "hybrid":
             parsed_query = replace(
-                parsed_query, vector=None if wanted.mode == "keyword" else parsed_query.vector, periods=()
+                parsed_query, vector=None if options.mode == "keyword" else parsed_query.vector, periods=()
             )
-        return {view: view.fetch_candidates(parsed_query, wanted.filter, limit) for view in views}
+        return {view: view.fetch_candidates(parsed_query, options.filter, limit) for view in views}
 
-    def _pool(self, wanted: SearchOptions, index_result: dict[SpaceView, IndexResult]) -> Pool:
-        parsed_query = wanted.parsed_query
-        parts = {view: view.corrected(found, parsed_query, wanted.filter) for view, found in index_result.items()}
+    def _pool(self, options: SearchOptions, index_result: dict[SpaceView, IndexResult]) -> Pool:
+        parsed_query = options.parsed_query
+        parts = {view: view.corrected(found, parsed_query, options.filter) for view, found in index_result.items()}
         entries = [entry for view, (found, _) in parts.items() for entry in self._from(view, found)]
         first, *others = (statistics for _, statistics in parts.values())
         statistics = sum(others, first)
         candidates = Candidates.measure(entries, parsed_query, statistics)
-        anchors = choose_anchors(candidates, parsed_query) if wanted.mode == "hybrid" else []
+        anchors = choose_anchors(candidates, parsed_query) if options.mode == "hybrid" else []
         near = {
             entry.ref: entry
-            for view, own in self._by_home(anchors).items()
-            for entry in self._from(view, view.around(own, REACH, wanted.filter))
+            for view, own in self._by_view(anchors).items()
+            for entry in self._from(view, view.around(own, REACH, options.filter))
         }
         for entry in entries if near else ():
             near.pop(entry.ref, None)
@@ -139,30 +148,30 @@ class SpaceSearch:
             candidates += Candidates.measure(list(near.values()), parsed_query, statistics)
         return Pool(candidates, {anchor.ref for anchor in anchors})
 
-    def _rank(self, wanted: SearchOptions, pool: Pool) -> tuple[Iterator[Ranked], int]:
-        """Return the order, and how many candidates were dropped that others might have replaced."""
-        ranked = rank(pool, wanted.parsed_query, wanted.mode, wanted.preferences)
-        if (least := wanted.min_similarity) is None:
+    def _rank(self, options: SearchOptions, pool: Pool) -> tuple[Iterator[Ranked], int]:
+        """Return the candidates in order, and how many were dropped that a wider search might replace."""
+        ranked = rank(pool, options.parsed_query, options.mode, options.preferences)
+        if (least := options.min_similarity) is None:
             return ranked, 0
         every = list(ranked)
         close = [hit for hit in every if hit.similarity is not None and hit.similarity >= least]
         # Past the nearest vectors there are only farther ones, but past the best keywords there may be closer ones.
-        return iter(close), len(every) - len(close) if wanted.mode == "keyword" else 0
+        return iter(close), len(every) - len(close) if options.mode == "keyword" else 0
 
-    def _verify(self, wanted: SearchOptions, ranked: Iterator[Ranked]) -> tuple[list[Ranked], int, list[IndexEntry]]:
+    def _verify(self, options: SearchOptions, ranked: Iterator[Ranked]) -> tuple[list[Ranked], int, list[IndexEntry]]:
         """Check hits against the store. Return the good ones, the number refused, and those that have changed."""
         hits: list[Ranked] = []
         changed: list[IndexEntry] = []
         refused = 0
-        while (room := wanted.count - len(hits) - len(changed)) > 0:
+        while (room := options.count - len(hits) - len(changed)) > 0:
             if not (batch := list(islice(ranked, max(room, min(2 * refused, LOADED_AT_ONCE))))):
                 break
             self._read(hit.entry for hit in batch)
             for hit in batch:
-                record = self._home(hit.entry).records[hit.entry.ref]
-                if len(hits) + len(changed) == wanted.count:
+                record = self._view_of(hit.entry).records[hit.entry.ref]
+                if len(hits) + len(changed) == options.count:
                     break
-                if not record.matching(wanted.filter, self._now):
+                if not record.matching(options.filter, self._now):
                     refused += 1
                 elif record.sequence_number != hit.entry.sequence_number:
                     changed.append(hit.entry)
@@ -170,25 +179,25 @@ class SpaceSearch:
                     hits.append(hit)
         return hits, refused, changed
 
-    def _stands(self, entry: IndexEntry, filter: Filter | None) -> bool:
-        record = self._home(entry).records[entry.ref]
+    def _is_current(self, entry: IndexEntry, filter: Filter | None) -> bool:
+        record = self._view_of(entry).records[entry.ref]
         return record.sequence_number == entry.sequence_number and record.matching(filter, self._now) is not None
 
     def _read(self, entries: Iterable[IndexEntry]) -> None:
-        for view, own in self._by_home(entries).items():
+        for view, own in self._by_view(entries).items():
             view.read({entry.ref for entry in own})
 
     def _from(self, view: SpaceView, entries: list[IndexEntry]) -> list[IndexEntry]:
         """Note which space the entries belong to. The first is the default."""
         if view is not self._views[0]:
-            self._homes |= dict.fromkeys((entry.ref for entry in entries), view)
+            self._views_by_ref |= dict.fromkeys((entry.ref for entry in entries), view)
         return entries
 
-    def _home(self, entry: IndexEntry) -> SpaceView:
-        return self._homes.get(entry.ref, self._views[0])
+    def _view_of(self, entry: IndexEntry) -> SpaceView:
+        return self._views_by_ref.get(entry.ref, self._views[0])
 
-    def _by_home(self, entries: Iterable[IndexEntry]) -> dict[SpaceView, list[IndexEntry]]:
+    def _by_view(self, entries: Iterable[IndexEntry]) -> dict[SpaceView, list[IndexEntry]]:
         grouped: dict[SpaceView, list[IndexEntry]] = defaultdict(list)
         for entry in entries:
-            grouped[self._home(entry)].append(entry)
+            grouped[self._view_of(entry)].append(entry)
         return grouped

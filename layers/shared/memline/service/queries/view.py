@@ -12,10 +12,11 @@ from memline.ports import Ports
 from memline.ports.index import IndexResult
 from memline.service.indexing.embedding import InlineEmbedding
 from memline.service.storage.keys import Prefix
-from memline.service.storage.memories import Embedded, StoredRecord, load_embedded, load_records, walk
+from memline.service.storage.memories import StoredRecord, load_records, walk
 from memline.service.storage.outbox import outbox_key, outbox_ref
 from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import chunks
+from memline.service.storage.vectors import Embedded, load_embedded
 
 LOADED_AT_ONCE = 100
 
@@ -23,13 +24,13 @@ _RECENT_WRITES = 500
 _PENDING_COUNTED = 10_000
 _SCANNED = 5000
 _DEAD_SKIPPED = 50_000
-"""Memories that have expired or lost their thread or document stay listed until a worker has removed them."""
+"""How many dead memories a scan may skip. One that has expired or lost its thread stays listed until it is removed."""
 _CHARACTERS_READ = 8_000_000
 
 
 class SpaceView:
     def __init__(self, ports: Ports, space: Space, inline: InlineEmbedding | None, now: int) -> None:
-        """With a `spot`, recent writes are embedded as far as it can afford."""
+        """With `inline`, recent writes are embedded as far as its budget allows."""
         self.space = space
         self._ports, self._scope, self._inline, self._now = ports, space.scope, inline, now
         self.records: dict[str, StoredRecord] = {}
@@ -38,11 +39,13 @@ class SpaceView:
         self._scanned: list[IndexEntry] = []
         self.index_failed = False
         self.gaps: set[str] = set()
-        # Marks come before the index: a write that loses its mark after this read is in the index by then.
+        # Read the outbox before the index: a write whose entry is deleted after this read is in the index by then.
         self.pending = self._read_outbox()
 
     def fetch_candidates(self, parsed_query: ParsedQuery, filter: Filter | None, limit: int) -> IndexResult:
-        """Ask the index, or where it cannot answer or the limit is past reason, do its work on the store."""
+        """Return candidates from the index, or from a scan of the store if the index cannot answer or the limit is too
+        high.
+        """
         most = self._ports.index.most_candidates
         index_result = self._ask(parsed_query, filter, min(limit, most) + len(self._fresh))
         if index_result and index_result.statistics.memories and not index_result.short and limit <= most:
@@ -52,6 +55,7 @@ class SpaceView:
     def corrected(
         self, index_result: IndexResult, parsed_query: ParsedQuery, filter: Filter | None
     ) -> tuple[list[IndexEntry], Statistics]:
+        """Return the index's entries and statistics, with recent writes in place of what the index has for them."""
         if not self._fresh:
             return index_result.entries, index_result.statistics
         overridden = [entry for entry in index_result.entries if entry.ref in self._fresh]
@@ -83,8 +87,11 @@ class SpaceView:
             self.records |= {record.ref: record for record in load_records(self._ports.store, self._scope, unread)}
 
     def refresh(self, refs: Sequence[str]) -> None:
-        items, whole = self._load(refs)
-        if (self._inline and self._inline.fill([item for item in items if item.record.alive(self._now)])) or not whole:
+        """Make new entries for these memories from the store, to override the index's."""
+        items, complete = self._load(refs)
+        if (
+            self._inline and self._inline.fill([item for item in items if item.record.alive(self._now)])
+        ) or not complete:
             self.gaps.add("backlog")
         for item in items:
             self.records[item.record.ref] = item.record
@@ -131,10 +138,13 @@ class SpaceView:
             return None
 
     def _scan(self, parsed_query: ParsedQuery, filter: Filter | None, index_result: IndexResult | None) -> IndexResult:
-        """Do the index's work on the newest memories in the store. There is nothing more to ask after this."""
+        """Make candidates of the newest memories in the store, in place of the index.
+
+        No wider search follows this one.
+        """
         listed = walk(self._ports.store, self._scope, "-created_at", None, 5 * LOADED_AT_ONCE)
-        items, whole = self._load(ref for _, ref in listed if ref not in self._fresh)
-        if not whole and "backlog" not in self.gaps:
+        items, complete = self._load(ref for _, ref in listed if ref not in self._fresh)
+        if not complete and "backlog" not in self.gaps:
             self.gaps.add("partial")
         items = [item for item in items if item.record.alive(self._now)]
         self.records |= {item.record.ref: item.record for item in items}
@@ -148,7 +158,7 @@ class SpaceView:
         return IndexResult(entries, Statistics.of(self._scanned, parsed_query.terms), exhausted=True)
 
     def _index_has_lost(self, record: StoredRecord, parsed_query: ParsedQuery) -> bool:
-        """An index that knows nothing of a space is at fault if a memory's mark was cleared before it was asked."""
+        """Whether the index has lost this space: it holds none of it, though this record has left the outbox."""
         if self._ports.store.get([outbox_key(self._scope, record.ref, record.sequence_number)]):
             return False
         index_result = self._ask(parsed_query, None, 1)

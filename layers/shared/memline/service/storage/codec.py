@@ -26,9 +26,9 @@ class Stored(BaseModel):
     model_config = ConfigDict(extra="allow", validate_by_name=True, serialize_by_alias=True)
 
     FORMAT: ClassVar[int] = 1
-    """Raise it when an older Memline would misread the type.
+    """The format's version. Raise it when an older Memline would misread the type.
 
-    It is stored from 2 on; a new optional field needs none.
+    A new optional field needs no new version. Version 1 is not written into the record.
     """
 
     @classmethod
@@ -77,6 +77,7 @@ class StoredWithRevision(Stored):
 
 
 def _keep_unknown_fields(new: object, old: object) -> None:
+    """Copy unknown fields from `old` to `new`, also in nested records and in list items that have not changed."""
     if isinstance(new, Stored) and isinstance(old, Stored):
         assert new.model_extra is not None
         new.model_extra.update(old.model_extra or {})

@@ -16,6 +16,8 @@ logger = logging.getLogger(__name__)
 
 
 class Erasure(Stored):
+    """The job that deletes the items and index entries of one erased generation of a space."""
+
     scope: Scope
     width: int
     erased_at: int
@@ -24,7 +26,7 @@ class Erasure(Stored):
     counts: dict[str, int] | None = None
     was_empty: bool = False
     purged: bool = False
-    """Whether only the traces in a folder's files, and the receipt, are left to do."""
+    """Whether the data is deleted. What remains is to scrub a folder's files and to write the receipt."""
 
     def put(self, expected: str, scheduled_at: int) -> Put:
         return Put(erasure_key(self.scope), self.encode(), expected, scheduled_at=scheduled_at)
@@ -35,6 +37,7 @@ def erasure_key(scope: Scope) -> Key:
 
 
 def send_erasure(ports: Ports, scope: Scope, queue_name: QueueName) -> None:
+    """Queue the erasure job. If the queue is down, the sweeper queues it later."""
     try:
         send_job(ports.queue, queue_name, erasure_key(scope), group_id(scope.tenant, scope.space))
     except UnavailableError as error:

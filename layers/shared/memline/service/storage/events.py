@@ -14,7 +14,10 @@ from memline.wire.problems import to_problem
 
 
 class Attachment(NamedTuple):
-    """An event's result, or the message of one that can be retried. It lies in the space, so an erase reaches it."""
+    """An event's result, or a failed event's message that is kept for a retry.
+
+    It is stored in the space, so that erasing the space removes it.
+    """
 
     prefix: Prefix
     body: bytes

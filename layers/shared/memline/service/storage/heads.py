@@ -1,4 +1,7 @@
-"""The small items that decide what is part of a thread or document. One write shows or hides any number of others."""
+"""Heads: the small items that say which log holds the content of a thread or document.
+
+Content counts only while a head points to its log, so one write to the head shows or hides any number of items.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -11,33 +14,34 @@ from memline.service.storage.keys import Prefix, Scope
 
 
 class Head(StoredWithRevision):
-    """A thread. Once that is deleted only its counters remain, so that no version or strand id comes back."""
+    """The head of a thread. A deleted thread keeps its counters, so that no version or log id is used twice."""
 
     name: str | None = None
     log_id: str = Field(default="", alias="strand")
     generation: int = 0
-    """How many strands it has let go."""
+    """How many logs the thread has released."""
     last_seq: int = 0
     pops: int = 0
     state_version: int = 0
     summarised: int = 0
-    """The last message that its summary covers."""
+    """The sequence number of the last message that the thread's summary covers."""
     created_at: int = 0
     updated_at: int = 0
     expires_at: int | None = None
 
     @property
     def until(self) -> float:
+        """Return the time until which the thread exists: minus infinity if it is deleted, infinity if permanent."""
         return -math.inf if self.name is None else math.inf if self.expires_at is None else self.expires_at
 
 
 class LogState(Stored):
-    """Kept for a strand that was written ahead of its commit, and for one that waits to be cleared."""
+    """Stored for a log that was staged before its commit, and for one that waits to be cleared."""
 
     scope: Scope
     length: int = 0
     part_of: str | None = None
-    """The strand of the thread or file that it has joined, which may be itself."""
+    """The log of the thread or file that this one is attached to, which may be this log itself."""
     released: bool = Field(default=False, alias="doomed")
 
     def put(self, log_id: str, expected: str, scheduled_at: int | None) -> Put:
@@ -45,17 +49,22 @@ class LogState(Stored):
 
 
 def holder_keys(scope: Scope, refs: Iterable[str]) -> set[Key]:
+    """Return the keys of the heads and log states that decide whether these memories are still live.
+
+    Only the memory of a message or of a document's chunk has any: it is "held" by its thread or document.
+    """
     held = [ref.split(".") for ref in refs if "." in ref]
     return {key for _, head, log_id in held for key in (scope.key(Prefix.HEAD, head), scope.key(Prefix.LOG, log_id))}
 
 
 class Holders:
-    """Says, from the items that `holder_keys` named, until when a message's memory or a chunk counts."""
+    """Says until when the memory of a message or chunk is live, given the items that `holder_keys` named."""
 
     def __init__(self, scope: Scope, items: Mapping[Key, Item]) -> None:
         self._scope, self._items = scope, items
 
     def until(self, ref: str, log_id: str) -> float:
+        """Return when the memory's thread or document ends, or minus infinity if the log is no longer part of it."""
         _, thread, _ = ref.split(".")
         head = Head.of(self._items.get(self._scope.key(Prefix.HEAD, thread)))
         state = self._items.get(self._scope.key(Prefix.LOG, log_id))

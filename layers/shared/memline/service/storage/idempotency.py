@@ -21,22 +21,26 @@ KEPT = 15 * DAY
 STEP_WRITES = MAX_WRITES - 1
 
 Checkpoint = dict[str, Any]
-"""Numbers and hashes only: the ledger outlives the memories."""
+"""How far a request has got. It holds only numbers and hashes, because the record outlives the memories."""
 
 Step = tuple[Sequence[Write], Checkpoint]
 
 
 class EventState(Stored):
+    """The status of an event, which is stored in its idempotency record."""
+
     type: str | None
     space: str | None
     status: Literal["queued", "done", "failed"] = "queued"
     generation: int | None = None
-    """Where the result or the parked message is."""
+    """The generation of the space that holds the result, or the message of a failed event."""
     receipt: dict[str, Any] | None = None
     error: dict[str, Any] | None = None
 
 
 class IdempotencyRecord(Stored):
+    """What is remembered of a request: a hash of its content, its time, and how far it has got."""
+
     fingerprint: str
     """Empty for a message that was refused, whose id may be used again."""
     at: int
@@ -57,7 +61,7 @@ def event_key(tenant: str, event_id: str) -> Key:
 
 
 class Idempotency:
-    """One request's line. Without a key it keeps nothing, and every call is a new request."""
+    """Runs one request against its idempotency record. Without a key it stores nothing, and every call is new."""
 
     def __init__(self, ports: Ports, key: Key | None = None, fingerprint: str = "", *, at: int | None = None) -> None:
         self._ports = ports
@@ -76,6 +80,7 @@ class Idempotency:
 
     @property
     def keeps(self) -> bool:
+        """Whether the request has a key, so that its progress is stored."""
         return self._key is not None
 
     def derived_id(self, *position: str | int) -> str:
@@ -83,7 +88,10 @@ class Idempotency:
         return digest(self.seed, self._fingerprint, *position)
 
     def overtaken_by(self, at: int) -> bool:
-        """Whether a write at that time stands against this request. Ties go to whoever comes second."""
+        """Whether a write made at `at` is newer than this delayed request, and so must stay.
+
+        This request wins a tie.
+        """
         return self.late and at > self.at
 
     def run(self, step: Callable[[Checkpoint], Step | None]) -> Checkpoint:
@@ -110,6 +118,7 @@ class Idempotency:
         return self.run(lambda progress: None if progress else step())
 
     def commit(self, writes: Sequence[Write] = (), **changes: Any) -> None:
+        """Commit the writes, and these changes to the idempotency record, in one transaction."""
         record = self.record.model_copy(update=changes)
         try:
             if self._key:
@@ -125,7 +134,7 @@ class Idempotency:
         return put_idempotency_record(key, record, self._revision, self._ports.clock.now())
 
     def _reload(self) -> bool:
-        """Read the line, and say whether someone else has written it."""
+        """Read the idempotency record again, and return whether another attempt has written it."""
         item = get_one(self._ports.store, self._key) if self._key else None
         if item is None or item.revision == self._revision:
             return False

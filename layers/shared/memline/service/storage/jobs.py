@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 
 def queue_job(ports: Ports, key: Key) -> None:
+    """Send the message for a stored job, on the queue and in the group that its kind is registered with."""
     kind = ports.registry.kind_of(key)
     assert kind is not None
     assert kind.job is not None

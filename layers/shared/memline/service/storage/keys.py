@@ -1,4 +1,4 @@
-"""Where everything lives in the store. A partition is a kind's letter, a bar, and a hash of its owner."""
+"""The layout of keys. A key's partition is a letter for the kind of record, a bar, and a hash of its owner."""
 
 import re
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from memline.ports.store import Key
 
 
 class Prefix(StrEnum):
+    """The letter of each kind of record. The letters are stored, and never change."""
+
     # Of the deployment or a tenant.
     DEPLOYMENT = "x"
     API_KEY = "k"
@@ -66,9 +68,10 @@ class Scope:
         return Key(self.partition(prefix), sort)
 
     def ref(self, memory_id: str) -> str:
-        """Return what stands for a memory's id in keys, tombstones and the index.
+        """Return the memory's ref: the hash that stands for its id in keys, tombstones and the index.
 
-        That of a message's memory or a chunk also names its head and strand, so that one read can fetch all three.
+        The ref of a message's memory or of a chunk also contains its head's key and its log's id, so that one batch
+        read returns the memory and what says whether it is still live.
         """
         held = _HELD_ID.fullmatch(memory_id)
         return digest(self.id, memory_id) + (f".{digest(self.id, held[1], held[2])}.{held[3]}" if held else "")

@@ -1,7 +1,8 @@
-"""A strand is a run of pieces, each stored under the position where it ends: a thread's messages, or a file's bytes.
+"""Logs, which hold a thread's messages or a file's bytes. Each entry is stored under the position where it ends.
 
-A write that is larger than one transaction goes to a strand of its own, which nothing points to yet. One small commit
-then makes it the whole, or links it to the end. So no item grows with history, and every write is all or nothing.
+A write that is too large for one transaction is staged in a new log, which nothing points to yet. One small commit then
+makes that log the thread or file, or links it to the end of the existing log. So no item grows with history, and every
+write is all or nothing.
 """
 
 import logging
@@ -48,18 +49,19 @@ logger = logging.getLogger(__name__)
 class EntryHeader(Stored):
     length: int
     pops: int = 0
-    """Of its thread when it was written, by which a reader notices that it is newer than the head."""
+    """How many pops the thread had seen when this was written. It shows a reader that the entry is newer than its head.
+    """
     memory: str | None = None
     position: int | None = None
-    """The number in its memory's id, where that may differ from its own."""
+    """The position in the id of the entry's memory, where that may differ from the entry's own."""
     forgotten: bool = False
-    """Whether it has no memory because it may once have had one, so that a replace must not make it one."""
+    """Whether the message's memory may have been forgotten, so that a replace must not create one for it."""
     was: int = 0
-    """If a replace has kept the message, its number in the thread before."""
+    """If a replace has kept the message, the position that it had in the thread before."""
     reach: int = 0
-    """The highest `was` in its strand so far."""
+    """The highest `was` in this log up to this entry."""
     link: str | None = None
-    """The strand that stands in this piece's place."""
+    """The id of another log, whose entries are read in place of this one."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,11 @@ class LogEntry:
 
 
 LogWriter = Callable[[str, int, int], tuple[list[Write], int]]
-"""Given a strand, the position to start at, and how much of the content is done: some writes, and their length."""
+"""Writes the next part of some content.
+
+It takes a log's id, the position to start at, and how much of the content is already written. It returns the writes and
+the length that they cover.
+"""
 
 
 def new_log_id() -> str:
@@ -96,33 +102,30 @@ def put_log_entry(key: Key, header: EntryHeader, payload: bytes = b"", *, schedu
     return Put(key, header.encode(leave_out_defaults=True) + b"\n" + payload, ABSENT, scheduled_at=scheduled_at)
 
 
-def _stored(store: Store, scope: Scope, log_id: str, after: int, page: int) -> Iterator[LogEntry]:
+def _scan_entries(store: Store, scope: Scope, log_id: str, after: int, page: int) -> Iterator[LogEntry]:
     start = log_entry_key(scope, log_id, after)
-    # Just past the key: DynamoDB's ranges include their bounds, so that piece would take a place on the page.
+    # Start just past the key: DynamoDB's ranges include their bounds, so that entry would take a place on the page.
     return map(LogEntry.of, store.scan(start.partition, after=f"{start.sort}.", before=f"{log_id}::", page=page))
 
 
 def read_log(
     store: Store, scope: Scope, log_id: str, start: int, end: int, *, pops: int = 0, page: int = 100
 ) -> Iterator[tuple[int, LogEntry]]:
-    """Yield the pieces that cover a range, each with the position where it ends. Raise if they have changed."""
-    stored = _stored(store, scope, log_id, start, page)
+    """Yield the entries that cover a range, each with the position where it ends.
+
+    Raises `ContentionError` if the log has changed since its head was read.
+    """
+    stored = _scan_entries(store, scope, log_id, start, page)
     while start < end:
-        log_entry = next(stored, None)
-        if (
-            log_entry is None
-            or log_entry.header.pops > pops
-            or (begin := log_entry.end - log_entry.header.length) > start
-        ):
+        entry = next(stored, None)
+        if entry is None or entry.header.pops > pops or (begin := entry.end - entry.header.length) > start:
             raise ContentionError
-        if log_entry.header.link:
-            linked = read_log(
-                store, scope, log_entry.header.link, start - begin, min(end, log_entry.end) - begin, page=page
-            )
+        if entry.header.link:
+            linked = read_log(store, scope, entry.header.link, start - begin, min(end, entry.end) - begin, page=page)
             yield from ((begin + position, inner) for position, inner in linked)
         else:
-            yield log_entry.end, log_entry
-        start = log_entry.end
+            yield entry.end, entry
+        start = entry.end
 
 
 def _broken_upload(reason: str) -> ConflictError:
@@ -130,7 +133,7 @@ def _broken_upload(reason: str) -> ConflictError:
 
 
 def stage_log(ports: Ports, scope: Scope, log_id: str, offset: int, length: int, writer: LogWriter) -> None:
-    """Write content of some length to a strand that nothing points to. What is there already is skipped."""
+    """Write content to a log that nothing points to yet. A part that an earlier attempt wrote is skipped."""
 
     def step() -> bool:
         item, state = _staged_state(ports.store, scope, log_id)
@@ -155,24 +158,29 @@ def _staged_state(store: Store, scope: Scope, log_id: str) -> tuple[Item | None,
     return item, state
 
 
-def attach_log(store: Store, scope: Scope, log_id: str, length: int, whole: str, at: int, pops: int = 0) -> list[Write]:
-    """Return the writes that make a staged strand follow position `at` of another, or be the whole itself."""
+def attach_log(
+    store: Store, scope: Scope, log_id: str, length: int, target: str, at: int, pops: int = 0
+) -> list[Write]:
+    """Return the writes that append a staged log to the log `target`, at position `at`.
+
+    If `target` is the staged log itself, it becomes the entire content.
+    """
     item, state = _staged_state(store, scope, log_id)
     if item is None or state.length != length:
         raise _broken_upload("the parts of this upload do not add up")
-    joined = state.model_copy(update={"part_of": whole}).put(log_id, item.revision, None)
-    if whole == log_id:
+    joined = state.model_copy(update={"part_of": target}).put(log_id, item.revision, None)
+    if target == log_id:
         return [joined]
     if length == 0:
         return [Delete(item.key, item.revision)]
     return [
         joined,
-        put_log_entry(log_entry_key(scope, whole, at + length), EntryHeader(length=length, pops=pops, link=log_id)),
+        put_log_entry(log_entry_key(scope, target, at + length), EntryHeader(length=length, pops=pops, link=log_id)),
     ]
 
 
 def release_log(scope: Scope, log_id: str, now: int) -> Put:
-    """Return the write that has a strand cleared: by `clear_soon`, or else by the sweeper."""
+    """Return the write that releases a log for deletion, which `clear_soon` or else the sweeper carries out."""
     return LogState(scope=scope, released=True).put(log_id, ANY, now + 5 * SECOND)
 
 
@@ -184,9 +192,9 @@ def abandon_log(ports: Ports, item: Item) -> None:
 
 
 def clear_soon(ports: Ports, scope: Scope, log_ids: Sequence[str]) -> None:
-    """Clear as much as a request has time for, and hand the rest to a worker.
+    """Delete as much of the released logs as a request has time for, and hand the rest to a worker.
 
-    The write that let the strands go stands, whatever happens here.
+    The write that released them stands, whatever happens here.
     """
     steps, keys = count(1), [scope.key(Prefix.LOG, log_id) for log_id in log_ids]
     try:
@@ -198,16 +206,17 @@ def clear_soon(ports: Ports, scope: Scope, log_ids: Sequence[str]) -> None:
 
 
 def clear_log(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
-    """Remove a doomed strand's pieces and their memories, and return whether that is done."""
+    """Delete a released log's entries and their memories, and return whether all are gone."""
 
     def step() -> bool:
         item = get_one(ports.store, key)
         if item is None or not (state := LogState.decode(item.body)).released:
             return True
         space = current_spaces(ports.store, {state.scope}).get(state.scope)
-        writes, done = _clearing(ports, space, key.sort) if space else ([], True)  # Or the erase removes the pieces.
+        # If the space was erased, the erase deletes them.
+        writes, done = _next_deletions(ports, space, key.sort) if space else ([], True)
         ports.store.commit([*writes, Delete(key, item.revision) if done else Check(key, item.revision)])
-        announce(ports, *(write.key for write in writes if prefix_of(write.key) == Prefix.LOG))  # Linked strands.
+        announce(ports, *(write.key for write in writes if prefix_of(write.key) == Prefix.LOG))  # Linked logs.
         return done
 
     while not should_stop():
@@ -216,23 +225,23 @@ def clear_log(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
     return False
 
 
-def _clearing(ports: Ports, space: Space, log_id: str) -> tuple[list[Write], bool]:
+def _next_deletions(ports: Ports, space: Space, log_id: str) -> tuple[list[Write], bool]:
     scope = space.scope
     items = ports.store.scan(
         scope.partition(Prefix.LOG_ENTRY), after=f"{log_id}:", before=f"{log_id};", page=_CLEARED_AT_ONCE
     )
-    log_entries = [LogEntry.of(item) for item in islice(items, _CLEARED_AT_ONCE)]
-    return remove_log_entries(ports, space, log_entries), len(log_entries) < _CLEARED_AT_ONCE
+    entries = [LogEntry.of(item) for item in islice(items, _CLEARED_AT_ONCE)]
+    return remove_log_entries(ports, space, entries), len(entries) < _CLEARED_AT_ONCE
 
 
-def remove_log_entries(ports: Ports, space: Space, log_entries: Sequence[LogEntry]) -> list[Write]:
-    """Return at most five writes a piece, which remove it and what depends on it."""
+def remove_log_entries(ports: Ports, space: Space, entries: Sequence[LogEntry]) -> list[Write]:
+    """Return the writes that delete the entries and release their memories and linked logs: at most five for each."""
     now = ports.clock.now()
-    log_ids = {log_entry.header.memory: log_entry.log_id for log_entry in log_entries if log_entry.header.memory}
+    log_ids = {entry.header.memory: entry.log_id for entry in entries if entry.header.memory}
     records = load_message_records(ports.store, space.scope, list(log_ids))
     held = [old for old in records if log_ids[old.ref] in old.log_ids]
     return [
-        *(log_entry.delete() for log_entry in log_entries),
-        *(release_log(space.scope, log_entry.header.link, now) for log_entry in log_entries if log_entry.header.link),
+        *(entry.delete() for entry in entries),
+        *(release_log(space.scope, entry.header.link, now) for entry in entries if entry.header.link),
         *(write for old in held for write in release(space, old, log_ids[old.ref], now)),
     ]

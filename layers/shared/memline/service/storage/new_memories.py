@@ -9,8 +9,9 @@ from memline.domain.time import Clock, from_micros
 from memline.domain.vectors import check_vector
 from memline.ports import Ports
 from memline.ports.store import Item, Write
-from memline.service.storage.memories import StoredRecord, put_vectors
+from memline.service.storage.memories import StoredRecord
 from memline.service.storage.spaces import Space
+from memline.service.storage.vectors import put_vectors
 from memline.wire.memories import NewMemory
 
 SUPPLIED = "supplied"
@@ -19,7 +20,10 @@ SUPPLIED = "supplied"
 def checked_for_memories(
     ports: Ports, space: Space, memories: Sequence[NewMemory], embedder: str | None, at: int
 ) -> Space:
-    """Check memories against the space's vectors, which its first memory decides."""
+    """Check that the memories fit the space's embedder and width, and return the space.
+
+    A space that has no memories yet takes its embedder and width from these.
+    """
     vectors = [memory.vector or [] for memory in memories]
     if all(vectors) and embedder != ports.embedder.name:
         bound = space.holding(embedder or SUPPLIED, len(vectors[0]), at, supplied=True)
@@ -36,7 +40,7 @@ def checked_for_memories(
 
 
 def checked_for_text(ports: Ports, space: Space, at: int, field: str) -> Space:
-    """Check the space for memories that the service makes itself, and so has to embed."""
+    """Check that the service can embed text for this space, as it must for memories that it makes, and return it."""
     bound = space.holding(ports.embedder.name, ports.embedder.width, at)
     if bound.supplied:
         message = "needs a space that embeds text, and this one holds vectors that its callers supply"
@@ -54,7 +58,7 @@ def new_memory_record(
     memory.citation = citation
     kept = {} if replaced else {"arrival": stamp, "held": False, "moved_to": None, "also_held_by": None}
     new = old.emptied().succeeded_by(memory, at, stamp, supplied=None, superseded_at=None, **kept)
-    # An add that was held up in the queue may have been outdated since.
+    # An add that was delayed in the queue may have been superseded meanwhile.
     if old.superseded_at is not None and old.superseded_at > at:
         return new.superseded(old.superseded_at, stamp)
     return new

@@ -1,4 +1,7 @@
-"""A mark says that the index does not show a write yet. It commits with the write, and the indexer clears it."""
+"""The outbox.
+
+An entry commits with each write to a memory, and the indexer deletes it once the index shows that write.
+"""
 
 from memline.ports.store import Key, Put
 from memline.service.storage.codec import Stored
@@ -13,7 +16,7 @@ class OutboxEntry(Stored):
 
 
 def outbox_key(scope: Scope, ref: str, sequence_number: int) -> Key:
-    """Every write has its own mark, so clearing one can never hide a later write."""
+    """Return the entry's key. Every write has its own, so deleting one entry can never hide a later write."""
     return scope.key(Prefix.OUTBOX, f"{sortable(sequence_number)}:{ref}")
 
 
@@ -22,7 +25,7 @@ def outbox_ref(key: Key) -> str:
 
 
 def written_at(key: Key) -> int:
-    """Return when the write was made, which is what its serial is."""
+    """Return when the write was made. Its sequence number is that time."""
     return int(key.sort.partition(":")[0]) - int(sortable(0))
 
 

@@ -10,7 +10,7 @@ from memline.ports.store import Key
 
 
 def group_id(tenant: str, space: str) -> str:
-    """Names hold no line break, so this is unambiguous, and easy for a producer to repeat."""
+    """Return a space's queue group. Names hold no line break, so it is unambiguous, and any producer can compute it."""
     return full_digest(f"{tenant}\n{space}")
 
 

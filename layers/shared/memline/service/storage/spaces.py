@@ -22,7 +22,7 @@ class Space(StoredWithRevision):
     erased_at: int | None = None
     embedder: str | None = None
     width: int = 0
-    """0 until the first memory."""
+    """The length of the space's vectors, or 0 until its first memory."""
     supplied: bool = False
     """Whether callers bring the vectors."""
 
@@ -41,7 +41,7 @@ class Space(StoredWithRevision):
         return self if self.created_at is not None else self.model_copy(update={"created_at": at})
 
     def holding(self, embedder: str, width: int, at: int, *, supplied: bool = False) -> "Space":
-        """Return the space with these vectors as its own, unless it has some already."""
+        """Return the space with this embedder and width, or unchanged if it has them already."""
         vectors = {"embedder": embedder, "width": width, "supplied": supplied}
         return self if self.width else self.created(at).model_copy(update=vectors)
 
@@ -82,7 +82,7 @@ def with_other_spaces(store: Store, space: Space, names: Sequence[str]) -> list[
 
 
 def open_space(store: Store, space: Space, prepare: Callable[[Space], Space]) -> Space:
-    """Return the space as a write needs it. Its item is written only if `prepare` returns a changed one."""
+    """Apply `prepare` to the space before a write, and return the result. It is stored only if it has changed."""
     known = [space]
 
     def attempt() -> Space:

@@ -1,4 +1,4 @@
-"""Who has spaces, for work that concerns all of them. Keys do not tell: a queued event needs none."""
+"""The list of tenants, for work that visits them all. API keys cannot serve as one, as a queued event needs no key."""
 
 from memline.ports.store import Key, Put, Store, get_one
 from memline.service.storage.keys import Prefix, partition

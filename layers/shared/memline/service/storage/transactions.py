@@ -16,7 +16,7 @@ _REREAD_PAUSES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
 
 
 def retry_on_conflict(attempt: Callable[[], T]) -> T:
-    """Run a read-decide-commit function until nobody else got in between."""
+    """Run a function that reads, decides and commits, again and again until no other writer gets in between."""
     give_up = time.monotonic() + _PATIENCE_SECONDS
     pause = 0.002
     while True:
@@ -29,14 +29,14 @@ def retry_on_conflict(attempt: Callable[[], T]) -> T:
             pause = min(pause * 2, 0.2)
 
 
-def read_until_whole(read: Callable[[], T], is_whole: Callable[[T], bool]) -> T:
+def read_until_complete(read: Callable[[], T], is_complete: Callable[[T], bool]) -> T:
     """Read again while the answer looks like part of a commit that is still landing, and return the last answer.
 
     A commit lands within milliseconds, so what is still missing after half a second is taken to be gone.
     """
     found = read()
     for pause in _REREAD_PAUSES:
-        if is_whole(found):
+        if is_complete(found):
             break
         time.sleep(pause)
         found = read()

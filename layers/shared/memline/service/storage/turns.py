@@ -23,11 +23,14 @@ class TurnSpan(Stored):
 
 
 class FailedTurn(Stored):
-    """Kept in the space, for a retry."""
+    """What is needed to retry a turn that failed. It is stored in the space."""
 
     run: str
     span: TurnSpan
 
     def reason_key(self, scope: Scope, event_id: str) -> Key:
-        """The provider's reason may quote the conversation, so it is a piece of the thread, and goes with that."""
+        """Return the key of the provider's error text.
+
+        That text may quote the conversation, so it is stored in the thread's log and is deleted with it.
+        """
         return log_entry_key(scope, self.span.log_id, f"reason-{digest(event_id)}")

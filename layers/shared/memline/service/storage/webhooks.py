@@ -44,13 +44,15 @@ def webhooks_of(store: Store, tenant: str) -> dict[str, StoredWebhook]:
 
 
 class PendingDelivery(Stored):
+    """A notification that has yet to reach one webhook."""
+
     scope: Scope
     webhook: str
     topic: Topic
     at: int
     data: dict[str, Any]
     said: TurnSpan | None = None
-    """Ends with the message that it tells of."""
+    """For `agent.message`, the turn up to and including the message to send."""
     attempts: int = 0
     error: str | None = None
     next_at: int | None
@@ -79,11 +81,13 @@ def is_subscribed(webhook: StoredWebhook, topic: Topic, scope: Scope) -> bool:
 
 
 def message_deliveries(ports: Ports, scope: Scope, event_id: str, said: TurnSpan) -> list[Write]:
+    """Return the writes that notify webhooks of the last message in `said`."""
     data = {"space": scope.space, "agent": said.agent, "event_id": event_id, "seq": said.last_seq}
     return _deliveries(ports, scope, "agent.message", data, said)
 
 
 def event_deliveries(ports: Ports, scope: Scope, event_id: str, state: EventState) -> list[Write]:
+    """Return the writes that notify webhooks that an event is done or has failed."""
     data = {"space": scope.space, "event_id": event_id, "event_type": state.type}
     if state.error:
         return _deliveries(ports, scope, "event.failed", data | {"error": state.error})
@@ -91,4 +95,5 @@ def event_deliveries(ports: Ports, scope: Scope, event_id: str, state: EventStat
 
 
 def announce_deliveries(ports: Ports, committed: Iterable[Write]) -> None:
+    """Queue the deliveries among writes that have just been committed."""
     announce(ports, *(write.key for write in committed if prefix_of(write.key) == Prefix.DELIVERY))

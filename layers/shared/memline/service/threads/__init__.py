@@ -1,1 +1,1 @@
-"""Threads and files, which are both strands, and counters."""
+"""Threads: their messages, state and snapshots."""

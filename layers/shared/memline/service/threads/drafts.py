@@ -31,14 +31,16 @@ _WRITES_PER_MEMORY = 5
 
 @dataclass(frozen=True)
 class Draft:
+    """A message that is about to be stored. With `remember`, its text also becomes a memory."""
+
     message: dict[str, Any]
     format: str
     occurred_at: int
     remember: bool
     references: Sequence[Reference] = ()
-    """What stands for the text that it quotes, which is not stored."""
+    """References that are stored in place of the text that it quotes."""
     copied: bool = False
-    """Whether it was stored once before. Its time then stands, and without `remember` it counts as forgotten."""
+    """Whether it comes from an earlier copy. It then keeps its time, and without `remember` counts as forgotten."""
 
     @cached_property
     def _asked(self) -> ParsedMessage | None:
@@ -46,7 +48,7 @@ class Draft:
 
     @property
     def reading(self) -> ParsedMessage | None:
-        """What its memory is made from, if it gets one."""
+        """The parsed message that its memory is made from, or None if it gets no memory."""
         return self._asked if self._asked and self._asked.text.strip() else None
 
     @property
@@ -127,7 +129,9 @@ class DraftWriter:
         return self._kept or {}
 
     def _as_it_was(self, draft: Draft, old: KeptMessage) -> Draft:
-        """Give it its old time. What it quotes stays a reference, unless the quoted message is not among the drafts."""
+        """Give a kept message its old time. Its quotes stay references, unless a quoted message is not among the
+        drafts.
+        """
         references = [each.model_copy(update={"seq": self._new_seqs.get(each.seq or 0)}) for each in old.references]
         intact = references and all(each.memory or each.seq for each in references)
         if intact and Fingerprint.of(draft.message) == old.fingerprint:
@@ -137,7 +141,10 @@ class DraftWriter:
     def _carry_over(
         self, draft: Draft, old: KeptMessage, header: EntryHeader, log_id: str, records: dict[str, StoredRecord]
     ) -> list[Write] | None:
-        """Pass a kept message's memory, or its having been forgotten, to the label. None means that it has neither."""
+        """Record in `header` a kept message's memory, or that it was forgotten, and return the writes for that.
+
+        Returns None if the message has neither.
+        """
         record = records.get(old.header.memory or "")
         if old.header.forgotten or (record and old.log_id not in record.log_ids):
             header.forgotten = True

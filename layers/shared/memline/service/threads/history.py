@@ -1,4 +1,4 @@
-"""A thread's messages for those who read them inside the service. Contention means that the thread has changed."""
+"""Reads a thread's messages for other parts of the service. `ContentionError` means that the thread has changed."""
 
 from collections.abc import Iterator
 
@@ -16,27 +16,25 @@ _LARGEST_PAGE = 256
 
 def read_history(store: Store, scope: Scope, head: Head, after: int, end: int) -> Iterator[HistoryMessage]:
     """Yield messages as they are stored, without the text that they quote."""
-    for seq, log_entry in _log_entries(store, scope, head, after, end):
-        yield _entry(head, seq, log_entry, StoredMessage.of(log_entry.payload))
+    for seq, entry in _entries(store, scope, head, after, end):
+        yield _entry(head, seq, entry, StoredMessage.of(entry.payload))
 
 
 def read_history_with_quotes(ports: Ports, scope: Scope, head: Head, after: int, end: int) -> Iterator[HistoryMessage]:
     """Yield messages as their readers see them."""
-    for seq, log_entry, stored in resolved(ports, scope, head, _log_entries(ports.store, scope, head, after, end)):
-        yield _entry(head, seq, log_entry, stored)
+    for seq, entry, stored in resolved(ports, scope, head, _entries(ports.store, scope, head, after, end)):
+        yield _entry(head, seq, entry, stored)
 
 
-def _log_entries(store: Store, scope: Scope, head: Head, after: int, end: int) -> Iterator[tuple[int, LogEntry]]:
+def _entries(store: Store, scope: Scope, head: Head, after: int, end: int) -> Iterator[tuple[int, LogEntry]]:
     page = min(max(end - after, 1), _LARGEST_PAGE)
     return read_log(store, scope, head.log_id, after, end, pops=head.pops, page=page)
 
 
-def _entry(head: Head, seq: int, log_entry: LogEntry, stored: StoredMessage) -> HistoryMessage:
-    memory = log_entry.header.memory
-    # The ref names the strand in the memory's id, which after an import or a replace is not the one that holds it.
-    memory_id = memory and message_id(
-        head.name or "", memory.rpartition(".")[2], log_entry.header.position or log_entry.end
-    )
+def _entry(head: Head, seq: int, entry: LogEntry, stored: StoredMessage) -> HistoryMessage:
+    memory = entry.header.memory
+    # The ref names the log in the memory's id. After an import or a replace, another log holds the memory.
+    memory_id = memory and message_id(head.name or "", memory.rpartition(".")[2], entry.header.position or entry.end)
     return HistoryMessage(seq, stored.format, stored.message, stored.occurred_at, memory_id)
 
 

@@ -30,17 +30,17 @@ class KeptMessage:
 
 
 class KeptMessages:
-    """Matches the next messages of a replace, which has `staged` messages on its new strand already."""
+    """Matches the next messages of a replace with the old thread. `staged` messages are in the new log already."""
 
     def __init__(self, ports: Ports, scope: Scope, old: Head, log_id: str, staged: int) -> None:
-        self._ports, self._scope, self._old, self._strand, self._staged = ports, scope, old, log_id, staged
+        self._ports, self._scope, self._old, self._log_id, self._staged = ports, scope, old, log_id, staged
 
     def reach(self) -> int:
-        """Return the last of the old messages that the staged ones have kept."""
-        return next((header.reach for header in self._staged_labels(max(self._staged - 1, 0))), 0)
+        """Return the highest position in the old thread that a staged message has kept."""
+        return next((header.reach for header in self._staged_headers(max(self._staged - 1, 0))), 0)
 
     def among(self, messages: Sequence[RawMessage]) -> dict[int, KeptMessage]:
-        """Return them by their position in the list."""
+        """Return the old message that each of these keeps, by its position in `messages`."""
         if not (messages and self._old.last_seq):
             return {}
         new, reach = list(map(Fingerprint.of, messages)), self.reach()
@@ -49,26 +49,26 @@ class KeptMessages:
         if [kept.fingerprint for kept in following] == new:
             return dict(enumerate(following))
         old = [*self._read(0, reach), *following, *self._read(reach + len(following), self._old.last_seq)]
-        taken = {header.was - 1 for header in self._staged_labels(0)}
+        taken = {header.was - 1 for header in self._staged_headers(0)}
         matches = match_messages([kept.fingerprint for kept in old], new, taken)
         return {position: old[earlier] for position, earlier in matches.items()}
 
-    def _staged_labels(self, after: int) -> Iterator[EntryHeader]:
-        log_entries = read_log(self._ports.store, self._scope, self._strand, after, self._staged, page=_PAGE)
-        return (log_entry.header for _, log_entry in log_entries)
+    def _staged_headers(self, after: int) -> Iterator[EntryHeader]:
+        entries = read_log(self._ports.store, self._scope, self._log_id, after, self._staged, page=_PAGE)
+        return (entry.header for _, entry in entries)
 
     def _read(self, after: int, end: int) -> list[KeptMessage]:
         ports, scope, old = self._ports, self._scope, self._old
-        log_entries = read_log(ports.store, scope, old.log_id, after, min(end, old.last_seq), pops=old.pops, page=_PAGE)
+        entries = read_log(ports.store, scope, old.log_id, after, min(end, old.last_seq), pops=old.pops, page=_PAGE)
         return [
             KeptMessage(
                 seq=seq,
-                log_id=log_entry.log_id,
-                header=log_entry.header,
-                position=log_entry.header.position or log_entry.end,
+                log_id=entry.log_id,
+                header=entry.header,
+                position=entry.header.position or entry.end,
                 occurred_at=stored.occurred_at,
                 fingerprint=Fingerprint.of(stored.message),
                 references=to_store(scope, stored.references),
             )
-            for seq, log_entry, stored in resolved(ports, scope, old, log_entries)
+            for seq, entry, stored in resolved(ports, scope, old, entries)
         ]

@@ -15,7 +15,7 @@ from memline.wire.references import Reference
 FORGOTTEN = "[forgotten]"
 
 _SHOWN_OF_A_CHANGED_TEXT = 500
-"""So many characters, or as many as were quoted if that is more."""
+"""How many characters are shown of a source that has changed, unless more than that were quoted."""
 
 
 class Quotable(NamedTuple):
@@ -27,11 +27,11 @@ class Quotable(NamedTuple):
     @classmethod
     def of_memory(cls, memory: Memory) -> "Quotable":
         if cited := memory.citation:
-            facts = {"document": cited.filename or cited.document, "page": cited.page, "heading": cited.heading}
+            fields = {"document": cited.filename or cited.document, "page": cited.page, "heading": cited.heading}
         else:
             day = _day(to_micros(memory.occurred_at or memory.created_at))
-            facts = {"date": day, "by": memory.author or memory.role}
-        return cls(memory.content, {name: value for name, value in facts.items() if value is not None})
+            fields = {"date": day, "by": memory.author or memory.role}
+        return cls(memory.content, {name: value for name, value in fields.items() if value is not None})
 
     @classmethod
     def of_message(cls, entry: HistoryMessage) -> "Quotable":

@@ -76,43 +76,43 @@ def to_store(scope: Scope, references: Sequence[Reference] | None) -> list[Refer
     return [each.model_copy(update={"memory": each.memory and scope.ref(each.memory)}) for each in references or ()]
 
 
-def add_reference(log_entry: LogEntry, reference: Reference) -> Put:
+def add_reference(entry: LogEntry, reference: Reference) -> Put:
     """Return the write that puts a reference in the place of text that a stored message holds."""
-    old = StoredMessage.of(log_entry.payload)
+    old = StoredMessage.of(entry.payload)
     new = StoredMessage(old.message, old.format, old.occurred_at, [*old.references, reference])
-    payload = dump_json(json.loads(log_entry.payload) | json.loads(new.payload()))  # Unknown fields stay.
+    payload = dump_json(json.loads(entry.payload) | json.loads(new.payload()))  # Unknown fields stay.
     return Put(
-        log_entry.item.key,
-        put_log_entry(log_entry.item.key, log_entry.header, payload).body,
-        log_entry.item.revision,
+        entry.item.key,
+        put_log_entry(entry.item.key, entry.header, payload).body,
+        entry.item.revision,
     )
 
 
-def log_entries_at(ports: Ports, scope: Scope, head: Head, seqs: Iterable[int]) -> dict[int, LogEntry]:
+def entries_at(ports: Ports, scope: Scope, head: Head, seqs: Iterable[int]) -> dict[int, LogEntry]:
     """Return those of these messages that the thread has. Contention means that it has changed."""
     keys = {seq: log_entry_key(scope, head.log_id, seq) for seq in seqs if 1 <= seq <= head.last_seq}
-    items, log_entries = ports.store.get(keys.values()) if keys else {}, {}
+    items, entries = ports.store.get(keys.values()) if keys else {}, {}
     for seq, key in keys.items():
-        log_entry = LogEntry.of(items[key]) if key in items else None
-        if log_entry is None or log_entry.header.link or log_entry.header.pops > head.pops:
-            _, log_entry = next(read_log(ports.store, scope, head.log_id, seq - 1, seq, pops=head.pops, page=1))
-        log_entries[seq] = log_entry
-    return log_entries
+        entry = LogEntry.of(items[key]) if key in items else None
+        if entry is None or entry.header.link or entry.header.pops > head.pops:
+            _, entry = next(read_log(ports.store, scope, head.log_id, seq - 1, seq, pops=head.pops, page=1))
+        entries[seq] = entry
+    return entries
 
 
 def resolved(
-    ports: Ports, scope: Scope, head: Head, log_entries: Iterable[tuple[int, LogEntry]]
+    ports: Ports, scope: Scope, head: Head, entries: Iterable[tuple[int, LogEntry]]
 ) -> Iterator[tuple[int, LogEntry, StoredMessage]]:
     """Yield each message as readers see it, with the references whose sources are still there."""
-    for batch in chunks(log_entries, _RESOLVED_AT_ONCE):
-        messages = resolve(ports, scope, head, {seq: StoredMessage.of(log_entry.payload) for seq, log_entry in batch})
-        yield from ((seq, log_entry, messages[seq]) for seq, log_entry in batch)
+    for batch in chunks(entries, _RESOLVED_AT_ONCE):
+        messages = resolve(ports, scope, head, {seq: StoredMessage.of(entry.payload) for seq, entry in batch})
+        yield from ((seq, entry, messages[seq]) for seq, entry in batch)
 
 
 def resolve(
     ports: Ports, scope: Scope, head: Head, messages: dict[int, StoredMessage], depth: int = 0
 ) -> dict[int, StoredMessage]:
-    """Resolve messages, given by their numbers, with a few reads for all of them."""
+    """Fill in the quoted text of messages, given by their sequence numbers, with a few reads for all of them."""
     references = [each for stored in messages.values() for each in stored.references]
     if not references or depth > _DEEPEST:
         return messages
@@ -122,22 +122,23 @@ def resolve(
 
 class _Sources:
     def __init__(self, ports: Ports, scope: Scope, head: Head, references: Sequence[Reference], depth: int) -> None:
-        self._log_entries = log_entries_at(ports, scope, head, {each.seq for each in references if each.seq})
-        quoted = {seq for each in references if (seq := each.seq) in self._log_entries and seq and not each.remembered}
-        stored = {seq: StoredMessage.of(self._log_entries[seq].payload) for seq in quoted}
+        self._entries = entries_at(ports, scope, head, {each.seq for each in references if each.seq})
+        quoted = {seq for each in references if (seq := each.seq) in self._entries and seq and not each.remembered}
+        stored = {seq: StoredMessage.of(self._entries[seq].payload) for seq in quoted}
         self._messages = resolve(ports, scope, head, stored, depth + 1)
         refs = {ref for each in references if (ref := self._ref(each))}
         self._records = {record.ref: record for record in load_records(ports.store, scope, refs)}
         self._now = ports.clock.now()
 
     def _ref(self, reference: Reference) -> str | None:
-        log_entry = self._log_entries.get(reference.seq or 0)
-        return log_entry.header.memory if log_entry and reference.remembered else reference.memory
+        entry = self._entries.get(reference.seq or 0)
+        return entry.header.memory if entry and reference.remembered else reference.memory
 
     def _is_meant(self, reference: Reference, record: StoredRecord) -> bool:
+        """Whether the record is the memory that was quoted, and not a later one with the same id."""
         if reference.arrived_at:
             return record.arrival == to_micros(reference.arrived_at)
-        return self._log_entries[reference.seq or 0].log_id in record.log_ids
+        return self._entries[reference.seq or 0].log_id in record.log_ids
 
     def fill(self, stored: StoredMessage) -> StoredMessage:
         message, standing = stored.message, []

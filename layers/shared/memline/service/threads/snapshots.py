@@ -32,15 +32,15 @@ def take_snapshot(ports: Ports, space: Space, name: str, cursor: str | None) -> 
 def _page(ports: Ports, space: Space, name: str, cursor: str | None) -> Snapshot:
     head = find_head(ports.store, space.scope, name, ports.clock.now())
     if cursor is not None:
-        stretch = MessageRange.resumed("snapshot", cursor, head)
+        message_range = MessageRange.resumed("snapshot", cursor, head)
     elif head:
-        stretch = MessageRange.of(head, "snapshot", 0, head.last_seq)
+        message_range = MessageRange.of(head, "snapshot", 0, head.last_seq)
     if head is None:
         raise no_thread()
     budget = AnswerBudget(_PAGE_BYTES)
-    messages = _messages(ports, space, head, stretch, budget)
-    after = stretch.after + len(messages)
-    state = get_state(ports, space, name) if after == stretch.end else None
+    messages = _messages(ports, space, head, message_range, budget)
+    after = message_range.after + len(messages)
+    state = get_state(ports, space, name) if after == message_range.end else None
     if state and state.version not in (0, head.state_version):
         raise ContentionError
     if state and not budget.admits(state):
@@ -50,27 +50,27 @@ def _page(ports: Ports, space: Space, name: str, cursor: str | None) -> Snapshot
         kind=KIND,
         version=VERSION,
         thread=name,
-        last_seq=stretch.end,
+        last_seq=message_range.end,
         expires_at=None if head.expires_at is None else from_micros(head.expires_at),
         messages=messages,
         has_state=bool(state and state.version),
         state=state.state if state else None,
-        upload=None if alone else digest(stretch.log_id, stretch.pops, stretch.end),
-        next=None if state else stretch.cursor("snapshot", after),
+        upload=None if alone else digest(message_range.log_id, message_range.pops, message_range.end),
+        next=None if state else message_range.cursor("snapshot", after),
         checksum="",
     ).sealed()
 
 
 def _messages(
-    ports: Ports, space: Space, head: Head, stretch: MessageRange, budget: AnswerBudget
+    ports: Ports, space: Space, head: Head, message_range: MessageRange, budget: AnswerBudget
 ) -> list[SnapshotMessage]:
     found: list[tuple[SnapshotMessage, str | None]] = []
-    for seq, log_entry, stored in resolved(
-        ports, space.scope, head, stretch.log_entries(ports, space.scope, limits.MESSAGES)
+    for seq, entry, stored in resolved(
+        ports, space.scope, head, message_range.entries(ports, space.scope, limits.MESSAGES)
     ):
         if not budget.admits(message := SnapshotMessage.model_construct(seq=seq, remember=False, **stored.portable())):
             break
-        found.append((message, log_entry.header.memory))
+        found.append((message, entry.header.memory))
     # A memory that has been forgotten must not come back with its thread.
     records, now = load_message_records(ports.store, space.scope, [ref for _, ref in found if ref]), ports.clock.now()
     alive = {record.ref for record in records if record.alive(now)}
@@ -80,7 +80,7 @@ def _messages(
 
 
 def put_snapshot(ports: Ports, space: Space, name: str, page: Snapshot, idempotency: Idempotency) -> Appended:
-    """Stage a page. With the last one, the thread becomes the snapshot's, all at once."""
+    """Stage one page of a snapshot. The last page replaces the thread with all of them at once."""
     if len(page.messages) > limits.MESSAGES:
         raise over_limit("has more than", limits.MESSAGES, "items", field="messages")
 

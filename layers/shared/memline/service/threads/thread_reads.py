@@ -35,17 +35,21 @@ class MessageRange:
     def resumed(cls, listing: str, cursor: str, head: Head | None) -> "MessageRange":
         match (from_cursor(listing, cursor) or "").split(" "):
             case [log_id, *numbers] if len(numbers) == 4 and all(n.isascii() and n.isdigit() for n in numbers):
-                stretch = cls(log_id, *map(int, numbers))
+                message_range = cls(log_id, *map(int, numbers))
             case _:
                 raise bad_cursor()
-        if head is None or stretch.end > head.last_seq or stretch != cls.of(head, listing, stretch.after, stretch.end):
+        if (
+            head is None
+            or message_range.end > head.last_seq
+            or message_range != cls.of(head, listing, message_range.after, message_range.end)
+        ):
             raise ConflictError("the thread has changed since the first page; read it again", code="thread_changed")
-        return stretch
+        return message_range
 
     def cursor(self, listing: str, after: int) -> str | None:
         return to_cursor(listing, f"{self.log_id} {self.pops} {after} {self.end} {self.state_version}")
 
-    def log_entries(self, ports: Ports, scope: Scope, limit: int) -> Iterator[tuple[int, LogEntry]]:
+    def entries(self, ports: Ports, scope: Scope, limit: int) -> Iterator[tuple[int, LogEntry]]:
         end = min(self.end, self.after + limit)
         return read_log(ports.store, scope, self.log_id, self.after, end, pops=self.pops, page=max(end - self.after, 1))
 
@@ -56,20 +60,22 @@ def read_messages(ports: Ports, space: Space, name: str, request: ReadRequest) -
     def attempt() -> MessagePage:
         head = find_head(ports.store, space.scope, name, ports.clock.now())
         if request.cursor is not None:
-            stretch = MessageRange.resumed("messages", request.cursor, head)
+            message_range = MessageRange.resumed("messages", request.cursor, head)
         elif head:
             after = max(request.after, 0 if request.last is None else head.last_seq - request.last)
-            stretch = MessageRange.of(head, "messages", after, head.last_seq)
+            message_range = MessageRange.of(head, "messages", after, head.last_seq)
         if head is None:
             return MessagePage(messages=[], next=None)
         budget, messages = AnswerBudget(), []
         for seq, _, stored in resolved(
-            ports, space.scope, head, stretch.log_entries(ports, space.scope, request.limit)
+            ports, space.scope, head, message_range.entries(ports, space.scope, request.limit)
         ):
             if not budget.admits(message := ThreadMessage(seq=seq, message=stored.message)):
                 break
             messages.append(message)
-        after = stretch.after + len(messages)
-        return MessagePage(messages=messages, next=stretch.cursor("messages", after) if after < stretch.end else None)
+        after = message_range.after + len(messages)
+        return MessagePage(
+            messages=messages, next=message_range.cursor("messages", after) if after < message_range.end else None
+        )
 
     return retry_on_conflict(attempt)

@@ -58,7 +58,7 @@ class ThreadWrite:
         self._staged: str | None = None
 
     def run(self, upload: Upload | None, adjust: Callable[[ThreadEdit], None], *, replace: bool) -> Appended:
-        """`adjust` checks conditions on the thread as it is, and makes the request's other changes to it."""
+        """Store the messages. `adjust` checks the request's conditions on the thread, and makes its other changes."""
         progress = self._idempotency.once(lambda: self.step(upload, adjust, replace))
         clear_released(self._ports, self._space.scope, progress)
         answer = Appended(first_seq=progress["first"], last_seq=progress["last"], staged=progress.get("staged"))
@@ -131,21 +131,21 @@ def pop_message(ports: Ports, space: Space, name: str, request: PopRequest, idem
         if seq == 0:
             return [], {"seq": None}
         head.last_seq, head.pops = seq - 1, head.pops + 1
-        log_entry, writes = _take_last(ports, space, head.log_id, seq)
-        payloads[log_entry.item.revision] = log_entry.payload
+        entry, writes = _take_last(ports, space, head.log_id, seq)
+        payloads[entry.item.revision] = entry.payload
         if head.summarised >= seq:
             head.summarised, summary = 0, summary_key(scope, head)
             writes.append(Delete(summary, revision_of(get_one(ports.store, summary)), shred=True))
-        if idempotency.keeps:  # A retry must return the message, and the ledger holds no text.
+        if idempotency.keeps:  # A retry must return the message, and the idempotency record holds no text.
             writes.append(
                 put_log_entry(
                     log_entry_key(scope, head.log_id, copy),
                     EntryHeader(length=0),
-                    log_entry.payload,
+                    entry.payload,
                     scheduled_at=edit.now + _POPPED_KEPT,
                 )
             )
-        return [*writes, *edit.writes()], {"seq": seq, "strand": head.log_id, "revision": log_entry.item.revision}
+        return [*writes, *edit.writes()], {"seq": seq, "strand": head.log_id, "revision": entry.item.revision}
 
     progress = idempotency.once(step)
     if progress["seq"] is None:
@@ -167,17 +167,18 @@ def _with_quotes(ports: Ports, space: Space, name: str, popped: StoredMessage) -
 
 
 def _take_last(ports: Ports, space: Space, log_id: str, end: int) -> tuple[LogEntry, list[Write]]:
+    """Return a log's last message and the writes that remove it, following a link to another log if there is one."""
     scope = space.scope
     if (item := get_one(ports.store, log_entry_key(scope, log_id, end))) is None:
         raise ContentionError
-    log_entry = LogEntry.of(item)
-    if (link := log_entry.header.link) is None:
-        return log_entry, remove_log_entries(ports, space, [log_entry])
-    inner, writes = _take_last(ports, space, link, log_entry.header.length)
-    shorter = log_entry.header.model_copy(update={"length": log_entry.header.length - 1})
+    entry = LogEntry.of(item)
+    if (link := entry.header.link) is None:
+        return entry, remove_log_entries(ports, space, [entry])
+    inner, writes = _take_last(ports, space, link, entry.header.length)
+    shorter = entry.header.model_copy(update={"length": entry.header.length - 1})
     rest = (
         put_log_entry(log_entry_key(scope, log_id, end - 1), shorter)
         if shorter.length
         else Delete(scope.key(Prefix.LOG, link))
     )
-    return inner, [*writes, log_entry.delete(), rest]
+    return inner, [*writes, entry.delete(), rest]

@@ -1,4 +1,4 @@
-"""Threads as wholes: their heads, state, listing, expiry and deletion."""
+"""A thread's head and state, and listing, expiring and deleting threads."""
 
 import json
 from itertools import islice
@@ -17,11 +17,11 @@ from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.logs import clear_soon, log_entry_key, new_log_id, release_log
 from memline.service.storage.memories import SCOPE_JSON
 from memline.service.storage.spaces import Space, open_space
-from memline.service.storage.transactions import read_until_whole
+from memline.service.storage.transactions import read_until_complete
 from memline.wire.threads import Deleted, ExpiryRequest, StateRequest, ThreadInfo, ThreadPage, ThreadState
 
 EDIT_WRITES = 4
-"""The most that an edit adds to a transaction."""
+"""The most writes that a `ThreadEdit` adds to a transaction."""
 
 
 def _key(scope: Scope, kind: Prefix, name: str) -> Key:
@@ -53,7 +53,7 @@ class ThreadEdit:
         self._old = old = Head.of(get_one(ports.store, head_key(scope, name)))
         self.existed = self.now < old.until
         self.known = old.revision != ABSENT
-        """Also true of one that has been deleted."""
+        """Whether the thread exists, or once did."""
         self.head = old.model_copy()
         self._state: bytes | None = None
         self._state_item: list[Item | None] = []
@@ -64,7 +64,7 @@ class ThreadEdit:
 
     @property
     def generation(self) -> int:
-        """As it is stored, which an expiry does not change."""
+        """The stored generation, which an expiry does not change."""
         return self._old.generation
 
     def switch_to(self, log_id: str) -> None:
@@ -78,7 +78,8 @@ class ThreadEdit:
         return self._old.state_version if self.existed and self._stored_state() else 0
 
     def set_state(self, state: Any, *, present: bool = True) -> None:
-        self.head.state_version += present
+        if present:
+            self.head.state_version += 1
         self._changes_state = True
         self._state = dump_json({"state": state, "version": self.head.state_version}) if present else None
 
@@ -87,6 +88,7 @@ class ThreadEdit:
         return self._state_item[0]
 
     def released(self) -> list[str]:
+        """Return the id of the old log, if this edit replaces or deletes it."""
         return [self._old.log_id] if self._old.log_id not in ("", self.head.log_id) else []
 
     def writes(self, updated_at: int | None = None) -> list[Write]:
@@ -96,7 +98,7 @@ class ThreadEdit:
         writes: list[Write] = [Put(head_key(scope, self._name), head.encode(), old.revision)]
         writes += [release_log(scope, log_id, self.now) for log_id in self.released()]
         if (head.name, head.expires_at) != (old.name, old.expires_at):
-            # The listing falls due when the thread expires, and then tells the sweeper whose it is.
+            # The listing is scheduled for the thread's expiry, and its body tells the sweeper which space it is in.
             listing = scope.key(Prefix.THREAD_NAME, self._name)
             writes.append(
                 Put(listing, SCOPE_JSON.dump_json(scope), scheduled_at=head.expires_at)
@@ -107,7 +109,7 @@ class ThreadEdit:
             key, stored = _key(scope, Prefix.STATE, self._name), self._stored_state()
             if self._state is not None:
                 writes.append(Put(key, self._state, revision_of(stored)))
-            else:  # Also when none was found, so that the commit fails if one was about to show.
+            else:  # Delete even if none was found, so that the commit fails if one was about to become visible.
                 writes.append(Delete(key, revision_of(stored), shred=stored is not None))
         return writes
 
@@ -115,13 +117,13 @@ class ThreadEdit:
 def get_state(ports: Ports, space: Space, name: str) -> ThreadState:
     key, state_key = head_key(space.scope, name), _key(space.scope, Prefix.STATE, name)
 
-    def is_whole(items: dict[Key, Item]) -> bool:
+    def is_complete(items: dict[Key, Item]) -> bool:
         head = Head.of(items.get(key))
         if state_key in items:
             return bool(json.loads(items[state_key].body)["version"] == head.state_version)
         return head.state_version == 0 or head.generation > 0  # Only a delete or a replacement removes a state.
 
-    items = read_until_whole(lambda: ports.store.get([key, state_key]), is_whole)
+    items = read_until_complete(lambda: ports.store.get([key, state_key]), is_complete)
     if state_key in items and ports.clock.now() < Head.of(items.get(key)).until:
         return ThreadState(**json.loads(items[state_key].body))
     return ThreadState(state=None, version=0)
@@ -178,7 +180,7 @@ def set_expiry(ports: Ports, space: Space, name: str, request: ExpiryRequest, id
 
 
 def delete_thread(ports: Ports, space: Space, name: str, idempotency: Idempotency) -> Deleted:
-    """Its messages, state and memories are out of every read on return, and are removed soon after."""
+    """Delete a thread. Its messages, state and memories vanish from every read at once, and are removed soon after."""
 
     def step() -> Step:
         edit = ThreadEdit(ports, space.scope, name)
@@ -189,6 +191,7 @@ def delete_thread(ports: Ports, space: Space, name: str, idempotency: Idempotenc
 
 
 def clear_released(ports: Ports, scope: Scope, progress: Checkpoint) -> Checkpoint:
+    """Start clearing the logs that a committed request has released, and return its progress unchanged."""
     clear_soon(ports, scope, progress["released"])
     return progress
 

@@ -15,9 +15,10 @@ from memline.service.cursors import AnswerBudget, bad_cursor, from_cursor, to_cu
 from memline.service.documents.documents import find_document
 from memline.service.storage.heads import Head
 from memline.service.storage.logs import LogEntry, read_log
-from memline.service.storage.memories import Embedded, load_embedded, walk
+from memline.service.storage.memories import walk
 from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import chunks, retry_on_conflict
+from memline.service.storage.vectors import Embedded, load_embedded
 from memline.service.threads.references import StoredMessage, resolve
 from memline.service.threads.thread_reads import MessageRange
 from memline.service.threads.threads import describe_thread, find_head, get_state, no_thread
@@ -33,7 +34,7 @@ _EMBEDDING_BYTES = 192 * limits.KIB
 
 
 def _fields(item: Embedded, vectors: bool) -> dict[str, Any]:
-    """A caller's own vector is data, and always goes. Those that the service has made are optional."""
+    """Return a memory's exported fields. A caller's own vector is always among them, and ours only with `vectors`."""
     assert item.record.memory
     fields = {**vars(item.record.memory), "arrived_at": from_micros(item.record.arrival)}
     if item.vectors is not None and item.record.supplied:
@@ -44,7 +45,10 @@ def _fields(item: Embedded, vectors: bool) -> dict[str, Any]:
 
 
 def export_memories(ports: Ports, space: Space, cursor: str | None, vectors: bool) -> RecordPage:
-    """Return the memories that stand alone, oldest first. Those of messages and chunks come with these."""
+    """Return a page of memories, oldest first.
+
+    Those of messages and chunks go with their thread or document instead.
+    """
     position, now = from_cursor("export", cursor), ports.clock.now()
     listed = list(islice(walk(ports.store, space.scope, "created_at", position, limits.PAGE), limits.PAGE))
     budget = AnswerBudget(_PAGE_BYTES)
@@ -61,15 +65,15 @@ def export_memories(ports: Ports, space: Space, cursor: str | None, vectors: boo
 
 
 def _with_memories(
-    ports: Ports, space: Space, log_entries: Iterable[tuple[int, LogEntry]], vectors: bool
+    ports: Ports, space: Space, entries: Iterable[tuple[int, LogEntry]], vectors: bool
 ) -> Iterator[tuple[int, LogEntry, ExportedMemory | None]]:
-    for batch in chunks(log_entries, _LOADED_AT_ONCE):
-        refs, now = [log_entry.header.memory for _, log_entry in batch if log_entry.header.memory], ports.clock.now()
+    for batch in chunks(entries, _LOADED_AT_ONCE):
+        refs, now = [entry.header.memory for _, entry in batch if entry.header.memory], ports.clock.now()
         items = {item.record.ref: item for item in load_embedded(ports.store, space.scope, refs, of_messages=True)}
-        for seq, log_entry in batch:
-            item = items.get(log_entry.header.memory or "")
-            held = item and log_entry.log_id in item.record.log_ids and item.record.alive(now)
-            yield seq, log_entry, ExportedMemory.model_construct(**_fields(item, vectors)) if item and held else None
+        for seq, entry in batch:
+            item = items.get(entry.header.memory or "")
+            held = item and entry.log_id in item.record.log_ids and item.record.alive(now)
+            yield seq, entry, ExportedMemory.model_construct(**_fields(item, vectors)) if item and held else None
 
 
 def _filled(records: list[dict[str, Any]], lines: Iterable[dict[str, Any]]) -> int:
@@ -92,7 +96,7 @@ def export_thread(ports: Ports, space: Space, name: str, cursor: str | None, vec
         if head is None:
             raise no_thread()
         if cursor is None:
-            stretch, state = MessageRange.of(head, "export", 0, head.last_seq), get_state(ports, space, name)
+            message_range, state = MessageRange.of(head, "export", 0, head.last_seq), get_state(ports, space, name)
             if state.version not in (0, head.state_version):
                 raise ContentionError
             about = ThreadRecord(**vars(describe_thread(head)), state_version=state.version, state=state.state)
@@ -100,21 +104,21 @@ def export_thread(ports: Ports, space: Space, name: str, cursor: str | None, vec
                 about.summary = SummaryRequest(**summary.model_dump(exclude={"first_seq"}))
             records.append(about.line())
         else:
-            stretch = MessageRange.resumed("export", cursor, head)
-        log_entries = stretch.log_entries(ports, space.scope, limits.PAGE)
-        after = stretch.after + _filled(records, _messages(ports, space, head, log_entries, vectors))
-        return RecordPage(records=records, next=stretch.cursor("export", after) if after < stretch.end else None)
+            message_range = MessageRange.resumed("export", cursor, head)
+        entries = message_range.entries(ports, space.scope, limits.PAGE)
+        after = message_range.after + _filled(records, _messages(ports, space, head, entries, vectors))
+        return RecordPage(
+            records=records, next=message_range.cursor("export", after) if after < message_range.end else None
+        )
 
     return retry_on_conflict(attempt)
 
 
 def _messages(
-    ports: Ports, space: Space, head: Head, log_entries: Iterable[tuple[int, LogEntry]], vectors: bool
+    ports: Ports, space: Space, head: Head, entries: Iterable[tuple[int, LogEntry]], vectors: bool
 ) -> Iterator[dict[str, Any]]:
-    for batch in chunks(log_entries, _LOADED_AT_ONCE):
-        messages = resolve(
-            ports, space.scope, head, {seq: StoredMessage.of(log_entry.payload) for seq, log_entry in batch}
-        )
+    for batch in chunks(entries, _LOADED_AT_ONCE):
+        messages = resolve(ports, space.scope, head, {seq: StoredMessage.of(entry.payload) for seq, entry in batch})
         for seq, _, memory in _with_memories(ports, space, batch, vectors):
             yield MessageRecord.model_construct(seq=seq, memory=memory, **messages[seq].portable()).line()
 
@@ -127,18 +131,18 @@ def export_document(ports: Ports, space: Space, name: str, cursor: str | None, v
         log_id, _, after = (from_cursor("chunks", cursor) or f"{head.log_id} 0").partition(" ")
         if not (after.isascii() and after.isdigit()):
             raise bad_cursor()
-        if (edition := head.current) is None or log_id != head.log_id:
+        if (document_version := head.current) is None or log_id != head.log_id:
             raise ConflictError("the document has changed since the first page; read it again", code="document_changed")
         done, records = int(after), []
         if cursor is None:
-            facts = head.info().model_dump(include=set(DocumentRecord.model_fields))
-            records.append(DocumentRecord(**facts, options=edition.options.to_api(DocumentOptions)).line())
+            fields = head.info().model_dump(include=set(DocumentRecord.model_fields))
+            records.append(DocumentRecord(**fields, options=document_version.options.to_api(DocumentOptions)).line())
         else:
-            log_entries = read_log(ports.store, space.scope, log_id, done, min(done + limits.PAGE, edition.chunks))
-            found = _with_memories(ports, space, log_entries, vectors)
+            entries = read_log(ports.store, space.scope, log_id, done, min(done + limits.PAGE, document_version.chunks))
+            found = _with_memories(ports, space, entries, vectors)
             done += _filled(records, (ChunkRecord.model_construct(seq=n, memory=m).line() for n, _, m in found))
         return RecordPage(
-            records=records, next=to_cursor("chunks", f"{log_id} {done}" if done < edition.chunks else None)
+            records=records, next=to_cursor("chunks", f"{log_id} {done}" if done < document_version.chunks else None)
         )
 
     return retry_on_conflict(attempt)

@@ -12,10 +12,11 @@ from memline.domain.time import Clock, from_micros, to_micros
 from memline.domain.vectors import check_vector
 from memline.ports import Ports
 from memline.ports.store import MAX_WRITES, Write
-from memline.service.storage.memories import Embedded, StoredRecord, load_embedded, load_records, put_vectors, rewrite
+from memline.service.storage.memories import StoredRecord, load_records, rewrite
 from memline.service.storage.new_memories import SUPPLIED, checked_for_memories, supply_vector
 from memline.service.storage.spaces import Space, open_space
 from memline.service.storage.transactions import retry_on_conflict
+from memline.service.storage.vectors import Embedded, load_embedded, put_vectors
 from memline.wire.records import ExportedMemory
 from memline.wire.transfer import ImportMemories, ImportRequest, ImportSpace, Outcome, Outcomes
 
@@ -46,7 +47,7 @@ def import_space(ports: Ports, space: Space, request: ImportSpace) -> Outcomes:
 
 
 def admit(ports: Ports, space: Space, memories: Sequence[M], request: ImportRequest) -> tuple[Space, list[M]]:
-    """Return the space that is ready for the memories, and those without the vectors that it cannot use."""
+    """Check the memories against the space. Return the space, and the memories without vectors that it cannot use."""
     embedder = request.embedder
     if embedder not in (None, ports.embedder.name) and not space.supplied:
         embedder, memories = None, [m.model_copy(update={"vector": None, "embedding_base64": None}) for m in memories]
@@ -63,7 +64,7 @@ def restored(old: StoredRecord, given: ExportedMemory, request: ImportRequest, c
     stamp = clock.stamp()
     version = max(given.version or 1, old.version + 1 if request.overwrite else 1)
     created_at = given.created_at or given.updated_at or from_micros(stamp)
-    # A memory from elsewhere may come after the one that outdates it.
+    # In a file from another product, a memory may come after the one that supersedes it.
     outdated = None if given.version or old.superseded_at is None else from_micros(old.superseded_at)
     memory = Memory.model_validate(
         {
@@ -105,13 +106,13 @@ def restoring(
 
 
 def import_memories(ports: Ports, space: Space, request: ImportMemories) -> Outcomes:
-    """Safe to repeat, because what it has written is then found unchanged."""
+    """Import the memories. Safe to repeat, because those already written are then found unchanged."""
     space, memories = admit(ports, space, request.records, request)
     outcomes: list[Outcome] = []
     while rest := memories[len(outcomes) :]:
         outcomes += retry_on_conflict(partial(_commit_some, ports, space, rest[:_LOADED_AT_ONCE], request))
     for memory, outcome in zip(memories, outcomes, strict=True):
-        # An export says which memories are outdated. Any other file only says which outdate them.
+        # An export says which memories are superseded. Any other file only says which ones supersede them.
         if memory.supersedes and memory.version is None and outcome != "kept" and not request.dry_run:
             retry_on_conflict(partial(_supersede, ports, space, memory.supersedes))
     return Outcomes(outcomes=outcomes)
@@ -126,7 +127,9 @@ def _commit_some(
     for given, old in zip(memories, loaded, strict=True):
         now = ports.clock.now()
         new, stored = restored(old.record, given, request, ports.clock), old.record.alive(now)
-        same = bool(stored and new.memory and _said(stored) == _said(new.memory) and _same_vector(old, given))
+        same = bool(
+            stored and new.memory and _content_json(stored) == _content_json(new.memory) and _same_vector(old, given)
+        )
         outcome = request.outcome(known=old.record.at != _NEVER, alive=bool(stored), same=same)
         if request.writes(outcome):
             if len(writes) + len(own := restoring(space, old, new, given, request, now)) > MAX_WRITES:
@@ -138,7 +141,7 @@ def _commit_some(
     return outcomes
 
 
-def _said(memory: Memory) -> str:
+def _content_json(memory: Memory) -> str:
     return memory.model_dump_json(exclude=_BOOKKEEPING)
 
 

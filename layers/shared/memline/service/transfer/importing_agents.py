@@ -15,7 +15,7 @@ from memline.wire.transfer import ImportAgent, ImportBlock, Outcome, Outcomes
 
 
 def import_block(ports: Ports, space: Space, request: ImportBlock) -> Outcomes:
-    """Its history is added only to the very block that the record describes."""
+    """Import a block. Its history is imported only if the stored block is exactly the one in the record."""
     block, store, scope = Block.model_validate(vars(request.record)), ports.store, space.scope
     wanted = BlockRequest(**block.model_dump(include=set(BlockRequest.model_fields)))
 

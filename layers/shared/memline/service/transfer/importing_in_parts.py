@@ -1,4 +1,4 @@
-"""Importing threads, files and documents: their parts are staged out of sight, and one commit shows them."""
+"""Importing threads, files and documents. Their parts are staged in new logs, and one commit makes them visible."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -21,8 +21,8 @@ from memline.service.files.files import File, stage_bytes
 from memline.service.storage.idempotency import STEP_WRITES, Idempotency, Step
 from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.logs import EntryHeader, attach_log, log_entry_key, put_log_entry, release_log, stage_log
-from memline.service.storage.memories import load_embedded
 from memline.service.storage.spaces import Space
+from memline.service.storage.vectors import load_embedded
 from memline.service.threads.references import StoredMessage, to_store
 from memline.service.threads.threads import ThreadEdit, clear_released
 from memline.service.transfer.importing import WRITES_PER_MEMORY, admit, restored, restoring
@@ -33,11 +33,11 @@ from memline.wire.transfer import ImportDocument, ImportFile, ImportThread, Impo
 _HOLDERS_PER_COMMIT = STEP_WRITES // (WRITES_PER_MEMORY + 1)
 
 _Commit = Callable[[], tuple[list[Write], list[str]]]
-"""Returns the writes that show a whole, and the strands that they let go."""
+"""Returns the writes that make an imported thread, file or document visible, and the ids of the logs it replaces."""
 
 
 class _PartwiseImport:
-    """One request's share of the work."""
+    """One request of the import of a thread, file or document, which may take many requests."""
 
     def __init__(self, ports: Ports, space: Space, request: ImportWhole, name: str, parts: Sequence[Part]) -> None:
         self._ports, self._request, self._name = ports, request, name
@@ -54,7 +54,10 @@ class _PartwiseImport:
         return digest("import", self._name, self._request.upload_id, of)[:16]
 
     def run(self, idempotency: Idempotency, look: Callable[[], tuple[Outcome, _Commit]]) -> Outcomes:
-        """`look` says what becomes of the whole, and how to show it in the place of what it saw."""
+        """Stage this request's parts, and commit if they are the last.
+
+        `look` reads what is stored now. It returns the import's outcome, and the commit that replaces what it read.
+        """
 
         def step() -> Step:
             outcome, commit = look()
@@ -69,10 +72,11 @@ class _PartwiseImport:
         return Outcomes(outcomes=clear_released(self._ports, self.space.scope, idempotency.once(step))["outcomes"])
 
     def outcome(self, *, known: bool, alive: bool, same: bool) -> Outcome:
-        """One that looks the same may have lost a memory, so overwriting always writes."""
+        """Return the import's outcome. What looks the same may have lost a memory, so overwriting always writes."""
         return self._request.outcome(known=known, alive=alive, same=same and not self._request.overwrite)
 
     def joined(self, of: str, length: int) -> list[Write]:
+        """Return the writes that attach the staged log of "bytes" or of "holders" (messages or chunks)."""
         log_id = self.log_id(of)
         return attach_log(self._ports.store, self.space.scope, log_id, length, log_id, 0) if length else []
 
@@ -112,78 +116,80 @@ def _payload(scope: Scope, holder: Holder) -> bytes:
 
 def import_thread(ports: Ports, space: Space, request: ImportThread, idempotency: Idempotency) -> Outcomes:
     record = request.record
-    whole = _PartwiseImport(ports, space, request, space.scope.thread_ref(record.name), request.parts)
-    scope, created_at, updated_at = whole.space.scope, to_micros(record.created_at), to_micros(record.updated_at)
+    importer = _PartwiseImport(ports, space, request, space.scope.thread_ref(record.name), request.parts)
+    scope, created_at, updated_at = importer.space.scope, to_micros(record.created_at), to_micros(record.updated_at)
 
     def look() -> tuple[Outcome, _Commit]:
         head = (edit := ThreadEdit(ports, scope, record.name)).head
         same = (head.created_at, head.updated_at, head.last_seq) == (created_at, updated_at, record.last_seq)
-        return whole.outcome(known=edit.known, alive=edit.existed, same=same), partial(commit, edit)
+        return importer.outcome(known=edit.known, alive=edit.existed, same=same), partial(commit, edit)
 
     def commit(edit: ThreadEdit) -> tuple[list[Write], list[str]]:
-        edit.switch_to(whole.log_id("holders"))
+        edit.switch_to(importer.log_id("holders"))
         head = edit.head
         head.last_seq, head.created_at = record.last_seq, created_at
         head.expires_at = to_micros(record.expires_at) if record.expires_at else None
         head.state_version = max(head.state_version, record.state_version - 1)
         edit.set_state(record.state, present=record.state_version > 0)
-        writes = whole.joined("holders", record.last_seq)
+        writes = importer.joined("holders", record.last_seq)
         if record.summary and record.summary.last_seq <= record.last_seq:
             head.summarised = record.summary.last_seq
             writes.append(summary_entry(ports.store, scope, head, Summary(first_seq=1, **vars(record.summary))))
         return [*writes, *edit.writes(updated_at)], edit.released()
 
-    return whole.run(idempotency, look)
+    return importer.run(idempotency, look)
 
 
 def import_file(ports: Ports, space: Space, request: ImportFile, idempotency: Idempotency) -> Outcomes:
     record = request.record
-    whole = _PartwiseImport(ports, space, request, record.name, request.parts)
-    scope, key = whole.space.scope, whole.space.scope.key(Prefix.FILE, record.name)
-    new = File(log_id=whole.log_id("bytes"), size=record.size, updated_at=to_micros(record.updated_at))
+    importer = _PartwiseImport(ports, space, request, record.name, request.parts)
+    scope, key = importer.space.scope, importer.space.scope.key(Prefix.FILE, record.name)
+    new = File(log_id=importer.log_id("bytes"), size=record.size, updated_at=to_micros(record.updated_at))
 
     def look() -> tuple[Outcome, _Commit]:
         old = File.decode(item.body) if (item := get_one(ports.store, key)) else None
         same = old is not None and (old.size, old.updated_at) == (new.size, new.updated_at)
-        return whole.outcome(known=bool(old), alive=bool(old), same=same), partial(commit, old, revision_of(item))
+        return importer.outcome(known=bool(old), alive=bool(old), same=same), partial(commit, old, revision_of(item))
 
     def commit(old: File | None, revision: str) -> tuple[list[Write], list[str]]:
         released, now = [old.log_id] if old else [], ports.clock.now()
         put = Put(key, new.encode(), revision)
         return [
-            *whole.joined("bytes", new.size),
+            *importer.joined("bytes", new.size),
             put,
             *(release_log(scope, log_id, now) for log_id in released),
         ], released
 
-    return whole.run(idempotency, look)
+    return importer.run(idempotency, look)
 
 
 def import_document(ports: Ports, space: Space, request: ImportDocument, idempotency: Idempotency) -> Outcomes:
-    """Its chunks come as they were, so the file is not read again and forgotten ones stay forgotten."""
+    """Import a document with its chunks. The file is not parsed again, so forgotten chunks stay forgotten."""
     record = request.record
-    whole = _PartwiseImport(ports, space, request, ref := space.scope.document_ref(record.name), request.parts)
-    scope, source = whole.space.scope, File(log_id=whole.log_id("bytes"), size=record.size)
+    importer = _PartwiseImport(ports, space, request, ref := space.scope.document_ref(record.name), request.parts)
+    scope, source = importer.space.scope, File(log_id=importer.log_id("bytes"), size=record.size)
     found = record.model_dump(include={"sha256", "format", "chunks", "pages", "pages_without_text"})
-    edition = DocumentVersion(source=source, options=StoredDocumentOptions.from_api(record.options.options()), **found)
+    document_version = DocumentVersion(
+        source=source, options=StoredDocumentOptions.from_api(record.options.options()), **found
+    )
 
     def look() -> tuple[Outcome, _Commit]:
         old = load_head(ports.store, scope, ref)
-        same = bool(old.current and old.current.repeats(edition.sha256, edition.options))
-        return whole.outcome(known=old.revision != ABSENT, alive=bool(old.name), same=same), partial(commit, old)
+        same = bool(old.current and old.current.repeats(document_version.sha256, document_version.options))
+        return importer.outcome(known=old.revision != ABSENT, alive=bool(old.name), same=same), partial(commit, old)
 
     def commit(old: DocumentHead) -> tuple[list[Write], list[str]]:
         stamp, updated_at = ports.clock.stamp(), to_micros(record.updated_at)
         new = DocumentHead(
             name=record.name,
-            log_id=whole.log_id("holders"),
-            current=edition,
+            log_id=importer.log_id("holders"),
+            current=document_version,
             version=max(record.version, old.version + 1),
             at=stamp if request.overwrite else min(updated_at, stamp),
             created_at=to_micros(record.created_at),
             updated_at=updated_at,
         )
-        writes = [*whole.joined("bytes", record.size), *whole.joined("holders", record.chunks)]
+        writes = [*importer.joined("bytes", record.size), *importer.joined("holders", record.chunks)]
         return [*writes, *switch(scope, record.name, old, new, ports.clock.now())], old.released_by(new)
 
-    return whole.run(idempotency, look)
+    return importer.run(idempotency, look)

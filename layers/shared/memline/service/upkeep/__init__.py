@@ -1,1 +1,1 @@
-"""Erasing, sweeping, rebuilding the index, and finding what has gone wrong."""
+"""Erasing a space, and finding and retrying what has gone wrong."""

@@ -1,4 +1,4 @@
-"""Erasing a space: out of reach at once, then removed by a job whose event is the receipt."""
+"""Erasing a space. Its data is out of reach at once, and a job then deletes it and ends its event with a receipt."""
 
 import logging
 from collections.abc import Callable
@@ -41,13 +41,13 @@ def erase_space(ports: Ports, tenant: str, name: str, idempotency: Idempotency) 
         status = start_event(ports, tenant, event_id, EventState(type="erase", space=name))
         return [new.put(), job.put(ABSENT, now + RETRY_AFTER), status], {"generation": old.generation}
 
-    # By way of the space's own queue, so that no earlier event still holds its text when the receipt is written.
+    # Send it through the space's own queue, so that no earlier event still holds text when the receipt is written.
     send_erasure(ports, Scope(tenant, name, idempotency.once(step)["generation"]), "events")
     return Accepted(event_id=event_id)
 
 
 def remind_erasure(ports: Ports, job: Item) -> None:
-    """Queue an erasure again that is unfinished, or is due for its last look."""
+    """Queue an erasure again if it is unfinished, or it is time for the final pass that catches late writes."""
     reschedule(ports, job)
     erasure = Erasure.decode(job.body)
     send_erasure(ports, erasure.scope, "events" if erasure.event_id else "jobs")
@@ -81,10 +81,10 @@ def _run(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
             store.commit([job.put(revision, started + RETRY_AFTER)])
             return False
     store.tidy(ports.clock.now())
-    last_look = job.erased_at + LONGEST_REQUEST
-    later = job.model_copy(update={"event_id": None, "purged": False}).put(revision, last_look)
+    final_pass = job.erased_at + LONGEST_REQUEST
+    later = job.model_copy(update={"event_id": None, "purged": False}).put(revision, final_pass)
     receipt = _receipt(ports, job)
-    store.commit([*receipt, later if started < last_look else Delete(key, revision)])
+    store.commit([*receipt, later if started < final_pass else Delete(key, revision)])
     announce_deliveries(ports, receipt)
     return True
 
@@ -109,6 +109,6 @@ def _receipt(ports: Ports, job: Erasure) -> list[Write]:
         return []
     counts = job.counts or {}
     receipt = Receipt(space=job.scope.space, erased_at=from_micros(job.erased_at), was_empty=job.was_empty, **counts)
-    # The deliveries to webhooks belong to the space's new generation, or the last look would delete them.
+    # The deliveries to webhooks belong to the space's new generation, or the final pass would delete them.
     scope = find_space(ports.store, job.scope.tenant, job.scope.space).scope
     return end_event(ports, scope, job.event_id, "erase", receipt=receipt.model_dump(mode="json") | counts)

@@ -20,7 +20,7 @@ from memline.wire.memories import Failure, FailurePage, Retried, RetryRequest
 
 _PAGE = 100
 _EVENTS = 25
-"""Each is read whole, and can be a MiB."""
+"""The page size for failed events. It is small because each is read in full, and can be a MiB."""
 
 
 def list_failed_memories(ports: Ports, space: Space, cursor: str | None) -> FailurePage:
@@ -40,7 +40,7 @@ def list_failed_memories(ports: Ports, space: Space, cursor: str | None) -> Fail
 
 
 def list_failed_events(ports: Ports, space: Space, cursor: str | None) -> EventPage:
-    """Only those that a retry can help are kept in their space. An invalid event is not."""
+    """Return a page of the failed events that a retry can help. Invalid events are not kept, and so not listed."""
     scan = ports.store.scan(
         space.scope.partition(Prefix.FAILED_EVENT), after=from_cursor("events", cursor), page=_EVENTS + 1
     )

@@ -1,4 +1,4 @@
-"""Webhook deliveries. Each commits with what it tells of, and holds no text: that is read when it is sent."""
+"""Sends webhook deliveries. Each commits with the change that it reports, and its text is read only when it is sent."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,15 +27,15 @@ from memline.service.storage.webhooks import (
 from memline.wire.webhooks import Delivery, DeliveryPage
 
 PAUSES = (5 * SECOND, MINUTE, 5 * MINUTE, 30 * MINUTE, 120 * MINUTE, 300 * MINUTE, 600 * MINUTE)
-"""Between the attempts."""
+"""The pauses between attempts."""
 
 WEBHOOKS_AT_ONCE = 8
-"""So that receivers that do not answer cannot take up the workers that agents need."""
+"""Limits concurrent deliveries, so that receivers that do not answer cannot take up the workers that agents need."""
 _GONE = 410
 
 
-def _addressee(ports: Ports, delivery: PendingDelivery) -> StoredWebhook | None:
-    """A webhook that has since taken the name, or no longer wants such news, does not get it."""
+def _webhook_for(ports: Ports, delivery: PendingDelivery) -> StoredWebhook | None:
+    """Return the delivery's webhook, or None if it was deleted or replaced since, or is no longer subscribed."""
     webhook = webhooks_of(ports.store, delivery.scope.tenant).get(delivery.webhook)
     same = (
         webhook
@@ -56,12 +56,12 @@ def _payload(ports: Ports, delivery: PendingDelivery) -> dict[str, Any] | None:
 
 
 def run_delivery(ports: Ports, key: Key, _: Callable[[], bool]) -> bool:
-    """Make one attempt, if one is due. The sweeper brings the next."""
+    """Make one attempt, if its scheduled time has come. The sweeper queues the next."""
     item = get_one(ports.store, key)
     delivery = PendingDelivery.decode(item.body) if item else None
     if not (item and delivery) or delivery.next_at is None or delivery.next_at > ports.clock.now():
         return True
-    webhook = _addressee(ports, delivery)
+    webhook = _webhook_for(ports, delivery)
     erased = find_space(ports.store, delivery.scope.tenant, delivery.scope.space).scope != delivery.scope
     payload = _payload(ports, delivery) if webhook and not erased else None
     status, delivery.error = _post(ports, webhook, key.sort, payload) if webhook and payload else (None, None)
@@ -126,7 +126,7 @@ def retry_delivery(ports: Ports, space: Space, id: str) -> Delivery:
     if (item := get_one(ports.store, key)) is None:
         raise NotFoundError("there is no such delivery; one that has arrived is not kept", field="delivery")
     delivery = PendingDelivery.decode(item.body).model_copy(update={"attempts": 0, "next_at": now})
-    with suppress(ContentionError):  # A worker is at it.
+    with suppress(ContentionError):  # A worker is sending it.
         ports.store.commit([delivery.put(key, item.revision, now)])
     announce(ports, key)
     return _described(ports, key, delivery)

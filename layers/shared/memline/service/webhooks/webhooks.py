@@ -18,7 +18,7 @@ SECRET_PREFIX = "whsec_"
 
 
 def _check(access: Access) -> str:
-    """A webhook hears of every space, and its address may be a secret."""
+    """Return the tenant if the key may manage webhooks, which report on every space and whose URLs may be secret."""
     if access.spaces is not None:
         raise ForbiddenError("webhooks need a key that covers every space", code="space_not_allowed")
     access.check(None, writing=True)
@@ -31,7 +31,7 @@ def list_webhooks(ports: Ports, access: Access) -> WebhookList:
 
 
 def put_webhook(ports: Ports, access: Access, name: str, request: WebhookRequest, idempotency: Idempotency) -> Webhook:
-    """Its secret stays, unless a new one is asked for."""
+    """Create or replace a webhook. It keeps its secret unless a new one is asked for."""
     tenant = _check(access)
     try:
         ports.webhook_sender.check(request.url)
@@ -60,7 +60,7 @@ def put_webhook(ports: Ports, access: Access, name: str, request: WebhookRequest
 
 
 def delete_webhook(ports: Ports, access: Access, name: str, idempotency: Idempotency) -> Deleted:
-    """What was on its way to it is dropped."""
+    """Delete a webhook. Its pending deliveries are dropped."""
     tenant = _check(access)
 
     def step() -> Step:

@@ -1,0 +1,91 @@
+"""A memory's stored vectors, and the index entry that is made from the two."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from memline.domain import vectors as packing
+from memline.domain.memory import Memory, searchable_text
+from memline.domain.ranking.cues import cues
+from memline.domain.ranking.index_entry import Features, Flag, IndexEntry, pack_features
+from memline.domain.text.terms import term, words
+from memline.domain.time import to_micros
+from memline.domain.vectors import Vectors
+from memline.ports.store import ABSENT, Item, Put, Store, revision_of
+from memline.service.storage.heads import Holders, holder_keys
+from memline.service.storage.keys import Prefix, Scope
+from memline.service.storage.memories import StoredRecord, decode_record
+from memline.service.storage.transactions import read_until_complete
+
+_TAG_BYTES = 32
+_MACHINE_ROLES = ("assistant", "ai", "tool", "function")
+
+
+@dataclass
+class Embedded:
+    """A record with its vectors, if it has them yet."""
+
+    scope: Scope
+    record: StoredRecord
+    vectors: Vectors | None
+    saved: Item | None
+    """The stored item of vectors, which may belong to an earlier version of the text."""
+
+    @property
+    def lacks_supplied_vectors(self) -> bool:
+        """Whether the caller's vectors are missing. They commit with the record, so half of a commit was read."""
+        return bool(self.record.supplied) and self.vectors is None
+
+    def entry(self, width: int) -> IndexEntry:
+        record, vectors = self.record, self.vectors
+        assert record.memory
+        text = words(searchable_text(record.memory))
+        rows = np.empty((0, width), np.float32) if vectors is None else packing.unit(packing.pooled(vectors))
+        features = _features(self.scope, record.memory, record.arrival, text)
+        return IndexEntry(
+            record.ref,
+            record.sequence_number,
+            np.array(list(map(term, text)), np.uint64),
+            rows,
+            pack_features(features),
+        )
+
+
+def _features(scope: Scope, memory: Memory, arrival: int, text: list[str]) -> Features:
+    flags = cues(memory.content, text)
+    if memory.occurred_at:
+        flags |= Flag.DATED.value
+    if (memory.role or "").lower() in _MACHINE_ROLES:
+        flags |= Flag.BY_MACHINE.value
+    thread = int(scope.thread_ref(memory.thread_id)[:16], 16) if memory.thread_id else 0
+    time = to_micros(memory.occurred_at or memory.created_at)
+    return Features(thread, time, arrival, memory.importance, len(words(memory.author or "")), flags)
+
+
+def load_embedded(store: Store, scope: Scope, refs: Iterable[str], *, of_messages: bool = False) -> list[Embedded]:
+    """Return each record with its vectors. With `of_messages`, a missing record is read again, as it must exist."""
+    wanted = list(refs)
+
+    def is_complete(items: list[Embedded]) -> bool:
+        missing = of_messages and any(item.record.revision == ABSENT for item in items)
+        return not missing and not any(item.lacks_supplied_vectors for item in items)
+
+    return read_until_complete(lambda: _read_embedded(store, scope, wanted), is_complete)
+
+
+def _read_embedded(store: Store, scope: Scope, refs: Iterable[str]) -> list[Embedded]:
+    pairs = [(scope.key(Prefix.MEMORY, ref), scope.key(Prefix.VECTORS, ref)) for ref in refs]
+    items = store.get([*(key for pair in pairs for key in pair), *holder_keys(scope, (key.sort for key, _ in pairs))])
+    holders, loaded = Holders(scope, items), []
+    for record_key, vectors_key in pairs:
+        record, saved = decode_record(record_key.sort, items.get(record_key), holders), items.get(vectors_key)
+        current = saved and record.memory and saved.body[:_TAG_BYTES] == record.vector_tag.encode()
+        vectors = packing.unpack(saved.body, _TAG_BYTES) if saved and current else None
+        loaded.append(Embedded(scope, record, vectors, saved))
+    return loaded
+
+
+def put_vectors(scope: Scope, record: StoredRecord, vectors: Vectors, over: Item | None) -> Put:
+    body = record.vector_tag.encode() + packing.pack(vectors)
+    return Put(scope.key(Prefix.VECTORS, record.ref), body, revision_of(over))
