@@ -61,7 +61,7 @@ def _answer(ports: Ports, request: StrictRequest, named: str | None) -> dict[str
 
 
 def _only_post() -> dict[str, Any]:
-    """A client asks for an event stream with GET, and takes this status to mean that there is none."""
+    """Answer 405. A client asks for an event stream with GET, and takes this status to mean that there is none."""
     problem = Problem(title="Method Not Allowed", status=405, code="method_not_allowed", detail="MCP takes only POST")
     headers = {"Allow": "POST", "Content-Type": "application/problem+json"}
     return {"statusCode": 405, "headers": headers, "body": problem.model_dump_json(), "isBase64Encoded": False}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from memline.domain.errors import ConfigurationError
 
 DEFAULT_SPACE = "default"
-"""Where a caller names none."""
+"""The space that is used where a caller names none."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,14 @@ class Settings:
 
 
 def positive(text: str, name: str) -> int:
+    """Parse a setting that must be a whole number above 0."""
     if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) > 0):
         raise ConfigurationError(f"{name} must be a whole number above 0, not {text!r}")
     return int(text)
 
 
 def truth(text: str, name: str) -> bool:
+    """Parse a setting that must be true or false."""
     if text.lower() not in ("true", "false", "1", "0"):
         raise ConfigurationError(f"{name} must be true or false, not {text!r}")
     return text.lower() in ("true", "1")

@@ -1,4 +1,4 @@
-"""Posts webhooks. It connects to the very address that it has checked, so a name cannot change its meaning between."""
+"""Posts webhooks. It connects to the IP address that it has checked, so a name cannot resolve differently later."""
 
 import socket
 import threading
@@ -87,7 +87,7 @@ class HttpWebhookSender:
 
 @contextmanager
 def _closed_after(http: "httpx.Client", seconds: float) -> Iterator[None]:
-    """httpx's own timeout starts again with every byte."""
+    """Close the client after a total time. httpx's own timeout starts again with every byte."""
     timer = threading.Timer(seconds, http.close)
     timer.daemon = True
     timer.start()

@@ -47,16 +47,17 @@ _IDEMPOTENCY_KEY = inspect.Parameter(
 
 @dataclass(frozen=True)
 class Call:
-    """Who is asking, and what they have to work with."""
+    """One request, with the caller's access and the ports that serve it."""
 
     ports: Ports
     access: Access
     request: StrictRequest
     headers: dict[str, str] = field(default_factory=dict)
-    """For the answer."""
+    """Headers to send with the answer."""
 
     @property
     def sink(self) -> Sink | None:
+        """The function that streams bytes to the caller, or None if the gateway cannot stream."""
         return sink if callable(sink := self.request.get(SINK)) else None
 
     @property
@@ -86,6 +87,8 @@ class _Route:
 
 @dataclass
 class Routes:
+    """The routes of one resource. Use it as a decorator to declare each."""
+
     tag: str
     declared: list[_Route] = field(default_factory=list)
 
@@ -148,5 +151,6 @@ def _endpoint(route: _Route, resolver: IsolatedResolver) -> Callable[..., Respon
 
     endpoint.__name__ = route.function.__name__
     endpoint.__annotations__ = {}
-    endpoint.__signature__ = inspect.Signature(parameters + [_IDEMPOTENCY_KEY] * route.writes)  # type: ignore[attr-defined]
+    declared = [*parameters, _IDEMPOTENCY_KEY] if route.writes else parameters
+    endpoint.__signature__ = inspect.Signature(declared)  # type: ignore[attr-defined]
     return endpoint

@@ -29,7 +29,7 @@ class EventStream:
     produce: Callable[[Emit], None]
 
     def respond(self, sink: Sink | None, headers: Mapping[str, str]) -> Response[Any]:
-        """A failure before anything is sent has its own status. After that it is the last event."""
+        """Run the stream. A failure before anything is sent gets its own status, and a later one is the last event."""
         held: list[bytes] = []
         sent = False
 
@@ -53,9 +53,10 @@ class EventStream:
 
 
 def known(error: Exception) -> MemlineError:
+    """Return an error that is safe to show the caller: one of our own as it is, and any other without its message."""
     return error if isinstance(error, MemlineError) else MemlineError("an unexpected error; the service's log has it")
 
 
 def with_message(problem: dict[str, Any]) -> dict[str, Any]:
-    """OpenAI's clients show only this field."""
+    """Return the problem with a `message`, which is the only field that OpenAI's clients show."""
     return problem | {"message": ": ".join(filter(None, (problem["detail"], problem.get("reason"))))}

@@ -1,4 +1,4 @@
-"""chat."""
+"""The `chat` command."""
 
 import json
 import secrets
@@ -47,7 +47,7 @@ def chat(client: "Client", agent: str, space: str, as_json: bool, **settings: An
 
         note(f"Talking to {agent} in the space {space}. {_HELP}")
     with suppress(EOFError):
-        while (line := input("you> " * talk.is_live).strip()) != "/quit":
+        while (line := input("you> " if talk.is_live else "").strip()) != "/quit":
             if line:
                 talk.handle(line)
 
@@ -70,7 +70,8 @@ class _Talk:
             self._end_line()
             if not self.is_live:
                 raise
-            note(f"memline: {one_line(str(error))}" + " Your message is kept; /retry." * ("event_id" in error.details))
+            hint = " Your message is kept; /retry." if "event_id" in error.details else ""
+            note(f"memline: {one_line(str(error))}{hint}")
 
     def _retry(self) -> None:
         self._send(*self._last) if self._last else note("No turn has failed.")
@@ -95,7 +96,8 @@ class _Talk:
                 self._after(event.turn)
 
     def _say(self, text: str) -> None:
-        click.echo(click.style(f"{self._agent}> ", bold=True) * (not self._in_line) + as_text(text), nl=False)
+        label = "" if self._in_line else click.style(f"{self._agent}> ", bold=True)
+        click.echo(label + as_text(text), nl=False)
         self._in_line = True
 
     def _end_line(self) -> None:
@@ -112,7 +114,7 @@ class _Talk:
         results = []
         for call in turn.tool_calls:
             note(one_line(f"It calls your tool {call.name} with {json.dumps(call.arguments, ensure_ascii=False)}"))
-            results.append({"id": call.id, "content": input("result> " * self.is_live)})
+            results.append({"id": call.id, "content": input("result> " if self.is_live else "")})
         if results:
             self._send({"type": "tool_results", "results": results})
 

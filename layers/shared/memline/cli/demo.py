@@ -1,4 +1,4 @@
-"""demo."""
+"""The `demo` command."""
 
 import logging
 import os

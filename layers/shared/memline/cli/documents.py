@@ -1,4 +1,4 @@
-"""ingest and documents."""
+"""The `ingest` and `documents` commands."""
 
 from typing import TYPE_CHECKING, Any, BinaryIO
 

@@ -1,4 +1,4 @@
-"""What has failed: memories and events, and the dead letters."""
+"""The `failed` and `dead-letters` commands."""
 
 from collections import Counter
 from collections.abc import Callable

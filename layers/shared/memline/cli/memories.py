@@ -1,4 +1,4 @@
-"""add, query, forget and list."""
+"""The `add`, `query`, `forget` and `list` commands."""
 
 import sys
 from itertools import islice
@@ -26,6 +26,7 @@ _GAPS = {
 
 
 def said(memory: "Memory") -> str:
+    """Return a memory's text for display, with its author or its place in a document."""
     text = f"{memory.author}: {memory.content}" if memory.author else memory.content
     if cited := memory.citation:
         place = f", p. {cited.page}" if cited.page else f", {cited.heading}" if cited.heading else ""

@@ -56,7 +56,7 @@ def read_json(file: BinaryIO) -> Any:
 
 
 def existing_folder(path: Path) -> Path:
-    """A mistyped folder must not pass for an empty one."""
+    """Return the path if it is a folder, so that a mistyped one does not pass for an empty one."""
     if not path.expanduser().is_dir():
         raise ConfigurationError(f"there is no data folder at {path}")
     return path

@@ -17,7 +17,7 @@ def one_line(text: str, width: int | None = None) -> str:
 
 
 def as_text(text: str) -> str:
-    """Keep line breaks and tabs."""
+    """Escape control codes, except line breaks and tabs."""
     return _CONTROL.sub(lambda found: found[0] if found[0] in "\n\t" else ascii(found[0])[1:-1], text)
 
 

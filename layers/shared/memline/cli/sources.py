@@ -60,9 +60,8 @@ def find_sources(argument: str) -> tuple[list[DocumentSource], int]:
     known = [file for file in files if file.suffix.lower() in SUFFIXES]
     if not known:
         raise InvalidInputError(f"the folder {argument} has no file that ends in {', '.join(SUFFIXES)}")
-    return [DocumentSource((label / file.relative_to(path)).as_posix(), file) for file in known], len(files) - len(
-        known
-    )
+    sources = [DocumentSource((label / file.relative_to(path)).as_posix(), file) for file in known]
+    return sources, len(files) - len(known)
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:

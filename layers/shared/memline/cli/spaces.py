@@ -1,4 +1,4 @@
-"""stats and erase."""
+"""The `stats` and `erase` commands."""
 
 from typing import TYPE_CHECKING
 

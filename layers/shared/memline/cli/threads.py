@@ -1,4 +1,4 @@
-"""threads."""
+"""The `threads` commands."""
 
 import json
 from typing import TYPE_CHECKING, Any, BinaryIO

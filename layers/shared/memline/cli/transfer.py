@@ -1,4 +1,4 @@
-"""export and import."""
+"""The `export` and `import` commands."""
 
 import shutil
 import sys
@@ -39,7 +39,8 @@ def export(client: "Client", space: str | None, output: str, vectors: bool, as_j
         print_json(done)
     else:
         kinds = ", ".join(f"{kind} {count:,}" for kind, count in done.records.items())
-        note(f"Exported {counted(sum(done.records.values()), 'record', 'records')}{': ' * bool(kinds)}{kinds}.")
+        details = f": {kinds}" if kinds else ""
+        note(f"Exported {counted(sum(done.records.values()), 'record', 'records')}{details}.")
 
 
 def _columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -49,7 +50,7 @@ def _columns(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> d
 
 
 def _leaving_no_folder(command: Command) -> Command:
-    """A dry run must not create a folder, which would also choose its embedder."""
+    """Point a dry run at a temporary folder, because creating the real one would also choose its embedder."""
 
     @wraps(command)
     def run(**options: Any) -> None:
@@ -63,7 +64,7 @@ def _leaving_no_folder(command: Command) -> Command:
 
 @contextmanager
 def _on_disk(file: Path) -> Iterator[Path]:
-    """A file is read twice, which a pipe cannot be."""
+    """Give a path that can be read twice, by copying a pipe to a temporary file."""
     if str(file) != "-" and file.is_file():
         yield file
         return

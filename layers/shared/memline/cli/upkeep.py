@@ -1,4 +1,4 @@
-"""doctor, reindex and backup."""
+"""The `doctor`, `reindex` and `backup` commands."""
 
 import sys
 from collections.abc import Iterator
@@ -52,7 +52,7 @@ def doctor(data: Path | None, stack: str | None, as_json: bool) -> None:
         print_json({"findings": findings})
     else:
         print_table(("check", "result", "detail"), [(f.check, "ok" if f.ok else "PROBLEM", f.detail) for f in findings])
-    sys.exit(not all(finding.ok for finding in findings))
+    sys.exit(0 if all(finding.ok for finding in findings) else 1)
 
 
 @click.command()

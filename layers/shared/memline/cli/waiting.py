@@ -18,7 +18,7 @@ no_wait_option = click.option("--no-wait", is_flag=True, help="Return once it is
 
 
 def await_index(client: "Client", spaces: Iterable[str]) -> None:
-    """Return when nothing is pending, or say so when that has stopped shrinking."""
+    """Wait until no write is pending, or say so if their number has stopped shrinking."""
     for space in spaces:
         total = least = client.stats(space).pending
         started = moved = time.monotonic()

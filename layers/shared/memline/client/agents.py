@@ -84,7 +84,7 @@ def message(
     """
     path, request = agent_path(space, agent, "/messages"), _request(input, wait=wait >= WAIT_SECONDS)
     turn = yield from ask(Turn, "POST", path, request, once=write_key(idempotency_key))
-    return (yield from _ended(turn, wait - WAIT_SECONDS * request.wait))
+    return (yield from _ended(turn, wait - WAIT_SECONDS if request.wait else wait))
 
 
 def answer(
@@ -96,6 +96,7 @@ def answer(
 
 
 def _ended(turn: Turn, wait: float) -> Plan[Turn]:
+    """Wait up to `wait` seconds for a queued turn to end, and return it as it is then."""
     if turn.status == "done" or wait <= 0:
         return turn
     try:
@@ -117,7 +118,7 @@ def open_stream(space: str, agent: str, input: Given, idempotency_key: str | Non
 
 
 class Follower:
-    """Reads a turn's events. Around the reading, it turns a lost connection into our error."""
+    """Reads a streamed turn's events. Used as a context manager, it turns a lost connection into our error."""
 
     def __init__(self) -> None:
         self._reader = EventReader()
@@ -128,8 +129,10 @@ class Follower:
         for found in map(TurnEvent.model_validate_json, self._reader.feed(chunk)):
             if found.error:
                 raise from_problem(found.error["status"], found.error)
-            self._actions += found.type == "action"
-            self._messages += found.type == "message"
+            if found.type == "action":
+                self._actions += 1
+            elif found.type == "message":
+                self._messages += 1
             self._turn = found.turn
             if not found.turn:
                 yield found
@@ -142,7 +145,7 @@ class Follower:
             raise UnavailableError("the answer broke off, but the agent's turn goes on", code="unreachable") from error
 
     def rest(self, wait: float) -> Plan[list[TurnEvent]]:
-        """Return the last event, and before it those of a turn that has outlasted its request."""
+        """Return the events that the stream did not deliver, ending with the turn. Waits if the turn has not ended."""
         assert self._turn
         turn = yield from _ended(self._turn, wait)
         actions = [TurnEvent(type="action", action=action) for action in turn.actions[self._actions :]]

@@ -1,4 +1,4 @@
-"""A request described once, for both clients, with the rule for sending it again."""
+"""Plans, which describe requests once for both clients, and the rule for retrying them."""
 
 import random
 import secrets
@@ -34,7 +34,7 @@ class HttpCall:
     parameters: dict[str, Any] = field(default_factory=dict)
     idempotency_key: str | None = None
     streams: bool = False
-    """Whether a successful response comes back unread, for its plan's caller to read and close."""
+    """Whether a successful response comes back unread, for the plan's caller to read and close."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Pause:
 
 
 Plan = Generator[HttpCall | Pause, Any, T]
-"""An operation with no I/O of its own: it yields what it needs done, and is sent the response."""
+"""An operation that does no I/O itself: it yields each request or pause that it needs, and is sent the response."""
 
 
 def space_path(space: str, rest: str = "") -> str:
@@ -51,6 +51,7 @@ def space_path(space: str, rest: str = "") -> str:
 
 
 def given(**options: Any) -> dict[str, Any]:
+    """Return the options that are not None."""
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -123,7 +124,10 @@ def write_key(idempotency_key: str | None, part: int = 0) -> str:
 
 
 def with_retries(plan: Plan[T], retries: int) -> Plan[T]:
-    """Give the plan a successful response, or raise in it. The driver sends back a response or an error."""
+    """Wrap a plan so that failed requests are retried.
+
+    The plan gets a successful response, or the error raised in it.
+    """
     outcome: Any = None
     while True:
         try:
@@ -156,6 +160,5 @@ def _failure(outcome: httpx.Response | httpx.RequestError) -> tuple[MemlineError
     except ValueError:
         problem = {}
     wait = outcome.headers.get("Retry-After", "")
-    return from_problem(outcome.status_code, problem if isinstance(problem, dict) else {}), int(
-        wait
-    ) if wait.isdecimal() else 0
+    error = from_problem(outcome.status_code, problem if isinstance(problem, dict) else {})
+    return error, int(wait) if wait.isdecimal() else 0

@@ -75,7 +75,7 @@ def add(
 
 
 def _after(error: MemlineError, stored: int) -> MemlineError:
-    """Make the error of a later batch speak of the caller's whole list."""
+    """Adjust the error of a later batch, so that its positions refer to the caller's whole list."""
     if stored:
         error.field = error.field and re.sub(
             r"^memories\[(\d+)", lambda at: f"memories[{int(at[1]) + stored}", error.field

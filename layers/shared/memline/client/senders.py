@@ -69,7 +69,7 @@ class _Sender:
             self._process = os.getpid()
 
     def _on_close(self, closers: Sequence[Callable[[], None]]) -> None:
-        """They also run if the client is dropped, or the program ends, without a close."""
+        """Run these functions when the client is closed, or else when it is dropped or the program ends."""
         self._release = weakref.finalize(self, _run_all, closers)
 
     def _request(self, call: HttpCall) -> httpx.Request:
@@ -113,7 +113,7 @@ class BlockingSender(_Sender):
             return time.sleep(step.seconds)
         request = self._request(step)
         try:
-            # What httpx would add, cookies and redirects, costs a tenth of an in-process call and is of no use.
+            # An in-process call skips httpx's client, whose cookies and redirects are of no use and cost a tenth of it.
             response = (
                 self._transport.handle_request(request) if self._transport else self._http.send(request, stream=True)
             )
@@ -142,9 +142,8 @@ class AsyncSender(_Sender):
     """Not bound to an event loop: each loop that uses it gets its own connections."""
 
     def _start(self) -> None:
-        self._tls = (
-            self._transport is None and httpx.create_ssl_context()
-        )  # Slow, so it is made once, and not in a loop.
+        # Making a TLS context is slow, so it is done once, and outside any event loop.
+        self._tls = self._transport is None and httpx.create_ssl_context()
         self._pools: dict[asyncio.AbstractEventLoop, tuple[httpx.AsyncClient, AsyncGenerator[None, None]]] = {}
         self._lock = threading.Lock()
 
@@ -195,7 +194,7 @@ class AsyncSender(_Sender):
 
 
 async def _keep_open(http: httpx.AsyncClient) -> AsyncGenerator[None, None]:
-    """A loop finishes its generators before it closes, which is the last chance to close its connections."""
+    """Close the client when its event loop ends. A loop finishes its generators just before it closes."""
     try:
         yield
     finally:

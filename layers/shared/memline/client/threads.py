@@ -96,7 +96,7 @@ def _summed(answers: list[Appended]) -> Appended:
 
 
 def _from_one_state(read: Callable[[], Plan[T]]) -> Plan[T]:
-    """Start again if the thread is replaced or popped between two pages."""
+    """Run a paged read, and start it again if the thread is replaced or popped between two pages."""
     for _ in range(_READ_ATTEMPTS - 1):
         try:
             return (yield from read())
@@ -151,16 +151,16 @@ def restore(
     space: str, thread: str, snapshot: Mapping[str, Any], *, idempotency_key: str | None = None
 ) -> Plan[Appended]:
     """Make a thread what a snapshot holds, all at once. A memory that the thread has forgotten stays so."""
-    whole, key = validate(Snapshot, snapshot), write_key(idempotency_key)
-    if whole.upload:
+    complete, key = validate(Snapshot, snapshot), write_key(idempotency_key)
+    if complete.upload:
         message = "is one page of several; take the whole with threads.snapshot or `memline threads snapshot`"
         raise InvalidInputError(message, code="partial_snapshot", field="snapshot")
-    pages = [whole]
-    if len(batches([*whole.messages, whole.state], limits.MESSAGES)) > 1:
+    pages = [complete]
+    if len(batches([*complete.messages, complete.state], limits.MESSAGES)) > 1:
         upload = upload_id(key)
         earlier = {"upload": upload, "has_state": False, "state": None, "next": "more"}
-        pages = [whole.sealed(messages=part, **earlier) for part in batches(whole.messages, limits.MESSAGES)]
-        pages.append(whole.sealed(messages=[], upload=upload))
+        pages = [complete.sealed(messages=part, **earlier) for part in batches(complete.messages, limits.MESSAGES)]
+        pages.append(complete.sealed(messages=[], upload=upload))
     path, answers = thread_path(space, thread, "/snapshot"), []
     for number, page in enumerate(pages):
         answers.append((yield from ask(Appended, "PUT", path, page, once=write_key(key, number))))

@@ -1,4 +1,4 @@
-"""The one encoder behind every derived key."""
+"""The hashes from which keys and ids are derived."""
 
 import hashlib
 

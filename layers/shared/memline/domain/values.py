@@ -40,7 +40,10 @@ def check_json(value: Any, *, levels: int, size: int) -> None:
 
 
 def _check_nested(value: Any, path: list[str | int], levels: int) -> None:
-    """The path becomes text only in an error: a long key would otherwise be copied for every value under it."""
+    """Check a value and all that it contains.
+
+    The path becomes text only in an error, or a long key would be copied for every value under it.
+    """
     if isinstance(value, str):
         _check_encodable(value, path)
     elif isinstance(value, float) and not math.isfinite(value):

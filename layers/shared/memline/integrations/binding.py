@@ -1,4 +1,4 @@
-"""What every adapter is given, checked when it is built rather than in the middle of a run."""
+"""Checks the client and space that an adapter is given when it is built, rather than in the middle of a run."""
 
 from memline.client.clients import AsyncClient, Client
 from memline.domain.errors import ConfigurationError

@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Recaller:
-    """The options are those of `query`, and a bad one is refused at once."""
+    """Runs an adapter's queries on one space. The options are those of `query`, and a bad one is refused at once."""
 
     client: AsyncClient
     space: str
@@ -40,7 +40,7 @@ class Recaller:
         validate(QueryRequest, {"text": "any", **self._options(self.filter)})
 
     async def __call__(self, text: str, *, shown: Sequence[str] = ()) -> QueryResult:
-        """Find what bears on a text, other than memories that only repeat the latest of the texts `shown`."""
+        """Find memories for a text, leaving out those that only repeat one of the latest texts in `shown`."""
         options = self._options(all_of(self.filter, _other_than(shown)))
         return noted(await self.client.query(self.space, as_content(text), **options))
 
@@ -59,12 +59,12 @@ def as_content(text: str) -> str:
 
 
 def shortened(text: str) -> str:
-    """Bound a text that reaches a model outside the core's block, which has a budget of its own."""
+    """Shorten a text that reaches a model outside the query's `prompt`, which has a budget of its own."""
     return text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "…"
 
 
 def noted(result: QueryResult) -> QueryResult:
-    """No framework has a place for `degraded`, so it goes to the log."""
+    """Log what was `degraded`, for which no framework has a place, and return the result."""
     if result.degraded:
         logger.warning("Recall had to do without: %s", ", ".join(result.degraded))
     return result

@@ -10,7 +10,7 @@ from memline.integrations.recall import Recaller
 from memline.wire.queries import QueryResult
 
 MOST_RESULTS = 20
-"""So many memories, with the largest metadata, still fit one answer from Lambda."""
+"""This many memories, with the largest metadata, still fit one answer from Lambda."""
 
 REMEMBER = "Store one fact for later conversations, and return its id. Write it so that it makes sense on its own."
 RECALL = "Search long-term memory by meaning and by words. Returns the best matches first, as quoted data with ids."
@@ -35,7 +35,7 @@ async def recall(scope: Recaller, query: str, k: int | None, filter: dict[str, A
 
 
 def for_model(result: QueryResult) -> str:
-    """Return the core's block, or why there is none, and what the search had to do without."""
+    """Return the query's `prompt`, or why there is none, and what the search had to do without."""
     nothing = (
         "Some memories match, but the token budget is too small to quote any." if result.hits else "No memory matches."
     )

@@ -1,4 +1,4 @@
-"""Plays API Gateway: an HTTP request becomes the event that the routes get on Lambda."""
+"""Stands in for API Gateway: turns an HTTP request into the event that the routes get on Lambda."""
 
 import base64
 from collections.abc import Iterable
@@ -28,7 +28,7 @@ def call(
     body: bytes,
     sink: Sink | None = None,
 ) -> HttpReply:
-    """If anything goes to the sink, that is the whole answer: a 200 with `STREAM_HEADERS` and the sink's."""
+    """Pass one request to the app. If it streams to `sink`, that is the answer: a 200 with `STREAM_HEADERS` added."""
     path = unquote(path)  # An HTTP API decodes even `rawPath`, and leaves the query as it was sent.
     joined: dict[str, str] = {}
     for name, value in headers:

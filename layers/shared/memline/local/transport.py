@@ -19,18 +19,18 @@ class InProcessTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         if request.headers.get("accept") != sse.CONTENT_TYPE:
-            return _whole(self._call(request, None))
-        pieces: SimpleQueue[bytes | gateway.HttpReply] = SimpleQueue()
+            return _unstreamed(self._call(request, None))
+        chunks: SimpleQueue[bytes | gateway.HttpReply] = SimpleQueue()
         headers = dict(gateway.STREAM_HEADERS)
 
-        def sink(piece: bytes, more: Mapping[str, str]) -> None:
+        def sink(chunk: bytes, more: Mapping[str, str]) -> None:
             headers.update(more)
-            pieces.put(piece)
+            chunks.put(chunk)
 
-        threading.Thread(target=lambda: pieces.put(self._call(request, sink)), daemon=True).start()
-        if isinstance(first := pieces.get(), gateway.HttpReply):
-            return _whole(first)
-        return httpx.Response(200, headers=dict(headers), stream=_Pieces(first, pieces))
+        threading.Thread(target=lambda: chunks.put(self._call(request, sink)), daemon=True).start()
+        if isinstance(first := chunks.get(), gateway.HttpReply):
+            return _unstreamed(first)
+        return httpx.Response(200, headers=dict(headers), stream=_ChunkStream(first, chunks))
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         return await asyncio.to_thread(self.handle_request, request)
@@ -40,20 +40,20 @@ class InProcessTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         return gateway.call(self._app, request.method, path, query, request.headers.items(), request.content, sink)
 
 
-def _whole(reply: gateway.HttpReply) -> httpx.Response:
+def _unstreamed(reply: gateway.HttpReply) -> httpx.Response:
     return httpx.Response(reply.status, headers=reply.headers, content=reply.body)
 
 
-class _Pieces(httpx.SyncByteStream, httpx.AsyncByteStream):
+class _ChunkStream(httpx.SyncByteStream, httpx.AsyncByteStream):
     def __init__(self, first: bytes, rest: SimpleQueue[bytes | gateway.HttpReply]) -> None:
         self._first, self._rest = first, rest
 
     def __iter__(self) -> Iterator[bytes]:
         yield self._first
-        while isinstance(piece := self._rest.get(), bytes):
-            yield piece
+        while isinstance(chunk := self._rest.get(), bytes):
+            yield chunk
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         yield self._first
-        while isinstance(piece := await asyncio.to_thread(self._rest.get), bytes):
-            yield piece
+        while isinstance(chunk := await asyncio.to_thread(self._rest.get), bytes):
+            yield chunk

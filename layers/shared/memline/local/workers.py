@@ -32,7 +32,7 @@ _GATHER_SECONDS = 0.01
 
 _AGENTS_AT_ONCE = WEBHOOKS_AT_ONCE + 16
 _LAST_WAIT_SECONDS = 2
-"""For a model, when the folder is being closed. The next opener asks it again."""
+"""How long closing the folder waits for a model's reply. The next process to open it asks the model again."""
 
 _LAST_LOCK_WAIT_SECONDS = 10
 _TIDY_SECONDS = 60
@@ -71,7 +71,7 @@ class Workers(ForkAware):
             self._start_threads()
 
     def stop(self) -> None:
-        """Finish the piece of work in hand, and the removal of what this process has deleted.
+        """Finish the work that is under way, and the removal of what this process has deleted.
 
         The next opener resumes the rest.
         """
@@ -103,9 +103,9 @@ class Workers(ForkAware):
         if self._threads:
             return
         self._stopping.clear()
-        for name, queue_name in self._loops.items():
+        for name, (handle, wake) in self._loops.items():
             self._threads.append(
-                threading.Thread(target=self._loop, args=(name, *queue_name), name=f"memline-{name}", daemon=True)
+                threading.Thread(target=self._loop, args=(name, handle, wake), name=f"memline-{name}", daemon=True)
             )
             self._threads[-1].start()
 
@@ -134,7 +134,9 @@ class Workers(ForkAware):
         return self._deliver("documents", partial(consume_job, self._folder.ports, should_stop=self._stopping.is_set))
 
     def handle_agents(self) -> bool:
-        """These jobs wait for models and webhooks, so several run at once. Return when none is left."""
+        """Run the jobs of the agents queue until none is left. They wait for models and webhooks, so several run at
+        once.
+        """
         queue, wake = self._folder.queue, self._folder.queue.waiting["agents"]
         consume = partial(consume_job, self._folder.ports, should_stop=self._stopping.is_set)
         running, finished, worked = self._agent_jobs, self._finished_agent_jobs, False
@@ -155,10 +157,8 @@ class Workers(ForkAware):
                 del running[finished.get()]
             for queue_message in queue.receive("agents", _AGENTS_AT_ONCE):
                 if queue_message.id not in running and len(running) < _AGENTS_AT_ONCE:
-                    running[queue_message.id], worked = (
-                        threading.Thread(target=run, args=[queue_message], daemon=True),
-                        True,
-                    )
+                    running[queue_message.id] = threading.Thread(target=run, args=[queue_message], daemon=True)
+                    worked = True
                     running[queue_message.id].start()
             if not running:
                 break
@@ -166,14 +166,13 @@ class Workers(ForkAware):
         return worked
 
     def handle_upkeep(self) -> bool:
-        """Indexing and erasing share a thread, so nothing is indexed into a space after its receipt."""
+        """Run jobs, sweep and tidy. Indexing and erasing share this thread, so nothing is indexed after a receipt."""
         self._notice_clock_steps()
         ports, give_way = self._folder.ports, time.monotonic() + _SWEEP_SECONDS
         worked = self._deliver("jobs", partial(consume_job, ports, should_stop=self._stopping.is_set))
         swept = sweep(ports, should_stop=lambda: self._stopping.is_set() or time.monotonic() > give_way)
-        worked |= (
-            Prefix.OUTBOX in swept
-        )  # Other work wakes this thread by itself, and what keeps failing must not spin it.
+        # Only indexing counts: other work wakes this thread by itself, and what keeps failing must not spin it.
+        worked |= Prefix.OUTBOX in swept
         if not self._stopping.is_set():
             self._tidy_if_due()
         return worked
@@ -190,7 +189,7 @@ class Workers(ForkAware):
     def _tidy_if_due(self) -> None:
         ports, started = self._folder.ports, time.monotonic()
         if started >= self._next_tidy or (started >= self._next_scrub and scrubs_wanted(self._folder.database)):
-            self._next_tidy = self._next_scrub = started + _TIDY_SECONDS  # If it fails.
+            self._next_tidy = self._next_scrub = started + _TIDY_SECONDS  # These times stand if tidying fails.
             ports.store.tidy(ports.clock.now())
             pause = (time.monotonic() - started) * _SCRUB_PAUSE_FACTOR
             self._next_scrub = started + max(pause, _SHORTEST_SCRUB_PAUSE_SECONDS)
@@ -199,10 +198,10 @@ class Workers(ForkAware):
         return FileLock(self._folder.database.folder / f"{queue_name}.lock")
 
     def _deliver(self, queue_name: QueueName, consume: Callable[[QueueMessage], None]) -> bool:
-        deliveries = self._folder.queue.receive(queue_name)
-        for queue_message in deliveries:
+        messages = self._folder.queue.receive(queue_name)
+        for queue_message in messages:
             self._hand_over(queue_message, consume)
-        return bool(deliveries)
+        return bool(messages)
 
     def _hand_over(self, queue_message: QueueMessage, consume: Callable[[QueueMessage], None]) -> None:
         try:
@@ -223,7 +222,7 @@ class Workers(ForkAware):
                 with lock.acquire(blocking=False):
                     worked = handle()
             except Timeout:
-                pass  # Another process is at it.
+                pass  # Another process is doing this work.
             except Exception as error:  # noqa: BLE001 - the work is still due, and is tried again
                 log_failure(logger, "Background work failed", error)
                 self._stopping.wait(1)

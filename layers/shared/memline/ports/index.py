@@ -25,7 +25,7 @@ class IndexPartition(NamedTuple):
 class Change:
     """A new state of one memory in the index."""
 
-    index_partition: IndexPartition
+    partition: IndexPartition
     ref: str
     sequence_number: int
     entry: IndexEntry | None = None
@@ -55,7 +55,7 @@ class Index(Protocol):
         """
 
     def search(
-        self, index_partition: IndexPartition, parsed_query: ParsedQuery, filter: Filter | None, limit: int
+        self, partition: IndexPartition, parsed_query: ParsedQuery, filter: Filter | None, limit: int
     ) -> IndexResult | None:
         """Return the best `limit` by vector and the best by keyword, among entries that may match the filter.
 
@@ -65,11 +65,11 @@ class Index(Protocol):
         """
 
     def around(
-        self, index_partition: IndexPartition, entries: Sequence[IndexEntry], reach: int, filter: Filter | None
+        self, partition: IndexPartition, entries: Sequence[IndexEntry], reach: int, filter: Filter | None
     ) -> list[IndexEntry]:
         """Return the `reach` turns before and after each entry, among those of its thread that may match the filter."""
 
-    def purge(self, index_partition: IndexPartition) -> None:
+    def purge(self, partition: IndexPartition) -> None:
         """Remove every entry."""
 
     def flaw(self) -> str | None:

@@ -11,7 +11,7 @@ from memline.domain.optional_fields import when_set
 from memline.wire.fields import Answer, Content, Count, Id, Metadata, Name, Request, Text
 
 WAIT_SECONDS = 25
-"""API Gateway gives a request 30."""
+"""How long a request waits for a turn. API Gateway ends it after 30 seconds."""
 
 StopReason = Literal["end", "tool_calls", "length", "max_steps", "tool_errors"]
 

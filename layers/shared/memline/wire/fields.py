@@ -27,7 +27,7 @@ from memline.domain.vectors import check_vector
 _NAME = re.compile(rf"[A-Za-z0-9._:@+=~-]{{1,{limits.NAME_CHARACTERS}}}")
 
 _KEYS_CHECKED = 64
-"""More than any request has fields."""
+"""How many of a request's keys are looked at. No request has this many fields."""
 
 
 class Request(BaseModel):
@@ -38,7 +38,10 @@ class Request(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _few_keys(cls, value: Any) -> Any:
-        """Pydantic describes every unknown key, at a kilobyte each. The first few are enough to refuse it."""
+        """Drop all but the first keys, which are enough to refuse it.
+
+        Pydantic spends a kilobyte on each unknown one.
+        """
         if isinstance(value, dict) and len(value) > _KEYS_CHECKED:
             return dict(islice(value.items(), _KEYS_CHECKED))
         return value

@@ -90,7 +90,7 @@ def validate(adapter: TypeAdapter[T] | type[T], value: Any, *, within: Sequence[
 
 def from_validation(issues: Sequence[Mapping[str, Any]], *, within: Sequence[str | int] = ()) -> InvalidInputError:
     """Describe pydantic's findings by field, never by value: errors reach logs and outlive memories."""
-    # A misspelt name also makes a required field missing, and the spelling is the news.
+    # A misspelt name also makes a required field missing, and the misspelling is the more useful error.
     issue = next((issue for issue in issues if issue["type"] == "extra_forbidden"), issues[0])
     kind, context, location = issue["type"], issue.get("ctx", {}), [*within, *issue["loc"]]
     if len(location) > 1 and location[0] in _EVENT_TYPES:

@@ -1,4 +1,4 @@
-"""The lines of an export. A whole, such as a thread, is one record followed by its parts."""
+"""The lines of an export. A thread, file, document or block is one record followed by its parts."""
 
 from typing import Annotated, Any, Final, Literal, Self
 
@@ -27,17 +27,18 @@ END: Final = "end"
 
 
 class ExportRecord(Request):
-    """Every subclass has a `kind`."""
+    """One line of an export. Every subclass has a `kind`."""
 
     def model_post_init(self, _: Any) -> None:
         self.model_fields_set.add("kind")  # A request leaves out what was not set.
 
     def parts(self) -> dict[type["Part"], int]:
-        """Return which parts follow it, in order, and how much of each."""
+        """Return the types of the parts that follow this record, in order, and how many items or bytes each has."""
         return {}
 
     @classmethod
     def named(cls) -> str:
+        """Return the value of this class's `kind`."""
         return str(cls.model_fields["kind"].default)
 
     def key(self) -> str | None:
@@ -50,8 +51,10 @@ class ExportRecord(Request):
 
 
 class Part(ExportRecord):
+    """A line that belongs to the record before it, such as a thread's message or some of a file's bytes."""
+
     def span(self) -> range:
-        """Return its place among its whole's parts of this kind, counted from 0."""
+        """Return its place among its record's parts of this kind, counted from 0."""
         raise NotImplementedError
 
 
@@ -101,7 +104,7 @@ class MemoryRecord(ExportedMemory, ExportRecord):
 
 
 class Holder(Part):
-    """A part that may hold a memory. Without one, that was never made or has been forgotten."""
+    """A message or a chunk. It has no memory if none was made, or if that has been forgotten."""
 
     seq: Position
     memory: ExportedMemory | None = None

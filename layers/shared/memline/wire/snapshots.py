@@ -1,4 +1,4 @@
-"""A thread as portable JSON. A whole snapshot is a single page."""
+"""A thread as portable JSON. The API sends it in pages, and a saved snapshot is a single page."""
 
 from typing import Annotated, Any, Final, Literal, Self
 
@@ -46,14 +46,14 @@ class Snapshot(Request):
     @model_validator(mode="before")
     @classmethod
     def _known_version(cls, page: Any) -> Any:
-        """Checked first, because a newer snapshot may also have fields that this version does not know."""
+        """Check the version first, because a newer snapshot may also have fields that this version does not know."""
         if isinstance(page, dict) and isinstance(found := page.get("version"), int) and found > VERSION:
             message = f"the snapshot has format {found}, and this Memline reads up to {VERSION}; upgrade Memline"
             raise InvalidInputError(message, code="newer_snapshot", field="version", limit=VERSION)
         return page
 
     @model_validator(mode="after")
-    def _whole(self) -> Self:
+    def _intact(self) -> Self:
         if self.checksum != self._checksum():
             raise _damaged("its content does not match its checksum", "checksum")
         end = self.offset + len(self.messages)

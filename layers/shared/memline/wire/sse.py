@@ -7,12 +7,12 @@ KEEP_ALIVE = b": waiting\n\n"
 
 
 def event_bytes(data: str) -> bytes:
-    """The data must be one line, as compact JSON is."""
+    """Return the bytes of one event. The data must be one line, as compact JSON is."""
     return f"data: {data}\n\n".encode()
 
 
 class EventReader:
-    """Works on bytes: text's own line splitting would also break at characters that JSON leaves unescaped."""
+    """Reads events from a stream of bytes. As text, lines would also break at characters that JSON leaves unescaped."""
 
     def __init__(self) -> None:
         self._rest = b""

@@ -61,24 +61,24 @@ class ImportMemories(ImportRequest):
         return self
 
 
-class ImportWhole(ImportRequest):
-    """Some of a whole's parts, in order. Nothing shows until the last request."""
+class ImportInParts(ImportRequest):
+    """One request of an import in parts, which are sent in order. Nothing is visible until the last request."""
 
     upload_id: Name = Field(description="Chosen at random by the sender, and the same in every request.")
     last: bool
 
 
-class ImportThread(ImportWhole):
+class ImportThread(ImportInParts):
     record: ThreadRecord
     parts: Annotated[list[MessageRecord], _FEW]
 
 
-class ImportFile(ImportWhole):
+class ImportFile(ImportInParts):
     record: FileRecord
     parts: Annotated[list[BytesRecord], _FEW]
 
 
-class ImportDocument(ImportWhole):
+class ImportDocument(ImportInParts):
     record: DocumentRecord
     parts: Annotated[list[Annotated[BytesRecord | ChunkRecord, Field(discriminator="kind")]], _FEW]
 
@@ -99,7 +99,7 @@ class ImportItems(ImportRequest):
 
 
 class Outcomes(Answer):
-    outcomes: list[Outcome] = Field(description="One for each record; none while a whole wants more parts.")
+    outcomes: list[Outcome] = Field(description="One for each record; none while more parts are wanted.")
 
 
 class Exported(Answer):

@@ -1,1 +1,1 @@
-"""The only places that pick adapters."""
+"""Builds the ports from settings. Only this package chooses adapters."""

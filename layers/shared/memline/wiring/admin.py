@@ -1,4 +1,4 @@
-"""A folder or a stack as its operator reaches it. Opening one needs no embedder, and changes nothing."""
+"""An operator's handle on a folder or a stack. Opening one needs no embedder, and changes nothing."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -26,16 +26,18 @@ HealthCheck = tuple[str, Callable[[], str]]
 
 @dataclass(frozen=True)
 class AdminHandle:
+    """What the operator's commands need of a folder or a stack."""
+
     store: Store
     index: Index
     queue: Queue
     dead_letters: DeadLetters
     checks: Iterable[HealthCheck]
-    """Those that only this back end has."""
+    """The health checks that only this back end has."""
 
     @property
     def ports(self) -> Ports:
-        """For work that embeds nothing."""
+        """Ports without an embedder, for work that embeds nothing."""
         return Ports(
             self.store,
             self.index,

@@ -102,7 +102,7 @@ def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Cl
 
 
 class _IndexOnDemand:
-    """opensearch-py is slow to import, and a write never needs it."""
+    """Builds the index on first use, because opensearch-py is slow to import and a write never needs it."""
 
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings, self._store = settings, store

@@ -1,4 +1,4 @@
-"""The ports that reach other people's servers: the chat model, from a setting, and the webhooks' courier."""
+"""Builds the chat model from its setting."""
 
 from urllib.parse import parse_qsl
 

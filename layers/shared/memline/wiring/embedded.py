@@ -24,6 +24,8 @@ from memline.wiring.webhooks import build_webhook_sender
 
 @dataclass(frozen=True)
 class Folder:
+    """An open data folder: its ports, and the adapters that the local workers use directly."""
+
     ports: Ports
     database: Database
     store: SqliteStore

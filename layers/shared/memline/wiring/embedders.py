@@ -43,7 +43,7 @@ def model_threads(settings: Settings) -> int:
 
 
 def _model(kind: str, model: str, width: int | None, options: dict[str, str], settings: Settings) -> Embedder:
-    """Each branch imports its own libraries, so that a start pays only for the model in use."""
+    """Build the model. Each branch imports its own libraries, so that a start pays only for the one in use."""
     if kind == "hashing":
         from memline.adapters.embedders.hashing import HashingEmbedder
 
@@ -71,5 +71,9 @@ def _model(kind: str, model: str, width: int | None, options: dict[str, str], se
     tokens, pooling = positive(options.get("tokens", "256"), "the embedder's tokens"), options.get("pooling", "mean")
     if pooling not in ("mean", "cls") or tokens < 32:
         raise ConfigurationError("the embedder's pooling must be mean or cls, and its tokens at least 32")
-    reading = onnx.InputOptions(tokens, pooling, options.get("query_prefix", ""), options.get("passage_prefix", ""))
-    return onnx.other_embedder(model, options.get("file", "onnx/model.onnx"), width, reading, model_threads(settings))
+    input_options = onnx.InputOptions(
+        tokens, pooling, options.get("query_prefix", ""), options.get("passage_prefix", "")
+    )
+    return onnx.other_embedder(
+        model, options.get("file", "onnx/model.onnx"), width, input_options, model_threads(settings)
+    )

@@ -10,7 +10,7 @@ NONE = "none"
 
 
 def build_reranker(settings: Settings, *, default: str) -> Reranker | None:
-    """Nothing is loaded until a query asks for it."""
+    """Return the configured reranker, or None. Nothing is loaded until a query asks for it."""
     setting = settings.optional("MEMLINE_RERANKER") or default
     kind, _, model = setting.partition(":")
     if setting == NONE:

@@ -33,7 +33,7 @@ def consume_queue(
 
     def handle(record: SQSRecord) -> None:
         try:
-            consume(_delivery(record.raw_event))
+            consume(_queue_message(record.raw_event))
         except Exception as error:
             log_failure(logger, "A message will be delivered again", error)
             raise
@@ -41,18 +41,18 @@ def consume_queue(
     processor = SqsFifoPartialProcessor(skip_group_on_error=True)
     processor.raise_on_entire_batch_failure = False
     response = process_partial_response(event, handle, processor)
-    # Those that were held back too: a group is blocked for as long as any of its messages is invisible.
+    # Postpone those that were held back too: a group is blocked for as long as any of its messages is invisible.
     failed = {failure["itemIdentifier"] for failure in response["batchItemFailures"]}
     try:
         for record in event["Records"]:
             if record["messageId"] in failed:
-                queue.postpone(_delivery(record))
+                queue.postpone(_queue_message(record))
     except UnavailableError as error:
         log_failure(logger, "A message waits out its visibility timeout", error)
     return response
 
 
-def _delivery(record: dict[str, Any]) -> QueueMessage:
+def _queue_message(record: dict[str, Any]) -> QueueMessage:
     attributes = record["attributes"]
     return QueueMessage(
         record["messageId"],
@@ -65,7 +65,7 @@ def _delivery(record: dict[str, Any]) -> QueueMessage:
 
 
 def consume_stream(ports: Ports, event: dict[str, Any], should_stop: Callable[[], bool]) -> PartialItemFailureResponse:
-    """Index the whole batch's marks together, then report those that remain."""
+    """Process all of the batch's outbox entries together, then report those that remain as failed."""
 
     def key_of(record: DynamoDBRecord) -> Key:
         assert record.dynamodb

@@ -25,7 +25,7 @@ from memline.service.storage.keys import Prefix
 from memline.workers.batches import consume_queue, consume_stream
 
 STREAM_GRACE = 2 * MINUTE
-"""The sweeper leaves younger marks to the stream."""
+"""The sweeper leaves outbox entries that are younger than this to the DynamoDB stream."""
 
 _EVENT_MILLISECONDS = 20_000
 _RESERVE_MILLISECONDS = 120_000
@@ -87,7 +87,8 @@ def indexer(ports: Ports, event: dict[str, Any], context: LambdaContext) -> Part
 
 
 def sweeper(ports: Ports, context: LambdaContext) -> dict[str, int]:
-    flawed = _despite_outage(partial(watch_index, ports))  # First: writes to a lost index wait for its replacement.
+    # This comes first, because writes to a lost index wait for its replacement.
+    flawed = _despite_outage(partial(watch_index, ports))
     handled = sweep(ports, grace=STREAM_GRACE, should_stop=_running_out(context))
     ports.store.tidy(ports.clock.now())
     counts = {

@@ -1,1 +1,1 @@
-"""DynamoDB, S3, OpenSearch and SQS."""
+"""The store, queues and inbox, on DynamoDB, S3 and SQS."""

@@ -13,7 +13,7 @@ def _prefix(partition: str) -> str:
 
 
 class S3Bodies:
-    """An object is named after its item's revision, so it never changes."""
+    """Stores large bodies as S3 objects. Each is named after its item's revision, so it never changes."""
 
     def __init__(self, client: Any, bucket: str) -> None:
         self._client, self._bucket = client, bucket

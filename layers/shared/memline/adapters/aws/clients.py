@@ -33,7 +33,10 @@ def error_code(error: ClientError) -> str:
 
 @contextmanager
 def translated(service: str, code: str) -> Iterator[None]:
-    """AWS's messages can quote what was sent, so only its code is passed on."""
+    """Turn botocore's errors into `UnavailableError`.
+
+    AWS's messages can quote what was sent, so only its code is kept.
+    """
     try:
         yield
     except ClientError as error:

@@ -50,7 +50,7 @@ def _letter(message: dict[str, Any]) -> DeadLetter:
     attributes = message["Attributes"]
     notes = {name: value.get("StringValue") for name, value in message.get("MessageAttributes", {}).items()}
     arrived_at = first_arrival(attributes)
-    # One that was refused is a copy, which notes the id and the time of the original.
+    # A refused message was copied here, and its attributes hold the id and time of the original.
     if (noted := notes.get("arrived_at") or "").isdecimal():
         queue_message = QueueMessage(attributes["MessageGroupId"], message["Body"], min(int(noted), arrived_at), 1)
     else:

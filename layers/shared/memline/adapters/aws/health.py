@@ -33,7 +33,7 @@ def check_table(table: str) -> str:
 
 
 def check_api(stack: str) -> str:
-    """Invoked directly, a function that cannot start says why. Through the gateway it is only a 500."""
+    """Invoke the API function directly, so that one that cannot start says why. The gateway would only give a 500."""
     invoked = _ask("lambda", "invoke", FunctionName=_resource(stack, "ApiFunction"), Payload=json.dumps(_HEALTH))
     answer = json.load(invoked["Payload"])
     if "FunctionError" in invoked:

@@ -9,7 +9,7 @@ from memline.ports.queue import QueueMessage, QueueName
 
 _REASON_CHARACTERS = 500
 _RETRY_SECONDS = (1, 5, 25, 125, 300)
-"""After each failed delivery. One slip costs a second, and an outage must last minutes to use up a message's tries."""
+"""The pause after each failed delivery. One failure costs a second, and only an outage of minutes uses up the tries."""
 
 
 class SqsQueue:
@@ -20,7 +20,7 @@ class SqsQueue:
         self._send(self._urls[queue_name], body, group, deduplication)
 
     def postpone(self, queue_message: QueueMessage) -> None:
-        """Left alone, the message and its whole group would wait out the queue's visibility timeout."""
+        """Shorten the message's visibility timeout, which it and its whole group would otherwise have to wait out."""
         name = queue_message.source.rpartition(":")[2]
         (url,) = (url for url in self._urls.values() if url.endswith(f"/{name}"))
         seconds = _RETRY_SECONDS[min(queue_message.attempt, len(_RETRY_SECONDS)) - 1]

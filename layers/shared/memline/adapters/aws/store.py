@@ -92,7 +92,7 @@ class DynamoStore:
 
     def commit(self, writes: Sequence[Write]) -> dict[Key, str]:
         puts = [write for write in writes if isinstance(write, Put)]
-        revisions = {put.key: _LARGE * (len(put.body) > INLINE_BYTES) + secrets.token_hex(8) for put in puts}
+        revisions = {put.key: (_LARGE if len(put.body) > INLINE_BYTES else "") + secrets.token_hex(8) for put in puts}
         uploads = [put for put in puts if len(put.body) > INLINE_BYTES]
         assert all(put.expected != ANY and put.keep_until is None for put in uploads), "its body could not be removed"
         new = [(put.key, revisions[put.key]) for put in uploads]
@@ -108,12 +108,13 @@ class DynamoStore:
         return revisions
 
     def _note(self, bodies: list[tuple[Key, str]]) -> Key:
-        """Write down the bodies that a crash could orphan, for `tidy` to look at."""
+        """Record the S3 bodies that a crash during this commit could orphan, so that `tidy` can find them."""
         key = Key(_NOTES, f"{self._clock.now():020d}:{secrets.token_hex(8)}")
         self._table.transact([self._action(Put(key, json.dumps(bodies).encode()), "-")])
         return key
 
     def _release(self, note: Key | None, bodies: list[tuple[Key, str]]) -> None:
+        """Delete bodies that no item uses, and then the note that lists them."""
         if note is None:
             return
         try:
@@ -155,7 +156,7 @@ class DynamoStore:
         return len(keys)
 
     def tidy(self, now: int) -> None:
-        """DynamoDB drops old items by itself, which leaves the bodies that a crash has orphaned."""
+        """Delete the S3 bodies that a crash has orphaned. DynamoDB drops old items by itself."""
         for note in self.scan(_NOTES, before=f"{now - _NOTE_AGE:020d}"):
             bodies = [(Key(*key), revision) for key, revision in json.loads(note.body)]
             in_use = {(key_of(row), row["rev"]["S"]) for row in self._table.get(list({key for key, _ in bodies}))}

@@ -1,4 +1,4 @@
-"""DynamoDB's requests, drained: every page, every unprocessed key, and cancellations told apart."""
+"""Requests to DynamoDB, with paging, retries of unprocessed keys, and the reasons for a cancelled transaction."""
 
 import random
 import secrets
@@ -81,9 +81,11 @@ class DynamoTable:
             query["ExclusiveStartKey"] = page["LastEvaluatedKey"]
 
     def transact(self, actions: Sequence[Row]) -> None:
-        """Even one write is a transaction: only that has a token, so a resend after a timeout cannot fail on itself.
+        """Commit the actions as one transaction.
 
-        botocore retries a throttled request, but not a transaction that was cancelled because an item was throttled.
+        Even one write is sent this way: only a transaction has a token, so a resend after a timeout cannot conflict
+        with its own first try. botocore retries a throttled request, but not a transaction that was cancelled because
+        an item was throttled, so that is done here.
         """
         token = secrets.token_hex(16)
         with translated("DynamoDB", "store_unavailable"):

@@ -44,7 +44,7 @@ class BedrockChat:
             if request.stream and self._streams:
                 yield from _streamed(self._client.converse_stream(**arguments)["stream"])
             else:
-                yield from _whole(self._client.converse(**arguments))
+                yield from _unstreamed(self._client.converse(**arguments))
         except ParamValidationError as error:
             raise model_failure("Bedrock's client", 400, str(error)) from error
         except ClientError as error:
@@ -95,7 +95,7 @@ def _tools(tools: Sequence[Mapping[str, Any]], choice: Any) -> ContentBlock:
 
 
 def _alternating(messages: Sequence[ContentBlock], model: str, *, with_tools: bool) -> list[ContentBlock]:
-    """Converse wants the user first and last, no role twice in a row, and no empty text."""
+    """Return the turns as Converse wants them: the user first and last, no role twice in a row, and no empty text."""
     turns: list[ContentBlock] = []
     for message in messages:
         role = "assistant" if message.get("role") == "assistant" else "user"
@@ -127,7 +127,7 @@ def _text(text: str) -> list[ContentBlock]:
 
 
 def _parts(message: ContentBlock, with_tools: bool) -> Iterator[ContentBlock]:
-    """A request that offers no tools may not mention any, so earlier calls then become text."""
+    """Yield a message's content blocks. A request without tools may not mention any, so earlier calls become text."""
     text = text_of(message)
     if message.get("role") == "tool" and with_tools:
         content = _text(text) or [{"text": "(empty)"}]
@@ -161,7 +161,7 @@ def _finish_reason(stop_reason: str, *, has_content: bool) -> str:
     return _FINISH.get(stop_reason, "stop")
 
 
-def _whole(answer: ContentBlock) -> Iterator[Delta]:
+def _unstreamed(answer: ContentBlock) -> Iterator[Delta]:
     parts = answer["output"].get("message", {}).get("content", ())
     has_content = any(part.get("text") or part.get("toolUse") for part in parts)
     finish_reason = _finish_reason(answer["stopReason"], has_content=has_content)

@@ -31,7 +31,7 @@ class OpenAiChat:
         give_up = time.monotonic() + self._timeout
 
         def in_time(chunks: Iterator[bytes]) -> Iterator[bytes]:
-            """httpx's own timeout starts again with every byte."""
+            """Enforce the timeout on the entire reply. httpx's own starts again with every byte."""
             for chunk in chunks:
                 if time.monotonic() > give_up:
                     raise httpx.ReadTimeout("the reply took too long")
@@ -45,7 +45,7 @@ class OpenAiChat:
                 if response.headers.get("content-type", "").startswith("text/event-stream"):
                     yield from self._streamed(chunks)
                 else:
-                    yield from _whole(json.loads(b"".join(chunks)))
+                    yield from _unstreamed(json.loads(b"".join(chunks)))
         except httpx.HTTPError as error:
             message = f"{self._server} did not answer ({type(error).__name__})"
             raise UnavailableError(message, code="model_unavailable") from error
@@ -103,7 +103,7 @@ class _Calls:
         return known[0]
 
 
-def _whole(answer: dict[str, Any]) -> Iterator[Delta]:
+def _unstreamed(answer: dict[str, Any]) -> Iterator[Delta]:
     choice, places = answer["choices"][0], count()
     return _deltas(answer, choice, choice["message"], lambda _: next(places))
 

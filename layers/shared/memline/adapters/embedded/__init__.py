@@ -1,1 +1,1 @@
-"""One SQLite file."""
+"""The store, index and queues of a data folder, in one SQLite file."""

@@ -1,4 +1,4 @@
-"""Filters over a whole space at once. Each distinct value of a field is judged once, by the reference evaluator."""
+"""Evaluates filters over a whole space at once. Each distinct value of a field is tested only once."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
@@ -15,10 +15,12 @@ FieldReader = Callable[[int], Iterator[tuple[str, Fields]]]
 """Yields the ref and fields of every memory written after a sequence number."""
 
 _COLUMNS_KEPT = 64
-"""Or all that one filter names: the service adds conditions of its own to a caller's."""
+"""More are kept if one filter names more, as it can when the service adds its own conditions to a caller's."""
 
 
 class _Column:
+    """One field of every memory: its distinct values, and for each slot a code that says which it has."""
+
     def __init__(self) -> None:
         self.seq = 0
         self.codes = np.zeros(0, np.int32)

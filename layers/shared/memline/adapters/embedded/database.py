@@ -22,7 +22,7 @@ _BYTES_DELETED_AT_ONCE = 4 * MIB
 
 class Database:
     def __init__(self, folder: Path, clock: Clock | None = None) -> None:
-        """Open or create the folder. From then on, the clock's stamps follow every write that the folder has taken."""
+        """Open or create the folder. From then on, the clock's stamps are later than every write in the folder."""
         self.folder = folder.absolute()  # The working directory may change.
         self.clock = clock or Clock()
         self._writing = threading.Lock()
@@ -114,7 +114,7 @@ class Database:
             raise UnavailableError(self._explained(error), code="store_unavailable") from error
 
     def _explained(self, error: sqlite3.Error) -> str:
-        """SQLite reports a full disk as that, or as an I/O error, depending on which of its files met it."""
+        """Describe an error. SQLite reports a full disk as such or as an I/O error, depending on which file met it."""
         with suppress(OSError):
             if (
                 getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL

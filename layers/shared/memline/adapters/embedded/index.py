@@ -1,4 +1,4 @@
-"""The index: rows in SQLite, and a copy of each space in use that follows them."""
+"""The index of a data folder: rows in SQLite, and for each space in use a table in memory that follows them."""
 
 import json
 import sqlite3
@@ -48,7 +48,7 @@ class SqliteIndex:
     def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
         rows = [
             {
-                "scope": change.index_partition.scope,
+                "scope": change.partition.scope,
                 "ref": change.ref,
                 "serial": change.sequence_number,
                 "entry": change.entry and change.entry.pack(),
@@ -63,41 +63,41 @@ class SqliteIndex:
         return {}
 
     def search(
-        self, index_partition: IndexPartition, parsed_query: ParsedQuery, filter: Filter | None, limit: int
+        self, partition: IndexPartition, parsed_query: ParsedQuery, filter: Filter | None, limit: int
     ) -> IndexResult:
-        with self._caught_up(index_partition) as (table, read):
+        with self._caught_up(partition) as (table, read):
             return table.search(parsed_query, filter, limit, read)
 
     def around(
-        self, index_partition: IndexPartition, entries: Sequence[IndexEntry], reach: int, filter: Filter | None
+        self, partition: IndexPartition, entries: Sequence[IndexEntry], reach: int, filter: Filter | None
     ) -> list[IndexEntry]:
-        with self._caught_up(index_partition) as (table, read):
+        with self._caught_up(partition) as (table, read):
             return table.around(entries, reach, filter, read)
 
     @contextmanager
-    def _caught_up(self, index_partition: IndexPartition) -> Iterator[tuple[Table, FieldReader]]:
-        table = self._table(index_partition)
+    def _caught_up(self, partition: IndexPartition) -> Iterator[tuple[Table, FieldReader]]:
+        table = self._table(partition)
         with table.lock, self._database.snapshot() as connection:
             size = table.size
             query = "SELECT seq, ref, entry FROM entries WHERE scope = ? AND seq > ? ORDER BY seq"
-            for seq, ref, entry in connection.execute(query, (index_partition.scope, table.seq)):
+            for seq, ref, entry in connection.execute(query, (partition.scope, table.seq)):
                 table.put(seq, ref, entry and IndexEntry.unpack(entry))
-            yield table, partial(_fields, connection, index_partition)
+            yield table, partial(_fields, connection, partition)
         if table.size != size:
-            self._measure_again(index_partition, table)
+            self._measure_again(partition, table)
 
-    def purge(self, index_partition: IndexPartition) -> None:
+    def purge(self, partition: IndexPartition) -> None:
         size = "coalesce(length(entry) + length(fields), 0)"
-        while self._database.purge("entries", ("scope", index_partition.scope), size, _PURGED_AT_ONCE):
+        while self._database.purge("entries", ("scope", partition.scope), size, _PURGED_AT_ONCE):
             pass
         with self._lock:
-            self._tables.pop(index_partition, None)
+            self._tables.pop(partition, None)
 
     def flaw(self) -> None:
-        """The entries share their file, and so their fate, with the store."""
+        """Return None: the entries are in the store's own file, so they cannot be lost separately."""
 
     def begin_rebuild(self, started_at: int) -> int:
-        """The replacement is the rows that are written after this one."""
+        """Return the number of the newest row. The replacement consists of the rows that are written after it."""
         with self._database.connection() as connection:
             return int(connection.execute("SELECT coalesce(max(seq), 0) FROM entries").fetchone()[0])
 
@@ -109,22 +109,20 @@ class SqliteIndex:
             if connection.execute(_REMOVE_UP_TO, (rebuild,)).rowcount:
                 connection.execute(WANT_SCRUB)
 
-    def _table(self, index_partition: IndexPartition) -> Table:
+    def _table(self, partition: IndexPartition) -> Table:
         with self._lock:
-            table = self._tables.get(index_partition)
+            table = self._tables.get(partition)
             if table is None or table.mostly_dead:
-                table = self._tables[index_partition] = Table(index_partition.width)
+                table = self._tables[partition] = Table(partition.width)
             return table
 
-    def _measure_again(self, index_partition: IndexPartition, table: Table) -> None:
-        """The cache reads a table's size only when the table is stored, and evicts others then."""
+    def _measure_again(self, partition: IndexPartition, table: Table) -> None:
+        """Store the table again, because the cache reads a table's size and evicts others only then."""
         with self._lock:
-            if self._tables.get(index_partition) is table:
-                self._tables[index_partition] = table
+            if self._tables.get(partition) is table:
+                self._tables[partition] = table
 
 
-def _fields(
-    connection: sqlite3.Connection, index_partition: IndexPartition, after: int
-) -> Iterator[tuple[str, Fields]]:
+def _fields(connection: sqlite3.Connection, partition: IndexPartition, after: int) -> Iterator[tuple[str, Fields]]:
     query = "SELECT ref, fields FROM entries WHERE scope = ? AND seq > ? AND entry IS NOT NULL"
-    return ((ref, json.loads(fields)) for ref, fields in connection.execute(query, (index_partition.scope, after)))
+    return ((ref, json.loads(fields)) for ref, fields in connection.execute(query, (partition.scope, after)))

@@ -1,4 +1,4 @@
-"""The queues, as one SQLite table. Each lane has one reader at a time."""
+"""The queues, as one SQLite table whose `lane` column names the queue. Each queue has one reader at a time."""
 
 import threading
 from typing import get_args
@@ -21,7 +21,7 @@ class SqliteQueue:
         self.waiting = {queue_name: threading.Event() for queue_name in get_args(QueueName)}
 
     def send(self, queue_name: QueueName, body: str, *, group: str, deduplication: str) -> None:
-        """A duplicate is delivered too, and the ledger makes it harmless."""
+        """Store the message. A duplicate is delivered too, and its idempotency record makes that harmless."""
         arrived_at = self._clock.stamp()
         with self._database.transaction() as connection:
             query = "INSERT INTO messages (lane, grp, arrived_at, body) VALUES (?, ?, ?, ?)"
@@ -33,7 +33,7 @@ class SqliteQueue:
             connection.execute("UPDATE messages SET lane = 'dead', reason = ? WHERE id = ?", (reason, queue_message.id))
 
     def receive(self, queue_name: QueueName, most: int = 10) -> list[QueueMessage]:
-        """Return the first message of some groups. They stay first until they are acknowledged."""
+        """Return the first message of up to `most` groups. Each stays first until it is acknowledged."""
         with self._database.connection() as connection:
             rows = connection.execute(_NEXT, (queue_name, self._clock.now(), most)).fetchall()
         return [QueueMessage(str(number), body, arrived_at, attempt) for number, body, arrived_at, attempt in rows]

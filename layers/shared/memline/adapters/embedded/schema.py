@@ -50,7 +50,7 @@ UPDATE upkeep SET latest_stamp = max(
 """
 
 _MIGRATIONS = (_FIRST_FORMAT, _SECOND_FORMAT)
-"""Each leads from the format before it. A new file runs them all."""
+"""Each script migrates from the format before it. A new file runs them all."""
 
 
 def create_if_missing(path: Path) -> None:

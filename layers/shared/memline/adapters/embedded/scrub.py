@@ -21,7 +21,7 @@ from memline.adapters.embedded.database import Database
 from memline.domain.errors import UnavailableError
 
 _HEADER_BYTES = {0x02: 12, 0x05: 12, 0x0A: 8, 0x0D: 8}
-"""Of a b-tree page, by its first byte."""
+"""The size of a b-tree page's header, by the page's first byte."""
 _FILE_HEADER_BYTES = 100
 _MOST_PAGES = 2**25
 """Any other page starts with a page number. From here on (128 GiB), that could pass for a b-tree page's first byte."""
@@ -65,7 +65,7 @@ def _scrub(database: Database) -> None:
             with database.connection() as connection:
                 connection.execute("VACUUM")
         else:
-            _clean(database, file, size, list(_stained_pages(file, size, count)))
+            _clean(database, file, size, list(_dirty_pages(file, size, count)))
     _wait_for(lambda: _empty_log(database))
 
 
@@ -74,13 +74,13 @@ def _clean(database: Database, file: FileIO, size: int, offsets: list[int]) -> N
         with database.giving_way(), _file_at_rest(database):
             for offset in offsets[first : first + _PAGES_CLEANED_AT_ONCE]:
                 file.seek(offset)  # Read again, as the page may have changed since it was found.
-                if gap := _stained_gap(file.read(size), 0, size, is_first=offset == 0):
+                if gap := _dirty_gap(file.read(size), 0, size, is_first=offset == 0):
                     file.seek(offset + gap.start)
                     file.write(bytes(len(gap)))
         os.fsync(file.fileno())
 
 
-def _stained_pages(file: FileIO, size: int, count: int) -> Iterator[int]:
+def _dirty_pages(file: FileIO, size: int, count: int) -> Iterator[int]:
     """Yield the offset of each page whose gap holds anything. This takes no lock."""
     end = size * count
     for start, stop in ((0, min(end, _LOCKED_BYTE)), (_LOCKED_BYTE + size, end)):
@@ -88,11 +88,11 @@ def _stained_pages(file: FileIO, size: int, count: int) -> Iterator[int]:
             file.seek(offset)
             pages = file.read(min(size * _PAGES_READ_AT_ONCE, stop - offset))
             for page in range(0, len(pages) - size + 1, size):
-                if _stained_gap(pages, page, size, is_first=offset + page == 0):
+                if _dirty_gap(pages, page, size, is_first=offset + page == 0):
                     yield offset + page
 
 
-def _stained_gap(pages: bytes, page: int, size: int, *, is_first: bool) -> range | None:
+def _dirty_gap(pages: bytes, page: int, size: int, *, is_first: bool) -> range | None:
     """Return the gap of the page that starts at an offset, if it is a b-tree page and the gap is not all zeros."""
     header = page + _FILE_HEADER_BYTES if is_first else page
     if (header_bytes := _HEADER_BYTES.get(pages[header])) is None:

@@ -38,7 +38,7 @@ def _best(scores: NDArray[Any], eligible: SlotMask, limit: int) -> list[int]:
 
 
 class Table:
-    """Only grows: a replaced memory gets a new slot, and its old one is marked dead."""
+    """The index of one space, in memory. It only grows: a replaced memory gets a new slot, and its old one is dead."""
 
     def __init__(self, width: int) -> None:
         self.lock = threading.Lock()
@@ -54,7 +54,7 @@ class Table:
         self._rows = 0
         self._row_slots = np.zeros(0, np.intp)
         self._postings: dict[int, array[int]] = {}
-        """For each term, a slot and a count, in turns."""
+        """For each term, pairs of a slot and how often the term occurs there, in one flat array."""
         self._times = np.zeros(0, np.int64)
         self._threads: dict[int, list[tuple[int, int, int]]] = {}
         """For each thread, the time, arrival and slot of its live turns, in order."""

@@ -1,4 +1,4 @@
-"""What every model gets: batching, a bounded cache, retries with backoff, and a check of its answers."""
+"""Wraps any embedder with batching, a bounded cache, retries with backoff, and a check of its answers."""
 
 import random
 import threading

@@ -98,14 +98,14 @@ class LazyModel(ForkAware):
 
 class OnnxEmbedder:
     batch = 1
-    """A quantized model scales a batch as a whole, so a vector would depend on its neighbours."""
+    """One at a time, because a quantized model scales a batch as a whole, and a vector would depend on the others."""
     inline_budget = 128
 
     def __init__(
-        self, name: str, width: int, files: Callable[[], Sequence[Path]], reading: InputOptions, threads: int
+        self, name: str, width: int, files: Callable[[], Sequence[Path]], input_options: InputOptions, threads: int
     ) -> None:
         self.name, self.width = name, width
-        self._model, self._reading = LazyModel(files, threads), reading
+        self._model, self._input_options = LazyModel(files, threads), input_options
 
     @cached_property
     def _inputs(self) -> list[str]:
@@ -113,28 +113,32 @@ class OnnxEmbedder:
             return [node.name for node in session.get_inputs()]
 
     def split(self, text: str) -> list[str]:
-        reading = self._reading
-        room = reading.tokens - _SPARE_TOKENS - max(len(reading.query_prefix), len(reading.passage_prefix)) // 2
+        input_options = self._input_options
+        room = (
+            input_options.tokens
+            - _SPARE_TOKENS
+            - max(len(input_options.query_prefix), len(input_options.passage_prefix)) // 2
+        )
         if text.isascii() and len(text) <= room:
             return [text]
         with self._model.in_use() as (_, tokenizer):
             return split_passages(text, tokenizer.encode(text, add_special_tokens=False).offsets, room)
 
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
-        prefix = self._reading.query_prefix if purpose == "query" else self._reading.passage_prefix
+        prefix = self._input_options.query_prefix if purpose == "query" else self._input_options.passage_prefix
         with self._model.in_use() as model:
             return np.array([self._vector(*model, prefix + passage) for passage in passages], np.float32)
 
     def _vector(self, session: Any, tokenizer: Any, text: str) -> Vectors:
         tokens = tokenizer.encode(text).ids
-        ids = np.array([tokens[:-1][: self._reading.tokens - 1] + tokens[-1:]], np.int64)
+        ids = np.array([tokens[:-1][: self._input_options.tokens - 1] + tokens[-1:]], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         try:
             output = session.run(None, {name: inputs[name] for name in self._inputs})[0][0]
         except Exception as error:
             raise EmbedderSetupError(f"{self.name} did not run ({type(error).__name__}); check its `tokens`") from error
         if output.ndim == 2:
-            output = output[0] if self._reading.pooling == "cls" else output.mean(axis=0)
+            output = output[0] if self._input_options.pooling == "cls" else output.mean(axis=0)
         return unit(output)
 
 
@@ -146,11 +150,13 @@ def default_embedder(folder: str | None, threads: int) -> OnnxEmbedder:
     return OnnxEmbedder("all-MiniLM-L6-v2-int8", 384, files, InputOptions(), threads)
 
 
-def other_embedder(source: str, file: str, width: int | None, reading: InputOptions, threads: int) -> OnnxEmbedder:
-    """The name holds the file's hash, so the folder can move, and a changed model is noticed."""
+def other_embedder(
+    source: str, file: str, width: int | None, input_options: InputOptions, threads: int
+) -> OnnxEmbedder:
+    """Return an embedder for any ONNX model. Its name holds the file's hash, so it can move and a change is noticed."""
     model, tokenizer = model_file(source, file), model_file(source, "tokenizer.json")
     width = width or json.loads(model_file(source, "config.json").read_bytes()).get("hidden_size")
     if not isinstance(width, int):
         raise EmbedderSetupError(f"the config.json of {source} has no hidden_size; add ?width=N to the embedder")
-    identity = digest(file_hash(model), reading.pooling, reading.query_prefix, reading.passage_prefix)
-    return OnnxEmbedder(f"onnx-{identity[:12]}", width, lambda: (model, tokenizer), reading, threads)
+    identity = digest(file_hash(model), input_options.pooling, input_options.query_prefix, input_options.passage_prefix)
+    return OnnxEmbedder(f"onnx-{identity[:12]}", width, lambda: (model, tokenizer), input_options, threads)

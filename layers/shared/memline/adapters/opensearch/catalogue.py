@@ -21,7 +21,9 @@ _LOOK_UP_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedIndex:
+    """An index that exists in OpenSearch."""
+
     name: str
     aliases: frozenset[str]
     format: int
@@ -29,19 +31,25 @@ class Listed:
 
 
 class Catalogue:
-    """The store notes each width that has had an index, so that a lost one is never taken for a new one."""
+    """Names, creates and replaces the indexes.
+
+    The store records each width that has had an index, so that a lost index is never taken for a new one.
+    """
 
     def __init__(self, client: OpenSearch, prefix: str, store: Store, *, shards: int = 1, refresh: str = "1s") -> None:
         self._client, self._prefix, self._store, self._shards, self._refresh = client, prefix, store, shards, refresh
         self._noted: set[int] = set()
 
     def searched(self, width: int) -> str:
+        """Return the alias that searches use."""
         return f"{self._prefix}-{width}"
 
     def replacement(self, width: int, rebuild: int) -> str:
+        """Return the alias through which a rebuild fills its new index."""
         return f"{self.searched(width)}-from-{rebuild}"
 
     def every(self, width: int) -> str:
+        """Return a pattern that matches every index of this width."""
         return f"{self.searched(width)}-v*"
 
     def targets(self, widths: set[int]) -> dict[int, list[str]]:
@@ -86,7 +94,7 @@ class Catalogue:
                 actions.append({"add": {"index": new.name, "alias": self.searched(width)}})
                 self._client.indices.update_aliases(body={"actions": actions})
 
-    def _aliases(self, width: int, found: list[Listed]) -> list[str]:
+    def _aliases(self, width: int, found: list[ListedIndex]) -> list[str]:
         searched, replacing = self.searched(width), self.replacement(width, 0).removesuffix("0")
         return [
             alias
@@ -97,8 +105,11 @@ class Catalogue:
     def _ever_indexed(self) -> set[int]:
         return {int(key.sort) for key in self._store.get(Key(_NOTES, str(width)) for width in WIDTHS)}
 
-    def _list(self) -> dict[int, list[Listed]]:
-        """An index can also have an alias's name: a removal creates one if that alias has just gone."""
+    def _list(self) -> dict[int, list[ListedIndex]]:
+        """Return our indexes by width.
+
+        One can have an alias's name: a removal creates it if that alias has just gone.
+        """
         ours = re.compile(rf"{re.escape(self._prefix)}-(\d+)(-v\d+(-\d+)?|-from-\d+)?")
         answer = self._client.indices.get(
             index=f"{self._prefix}-*", filter_path=_DESCRIBED, request_timeout=_LOOK_UP_SECONDS
@@ -109,11 +120,11 @@ class Catalogue:
                 if (found := index.get("mappings", {}).get("_meta", {}).get("format", 0)) > FORMAT:
                     raise newer_format(f"the index {name}", found, FORMAT)
                 shards = int(index["settings"]["index"]["number_of_shards"])
-                listed[int(named[1])].append(Listed(name, frozenset(index.get("aliases", ())), found, shards))
+                listed[int(named[1])].append(ListedIndex(name, frozenset(index.get("aliases", ())), found, shards))
         return listed
 
     def _create(self, width: int, name: str, alias: str, *, standby: bool = False) -> None:
-        """Only a refusal tells that a domain has standby: the roles may not read its settings."""
+        """Create an index, and try again with `standby` if the domain refuses. The roles may not read that setting."""
         definition = index_definition(width, shards=self._shards, refresh=self._refresh, standby=standby)
         try:
             self._client.indices.create(index=name, body={**definition, "aliases": {alias: {}}})
@@ -124,5 +135,5 @@ class Catalogue:
                 raise
 
 
-def _holder(alias: str, found: list[Listed]) -> Listed | None:
+def _holder(alias: str, found: list[ListedIndex]) -> ListedIndex | None:
     return next((index for index in found if alias in index.aliases), None)

@@ -1,6 +1,7 @@
-"""Fields as keywords of one OpenSearch field, and filters as queries over them. No metadata can grow the mapping.
+"""Memories' fields as filter tokens in one OpenSearch keyword field, and filters as queries over those tokens.
 
-A fact is a hash of the space and the field's path, then a letter for what it says, then the value.
+A token is a hash of the space and the field's path, then a letter for its kind, then the value. As all tokens share
+one field, which is stored under the name `facts`, no metadata can grow the mapping.
 """
 
 import re

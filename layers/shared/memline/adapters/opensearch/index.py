@@ -59,14 +59,11 @@ class OpenSearchIndex:
 
     def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
         with _translated():
-            # Looked up each time, after the changes were read: a rebuild that begins later reads them for itself.
-            targets = self._catalogue.targets({index_width(change.index_partition.width) for change in changes})
+            # Look the aliases up each time, after the changes were read. A rebuild that begins later reads them for
+            # itself.
+            targets = self._catalogue.targets({index_width(change.partition.width) for change in changes})
             errors = self._write(changes, targets, refresh="wait_for")
-        lost = (
-            position
-            for position, change in enumerate(changes)
-            if not targets[index_width(change.index_partition.width)]
-        )
+        lost = (position for position, change in enumerate(changes) if not targets[index_width(change.partition.width)])
         return errors | dict.fromkeys(lost, _unavailable("the index is lost, and waits for its rebuild"))
 
     def flaw(self) -> str | None:
@@ -88,9 +85,7 @@ class OpenSearchIndex:
             self._catalogue.finish(rebuild)
 
     def _write(self, changes: Sequence[Change], aliases: dict[int, list[str]], refresh: str) -> dict[int, MemlineError]:
-        sent = [
-            (n, alias) for n, c in enumerate(changes) for alias in aliases.get(index_width(c.index_partition.width), ())
-        ]
+        sent = [(n, alias) for n, c in enumerate(changes) for alias in aliases.get(index_width(c.partition.width), ())]
         bulks = _bulks(self._lines(changes[position], alias) for position, alias in sent)
         outcomes = [outcome for lines in bulks for outcome in self._bulk(lines, refresh)]
         return {position: error for (position, _), error in zip(sent, outcomes, strict=True) if error}
@@ -115,13 +110,13 @@ class OpenSearchIndex:
         )
 
     def _lines(self, change: Change, alias: str) -> bytes:
-        index_partition, entry = change.index_partition, change.entry
-        target = {"_index": alias, "_id": change.ref, "routing": index_partition.scope}
+        partition, entry = change.partition, change.entry
+        target = {"_index": alias, "_id": change.ref, "routing": partition.scope}
         target |= {"version": change.sequence_number, "version_type": "external_gte"}  # type: ignore[dict-item]
         if entry is None:
             return json.dumps({"delete": target}).encode() + b"\n"
         document = {
-            "scope": index_partition.scope,
+            "scope": partition.scope,
             "entry": base64.b64encode(entry.pack()).decode(),
             "length": len(entry.terms),
             "embedded": len(entry.vectors) > 0,
@@ -129,8 +124,8 @@ class OpenSearchIndex:
             "time": entry.features.time,
             "arrival": entry.features.arrival,
             "dated": bool(entry.features.flags & Flag.DATED),
-            "terms": " ".join(space_term(index_partition, term) for term in entry.terms.tolist()),
-            "facts": filter_tokens(index_partition.scope, change.fields or {}),
+            "terms": " ".join(space_term(partition, term) for term in entry.terms.tolist()),
+            "facts": filter_tokens(partition.scope, change.fields or {}),
             "passages": [{"vector": vector} for vector in padded(entry.vectors)],
         }
         # Without require_alias, a deleted index would come back with a guessed mapping.
@@ -138,26 +133,26 @@ class OpenSearchIndex:
         return f"{json.dumps(action)}\n{json.dumps(document, separators=(',', ':'))}\n".encode()
 
     def search(
-        self, index_partition: IndexPartition, parsed_query: ParsedQuery, filter: Filter | None, limit: int
+        self, partition: IndexPartition, parsed_query: ParsedQuery, filter: Filter | None, limit: int
     ) -> IndexResult | None:
-        asked = searches.nominating(index_partition, parsed_query, filter, limit)
-        responses = self._ask(index_partition, list(asked.values()))
+        asked = searches.candidate_searches(partition, parsed_query, filter, limit)
+        responses = self._ask(partition, list(asked.values()))
         return None if responses is None else searches.index_result(dict(zip(asked, responses, strict=True)), limit)
 
     def around(
-        self, index_partition: IndexPartition, entries: Sequence[IndexEntry], reach: int, filter: Filter | None
+        self, partition: IndexPartition, entries: Sequence[IndexEntry], reach: int, filter: Filter | None
     ) -> list[IndexEntry]:
         return searches.entries(
-            *self._ask(index_partition, searches.surrounding(index_partition, entries, reach, filter)) or ()
+            *self._ask(partition, searches.neighbour_searches(partition, entries, reach, filter)) or ()
         )
 
-    def _ask(self, index_partition: IndexPartition, asked: list[Query]) -> list[dict[str, Any]] | None:
+    def _ask(self, partition: IndexPartition, asked: list[Query]) -> list[dict[str, Any]] | None:
         header = {
-            "index": self._catalogue.searched(index_width(index_partition.width)),
-            "routing": index_partition.scope,
+            "index": self._catalogue.searched(index_width(partition.width)),
+            "routing": partition.scope,
         }
         body = "".join(f"{json.dumps(header)}\n{json.dumps(search)}\n" for search in asked)
-        for _ in range(2):  # The end of a rebuild takes the index from under the searches of that moment.
+        for _ in range(2):  # The end of a rebuild removes the old index, which fails the searches of that moment.
             with _translated():
                 answer = self._client.msearch(body=body, request_timeout=_SEARCH_SECONDS)
             responses: list[dict[str, Any]] = answer["responses"]
@@ -167,15 +162,13 @@ class OpenSearchIndex:
             return None
         raise _unavailable(kind)
 
-    def purge(self, index_partition: IndexPartition) -> None:
-        target = {"index": self._catalogue.every(index_width(index_partition.width)), "ignore_unavailable": True}
-        body = {"query": {"term": {"scope": index_partition.scope}}, "max_docs": 10_000}
+    def purge(self, partition: IndexPartition) -> None:
+        target = {"index": self._catalogue.every(index_width(partition.width)), "ignore_unavailable": True}
+        body = {"query": {"term": {"scope": partition.scope}}, "max_docs": 10_000}
         with _translated():
             while True:
                 self._client.indices.refresh(**target)  # Deleting by query sees only what a search sees.
-                answer = self._client.delete_by_query(
-                    **target, body=body, routing=index_partition.scope, conflicts="proceed"
-                )
+                answer = self._client.delete_by_query(**target, body=body, routing=partition.scope, conflicts="proceed")
                 if answer["failures"] or answer["timed_out"]:
                     raise _unavailable("some entries could not be deleted")
                 if not answer["total"]:

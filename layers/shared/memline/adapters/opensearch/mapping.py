@@ -24,13 +24,16 @@ def index_width(width: int) -> int:
     return next(fixed for fixed in WIDTHS if fixed >= width)
 
 
-def space_term(index_partition: IndexPartition, term: int) -> str:
-    """Mixed with the space's own hash, so that no two spaces share a term or its statistics."""
-    return f"{int(index_partition.scope[:16], 16) ^ term:x}"
+def space_term(partition: IndexPartition, term: int) -> str:
+    """Return a term mixed with the space's hash, so that no two spaces share a term or its statistics."""
+    return f"{int(partition.scope[:16], 16) ^ term:x}"
 
 
 def padded(vectors: Vectors) -> Any:
-    """The graph only nominates, so five digits are plenty and halve the request."""
+    """Return vectors padded to the index's width.
+
+    They only find candidates, so five digits do and halve the request.
+    """
     padding = [(0, 0)] * (vectors.ndim - 1) + [(0, index_width(vectors.shape[-1]) - vectors.shape[-1])]
     return np.pad(vectors.astype(np.float64).round(5), padding).tolist()
 
@@ -53,7 +56,7 @@ def index_definition(width: int, *, shards: int, refresh: str, standby: bool = F
                 **replicas,
                 # Set explicitly, or an idle shard stops refreshing.
                 "refresh_interval": refresh,
-                # A removal's serial must outlast any indexer that is still holding an older write.
+                # A removal's sequence number must outlast any indexer that is still holding an older write.
                 "gc_deletes": "1h",
                 "similarity": {"own_space": {"type": "scripted", "script": {"source": _KEYWORD_SCORE}}},
             }

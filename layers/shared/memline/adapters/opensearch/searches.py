@@ -18,16 +18,15 @@ from memline.ports.index import BY_DATE, IndexPartition, IndexResult
 Response = dict[str, Any]
 
 _EXPLORED = 400
-"""Nodes that a graph search keeps in view."""
+"""How many nodes a graph search keeps in view."""
 
 
-def nominating(
-    index_partition: IndexPartition, parsed_query: ParsedQuery, filter: Filter | None, limit: int
+def candidate_searches(
+    partition: IndexPartition, parsed_query: ParsedQuery, filter: Filter | None, limit: int
 ) -> dict[str, Query]:
-    eligible = _eligible(index_partition, filter)
-    terms: list[Query] = [
-        {"term": {"terms": space_term(index_partition, term)}} for term in parsed_query.terms.tolist()
-    ]
+    """Return the searches that find a query's candidates and the space's statistics, by name."""
+    eligible = _eligible(partition, filter)
+    terms: list[Query] = [{"term": {"terms": space_term(partition, term)}} for term in parsed_query.terms.tolist()]
     searches = {"statistics": _statistics_search(eligible, terms)}
     if parsed_query.vector is not None:
         searches["vector"] = _entries_search(_nearest(parsed_query.vector, eligible, limit), limit)
@@ -54,10 +53,11 @@ def index_result(responses: dict[str, Response], limit: int) -> IndexResult:
     )
 
 
-def surrounding(
-    index_partition: IndexPartition, turns: Sequence[IndexEntry], reach: int, filter: Filter | None
+def neighbour_searches(
+    partition: IndexPartition, turns: Sequence[IndexEntry], reach: int, filter: Filter | None
 ) -> list[Query]:
-    eligible = _eligible(index_partition, filter)
+    """Return the searches for the turns before and after each of these."""
+    eligible = _eligible(partition, filter)
     return [
         _entries_search({"bool": {"filter": [*eligible, {"term": {"thread": f"{features.thread:x}"}}]}}, reach)
         | {"sort": [{"time": order}, {"arrival": order}], "search_after": [features.time, features.arrival]}
@@ -71,10 +71,10 @@ def entries(*responses: Response) -> list[IndexEntry]:
     return list({entry.ref: entry for entry in map(IndexEntry.unpack, map(base64.b64decode, packed))}.values())
 
 
-def _eligible(index_partition: IndexPartition, filter: Filter | None) -> list[Query]:
+def _eligible(partition: IndexPartition, filter: Filter | None) -> list[Query]:
     return [
-        {"term": {"scope": index_partition.scope}},
-        *([compile_filter(index_partition.scope, filter)] if filter else []),
+        {"term": {"scope": partition.scope}},
+        *([compile_filter(partition.scope, filter)] if filter else []),
     ]
 
 

@@ -20,7 +20,7 @@ class FileParser:
     """Reads PDF, DOCX, HTML, Markdown and plain text."""
 
     def find_format(self, data: bytes, filename: str | None) -> Format:
-        """Go by the content where it is unmistakable, and otherwise by the name."""
+        """Tell the format from the content where that is unmistakable, and otherwise from the name."""
         if _PDF.match(data):
             return "pdf"
         if data.startswith((_ZIP, _OLE)):

@@ -58,7 +58,8 @@ def _blocks(root: Any) -> Iterator[tuple[int, str]]:
         elif tag in _BLOCKS:
             yield levels[-1], _finished(parts, preformatted)
             parts = []
-            preformatted += (tag == "pre") * (1 if opening else -1)
+            if tag == "pre":
+                preformatted += 1 if opening else -1
             if tag in _LEVELS:
                 levels = [*levels, _LEVELS[tag]] if opening else levels[:-1]
         elif opening and tag == "br":

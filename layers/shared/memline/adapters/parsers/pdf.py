@@ -66,7 +66,13 @@ def _cleaned(text: str) -> str:
 
 
 def _with_paragraphs(text: str) -> str:
-    """A PDF has only lines. One that ends a sentence well before the margin ends a paragraph."""
+    """Add blank lines between paragraphs.
+
+    A PDF has only lines, so a short one that ends a sentence ends a paragraph.
+    """
     lines = [line.rstrip() for line in text.split("\n")]
     short = _FULL_LINE * max(map(len, lines))
-    return "\n".join(line + "\n" * (len(line) < short and line.endswith(tuple(".!?。"))) for line in lines).strip()
+    ends_paragraph = tuple(".!?。")
+    return "\n".join(
+        f"{line}\n" if len(line) < short and line.endswith(ends_paragraph) else line for line in lines
+    ).strip()

@@ -36,7 +36,7 @@ def parse_docx(data: bytes) -> Parsed:
 
 
 def _unpacked(data: bytes) -> io.BytesIO:
-    """Return the archive stored flat. Each entry is read up to the size that it states, which may be a lie."""
+    """Return the archive uncompressed. Each entry is read only up to the size that it states, which may be false."""
     flat = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as archive, zipfile.ZipFile(flat, "w") as copy:
         entries = list({entry.filename: entry for entry in archive.infolist()}.values())
@@ -48,7 +48,8 @@ def _unpacked(data: bytes) -> io.BytesIO:
         for entry in entries:
             with archive.open(entry) as file:
                 content = file.read(entry.file_size)
-            markup += len(content) * (entry.filename.endswith((".xml", ".rels")) or b"<w:" in content[:1000])
+            if entry.filename.endswith((".xml", ".rels")) or b"<w:" in content[:1000]:
+                markup += len(content)
             if markup > limits.EXPANDED_XML_BYTES:
                 raise over_limit("the archive's XML expands past", limits.EXPANDED_XML_BYTES, "bytes")
             copy.writestr(entry.filename, content)
@@ -62,7 +63,7 @@ def _outline_level(element: Any) -> int:
 
 
 def _heading_levels(document: Any) -> dict[str, int]:
-    """Style ids are translated, as in "berschrift1". The names of the built-in styles are not."""
+    """Return each style's heading level. It goes by names, since ids are translated, as in "berschrift1"."""
     return {
         style.style_id: int(named[1])
         if (named := _HEADING.fullmatch(style.name or ""))
@@ -85,5 +86,8 @@ def _blocks(parent: Any, levels: dict[str, int]) -> Iterator[tuple[int, str]]:
 def _runs(parent: Any) -> Iterator[str]:
     for element in parent:
         if element.tag not in _LEFT_OUT:
-            yield element.text if element.tag == qn("w:r") else "\n" * (element.tag == qn("w:p"))
+            if element.tag == qn("w:r"):
+                yield element.text
+            elif element.tag == qn("w:p"):
+                yield "\n"
             yield from _runs(element)

@@ -9,7 +9,7 @@ from memline.adapters.aws.clients import translated
 from memline.domain.errors import UnavailableError
 
 _CERTAIN = 1e-5
-"""How close to 0 and 1 a relevance is believed. It gives odds in the local model's range."""
+"""A relevance is kept at least this far from 0 and 1, which gives odds in the local model's range."""
 
 
 class BedrockReranker:

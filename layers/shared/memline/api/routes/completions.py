@@ -26,7 +26,7 @@ _SPACE_HEADER = "X-Memline-Space"
 
 
 def _space(call: Call, body: CompletionRequest | None = None) -> str:
-    """Only a completion can be required to name its space."""
+    """Return the space that the request names, or the default. Only a completion can be required to name one."""
     if header := call.request.header(_SPACE_HEADER.lower()):
         return check_name(header, _SPACE_HEADER)
     if body and body.user:

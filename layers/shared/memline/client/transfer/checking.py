@@ -1,4 +1,4 @@
-"""The first reading of a file, which finds all that is wrong with it before anything is imported."""
+"""The first pass over a file, which finds all that is wrong with it before anything is imported."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ from memline.domain.errors import InvalidInputError
 from memline.wire.records import BytesRecord, ExportRecord, MemoryRecord, Part, SpaceRecord
 
 _PROBLEMS_KEPT = 100
-_ITEMS_AT_A_STRETCH = 500
+_ITEMS_BETWEEN_PAUSES = 500
 
 
 def grouped(lines: Iterable[Line]) -> Iterator[tuple[Line, Iterator[Line]]]:
@@ -35,6 +35,8 @@ def grouped(lines: Iterable[Line]) -> Iterator[tuple[Line, Iterator[Line]]]:
 
 @dataclass
 class Findings:
+    """What the first pass has found. An item is a record together with its parts."""
+
     items: int = 0
     lines: int = 0
     bad: set[int] = field(default_factory=set)
@@ -54,9 +56,8 @@ class Findings:
     def _fault(self, head: Line, parts: Iterator[Line]) -> tuple[int, object] | None:
         self.lines += 1
         if isinstance(record := head.record, InvalidInputError | Part):
-            return head.number, record if isinstance(
-                record, Exception
-            ) else "is a part, and what it belongs to is missing"
+            problem = record if isinstance(record, Exception) else "is a part, and what it belongs to is missing"
+            return head.number, problem
         key = digest(head.space, record.named(), record.key() or "")
         if key in self._first_lines:
             return head.number, f"repeats the {record.named()} of line {self._first_lines[key]:,}"
@@ -94,7 +95,7 @@ def check_lines(lines: Iterable[Line], progress: Callable[[int], None]) -> Plan[
     findings = Findings()
     for head, parts in grouped(lines):
         findings.check(head, parts)
-        if findings.items % _ITEMS_AT_A_STRETCH == 0:
+        if findings.items % _ITEMS_BETWEEN_PAUSES == 0:
             progress(findings.lines)
-            yield Pause(0)  # An event loop has other work.
+            yield Pause(0)  # Let an event loop do its other work.
     return findings

@@ -56,15 +56,15 @@ def import_file(
     if missing := [name for name in columns or () if plain(name) not in source.columns_met]:
         raise InvalidInputError(f"the file has no column or key {missing[0]}", field="columns")
     if findings.bad and not skip_bad:
-        others = f" (and {len(findings.bad) - 1:,} more)" * (len(findings.bad) > 1)
+        others = f" (and {len(findings.bad) - 1:,} more)" if len(findings.bad) > 1 else ""
         details = {"problems": findings.problems, "bad": len(findings.bad)}
         raise InvalidInputError(
             f"nothing was imported: {findings.problems[0]}{others}", code="bad_records", field=None, **details
         )
     lines = _reported(READERS[format](source), findings.lines, report)
     spaces, outcomes = yield from _send(lines, findings, ImportRequest(overwrite=overwrite, dry_run=dry_run))
-    facts = {"skipped": len(findings.bad), "problems": findings.problems, "notes": list(source.notes)}
-    return Imported.model_validate({"format": format, "spaces": spaces, "outcomes": outcomes, **facts})
+    summary = {"skipped": len(findings.bad), "problems": findings.problems, "notes": list(source.notes)}
+    return Imported.model_validate({"format": format, "spaces": spaces, "outcomes": outcomes, **summary})
 
 
 def _source(

@@ -1,4 +1,4 @@
-"""What a kind of record has to provide, and what it is given to work with."""
+"""What each kind of record provides for export and import, and the helpers that it is given."""
 
 import secrets
 import shutil
@@ -15,7 +15,7 @@ from memline.domain.values import dump_json
 from memline.wire.files import FileContent
 from memline.wire.records import BytesRecord, ExportRecord, Part
 from memline.wire.spaces import SpaceInfo
-from memline.wire.transfer import ImportRequest, ImportWhole, Outcome, Outcomes, RecordPage
+from memline.wire.transfer import ImportInParts, ImportRequest, Outcome, Outcomes, RecordPage
 
 _READ_ATTEMPTS = 5
 _SPOOLED_BYTES = 16 * limits.MIB
@@ -30,7 +30,7 @@ class Export:
     vectors: bool
     file: IO[bytes]
     wrote: Callable[[list[str]], None]
-    """Is told the kinds of the records that were written."""
+    """Is called with the kinds of the records that were written."""
 
     def write(self, record: ExportRecord | dict[str, Any]) -> None:
         line = record.line() if isinstance(record, ExportRecord) else record
@@ -52,8 +52,11 @@ class Export:
         while cursor := (yield from self.page(path, cursor)).next:
             pass
 
-    def whole(self, write: Callable[["Export"], Plan[None]]) -> Plan[None]:
-        """Write a record with all its parts or, if it has been deleted meanwhile, nothing."""
+    def record_with_parts(self, write: Callable[["Export"], Plan[None]]) -> Plan[None]:
+        """Write a record with all of its parts, or nothing if it has been deleted.
+
+        A change meanwhile starts it again.
+        """
         for attempt in range(1, _READ_ATTEMPTS + 1):
             kinds: list[str] = []
             with SpooledTemporaryFile(_SPOOLED_BYTES) as spool:
@@ -90,16 +93,19 @@ class Import:
         self.outcomes.update(outcomes)
         return outcomes
 
-    def send_whole(
+    def send_in_parts(
         self,
         path: str,
-        kind: type[ImportWhole],
+        kind: type[ImportInParts],
         record: ExportRecord,
         parts: Iterable[Part],
         *,
         brief: ExportRecord | None = None,
     ) -> Plan[None]:
-        """`brief` stands for a large record until the last request, which then has no parts."""
+        """Send a record and its parts, in as many requests as they need.
+
+        `brief` is sent in place of a large record until the last request, which then has no parts.
+        """
         upload_id, batches = (
             secrets.token_hex(16),
             batched(() if self.options.dry_run else parts, limits.IMPORT_RECORDS),
@@ -120,6 +126,8 @@ RecordWithParts = tuple[Any, Iterator[Any]]
 
 @dataclass(frozen=True)
 class ExportedKind:
+    """How one kind of record is exported and imported."""
+
     record: type[ExportRecord]
     plural: str
     export: Callable[[Export], Plan[None]] | None

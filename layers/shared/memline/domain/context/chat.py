@@ -22,12 +22,13 @@ _ROLES = {"assistant": "assistant", "system": "system", "developer": "system"}
 
 
 def compact(value: Any) -> str:
+    """Return a string as it is, and any other value as JSON without spaces."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def fenced(tag: str, text: str, **facts: object) -> str:
-    """Put text between tags that it cannot close."""
-    about = "".join(f" {name}={json.dumps(value, ensure_ascii=False)}" for name, value in facts.items() if value)
+def fenced(tag: str, text: str, **attributes: object) -> str:
+    """Put text between tags that it cannot close. The keyword arguments become the opening tag's attributes."""
+    about = "".join(f" {name}={json.dumps(value, ensure_ascii=False)}" for name, value in attributes.items() if value)
     inside = re.sub(rf"(?i)</(?={tag})", r"<\\/", f"{about}>\n{text}")
     return f"<{tag}{inside}\n</{tag}>"
 
@@ -53,7 +54,7 @@ def as_chat(seq: int, message: RawMessage) -> list[Chat]:
 
 
 def _result_text(result: Any) -> str:
-    """Bedrock's results can mix text with JSON, and are then shown whole."""
+    """Return a tool's result as text. One that mixes text with JSON, as Bedrock's can, is shown entirely as JSON."""
     text = "" if any("json" in part for part in objects(result)) else plain_text(result)
     return text or ("" if result is None else compact(result))
 
@@ -86,6 +87,7 @@ def _calls(seq: int, calls: tuple[ParsedCall, ...]) -> list[Chat]:
 
 
 def parsed_arguments(arguments: Any) -> dict[str, Any] | None:
+    """Return a tool call's arguments as a dict, or None if they are not one valid JSON object."""
     try:
         value = json.loads(arguments) if isinstance(arguments, str) and arguments.strip() else arguments or {}
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
@@ -95,7 +97,7 @@ def parsed_arguments(arguments: Any) -> dict[str, Any] | None:
 
 
 def _arguments(arguments: Any) -> str:
-    """Servers parse the arguments of earlier calls again, and refuse a request if they are not an object."""
+    """Return the arguments as a JSON object. Servers parse earlier calls again, and refuse any other kind of value."""
     if (value := parsed_arguments(arguments)) is None:
         return compact({"malformed": compact(arguments)})
     return compact(arguments if value else {})
@@ -110,7 +112,7 @@ def attachments(message: Chat) -> list[Any]:
 
 
 def texts(message: Chat) -> list[str]:
-    """Return the parts that can be long."""
+    """Return the parts of a message that can be long: its text, and its calls' arguments."""
     return [text_of(message), *(call["function"]["arguments"] for call in message.get("tool_calls", ()))]
 
 
@@ -123,7 +125,7 @@ def message_tokens(message: Chat) -> int:
 
 
 def capped(message: Chat, tokens: int, pointer: str) -> Chat:
-    """Return the message with no attachment, and with no text longer than so many tokens and the pointer."""
+    """Return the message without attachments, with each long text cut to `tokens` and followed by `pointer`."""
     shorter, text = dict(message), text_of(message)
     if attachments(message) or _worth_cutting(text, tokens, pointer):
         shorter["content"] = f"{beginning(text, tokens)}{pointer}"

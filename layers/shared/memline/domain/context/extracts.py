@@ -1,4 +1,4 @@
-"""A summary with no model: the sentences that say most, in their own words and order."""
+"""Summarises without a model, by picking the most informative sentences and keeping them in order."""
 
 import heapq
 import math
@@ -34,7 +34,10 @@ def statements(entries: Iterable[HistoryMessage]) -> list[str]:
 
 
 def extract(lines: Sequence[str], room: int) -> str:
-    """Choose lines by the rare words that they add for their length. What users say of themselves counts double."""
+    """Choose the lines that add the most rare words for their length, within `room` tokens.
+
+    What users say about themselves counts double.
+    """
     terms = [set(query_terms(line)) for line in lines]
     costs = [estimate_tokens(line) + 1 for line in lines]
     worth = {term: math.log1p(len(lines) / count) for term, count in Counter(t for ts in terms for t in ts).items()}

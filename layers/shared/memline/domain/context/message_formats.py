@@ -27,7 +27,7 @@ _CONTENT_FIELDS = ("parts", "contents", "content", "text", "refusal")
 @dataclass(frozen=True)
 class ParsedMessage:
     text: str = ""
-    """What its role said. That is a tool's result only if the role is `tool`."""
+    """What its sender said. This includes a tool's result only if the role is `tool`."""
     role: str | None = None
     author: str | None = None
     tool_calls: tuple[ParsedCall, ...] = ()
@@ -39,7 +39,7 @@ class ParsedMessage:
 
 
 def read_message(format: str, message: RawMessage) -> ParsedMessage:
-    """Never fails: a message of an unknown format or an odd shape is `unreadable`."""
+    """Parse a message of a named format. It never raises: an unknown format or an odd shape gives `unreadable`."""
     reader = _READERS.get(format.lower())
     return reader(message) if reader else ParsedMessage(unreadable=True)
 
@@ -110,7 +110,10 @@ def _autogen(message: RawMessage) -> ParsedMessage:
 
 
 def _reading(parts: ContentParts, role: str | None, author: str | None = None) -> ParsedMessage:
-    """Anthropic, Bedrock and Gemini send a tool's result in the user's turn, but it is the tool that speaks."""
+    """Build the parsed message. One with only tool results gets the role `tool`.
+
+    Anthropic, Bedrock and Gemini send those in the user's turn.
+    """
     texts = parts.texts
     if parts.results and not (texts or parts.calls):
         role, texts = "tool", [text for _, result in parts.results if (text := plain_text(result))]
@@ -145,7 +148,7 @@ def _agent(message: RawMessage) -> ParsedMessage:
 
 
 def _named_autogen(message: RawMessage) -> ParsedMessage:
-    """Its chat messages, such as `TextMessage`, have a source too."""
+    """Parse a message that is declared as AutoGen's. Its chat messages, such as `TextMessage`, have a source too."""
     return _autogen(message) if "source" in message else read_by_shape(message)
 
 

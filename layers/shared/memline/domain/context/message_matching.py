@@ -12,9 +12,11 @@ _NEIGHBOURS_COMPARED = ((-1, 1), (-1,), (1,), ())
 
 
 class Fingerprint(NamedTuple):
+    """Two hashes of a message: of all its fields, and of only what was said."""
+
     exact: str
     said: str
-    """Of who said what. It survives the fields that clients add to a message, and a change of format."""
+    """The hash of the speaker and text. It survives the fields that clients add, and a change of format."""
 
     @classmethod
     def of(cls, message: RawMessage) -> Self:
@@ -46,7 +48,7 @@ def match_messages(old: Sequence[Fingerprint], new: Sequence[Fingerprint], taken
 
 
 def _with_neighbours(hashes: Sequence[str], position: int, steps: Sequence[int]) -> Hashable:
-    """A message at an end of its list lacks a neighbour, and then equals no other."""
+    """Return a key made of a message and its neighbours. One that lacks a neighbour gets a key that equals no other."""
     if all(0 <= position + step < len(hashes) for step in steps):
         return tuple(hashes[position + step] for step in (0, *steps))
     return object()

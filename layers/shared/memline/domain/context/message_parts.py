@@ -94,13 +94,13 @@ class ContentParts:
             self.has_unknown = True
 
     def _add_invocation(self, part: dict[str, Any]) -> None:
-        """The AI SDK's UI messages keep a call and its result in one part."""
+        """Add a part of an AI SDK UI message, which holds both a call and its result."""
         self.calls.append(call := read_call(part))
         if (result := first_of(part, "output", "result", "errorText")) is not None:
             self.add_result(call.id, result)
 
     def _add_keyed(self, part: dict[str, Any]) -> None:
-        """Bedrock and Gemini tell a part's kind by its key."""
+        """Add a part in Bedrock's or Gemini's shape, whose kind is told by its key."""
         if part.get("thought") or first_of(part, *_SILENT_KEYS):
             return
         if part.get("text") is not None:
@@ -121,7 +121,8 @@ class ContentParts:
             self.has_unknown = True
 
     def _numbered(self, kind: str, name: Any) -> str:
-        """Gemini's calls need no id: a function's second result answers its second call."""
+        """Make up an id for a Gemini call or result that has none: a function's second result answers its second call.
+        """
         key = kind, text_or_none(name) or "call"
         self._unnamed[key] += 1
         return f"{key[1]}_{self._unnamed[key]}"

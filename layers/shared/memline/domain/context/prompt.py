@@ -16,6 +16,8 @@ _MOST_CHARACTERS_PER_TOKEN = 8
 
 @dataclass(frozen=True)
 class Quote:
+    """A memory's text, with the details that a prompt shows beside it."""
+
     id: str
     text: str
     time: datetime
@@ -79,19 +81,20 @@ def _fitting(label: str, hit: QuotedHit, share: int, room: int, *, cut: bool) ->
 def _line(label: str, quote: Quote, text: str, room: int) -> str | None:
     if len(text) > room * _MOST_CHARACTERS_PER_TOKEN:
         return None
-    line = f"{label} {_about(quote)}{' (superseded)' * quote.superseded}: {quoted(text)}"
+    superseded = " (superseded)" if quote.superseded else ""
+    line = f"{label} {_about(quote)}{superseded}: {quoted(text)}"
     return line if _cost(line) <= room else None
 
 
 def _about(quote: Quote) -> str:
-    """A chunk is cited by its place. The day that its document was ingested would pass for the text's own date."""
+    """Describe where a quote comes from. A chunk gets no date, as the day of ingestion would pass for its own."""
     if quote.source is not None:
-        return _facts(document=quote.source, page=quote.page, heading=quote.heading, space=quote.space)
-    return f"{quote.time.date().isoformat()} {_facts(by=quote.speaker, space=quote.space, id=quote.id)}"
+        return _attributes(document=quote.source, page=quote.page, heading=quote.heading, space=quote.space)
+    return f"{quote.time.date().isoformat()} {_attributes(by=quote.speaker, space=quote.space, id=quote.id)}"
 
 
-def _facts(**facts: str | int | None) -> str:
-    return " ".join(f"{name} {quoted(value)}" for name, value in facts.items() if value is not None)
+def _attributes(**attributes: str | int | None) -> str:
+    return " ".join(f"{name} {quoted(value)}" for name, value in attributes.items() if value is not None)
 
 
 def _cost(line: str) -> int:

@@ -11,7 +11,7 @@ from memline.domain.limits import MESSAGE_BYTES
 from memline.domain.text.tokens import MOST_CHARACTERS_PER_TOKEN, estimate_tokens
 
 LEAST_ROOM = 64
-"""Enough to say which messages had to be cut."""
+"""The fewest tokens that a window needs: enough to say which messages had to be cut."""
 
 NO_RESULT = "[No result was given.]"
 
@@ -19,11 +19,13 @@ _LOOK_BACK = 100
 """How many messages before a result its call may be."""
 
 _TOKENS_PER_STEP = 200
-"""A turn with more steps than its room has of these is paged like any others, as all would be cut too short."""
+"""The least room per step for keeping the current turn together. With less, its steps would all be cut too short."""
 
 
 @dataclass(frozen=True)
 class HistoryMessage:
+    """A message of a thread, with its sequence number and its memory's id."""
+
     seq: int
     format: str
     message: RawMessage
@@ -41,13 +43,16 @@ class HistoryMessage:
 
 @dataclass(frozen=True)
 class Exchange:
-    """Consecutive messages that hold every call and result of each other's."""
+    """Consecutive messages that stay together, so that no tool call is parted from its result."""
 
     logged: Sequence[HistoryMessage]
 
     @cached_property
     def numbered(self) -> list[tuple[int, Chat]]:
-        """Each call is followed at once by one result, as models demand."""
+        """The chat messages with their sequence numbers.
+
+        Each call is followed at once by one result, as models demand.
+        """
         ordered: list[tuple[int, Chat]] = []
         open_calls: dict[str, int] = {}
         for seq, message in ((entry.seq, message) for entry in self.logged for message in entry.chat):
@@ -81,7 +86,10 @@ class Exchange:
         return self.fits(room) or _total(self._capped(LEAST_ROOM // 2)) <= room
 
     def cut(self, room: int) -> list[Chat]:
-        """Shorten the longest texts until all fit, and failing that only point to them."""
+        """Shorten the longest texts until the exchange fits.
+
+        If it cannot, return a note that points to the messages.
+        """
         sizes = [estimate_tokens(t[: room * MOST_CHARACTERS_PER_TOKEN]) for _, m in self.numbered for t in texts(m)]
         spare = room - _total(self._capped(0))
         while spare >= 0:
@@ -119,7 +127,7 @@ class History:
         self._grouped = 0
 
     def back(self, start: int = 0, count: int = 2**62) -> Iterator[HistoryMessage]:
-        """Yield messages from the newest, or from so many before it."""
+        """Yield up to `count` messages, newest first, skipping the `start` newest."""
         for place in range(start, start + count):
             while place >= len(self._read):
                 if (entry := next(self._unread, None)) is None:
@@ -134,6 +142,7 @@ class History:
             place += 1
 
     def _group(self) -> bool:
+        """Form the next older exchange, and return whether there was one."""
         start = oldest = self._grouped
         for place, entry in enumerate(self.back(start), start):
             for call in (message["tool_call_id"] for message in entry.chat if message["role"] == "tool"):
@@ -148,6 +157,8 @@ class History:
 
 @dataclass
 class Window:
+    """The newest messages that fit a context, both as chat messages and as they are in the thread."""
+
     messages: list[Chat] = field(default_factory=list)
     logged: list[HistoryMessage] = field(default_factory=list)
     tokens: int = 0

@@ -1,4 +1,4 @@
-"""What a filter means. Indexes may over-match; `matches` decides."""
+"""What a filter means. An index may return too many matches, and `matches` has the last word."""
 
 import operator
 import re
@@ -24,7 +24,7 @@ Fields = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Condition:
-    """One test of one field: `$in`, `$exists`, `$contains` or a comparison. The parser reduces the rest to these."""
+    """One test of one field: `$in`, `$exists`, `$contains` or a comparison. Other operators are reduced to these."""
 
     path: Path
     operator: str
@@ -80,7 +80,10 @@ def fields_named(filter: Filter) -> list[str]:
 
 
 def clues(filter: Filter) -> list[list[bytes]]:
-    """Return groups of texts, such that the JSON of any memory that matches holds one text of each group."""
+    """Return groups of byte strings, such that the JSON of any matching memory contains one from each group.
+
+    This lets a scan skip most records without parsing them.
+    """
     match filter:
         case Condition(operator="$in" | "$contains"):
             texts = filter.operand if filter.operator == "$in" else [filter.operand]

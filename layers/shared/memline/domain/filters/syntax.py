@@ -131,7 +131,7 @@ def _condition(path: Path, name: str, operand: Any, where: str) -> Filter:
 
 
 def all_of(*filters: dict[str, Any] | None) -> dict[str, Any] | None:
-    """Return the filter that asks for all of these, with no further level unless two name the same field."""
+    """Return a filter that requires all of these. It adds a level of nesting only if two name the same field."""
     given = [filter for filter in filters if filter]
     merged = {key: value for filter in given for key, value in filter.items()}
     return (merged or None) if len(merged) == sum(map(len, given)) else {"$and": given}

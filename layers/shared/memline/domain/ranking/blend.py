@@ -12,10 +12,11 @@ RERANKED = 50
 """The most hits that a reranker reads."""
 
 _OWN_TEXT = ("similarity", "distinctness", "keywords")
-"""A reranker judges the same thing as these, and so takes over part of their weight."""
+"""The signals that a reranker also judges, and of whose weight it therefore takes over a part."""
 
 
 def ingredients(hits: Sequence[Ranked], odds: Sequence[float]) -> dict[str, Scores]:
+    """Return the two inputs of the blend for each hit: the reranker's odds, and its score from `_OWN_TEXT`."""
     own = [sum(hit.parts[name][hit.row] for name in _OWN_TEXT if name in hit.parts) for hit in hits]
     return {"odds": np.array(odds), "own_text": np.array(own)}
 

@@ -1,4 +1,4 @@
-"""A bounded set of entries, each measured against the probe on its own."""
+"""The candidates of a query, each measured against the parsed query by itself."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -26,7 +26,7 @@ class Candidates:
     opening: Scores
     """The cosine of the first passage."""
     vectors: Vectors
-    """The first passage, or zeros."""
+    """The vector of the first passage, or zeros."""
     matches: Scores
     """A column for each term: its BM25, as a share of what a text full of every term would get."""
     lengths: Scores

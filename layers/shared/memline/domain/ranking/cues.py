@@ -1,4 +1,4 @@
-"""What a text's wording gives away. The words are English, so other languages give no cue but the question mark."""
+"""Cues in the wording of a memory or query. Except for the question mark, they work only in English."""
 
 import re
 from collections.abc import Sequence
@@ -17,12 +17,15 @@ _ASKS_ASSISTANT = re.compile(r"(?i)\b(?:(?:did|have) you|you (?:\w+ed|said|told|
 
 
 def cues(text: str, words: Sequence[str]) -> int:
-    asks = text.rstrip().endswith(("?", "？", "؟"))
-    return (
-        Flag.ASKS.value * asks
-        | Flag.FIRST_PERSON.value * (not _FIRST_PERSON.isdisjoint(words))
-        | Flag.TELLS_TIME.value * (not _TIME_WORDS.isdisjoint(words))
-    )
+    """Return the `Flag` bits that a memory's wording sets."""
+    flags = 0
+    if text.rstrip().endswith(("?", "？", "؟")):
+        flags |= Flag.ASKS.value
+    if not _FIRST_PERSON.isdisjoint(words):
+        flags |= Flag.FIRST_PERSON.value
+    if not _TIME_WORDS.isdisjoint(words):
+        flags |= Flag.TELLS_TIME.value
+    return flags
 
 
 def asks_when(query: str) -> bool:

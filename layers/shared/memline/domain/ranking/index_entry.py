@@ -27,7 +27,7 @@ class Flag(IntFlag):
 
 
 class Features(NamedTuple):
-    """Where a memory stands and what kind it is. Those of one thread sort in its order."""
+    """What ranking knows of a memory besides its terms and vectors. Those of one thread sort in its order."""
 
     thread: int
     """A hash, or 0 outside any thread."""
@@ -54,7 +54,7 @@ class IndexEntry:
     vectors: Vectors
     """A unit vector for each passage; no rows while the memory is not embedded."""
     packed_features: bytes
-    """Joined, those of many entries are an array of `FEATURES`."""
+    """The `Features` as bytes. Those of many entries, joined, form an array of `FEATURES`."""
 
     @property
     def features(self) -> Features:

@@ -20,7 +20,7 @@ class Statistics:
     length: int
     """Terms in all the memories together."""
     frequencies: Scores
-    """How many memories hold each of the probe's terms."""
+    """How many memories hold each of the query's terms."""
 
     @classmethod
     def of(cls, entries: Sequence[IndexEntry], terms: Terms) -> "Statistics":

@@ -18,6 +18,8 @@ Mode = Literal["hybrid", "vector", "keyword"]
 
 
 class Pool(NamedTuple):
+    """The candidates to rank. Anchors are the promising turns whose neighbours were fetched too."""
+
     candidates: Candidates
     anchors: Collection[str]
     """The refs of those whose neighbouring turns are all among the candidates."""
@@ -25,7 +27,7 @@ class Pool(NamedTuple):
 
 @dataclass(frozen=True)
 class Preferences:
-    """What a caller likes apart from the query. A weight of 0.1 is worth about as much as 0.1 of cosine."""
+    """How much a caller favours importance and recency. A weight of 0.1 is worth about 0.1 of cosine."""
 
     importance: float = 0
     recency: float = 0
@@ -68,7 +70,7 @@ def choose_anchors(candidates: Candidates, parsed_query: ParsedQuery) -> list[In
 
 
 def rank(pool: Pool, parsed_query: ParsedQuery, mode: Mode, preferences: Preferences) -> Iterator[Ranked]:
-    """Yield the candidates that answer the probe at all, best first; of two equals, the newer."""
+    """Yield the candidates that match the query at all, best first. Of two with equal scores, the newer comes first."""
     candidates = pool.candidates
     if not candidates.entries:
         return

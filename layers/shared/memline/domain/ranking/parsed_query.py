@@ -24,7 +24,7 @@ class ParsedQuery:
     asks_when: bool = False
     asks_assistant: bool = False
     cut: bool = False
-    """Whether the query has more words than these."""
+    """Whether the query was too long, so that some of its words were left out."""
 
     @classmethod
     def by_vector(cls, vector: Vectors) -> "ParsedQuery":
@@ -40,4 +40,5 @@ class ParsedQuery:
 
 
 def readable(text: str) -> str:
+    """Return as much of a query's text as is read."""
     return text.strip()[:MOST_CHARACTERS]

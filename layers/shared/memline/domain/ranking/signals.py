@@ -1,6 +1,6 @@
-"""The reasons for which a memory may be the one that a query wants. docs/ranking.md describes each.
+"""The signals that rank candidates. docs/ranking.md describes each.
 
-One that needs a thread, an author, a role or a date gives a memory without it the value of a typical good candidate.
+If a signal needs a thread, author, role or date, a memory without one gets the value of a typical good candidate.
 """
 
 from collections.abc import Collection
@@ -15,13 +15,16 @@ from memline.domain.ranking.turns import Turns
 from memline.domain.time import DAY
 
 POOL = 50
-"""Candidates asked of the index by vector, and again by keyword. The nearest so many are the scale for similarity."""
+"""How many candidates are asked of the index by vector, and again by keyword.
+
+The same number of nearest candidates sets the scale for similarity.
+"""
 
 GOOD = 20
-"""The best candidates at first sight. Their neighbours join the candidates."""
+"""How many of the best candidates by a first, rough score count as good. Their neighbours join the candidates."""
 
 _USUAL_COSINE = 0.4
-"""Between two candidates, with the default model."""
+"""The typical cosine between two candidates, with the default model."""
 
 
 def signals(candidates: Candidates, anchors: Collection[str], parsed_query: ParsedQuery) -> dict[str, Scores]:
@@ -32,7 +35,7 @@ def signals(candidates: Candidates, anchors: Collection[str], parsed_query: Pars
     keyword_scale = 1 / max(float(keywords.max()), 1e-9) ** 0.5
     found["keywords"] = keywords * keyword_scale
     match = np.maximum(found["similarity"], 0) + keywords
-    known = _Known(match)
+    known = _MissingValues(match)
 
     if candidates.author_named.any():
         found["author"] = known.only(candidates.features["author_terms"] > 0, candidates.author_named)
@@ -59,7 +62,7 @@ def signals(candidates: Candidates, anchors: Collection[str], parsed_query: Pars
 
 
 def closeness_in_time(candidates: Candidates, parsed_query: ParsedQuery) -> Scores:
-    """Return 1 within a named period, fading over some days after it, when people tell of it, and faster before."""
+    """Return 1 within a named period, fading slowly after it, when people still tell of it, and quickly before it."""
     times = candidates.features["time"]
     away = [
         np.maximum((times - period.end) / (5 * DAY), (period.start - times) / DAY) for period in parsed_query.periods
@@ -68,7 +71,9 @@ def closeness_in_time(candidates: Candidates, parsed_query: ParsedQuery) -> Scor
     return closeness
 
 
-class _Known:
+class _MissingValues:
+    """Fills in a signal for candidates that lack its input, with the mean of the good candidates that have it."""
+
     def __init__(self, match: Scores) -> None:
         self.good: Mask = np.zeros(len(match), np.bool_)
         self.good[(-match).argsort()[:GOOD]] = True
@@ -82,7 +87,7 @@ class _Known:
 
 
 def _meaning(candidates: Candidates) -> tuple[dict[str, Scores], float]:
-    """Return the signals, with similarity counted from the farthest of the nearest, and that floor."""
+    """Return the vector signals, and the floor from which similarity is counted: that of the last of the nearest."""
     similarity = candidates.similarity
     missing = np.isnan(similarity)
     nearest = (-similarity).argsort()[: min(POOL, len(similarity) - int(missing.sum()))]

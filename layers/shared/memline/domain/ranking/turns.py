@@ -9,7 +9,7 @@ from memline.domain.ranking.candidates import Candidates, Mask
 from memline.domain.ranking.keywords import Scores
 
 REACH = 2
-"""The turns on each side of an anchor that are among the candidates."""
+"""How many turns on each side of an anchor are fetched as candidates."""
 
 Rows = NDArray[np.intp]
 

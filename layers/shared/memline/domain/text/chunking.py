@@ -15,7 +15,7 @@ _VISIBLE = re.compile(r"\S")
 
 @dataclass(frozen=True, slots=True)
 class TextSpan:
-    """A stretch of a document's text, on one page or under one heading."""
+    """A range of a document's text, on one page or under one heading."""
 
     start: int
     end: int
@@ -25,6 +25,8 @@ class TextSpan:
 
 @dataclass(frozen=True)
 class Parsed:
+    """The text of a document, and its sections."""
+
     text: str
     sections: Sequence[TextSpan]
     pages: int | None = None

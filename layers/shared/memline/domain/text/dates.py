@@ -20,7 +20,7 @@ class Period(NamedTuple):
 
     @property
     def told_by(self) -> int:
-        """People tell of a thing a little after it happened."""
+        """The end of the period plus a few days, because people tell of a thing a little after it happened."""
         return self.end + _TOLD_WITHIN
 
 
@@ -69,11 +69,12 @@ def _containing(unit: str, today: date, shift: int) -> _Days:
 
 
 def _calendar_date(found: dict[str, str], today: date) -> _Days:
-    """With no year, it is the latest such day or month that has begun."""
+    """Return the day or month that a date names. With no year, it is the latest such one that has begun."""
     name = found["month"]
     month = int(name) if name.isdigit() else [month[:3] for month in MONTHS].index(name[:3]) + 1
     day = int(found.get("day") or 1)
-    year = int(found.get("year") or today.year - ((month, day) > (today.month, today.day)))
+    has_begun = (month, day) <= (today.month, today.day)
+    year = int(found.get("year") or (today.year if has_begun else today.year - 1))
     return _containing("day" if found.get("day") else "month", date(year, month, day), 0)
 
 
@@ -100,7 +101,7 @@ def _recent(found: dict[str, str], today: date) -> _Days:
 def _weekday(found: dict[str, str], today: date) -> _Days:
     weekend = found["weekday"] == "weekend"
     back = (today.weekday() - (6 if weekend else WEEKDAYS.index(found["weekday"])) - 1) % 7 + 1
-    return today - timedelta(days=back + weekend), today - timedelta(days=back - 1)
+    return today - timedelta(days=back + 1 if weekend else back), today - timedelta(days=back - 1)
 
 
 _COUNT = r"(?P<count>\d{1,4}|" + "|".join(_COUNTS) + ")"
@@ -121,7 +122,7 @@ _RULES: list[tuple[str, Callable[[dict[str, str], date], _Days]]] = [
     # "The last week of May" is not last week.
     (
         rf"(?<!the )(?P<which>last|this) {_UNIT}\b",
-        lambda found, today: _containing(found["unit"], today, -(found["which"] == "last")),
+        lambda found, today: _containing(found["unit"], today, -1 if found["which"] == "last" else 0),
     ),
     (rf"(?<!the )(?:last|on) (?P<weekday>{'|'.join(WEEKDAYS)}|(?<=last )weekend)\b", _weekday),
     (r"day before yesterday\b", lambda _, today: _containing("day", today, -2)),

@@ -12,8 +12,8 @@ _GRAPHEME_JOINER = "\u034f"
 
 
 def normalised(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
-    """Python sorts a run of combining marks in quadratic time, so a run is broken after every 30, as UAX #15 advises.
+    """Return the text in a normal form, breaking any run of combining marks after every 30, as UAX #15 advises.
 
-    No language puts that many on one letter.
+    Python sorts such a run in quadratic time, and no language puts that many marks on one letter.
     """
     return text if text.isascii() else unicodedata.normalize(form, _LONG_RUN.sub(rf"\g<0>{_GRAPHEME_JOINER}", text))

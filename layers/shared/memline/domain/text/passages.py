@@ -36,4 +36,6 @@ def _break_quality(text: str, tokens: Sequence[TokenOffsets], n: int) -> int:
     spaced = gap[:1].isspace()
     if "\n" in gap or (before in _SENTENCE_ENDS and (spaced or not before.isascii())):
         return 3
-    return 2 if spaced else int(not (before.isalnum() and gap.isalnum()))
+    if spaced:
+        return 2
+    return 0 if before.isalnum() and gap.isalnum() else 1

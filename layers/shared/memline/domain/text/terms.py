@@ -55,6 +55,7 @@ def words(text: str) -> list[str]:
 
 @cached_by_hash
 def term(word: str) -> int:
+    """Return a word's term: the hash of its stem."""
     stem: str = _own.stemmer.stemWord(word)
     return int.from_bytes(hashlib.blake2b(stem.encode(), digest_size=8).digest())
 

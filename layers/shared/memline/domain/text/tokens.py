@@ -10,14 +10,17 @@ _NO_WORD = re.compile(r"[A-Za-z0-9]{20,}")
 
 
 def estimate_tokens(text: str) -> int:
-    """Outside ASCII, and in runs too long for a word, it counts bytes, which no byte-level tokenizer can exceed."""
+    """Return a high estimate of a text's tokens.
+
+    Outside ASCII, and in runs too long for a word, it counts bytes, which no byte-level tokenizer can exceed.
+    """
     words = _NO_WORD.sub("", text)
     other_bytes = 0 if text.isascii() else len(text.encode()) - len(text.encode("ascii", "ignore"))
     return len(_PIECE.findall(words)) + len(text) - len(words) + other_bytes
 
 
 def within(text: str, tokens: int) -> bool:
-    """Whether it has at most so many, without reading all of a text that is far too long."""
+    """Whether the text has at most this many tokens. One that is far too long is not read to its end."""
     return len(text) <= tokens * MOST_CHARACTERS_PER_TOKEN and estimate_tokens(text) <= tokens
 
 

@@ -1,4 +1,4 @@
-"""Remembers what was computed from a word, without keeping the word."""
+"""Caches what is computed from a word, without keeping the word."""
 
 from collections.abc import Callable
 from typing import TypeVar

@@ -6,8 +6,8 @@ from memline.domain.text.normal_forms import normalised
 
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _CONTRACTIONS = [
-    (regex.compile(pattern, regex.IGNORECASE), whole)
-    for pattern, whole in (
+    (regex.compile(pattern, regex.IGNORECASE), expanded)
+    for pattern, expanded in (
         (r"\bcan(?:'t|not)\b", "can not"),
         (r"\bwon't\b", "will not"),
         (r"\Bn't\b", " not"),
@@ -31,19 +31,22 @@ def wording(text: str) -> list[str]:
     """
     shouted = text.isupper()
     text = normalised("NFC", text).translate(_QUOTES).strip().rstrip(".!。！")
-    for contraction, whole in _CONTRACTIONS:
-        text = contraction.sub(whole, text)
+    for contraction, expanded in _CONTRACTIONS:
+        text = contraction.sub(expanded, text)
     tokens = [token.lower() if shouted or not _case_matters(token) else token for token in _TOKEN.findall(text)]
-    return [token for place, token in enumerate(tokens) if not _is_idle(tokens, place)]
+    return [token for place, token in enumerate(tokens) if not _is_droppable(tokens, place)]
 
 
 def _case_matters(token: str) -> bool:
-    """It does in codes, units and short abbreviations, such as aB3x, mW and US."""
+    """Whether a token's case carries meaning, as it does in codes, units and abbreviations such as aB3x, mW and US."""
     plain = token.istitle() or (token.isupper() and len(token) > 2)
     return not (token.isalpha() and plain)
 
 
-def _is_idle(tokens: list[str], place: int) -> bool:
-    """Beside a negation nothing is: "no, peanuts" is not "no peanuts", nor is "not really" "not"."""
+def _is_droppable(tokens: list[str], place: int) -> bool:
+    """Whether a token is a comma or filler that can be dropped.
+
+    Next to a negation it cannot: "no, peanuts" is not "no peanuts", nor is "not really" "not".
+    """
     idle = tokens[place] == "," or tokens[place] in _FILLERS
     return idle and _NEGATIONS.isdisjoint(tokens[max(place - 1, 0) : place + 2])

@@ -55,7 +55,7 @@ class MemlineKnowledgeStore:
         return watcher
 
     async def list_versions_under(self, path: str) -> dict[str, object]:
-        """What AG2's watcher polls."""
+        """Return each file at or below a path with its time and size. AG2's watcher polls this."""
         key = self._key(path)
         return {
             file.key.removeprefix(self._root): (file.updated_at, file.size)

@@ -1,4 +1,4 @@
-"""Workflow checkpoints, in files. They hold pickles, so only this side decodes them, and only with an allow-list."""
+"""Workflow checkpoints, in files. They hold pickles, so only the client decodes them, and only with an allow-list."""
 
 import json
 import pickle
@@ -99,7 +99,7 @@ class MemlineCheckpointStorage:
         return [unquote(entry.key.rpartition("/")[2]) for entry in await self._files.list(self._space, prefix)]
 
     async def _load_all(self, prefix: str) -> list[WorkflowCheckpoint]:
-        """One that was deleted since it was listed is left out."""
+        """Return the checkpoints that are listed under a prefix, except any that has been deleted since."""
         return [self._decode(encoded) for id in await self._ids(prefix) if (encoded := await self._read(id))]
 
     async def _read(self, checkpoint_id: str) -> dict[str, Any] | None:

@@ -59,7 +59,8 @@ class MemlineHistoryProvider(HistoryProvider):
         self, *, agent: SupportsAgentRun, session: AgentSession, context: SessionContext, state: dict[str, Any]
     ) -> None:
         await super().before_run(agent=agent, session=session, context=context, state=state)
-        # Here and not when saving: the model must not see a replay either, and a saved turn always holds an answer.
+        # Replays are dropped here, not when saving: the model must not see one either, and a saved turn always holds an
+        # answer.
         context.input_messages = without_replay(context.get_messages(sources={self.source_id}), context.input_messages)
 
     async def after_run(

@@ -1,4 +1,4 @@
-"""Tells a conversation that is sent again from words that are said again.
+"""Tells a conversation that is resent from words that are really said again.
 
 Messages have no ids, and equal text proves nothing: people do say "yes" twice. But only a replay hands the agent its
 own earlier answers, in their order, so input counts as one only if the part that matches holds such an answer.

@@ -11,7 +11,7 @@ from memline.integrations.binding import checked
 
 
 class MemlineSessionStore:
-    """Keeps each session in its thread's state. An id alone does not resume a run: a pending tool approval is there."""
+    """Keeps each session in its thread's state, which a run needs to resume: a pending tool approval is there."""
 
     def __init__(self, client: AsyncClient, space: str) -> None:
         self._client, self._space = checked(client, space)

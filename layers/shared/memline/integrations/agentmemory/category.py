@@ -22,7 +22,7 @@ _LONGEST_NAME = limits.NAME_CHARACTERS - len(PREFIX)
 _ID_DIGITS = 16
 _COUNTER = "ids"
 _LARGEST_FOLLOWED = 10**14
-"""A caller's id past this, such as a time in microseconds, is not one that the counter will reach."""
+"""The id counter is not moved past a caller's id above this, such as a time in microseconds."""
 
 
 def numbered(number: int) -> str:
@@ -41,7 +41,7 @@ def distance(cosine: Any) -> Any:
 
 
 def bound(max_distance: float | None) -> float:
-    """agentmemory takes a `max_distance` of 1 or more for none, although distances go up to 4."""
+    """Return the bound that a `max_distance` sets. agentmemory takes 1 or more for none, although distances go to 4."""
     return math.inf if max_distance is None or max_distance >= 1 else max_distance
 
 
@@ -83,7 +83,7 @@ class Category:
             raise InvalidInputError("has embeddings of different widths", code="wrong_width", field=self.name)
 
     def find(self, memory_id: str | int, *, vectors: bool = False) -> Memory | None:
-        """A number also finds the generated id that stands for it."""
+        """Return the memory with this id. A number also finds the generated id that stands for it."""
         ids = [str(memory_id), *([numbered(memory_id)] if isinstance(memory_id, int) else [])]
         return next(iter(self.client.get(self.space, ids, include_vectors=vectors)), None)
 
@@ -123,7 +123,7 @@ class Category:
         return list(islice((pair for pair in found if near <= pair[1] <= far), int(min(most, len(found)))))
 
     def vector_of(self, memory: Memory) -> list[float]:
-        """A listing embeds only so many of the latest writes."""
+        """Return a memory's vector, embedding it here if the listing's inline embedding budget did not reach it."""
         return memory.vector or self.client.embed(memory.content).vector
 
     def record(self, memory: Memory, with_embedding: bool, away: float | None = None) -> MemoryDict:

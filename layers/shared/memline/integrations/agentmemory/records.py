@@ -66,5 +66,5 @@ def _flat(value: Any) -> Any:
 
 
 def _escaped(key: Any) -> Any:
-    """A filter reads a dot as a path, and here it is part of a name."""
+    """Escape the dots in a metadata key, which a filter would otherwise read as a path."""
     return key.translate(str.maketrans(_ESCAPES)) if isinstance(key, str) else key

@@ -22,7 +22,8 @@ class MemlineAssistantAgent(AssistantAgent):
 
     def importance(self, reply: str) -> float:
         """Rate a reply from 0 to 1. This counts its length, and half for a word such as "important". Override it."""
-        return round(min(len(reply) / _CHARACTERS_OF_A_FULL_ANSWER + 0.5 * bool(_FLAGGED.search(reply)), 1), 3)
+        bonus = 0.5 if _FLAGGED.search(reply) else 0
+        return round(min(len(reply) / _CHARACTERS_OF_A_FULL_ANSWER + bonus, 1), 3)
 
     async def on_messages_stream(
         self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken
@@ -38,5 +39,5 @@ class MemlineAssistantAgent(AssistantAgent):
 
 
 def _own_words(message: BaseChatMessage) -> str:
-    """A handoff, or a tool's output passed on as it is, is no reply."""
+    """Return the text of the agent's own reply, or nothing for a handoff or a tool's output that is passed on."""
     return message.to_model_text().strip() if isinstance(message, TextMessage | StructuredMessage) else ""

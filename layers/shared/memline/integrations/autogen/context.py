@@ -87,7 +87,7 @@ class MemlineChatCompletionContext(ChatCompletionContext, Component[ContextConfi
             self._recalled, self._last_added = [], None
 
     async def _latest_from_user(self) -> UserMessage | None:
-        """Needs no request when the turn began with a message."""
+        """Return the latest message from a user. It needs no request if the turn began with one."""
         if isinstance(self._last_added, UserMessage):
             return self._last_added
         return latest_from_user(await self._read(self._buffer_size))

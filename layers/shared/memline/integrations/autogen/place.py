@@ -1,4 +1,4 @@
-"""Where a dumped component's data is. It never holds a key."""
+"""Where the data of a dumped component is: its folder or URL, tenant and space. It never holds an API key."""
 
 from pathlib import Path
 from typing import Any

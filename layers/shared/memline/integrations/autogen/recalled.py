@@ -20,5 +20,5 @@ def as_message(hits: Sequence[Hit]) -> SystemMessage:
 
 
 def is_recalled(message: LLMMessage) -> bool:
-    """The list, Chroma, Redis and mem0 memories of AutoGen all begin with these words too."""
+    """Whether a message holds recalled memories. AutoGen's list, Chroma, Redis and mem0 memories begin the same way."""
     return isinstance(message, SystemMessage) and message.content.startswith("\nRelevant memor")

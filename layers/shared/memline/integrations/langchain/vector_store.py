@@ -152,7 +152,7 @@ class MemlineVectorStore(VectorStore):
 
 
 def _refuse(unknown: Iterable[str]) -> None:
-    """Another store's option, such as `where` or `namespace`, must not be dropped in silence."""
+    """Refuse unknown options, so that another store's `where` or `namespace` is not silently dropped."""
     for name in unknown:
         raise InvalidInputError("unknown option", code="unknown_field", field=name)
 

@@ -28,7 +28,7 @@ from memline.service.threads.threads import ThreadEdit, clear_released
 from memline.service.transfer.importing import WRITES_PER_MEMORY, admit, restored, restoring
 from memline.wire.context import Summary
 from memline.wire.records import BytesRecord, Holder, MessageRecord, Part
-from memline.wire.transfer import ImportDocument, ImportFile, ImportThread, ImportWhole, Outcome, Outcomes
+from memline.wire.transfer import ImportDocument, ImportFile, ImportInParts, ImportThread, Outcome, Outcomes
 
 _HOLDERS_PER_COMMIT = STEP_WRITES // (WRITES_PER_MEMORY + 1)
 
@@ -39,7 +39,7 @@ _Commit = Callable[[], tuple[list[Write], list[str]]]
 class _PartwiseImport:
     """One request of the import of a thread, file or document, which may take many requests."""
 
-    def __init__(self, ports: Ports, space: Space, request: ImportWhole, name: str, parts: Sequence[Part]) -> None:
+    def __init__(self, ports: Ports, space: Space, request: ImportInParts, name: str, parts: Sequence[Part]) -> None:
         self._ports, self._request, self._name = ports, request, name
         self._bytes = [part for part in parts if isinstance(part, BytesRecord)]
         self._holders = [part for part in parts if isinstance(part, Holder)]

@@ -16,7 +16,7 @@ from memline.wire.transfer import ImportBlock
 
 def _export(export: Export) -> Plan[None]:
     for block in (yield from blocks.list_blocks(export.space.name)):
-        yield from export.whole(partial(_write, block))
+        yield from export.record_with_parts(partial(_write, block))
 
 
 def _write(block: Block, export: Export) -> Plan[None]:

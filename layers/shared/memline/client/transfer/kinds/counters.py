@@ -14,7 +14,7 @@ from memline.wire.records import (
 def _export(export: Export) -> Plan[None]:
     for page in (yield from drain(CounterPage, space_path(export.space.name, "/counters"))):
         for name, value in page.counters.items():
-            if value:  # As good as one that was never incremented.
+            if value:  # A counter at 0 is the same as one that was never incremented.
                 export.write(CounterRecord(name=name, value=value))
 
 

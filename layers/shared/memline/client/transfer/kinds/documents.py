@@ -23,11 +23,11 @@ _PATIENCE_SECONDS = 600
 
 def _export(export: Export) -> Plan[None]:
     for document in (yield from documents.list_documents(export.space.name)):
-        yield from export.whole(partial(_export_one, document.name))
+        yield from export.record_with_parts(partial(_export_one, document.name))
 
 
 def _export_one(name: str, export: Export) -> Plan[None]:
-    """A file that waits to be read has been acknowledged, so the export waits too."""
+    """Export one document. If its file has been accepted but not yet ingested, wait for that first."""
     give_up = time.monotonic() + _PATIENCE_SECONDS
     while (info := (yield from documents.info(export.space.name, name))).status == "queued":
         if time.monotonic() > give_up:
@@ -42,7 +42,7 @@ def _export_one(name: str, export: Export) -> Plan[None]:
 
 def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     for record, parts in items:
-        yield from target.send_whole("document", ImportDocument, record, parts)
+        yield from target.send_in_parts("document", ImportDocument, record, parts)
 
 
 KIND = ExportedKind(DocumentRecord, "documents", _export, _restore, (BytesRecord, ChunkRecord))

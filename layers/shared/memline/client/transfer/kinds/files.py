@@ -21,7 +21,7 @@ def _export(export: Export) -> Plan[None]:
     after = None
     while found := (yield from files.list_files(export.space.name, after=after, limit=limits.PAGE)):
         for file in found:
-            yield from export.whole(partial(_export_one, file))
+            yield from export.record_with_parts(partial(_export_one, file))
         after = found[-1].key
 
 
@@ -34,7 +34,7 @@ def _export_one(file: FileInfo, export: Export) -> Plan[None]:
 
 def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     for record, parts in items:
-        yield from target.send_whole("file", ImportFile, record, parts)
+        yield from target.send_in_parts("file", ImportFile, record, parts)
 
 
 KIND = ExportedKind(FileRecord, "files", _export, _restore, (BytesRecord,))

@@ -21,13 +21,13 @@ _SMALL_STATE = 256 * limits.KIB
 
 def _export(export: Export) -> Plan[None]:
     for thread in (yield from threads.list_threads(export.space.name)):
-        yield from export.whole(partial(Export.pages, path=f"threads/{thread.name}"))
+        yield from export.record_with_parts(partial(Export.pages, path=f"threads/{thread.name}"))
 
 
 def _restore(target: Import, items: Iterator[RecordWithParts]) -> Plan[None]:
     for record, messages in items:
         brief = record.model_copy(update={"state": None}) if len(dump_json(record.state)) > _SMALL_STATE else None
-        yield from target.send_whole("thread", ImportThread, record, messages, brief=brief)
+        yield from target.send_in_parts("thread", ImportThread, record, messages, brief=brief)
 
 
 KIND = ExportedKind(ThreadRecord, "threads", _export, _restore, (MessageRecord,))

@@ -53,7 +53,7 @@ def find_format(source: ImportSource) -> ImportFormat:
 
 
 def _are_messages(rows: list[dict[str, Any]]) -> bool:
-    """A memory can have a role too, but then it has more, such as an id or a time."""
+    """Whether the rows look like chat messages. A memory can have a role too, but then it has more, such as an id."""
     with_role = [row for row in rows if "role" in row]
     plainly = any(isinstance(row.get("content"), list) or any(map(row.get, _ONLY_IN_MESSAGES)) for row in with_role)
     return plainly or 2 * sum(row.keys() <= _MESSAGE_KEYS for row in with_role) > len(rows)

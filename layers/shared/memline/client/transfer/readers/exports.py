@@ -19,7 +19,7 @@ def _kind(value: Any) -> str | None:
 
 
 def read_export(source: ImportSource) -> Iterator[Line]:
-    """A space that the caller names takes the place of an export's only one, or picks one of several."""
+    """Yield an export's lines. A space that the caller names renames the export's only one, or picks one of several."""
     items = json_items(source)
     number, header, _ = next(items, (1, None, None))
     space, found, ended, several = None, False, False, _spaces_in(header) != 1

@@ -24,7 +24,7 @@ _OF_AN_ANSWER = ("version", "score", "similarity")
 
 
 def _wanted(source: ImportSource) -> Iterator[JsonItem]:
-    """Beside a wrapper's own array there may be others, such as mem0's relations."""
+    """Yield the items of the file's main array, leaving out others beside it, such as mem0's relations."""
     wrapper = next((item.under for item in json_items(source) if item.under in (None, *WRAPPERS)), None)
     for item in json_items(source):
         if wrapper in (None, item.under):
@@ -51,7 +51,7 @@ def _without(row: dict[str, Any], *keys: str) -> dict[str, Any]:
 
 def read_json(source: ImportSource) -> Iterator[Line]:
     def adapt(row: dict[str, Any], _: str | None) -> Any:
-        """What `memline list --json` prints has bookkeeping that is not the memory's."""
+        """Drop the fields that `memline list --json` prints but that are not the memory's own."""
         return _without(row, *_OF_AN_ANSWER) if row.keys() >= {"version", "created_at", "importance"} else row
 
     return _memories(source, _wanted(source), adapt)

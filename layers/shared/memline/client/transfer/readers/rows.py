@@ -53,7 +53,7 @@ def names_content(name: str, columns: Mapping[str, str]) -> bool:
 
 
 class RowReader:
-    """Reads one file's rows. One with no id gets the same id however often it is read, and however it was saved."""
+    """Reads one file's rows. A row without an id gets one from its content, so a repeated import adds nothing."""
 
     def __init__(self, source: ImportSource) -> None:
         self._source = source
@@ -77,9 +77,8 @@ class RowReader:
             if not _is_missing(field, row[name])
         }
         if "content" not in fields:
-            raise InvalidInputError(
-                "has no content" + "; name its key with --column KEY=content" * ("content" not in known.values())
-            )
+            hint = "" if "content" in known.values() else "; name its key with --column KEY=content"
+            raise InvalidInputError(f"has no content{hint}")
         space = self._space(fields.pop("space", None), row, chosen="space" in known.values())
         if extra := {name: value for name, value in row.items() if name not in known and value != blank}:
             fields["metadata"] = _merged(fields.get("metadata", {}), extra)
@@ -114,13 +113,13 @@ class RowReader:
 
 
 def _is_missing(field: str, value: Any) -> bool:
-    """In a text, "N/A" is text."""
+    """Whether a value is empty. A placeholder such as "N/A" counts as empty, except in a text field."""
     return value in (None, "") or (field not in (*_TEXTS, "space") and str(value).strip().lower() in _MISSING)
 
 
 def _share(value: Any) -> Any:
     if isinstance(value, str) and (found := _SHARE.fullmatch(normalised("NFKC", value).strip())):
-        value = float(found[1].replace(",", ".") + "e-2" * bool(found[2]))
+        value = float(found[1].replace(",", ".") + ("e-2" if found[2] else ""))
     if not (is_number(value) and 0 <= value <= 1):
         raise InvalidInputError(
             f"{str(value)[:40]!r} is not from 0 to 1; --column importance=metadata keeps it as it is"

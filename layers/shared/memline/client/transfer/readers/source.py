@@ -32,12 +32,15 @@ class ImportSource:
 
 
 class Line(NamedTuple):
+    """A record that was read from a line of the file, or the reason why it could not be."""
+
     number: int
     space: str
     record: ExportRecord | InvalidInputError
 
 
 def attempt(number: int, read: Callable[[], tuple[str, ExportRecord]]) -> Line:
+    """Return the line that `read` gives, or one that holds its error."""
     try:
         return Line(number, *read())
     except InvalidInputError as error:
@@ -45,5 +48,5 @@ def attempt(number: int, read: Callable[[], tuple[str, ExportRecord]]) -> Line:
 
 
 def unreadable(cause: str) -> InvalidInputError:
-    """Nothing after this can be read, so skipping bad records does not help."""
+    """Return an error after which nothing more can be read, so that skipping bad records does not help."""
     return InvalidInputError(cause, code="unreadable_import")

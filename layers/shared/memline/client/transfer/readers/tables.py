@@ -55,7 +55,7 @@ def _cells(
 
 
 def _find_header(source: ImportSource) -> _Header:
-    """A title may look like a header of one column, so the line that names the most fields wins."""
+    """Return the header: the line that names the most fields, because a title can look like a header of one column."""
     with source.open() as file:
         lines = [file.readline(limits.METADATA_BYTES) for _ in range(_LINES_ABOVE_HEADER)]
     found = []
@@ -73,7 +73,7 @@ def _find_header(source: ImportSource) -> _Header:
 
 
 def _names(cells: list[str], number: int) -> list[str]:
-    """Names become keys of metadata, where their case and spacing must not matter."""
+    """Return the columns' names in lower case with underscores, as they become keys of metadata."""
     spelt = (re.sub(r"^metadata\.", "", re.sub(r"[\s_-]+", "_", cell.lower())) for cell in cells)
     names = [name or f"column_{position}" for position, name in enumerate(spelt, 1)]
     if twice := [name for position, name in enumerate(names) if name in names[:position]]:

@@ -31,7 +31,7 @@ class TimeReader:
         self._doubted = False
 
     def learn(self) -> DateOrder | None:
-        """Return the order if the file's other dates have settled a doubt, and read by it from now on."""
+        """Return the date order if the file's other dates have settled an ambiguous one, and use it from now on."""
         if self._doubted and len(self._possible) == 1:
             self._orders, self._doubted = list(self._possible), False
             return self._orders[0]
@@ -70,7 +70,8 @@ class TimeReader:
         if len(numbers[0]) < 4 and days:
             self._possible &= days.keys()
         if not days:
-            raise InvalidInputError(f"{text} is not a date" + f" in the order {orders[0]}" * (len(self._orders) == 1))
+            order_used = f" in the order {orders[0]}" if len(self._orders) == 1 else ""
+            raise InvalidInputError(f"{text} is not a date{order_used}")
         if len(set(days.values())) > 1:
             self._doubted = True
             readings = " or ".join(f"{day} ({order})" for order, day in days.items())
@@ -89,7 +90,7 @@ def _in_order(numbers: tuple[str, ...], order: DateOrder) -> date | None:
 
 
 def _zone(name: str | None, offset: int | None) -> int:
-    """An abbreviation such as CST or IST means different things in different places."""
+    """Return a zone's offset, and refuse an abbreviation: CST or IST means different things in different places."""
     if name and offset is None:
         raise ValueError("the zone is unknown")
     return offset or 0
