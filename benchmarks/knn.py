@@ -1,4 +1,4 @@
-"""How much of the exact ten nearest a real OpenSearch nominates, under filters of several widths."""
+"""How much of the exact ten nearest a real OpenSearch returns as candidates, under filters of several widths."""
 
 import secrets
 from pathlib import Path

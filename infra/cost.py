@@ -64,7 +64,8 @@ def units(request: Request, sizes: dict[str, tuple[int, bool]]) -> Counter[str]:
             key = f"{row['pk']} {row['sk']}"
             old = sizes.get(key, (1, False))
             sizes[key] = new = {"Put": (_size(row), "due" in row), "Delete": (0, False)}.get(kind, old)
-            used["write units"] += 2 * max(math.ceil(max(old[0], new[0]) / 1024), 1) + (old != new) * (old[1] + new[1])
+            index_writes = [old[1], new[1]].count(True) if old != new else 0
+            used["write units"] += 2 * max(math.ceil(max(old[0], new[0]) / 1024), 1) + index_writes
     return used
 
 

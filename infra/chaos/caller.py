@@ -46,17 +46,17 @@ class Caller:
 
     def __init__(self, http: httpx.Client, tenant: str, name: str, trial: Trial) -> None:
         self._http, self.tenant, self.name, self.trial, self.verdict = http, tenant, name, trial, trial.verdict
-        self.random, self._serial = random.Random(f"{trial.seed} {tenant} {name}"), 0
+        self.random, self._count = random.Random(f"{trial.seed} {tenant} {name}"), 0
         self.home = f"spaces/{name}"
 
     def fresh(self) -> str:
-        self._serial += 1
-        return f"{self.tenant}{self.name}x{self._serial}".replace("-", "")
+        self._count += 1
+        return f"{self.tenant}{self.name}x{self._count}".replace("-", "")
 
     def sentence(self) -> str:
         """Return a new text, whose last word is its marker."""
-        self._serial += 1
-        return f"Likes {self.random.choice(TOPICS)} {marker(self.tenant, self.name, self._serial)}"
+        self._count += 1
+        return f"Likes {self.random.choice(TOPICS)} {marker(self.tenant, self.name, self._count)}"
 
     def send(self, method: str, path: str, body: Any = None, key: str | None = None, **parameters: Any) -> str:
         headers = {"Idempotency-Key": key or self.fresh()}

@@ -30,7 +30,7 @@ _QUEUES = ("EventsQueue", "JobsQueue", "DocumentsQueue", "AgentsQueue")
 class Target:
     ports: Ports
     indexed: Callable[[], dict[str, int]]
-    """Returns the serial of every entry by its ref, read past Memline's own adapter."""
+    """Returns the sequence number of every entry by its ref, read past Memline's own adapter."""
     stored_bytes: Callable[[], bytes]
     """Returns every file of the folder, or every item of the table and object of the bucket."""
     environment: dict[str, str] = field(default_factory=dict)

@@ -107,8 +107,8 @@ class Deployment:
 
     def _create_queue(self, logical: str, name: str, properties: dict[str, Any]) -> None:
         attributes = {key: value if isinstance(value, str) else json.dumps(value) for key, value in properties.items()}
-        url = self.sqs.create_queue(QueueName=name + ".fifo" * ("FifoQueue" in properties), Attributes=attributes)[
-            "QueueUrl"
-        ]
+        url = self.sqs.create_queue(
+            QueueName=f"{name}.fifo" if "FifoQueue" in properties else name, Attributes=attributes
+        )["QueueUrl"]
         arn = self.sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
         self.values |= {logical: url, f"{logical}.Arn": arn}

@@ -106,7 +106,7 @@ def test_conversation_search_pages_by_text_date_and_number(backend, client, mode
     days = []
     for number in range(4):
         days.append(moment(backend)[:10])
-        tell(f"Tulip fact {number}. " + "More. " * 400 * (number == 0))
+        tell(f"Tulip fact {number}. " + ("More. " * 400 if number == 0 else ""))
         backend.clock.advance(86400)
 
     def search(*wanted):
@@ -283,7 +283,7 @@ def test_nothing_of_a_turn_outlives_its_agent_or_space(backend, client, model, t
     model.will(end_it)
     events[1:] = [client.agents.message("s", "a", f"quartz {n}", wait=0).event_id for n in (3, 4)]
     backend.settle()
-    backend.sweep_after(16 * 86400 * (ending == "delete"))
+    backend.sweep_after(16 * 86400 if ending == "delete" else 0)
     backend.store.tidy(backend.clock.now())
 
     assert b"quartz" not in backend.everything_stored()

@@ -99,14 +99,14 @@ def test_forgetting_by_similarity_refuses_to_work_half_blind(backend, client):
 
 def test_a_slow_indexer_cannot_put_a_forgotten_memory_back(backend, client):
     client.add("s", notes("m1"))
-    marks = [item.key for item in backend.store.scan(backend.scope("s").partition(Prefix.OUTBOX))]
+    outbox_keys = [item.key for item in backend.store.scan(backend.scope("s").partition(Prefix.OUTBOX))]
 
     def forget_and_index_meanwhile():
         client.forget("s", "m1")
         backend.settle()
 
     backend.index.before_apply = forget_and_index_meanwhile
-    process_outbox(backend.ports, marks)
+    process_outbox(backend.ports, outbox_keys)
 
     assert backend.indexed(backend.scope("s")) == backend.store.count(backend.scope("s").partition(Prefix.VECTORS)) == 0
 

@@ -33,7 +33,7 @@ def settle(backend):
 
 
 @pytest.mark.parametrize("write", ["add", "replace", "forget"])
-def test_the_indexer_keeps_a_mark_whose_record_it_has_not_seen(backend, client, store, write):
+def test_the_indexer_keeps_an_outbox_entry_whose_record_it_has_not_seen(backend, client, store, write):
     client.add("s", notes("other", *([] if write == "add" else ["m"])))
     backend.settle()
     store.lag(Prefix.MEMORY, reads=1)

@@ -5,7 +5,7 @@ from memline.service.storage.outbox import OutboxEntry
 from tests.support.shorthand import ids, notes
 
 
-def marks(backend):
+def outbox_entries(backend):
     return list(backend.store.scan(backend.scope("s").partition(Prefix.OUTBOX)))
 
 
@@ -66,9 +66,9 @@ def test_a_text_that_always_crashes_the_model_blocks_nothing_and_fails_in_the_en
     backend.settle()
     assert (client.stats("s").pending, backend.indexed(backend.scope("s"))) == (1, 2)
 
-    (mark,) = marks(backend)
-    weary = OutboxEntry.model_validate_json(mark.body).model_copy(update={"attempts": MAX_ATTEMPTS})
-    backend.store.commit([Put(mark.key, weary.model_dump_json().encode(), scheduled_at=0)])
+    (entry,) = outbox_entries(backend)
+    weary = OutboxEntry.model_validate_json(entry.body).model_copy(update={"attempts": MAX_ATTEMPTS})
+    backend.store.commit([Put(entry.key, weary.model_dump_json().encode(), scheduled_at=0)])
     backend.sweep_after(1)
 
     assert vars(client.stats("s")) == {"memories": 3, "pending": 0, "failed": 1}
@@ -90,7 +90,7 @@ def test_a_write_during_embedding_is_not_lost_to_the_index(backend, client):
 
 def test_indexing_twice_changes_nothing(backend, client):
     client.add("s", notes("m1"))
-    keys = [mark.key for mark in marks(backend)]
+    keys = [entry.key for entry in outbox_entries(backend)]
 
     assert process_outbox(backend.ports, keys, should_stop=lambda: True) == set(keys)
     assert process_outbox(backend.ports, keys) == process_outbox(backend.ports, keys) == set()

@@ -7,7 +7,7 @@ from tests.support.shorthand import said
 
 
 def test_a_long_deleted_thread_is_cleared_without_the_sweeper(backend, client):
-    for _ in range(2):  # The second append is a strand of its own, which the first links to.
+    for _ in range(2):  # The second append is a log of its own, which the first links to.
         client.threads.append("s", "t", said(*["quartz5531"] * 250))
 
     client.threads.delete("s", "t")

@@ -110,7 +110,7 @@ def test_a_batch_larger_than_a_transaction_is_all_or_nothing(backend, client, th
     assert client.query("s", "new", mode="keyword").hits == []
 
     getattr(threads, write)("s", "t", batch, remember=True, idempotency_key="k")
-    expected = ["old"] * (write == "append") + [message["content"] for message in batch]
+    expected = (["old"] if write == "append" else []) + [message["content"] for message in batch]
     assert texts(threads.read("s", "t")) == remembered(client) == expected
     assert len(client.query("s", "new", mode="keyword", k=100).hits) == 60
 
@@ -221,7 +221,11 @@ def test_a_long_thread_goes_at_once_from_reads_and_then_from_storage(backend, cl
         )()
 
     assert (threads.read("s", "t"), threads.get_state("s", "t").state, client.get("s", name)) == ([], None, [])
-    assert remembered(client) == [hit.content for hit in client.query("s", MARKER).hits] == ["kept"] * (how != "erase")
+    assert (
+        remembered(client)
+        == [hit.content for hit in client.query("s", MARKER).hits]
+        == ([] if how == "erase" else ["kept"])
+    )
     for _ in range(3):
         backend.sweep_after(6)
     backend.store.tidy(backend.clock.now() + 3600_000_000)

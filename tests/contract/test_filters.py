@@ -109,7 +109,8 @@ def test_each_back_end_agrees_with_the_reference_evaluator(backend, client, seed
             stored = {memory.id: fields_of(memory) for memory in client.list("s")}
         source = a_filter(seeded)
         expected = {name for name, fields in stored.items() if matches(parse_filter(source), fields)}
-        telling += 0 < len(expected) < len(stored)
+        if 0 < len(expected) < len(stored):
+            telling += 1
 
         result = client.query("s", "word", k=100, filter=source, mode=seeded.choice(["vector", "keyword"]))
 

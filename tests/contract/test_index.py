@@ -16,13 +16,13 @@ def index(backend):
     return backend.index.real
 
 
-def new_shelf():
+def new_partition():
     return IndexPartition(secrets.token_hex(16), WIDTH)
 
 
 @pytest.fixture
 def index_partition():
-    return new_shelf()
+    return new_partition()
 
 
 def ref(index_partition, name):
@@ -87,7 +87,7 @@ def test_an_entry_without_vectors_is_found_by_keyword_only(index, index_partitio
 
 
 def test_entries_and_statistics_are_those_of_one_space_whatever_the_filter(index, index_partition):
-    other = new_shelf()
+    other = new_partition()
     index.apply([put(other, "theirs", "tea tea tea", [1.0]), put(index_partition, "gone", "tea", [1.0])])
     index.apply(
         [
@@ -112,7 +112,7 @@ def test_a_filter_applies_before_the_limit(index, index_partition):
 
 
 @pytest.mark.parametrize("together", [True, False])
-def test_the_highest_serial_wins_in_any_order_and_an_equal_one_is_taken(index, index_partition, together):
+def test_the_highest_sequence_number_wins_in_any_order_and_an_equal_one_is_taken(index, index_partition, together):
     changes = [
         *(
             put(index_partition, "kept", "tea", sequence_number=5),
@@ -159,12 +159,12 @@ def test_neighbours_are_the_nearest_matching_turns_of_the_same_thread(index, ind
 
 
 def test_a_purge_empties_one_space_only(index, index_partition):
-    other = new_shelf()
+    other = new_partition()
     index.apply([put(index_partition, "a", "tea", [1.0]), put(other, "b", "tea", [1.0])])
     assert held(index, index_partition) == ["a"]
 
     index.purge(index_partition)
-    index.purge(new_shelf())
+    index.purge(new_partition())
 
     assert (held(index, index_partition), held(index, other)) == ([], ["b"])
 

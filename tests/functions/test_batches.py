@@ -51,7 +51,7 @@ def test_the_stream_reports_only_the_memories_that_stay_pending(embedded):
     assert response == {"batchItemFailures": [{"itemIdentifier": "1"}]}
 
 
-def test_the_sweeper_leaves_young_marks_to_the_stream(embedded):
+def test_the_sweeper_leaves_young_outbox_entries_to_the_stream(embedded):
     embedded.client().add("s", notes("a"))
     assert functions.sweeper(embedded.ports, Context(CONTEXT))["OverdueMarks"] == 0
 

@@ -25,7 +25,7 @@ def test_every_handler_is_deployed_and_none_outlasts_an_erase():
     assert max(function["Timeout"] for function in FUNCTIONS.values()) * SECOND < LONGEST_REQUEST
 
 
-def test_queues_give_their_functions_time_and_are_outlived_by_the_ledger():
+def test_queues_give_their_functions_time_and_are_outlived_by_idempotency_records():
     for name in ("Ingest", "Jobs", "Parser"):
         function = FUNCTIONS[f"{name}Function"]
         queue = QUEUES[function["Events"]["Queue"]["Properties"]["Queue"]["Fn::GetAtt"][0]]

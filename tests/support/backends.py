@@ -56,7 +56,7 @@ class Backend:
         pass
 
     def plug(self, **ports):
-        """Give the API and the workers another chat model or courier."""
+        """Give the API and the workers another chat model or webhook sender."""
         vars(self.ports).update(ports)
 
     def key(self, tenant="", **options):

@@ -1,4 +1,4 @@
-"""What lies beyond the courier, in the process."""
+"""An in-process stand-in for the servers that webhooks are sent to."""
 
 import httpx
 from standardwebhooks import Webhook

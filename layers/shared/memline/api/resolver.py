@@ -10,7 +10,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from memline.api.request import StrictRequest
 
 
-class _PerThread(threading.local):
+class _RequestState(threading.local):
     def __init__(self) -> None:
         self.request: StrictRequest | None = None
         self.context: dict[str, Any] = {}
@@ -21,7 +21,7 @@ class IsolatedResolver(APIGatewayHttpResolver):
     """Powertools shares the current request and its context between threads. Here each has its own."""
 
     def __init__(self) -> None:
-        self._mine = _PerThread()
+        self._mine = _RequestState()
         super().__init__(enable_validation=True, debug=False)
 
     def serve(self, request: StrictRequest, context: LambdaContext | None, **shared: Any) -> dict[str, Any]:

@@ -35,12 +35,12 @@ class EventStream:
 
         def emit(data: str | None) -> None:
             nonlocal sent
-            piece = sse.KEEP_ALIVE if data is None else sse.event_bytes(data)
+            chunk = sse.KEEP_ALIVE if data is None else sse.event_bytes(data)
             if sink:
-                sink(piece, headers)
+                sink(chunk, headers)
                 sent = True
             else:
-                held.append(piece)
+                held.append(chunk)
 
         try:
             self.produce(emit)

@@ -23,7 +23,7 @@ HowMany = Annotated[int | None, Field(ge=1, le=MOST_RESULTS, description="How ma
 LabelFilter = Annotated[
     dict[str, Any] | None, Field(description='A MongoDB-style filter over metadata, such as {"topic": "food"}.')
 ]
-MemoryId = Annotated[str, Field(description="The id that another tool gave.")]
+IdArgument = Annotated[str, Field(description="The id that another tool gave.")]
 
 
 async def remember(scope: Recaller, text: str, metadata: dict[str, Any] | None) -> str:

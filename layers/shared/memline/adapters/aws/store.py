@@ -168,6 +168,7 @@ def _row(put: Put, revision: str) -> Row:
     if not revision.startswith(_LARGE):
         row["body"] = {"B": put.body}
     if put.scheduled_at is not None:
+        # "due" is the stored name of the scheduled time, and "lane" that of the shard in the index on it.
         row |= {"due": {"N": str(put.scheduled_at)}, "lane": {"N": str(due_shard(put.key))}}
     if put.keep_until is not None:
         row["expires"] = {"N": str(put.keep_until // SECOND)}

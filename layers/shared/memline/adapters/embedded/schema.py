@@ -13,6 +13,7 @@ FORMAT = 2
 
 _APPLICATION_ID = 0x4D4C494E
 
+# The columns' names are stored: `due` is an item's scheduled time, `serial` a sequence number, and `lane` a queue.
 _FIRST_FORMAT = """
 CREATE TABLE items (
     partition TEXT NOT NULL, sort TEXT NOT NULL, revision TEXT NOT NULL, due INTEGER, keep_until INTEGER,

@@ -14,7 +14,7 @@ const COUNTED_AT_ONCE = 3;
 const stat = (label, value) => h(".stat", h("small", label), value);
 
 export default function spaces(view) {
-  const lanes = Array.from({ length: COUNTED_AT_ONCE }, () => Promise.resolve());
+  const queues = Array.from({ length: COUNTED_AT_ONCE }, () => Promise.resolve());
 
   function row(space) {
     const stats = h(
@@ -36,7 +36,7 @@ export default function spaces(view) {
       watchStats(view.root.at("spaces", space.name), show, (error) =>
         fill(stats, badge(`Not counted: ${error.message}`, "bad")),
       );
-    lanes.push(lanes.shift().then(count));
+    queues.push(queues.shift().then(count));
     const link = h("a.title.cover", { href: address(["spaces", space.name, "memories"]) }, space.name);
     return h("li", h(".grow", link, facts(h("span", "Created ", when(space.created_at)), space.embedder)), stats);
   }

@@ -29,14 +29,14 @@ _FUNCTION_WORDS = frozenset(
 )
 
 
-class _PerThread(threading.local):
+class _ThreadStemmer(threading.local):
     """A stemmer is not safe to share, and a lock might be copied by a fork while it is held."""
 
     def __init__(self) -> None:
         self.stemmer = Stemmer.Stemmer("english", 0)
 
 
-_own = _PerThread()
+_own = _ThreadStemmer()
 
 
 def words(text: str) -> list[str]:

@@ -43,7 +43,7 @@ class MemlineToolkit(Toolkit):
             return ToolResult(tools.for_model(result), details)
 
         @tool(description=tools.FORGET)
-        async def forget(id: tools.MemoryId) -> bool:
+        async def forget(id: tools.IdArgument) -> bool:
             return await tools.forget(scope, id)
 
         super().__init__(remember, recall, *([forget] if allow_forget else []), name="memline")

@@ -35,7 +35,7 @@ class Search(Request):
 
 
 class Forget(Request):
-    id: tools.MemoryId
+    id: tools.IdArgument
 
 
 class List(Request):

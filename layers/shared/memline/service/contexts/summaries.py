@@ -116,7 +116,7 @@ def run_summary(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool
     """Extend the summary, a part at a time, and return whether that is done."""
     if (item := get_one(ports.store, key)) is None:
         return True
-    writer = _Summariser(ports, SummaryJob.decode(item.body))
+    writer = _SummaryWriter(ports, SummaryJob.decode(item.body))
     while retry_on_conflict(writer.advance):
         if should_stop():
             return False
@@ -124,7 +124,7 @@ def run_summary(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool
     return True
 
 
-class _Summariser:
+class _SummaryWriter:
     def __init__(self, ports: Ports, job: SummaryJob) -> None:
         self._ports, self._job, self._has_model = ports, job, ports.chat is not None
 

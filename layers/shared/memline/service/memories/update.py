@@ -39,6 +39,7 @@ def update_memory(ports: Ports, space: Space, request: UpdateRequest, idempotenc
             space.check_embeds(ports.embedder, "vector")
             new.supplied = None
         written[new.sequence_number] = memory
+        # "serial" is the stored name of the sequence number.
         return [*writes, *rewrite(space, old, new, now)], {"serial": new.sequence_number}
 
     if memory := written.get(sequence_number := idempotency.once(step)["serial"]):

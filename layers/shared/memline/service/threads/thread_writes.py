@@ -145,6 +145,7 @@ def pop_message(ports: Ports, space: Space, name: str, request: PopRequest, idem
                     scheduled_at=edit.now + _POPPED_KEPT,
                 )
             )
+        # "strand" is the stored name of the log's id.
         return [*writes, *edit.writes()], {"seq": seq, "strand": head.log_id, "revision": entry.item.revision}
 
     progress = idempotency.once(step)
