@@ -5,6 +5,7 @@ import httpx
 import openai
 import pytest
 
+from memline import space_for
 from memline.app import create_app_with_mcp
 from memline.local.transport import InProcessTransport
 from tests.support.chat import call, say
@@ -106,7 +107,9 @@ def test_failures_reach_the_client_as_its_own_errors(backend, client, model, pro
     model.will((404, "no such model"), (401, "bad key"))
     assert [code(), code()] == [(404, "model_not_found"), (503, "model_misconfigured")]
     assert [code(name="agent/s/nobody"), code(name="agent/s")] == [(404, "not_found"), (422, "invalid_input")]
-    assert [code([]), code(n=2), code(user="no/name")] == [(422, "invalid_input")] * 2 + [(422, "invalid_name")]
+    assert [code([]), code(n=2), code(extra_headers={"X-Memline-Space": "no/name"})] == [(422, "invalid_input")] * 2 + [
+        (422, "invalid_name")
+    ]
     assert code(key=backend.key(spaces=["mine", "ours"])) == (403, "space_not_allowed")
     backend.plug(chat=None)
     assert (code(), stored(client)) == ((409, "no_chat_model"), [])
@@ -209,3 +212,11 @@ def test_a_server_can_refuse_requests_that_name_no_space(backend, model):
         assert (refused.status_code, refused.json()["code"], model.requests) == (422, "space_required", [])
     assert post("/v1/chat/completions", safety_identifier="ana").headers["X-Memline-Space"] == "ana"
     assert post("/v1/chat/completions", ["bo"]).headers["X-Memline-Space"] == "bo"
+
+
+def test_any_user_id_gets_a_space_and_a_valid_name_keeps_its_own(client, model, proxy):
+    for field, user in (("user", "auth0|64ab"), ("safety_identifier", "zoë"), ("user", "a~b"), ("user", "auth0-64ab")):
+        answer(proxy, False, said("Hello"), **{field: user})
+
+    names = {space.name for space in client.spaces()}
+    assert (len(names), names) == (4, {space_for("auth0|64ab"), space_for("zoë"), "a~b", "auth0-64ab"})

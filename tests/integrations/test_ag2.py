@@ -252,3 +252,11 @@ async def test_bad_paths_and_outages_raise(unreachable):
     ):
         with pytest.raises(UnavailableError):
             await work
+
+
+async def test_a_redacted_event_is_left_out_of_the_history(client, memory):
+    storage, stream = MemlineStorage(memory, "s"), stream_id("c")
+    await storage.set_history(stream, [TextInput(FACT), TextInput("Hello")])
+
+    assert "quartz" not in repr(client.threads.redact("s", str(stream), 1))
+    assert [event.content for event in await storage.get_history(stream)] == ["Hello"]

@@ -162,3 +162,13 @@ async def test_a_wrong_client_space_or_session_is_refused_by_name(embedded, unre
         MemlineHistoryProvider(unreachable, "a b")
     with pytest.raises(InvalidInputError, match="session_id: must be"):
         await MemlineHistoryProvider(unreachable, "s").get_messages(None)
+
+
+async def test_a_replayed_conversation_does_not_bring_a_redacted_message_back(agent, history, client):
+    await say(agent, "Hello")
+    replayed = [*await history.get_messages("t"), Message("user", ["Again"])]
+    client.threads.redact("s", "t", 1)
+
+    await say(agent, replayed)
+
+    assert lines(await history.get_messages("t"))[:3] == ["user: [redacted]", HELLO[1], "user: Again"]

@@ -130,3 +130,11 @@ async def test_the_command_serves_a_servers_space_read_only(backend, client, url
         assert await tool_names(session) == ["recall", "list"]
         assert (await use(session, "forget", id="tea")).startswith("read_only")
         assert (await use(session, "recall", query="tea"))["memories"][0]["id"] == "tea"
+
+
+async def test_a_forget_everywhere_redacts_the_message(backend, client, url):
+    client.threads.append("s", "t", {"role": "user", "content": FACT}, remember=True)
+    async with connected(f"{url}/mcp/s", backend.key()) as session:
+        assert await use(session, "forget", id=next(client.list("s")).id, everywhere=True) == {"forgotten": True}
+
+    assert client.threads.read("s", "t")[0].message["content"] == "[redacted]"

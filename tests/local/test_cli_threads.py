@@ -108,3 +108,11 @@ def test_a_snapshot_that_fails_leaves_the_earlier_file(threads, tmp_path):
     assert "no such thread" in threads("snapshot", "mistyped", "--output", "t.json", status=1)
 
     assert (tmp_path / "t.json").read_text() == "earlier"
+
+
+def test_a_message_is_redacted_by_its_number(threads, folder):
+    threads("append", "t", "My code is 5531", "--remember", "--metadata", '{"via": "cli"}')
+    assert next(folder.list("default")).metadata == {"via": "cli"}
+
+    assert threads("redact", "t", "1") == "Redacted message 1 of the thread t.\n"
+    assert (texts(folder.threads.read("default", "t")), list(folder.list("default"))) == (["[redacted]"], [])

@@ -14,6 +14,7 @@ from memline.domain.errors import (
     UnavailableError,
 )
 from memline.domain.memory import Citation, Memory
+from memline.domain.names import space_for
 from memline.local.connect import connect, connect_async
 from memline.wire.access import AccessInfo
 from memline.wire.agents import Action, Agent, ToolCall, Turn, TurnEvent
@@ -79,4 +80,5 @@ __all__ = [
     "Webhook",
     "connect",
     "connect_async",
+    "space_for",
 ]

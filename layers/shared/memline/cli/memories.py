@@ -129,6 +129,7 @@ def _rows(hit: "Hit") -> list[tuple[str, str, str, str]]:
 @filter_option
 @click.option("--similar-to", metavar="TEXT", help="Forget what is like this text. Needs --min-similarity.")
 @click.option("--min-similarity", type=float, metavar="COSINE", help="How similar, at least.")
+@click.option("--everywhere", is_flag=True, help="Also redact the messages that they were made from.")
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
 @with_client()
 def forget(client: "Client", ids: tuple[str, ...], space: str, as_json: bool, **options: Any) -> None:

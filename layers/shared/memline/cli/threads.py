@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from memline.cli.options import read_json, space_option, with_client
+from memline.cli.options import JsonObject, read_json, space_option, with_client
 from memline.cli.output import counted, note, print_json, print_table
 from memline.domain.context.message_formats import read_by_shape
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def threads() -> None:
-    """List, read, append to, save, restore and delete threads."""
+    """List, read, append to, redact, save, restore and delete threads."""
 
 
 @threads.command("list")
@@ -65,11 +65,26 @@ def show(client: "Client", thread: str, space: str, after: int, last: int | None
 @space_option
 @click.option("--role", default="user", show_default=True, help="Who says it.")
 @click.option("--remember", is_flag=True, help="Also make it a memory.")
+@click.option("--metadata", type=JsonObject(), help="A JSON object to keep with that memory.")
 @with_client(creates=True)
-def append(client: "Client", thread: str, text: str, space: str, role: str, remember: bool, as_json: bool) -> None:
+def append(client: "Client", thread: str, text: str, space: str, role: str, as_json: bool, **options: Any) -> None:
     """Append TEXT as an OpenAI-style message, and print its number."""
-    appended = client.threads.append(space, thread, {"role": role, "content": text}, remember=remember)
+    appended = client.threads.append(space, thread, {"role": role, "content": text}, **options)
     print_json(appended if as_json else appended.last_seq)
+
+
+@threads.command()
+@click.argument("thread")
+@click.argument("seq", type=int)
+@space_option
+@with_client()
+def redact(client: "Client", thread: str, seq: int, space: str, as_json: bool) -> None:
+    """Remove the content of message number SEQ for good, and forget its memory."""
+    redacted = client.threads.redact(space, thread, seq)
+    if as_json:
+        print_json(redacted)
+    else:
+        click.echo(f"Redacted message {seq} of the thread {thread}.")
 
 
 @threads.command()

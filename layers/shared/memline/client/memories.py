@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from types import EllipsisType
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from memline.client.calls import Plan, ask, batches, drain, given, space_path, write_key
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, MemlineError
 from memline.domain.memory import Memory
 from memline.domain.ranking.order import Mode
+from memline.wire.fields import Metadata
 from memline.wire.memories import (
     Added,
     AddRequest,
@@ -35,11 +39,14 @@ Addable = str | Mapping[str, Any] | NewMemory
 Numbers = Sequence[float] | Any
 """A list of floats, or a numpy array."""
 
+_METADATA: TypeAdapter[dict[str, Any]] = TypeAdapter(Metadata)
+
 
 def add(
     space: str,
     memories: Addable | Iterable[Addable],
     *,
+    metadata: dict[str, Any] | None = None,
     wait: bool = False,
     skip_similar: float | None = None,
     embedder: str | None = None,
@@ -48,12 +55,17 @@ def add(
     """Store one memory or any number: each a text, a dict or a `NewMemory`. All are checked before any is sent.
 
     They are durable on return, and the next query finds them. With `wait`, they are also indexed. If a later batch
-    fails, `details["stored"]` of the error says how many were stored before it.
+    fails, `details["stored"]` of the error says how many were stored before it. Each gets `metadata`, under any keys
+    of its own.
     """
     path, key = space_path(space, "/memories"), write_key(idempotency_key)
     single = isinstance(memories, str | Mapping | NewMemory) or not isinstance(memories, Iterable)
     listed: list[Any] = [memories] if single else list(memories)
     checked = [_new_memory(memory, position) for position, memory in enumerate(listed)]
+    if metadata is not None:
+        shared = validate(_METADATA, metadata, within=("metadata",))
+        merged = ({**vars(memory), "metadata": shared | (memory.metadata or {})} for memory in checked)
+        checked = [_new_memory(given(**memory), position) for position, memory in enumerate(merged)]
     check_distinct_ids(checked)
     widths = {len(memory.vector): position for position, memory in reversed(list(enumerate(checked))) if memory.vector}
     if len(widths) > 1:
@@ -134,13 +146,18 @@ def update(
     unset: Sequence[str] = (),
     importance: float | None = None,
     vector: Numbers | None = None,
+    expires_at: datetime | str | EllipsisType | None = ...,
     expected_version: int | None = None,
     idempotency_key: str | None = None,
 ) -> Plan[Memory]:
-    """Change part of a memory. `metadata` is merged in, and `unset` removes keys from it."""
+    """Change part of a memory. `metadata` is merged in, and `unset` removes keys from it.
+
+    `expires_at=None` clears the expiry.
+    """
     changes = given(content=content, metadata=metadata, importance=importance, vector=vector)
     keys = [unset] if isinstance(unset, str) else list(unset or ())
-    request = validate(UpdateRequest, given(id=id, **changes, unset=keys, expected_version=expected_version))
+    expiry = {} if expires_at is ... else {"expires_at": expires_at}
+    request = validate(UpdateRequest, given(id=id, **changes, unset=keys, expected_version=expected_version) | expiry)
     path = space_path(space, "/memories/update")
     return (yield from ask(Memory, "POST", path, request, once=write_key(idempotency_key)))
 
@@ -196,14 +213,19 @@ def forget(
     filter: dict[str, Any] | None = None,
     similar_to: str | Numbers | None = None,
     min_similarity: float | None = None,
+    everywhere: bool = False,
     dry_run: bool = False,
     idempotency_key: str | None = None,
 ) -> Plan[Forgotten]:
-    """Forget memories by their ids, by a filter, or by being at least `min_similarity` like a text or vector."""
+    """Forget memories by their ids, by a filter, or by being at least `min_similarity` like a text or vector.
+
+    With `everywhere`, the messages that they were made from are redacted too.
+    """
     if (similar_to is None) != (min_similarity is None):
         raise InvalidInputError("goes with similar_to, and has no default", field="min_similarity")
     example = {"text" if isinstance(similar_to, str) else "vector": similar_to, "min_similarity": min_similarity}
     selector = given(filter=filter, similar_to=None if similar_to is None else example, dry_run=dry_run)
+    selector |= given(everywhere=everywhere or None)
     parts = [{}] if ids is None else [{"ids": batch} for batch in _id_batches(ids) or [[]]]
     requests = [validate(ForgetRequest, selector | part) for part in parts]
     path, key = space_path(space, "/forget"), write_key(idempotency_key)

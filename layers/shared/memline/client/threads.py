@@ -22,6 +22,7 @@ from memline.wire.threads import (
     Popped,
     PopRequest,
     ReadRequest,
+    RedactRequest,
     StateRequest,
     ThreadInfo,
     ThreadMessage,
@@ -47,6 +48,7 @@ def append(
     *,
     format: str = "openai",
     remember: bool = False,
+    metadata: dict[str, Any] | None = None,
     expected_seq: int | None = None,
     occurred_at: datetime | str | None = None,
     expires_at: datetime | str | None = None,
@@ -54,7 +56,12 @@ def append(
 ) -> Plan[Appended]:
     """Append one message or any number, all or none. With `remember`, each one's text also becomes a memory."""
     options = given(
-        format=format, remember=remember, expected_seq=expected_seq, occurred_at=occurred_at, expires_at=expires_at
+        format=format,
+        remember=remember,
+        metadata=metadata,
+        expected_seq=expected_seq,
+        occurred_at=occurred_at,
+        expires_at=expires_at,
     )
     return (
         yield from _write(
@@ -70,11 +77,12 @@ def replace(
     *,
     format: str = "openai",
     remember: bool = False,
+    metadata: dict[str, Any] | None = None,
     expected_seq: int | None = None,
     idempotency_key: str | None = None,
 ) -> Plan[Appended]:
     """Replace all of a thread's messages at once. One that is still there keeps its time and its memory."""
-    options = given(format=format, remember=remember, expected_seq=expected_seq)
+    options = given(format=format, remember=remember, metadata=metadata, expected_seq=expected_seq)
     return (
         yield from _write("PUT", thread_path(space, thread, "/messages"), messages, options, write_key(idempotency_key))
     )
@@ -121,6 +129,12 @@ def pop(
     request, path = validate(PopRequest, given(expected_seq=expected_seq)), thread_path(space, thread, "/messages/pop")
     popped = yield from ask(Popped, "POST", path, request, once=write_key(idempotency_key))
     return None if popped.seq is None else ThreadMessage(seq=popped.seq, message=popped.message or {})
+
+
+def redact(space: str, thread: str, seq: int, *, idempotency_key: str | None = None) -> Plan[ThreadMessage]:
+    """Remove a message's content for good, forget its memory, and return the blank message that stays in its place."""
+    request, path = validate(RedactRequest, {"seq": seq}), thread_path(space, thread, "/messages/redact")
+    return (yield from ask(ThreadMessage, "POST", path, request, once=write_key(idempotency_key)))
 
 
 def get_state(space: str, thread: str) -> Plan[ThreadState]:

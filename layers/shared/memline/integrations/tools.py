@@ -43,5 +43,5 @@ def for_model(result: QueryResult) -> str:
     return (result.prompt or nothing) + gaps
 
 
-async def forget(scope: Recaller, memory_id: str) -> bool:
-    return bool((await scope.client.forget(scope.space, [memory_id])).forgotten)
+async def forget(scope: Recaller, memory_id: str, *, everywhere: bool = False) -> bool:
+    return bool((await scope.client.forget(scope.space, [memory_id], everywhere=everywhere)).forgotten)

@@ -36,6 +36,8 @@ class Put:
     """When the item next needs the sweeper's attention."""
     keep_until: int | None = None
     """When the store may drop the item, which must be a small one."""
+    shred: bool = False
+    """Whether it overwrites a caller's data, of which `tidy` should then leave no trace."""
 
 
 @dataclass(frozen=True, slots=True)

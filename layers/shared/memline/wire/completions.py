@@ -41,7 +41,7 @@ class CompletionRequest(_Open):
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     n: Literal[1] | None = None
-    user: str | None = Field(None, description="The space, unless the header X-Memline-Space names it.")
+    user: str | None = Field(None, description="Any id. It decides the space, unless X-Memline-Space does.")
     safety_identifier: str | None = Field(None, description="The space, unless that header or `user` names it.")
 
     @model_validator(mode="before")

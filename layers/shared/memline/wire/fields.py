@@ -53,8 +53,12 @@ class Answer(BaseModel):
     model_config = ConfigDict(json_schema_serialization_defaults_required=False)
 
 
+def is_name(text: str) -> bool:
+    return bool(_NAME.fullmatch(text) and text.strip("."))
+
+
 def check_name(name: object, field: str | None = None) -> str:
-    if isinstance(name, str) and _NAME.fullmatch(name) and name.strip("."):
+    if isinstance(name, str) and is_name(name):
         return name
     rule = f"must be 1 to {limits.NAME_CHARACTERS} characters of A-Z a-z 0-9 . _ : @ + = ~ - and not only dots"
     raise InvalidInputError(rule, code="invalid_name", field=field, limit=limits.NAME_CHARACTERS)

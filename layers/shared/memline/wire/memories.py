@@ -123,14 +123,19 @@ class UpdateRequest(Request):
     unset: list[MetadataKey] = Field([], description="Metadata keys to remove.", fail_fast=True)
     importance: Share | None = None
     vector: Vector | None = None
+    expires_at: Time | None = Field(None, description="A null clears the expiry. Leave it out to change nothing.")
     expected_version: Count | None = None
+
+    @property
+    def changes_expiry(self) -> bool:
+        return "expires_at" in self.model_fields_set
 
     @model_validator(mode="after")
     def _unambiguous(self) -> Self:
-        if not self.unset and all(
+        if not (self.unset or self.changes_expiry) and all(
             change is None for change in (self.content, self.metadata, self.importance, self.vector)
         ):
-            raise InvalidInputError("changes nothing; give content, metadata, unset, importance or vector")
+            raise InvalidInputError("changes nothing; give content, metadata, unset, importance, vector or expires_at")
         if not set(self.unset).isdisjoint(self.metadata or ()):
             raise InvalidInputError("names a key that metadata also sets", field="unset")
         return self
@@ -152,6 +157,7 @@ class ForgetRequest(Request):
     ids: Ids | None = None
     filter: FilterSource | None = None
     similar_to: SimilarTo | None = None
+    everywhere: bool = Field(False, description="Also redact the messages that the memories were made from.")
     dry_run: bool = False
     cursor: Cursor | None = None
 

@@ -8,13 +8,16 @@ from memline.domain.digest import full_digest
 from memline.domain.errors import InvalidInputError
 from memline.domain.optional_fields import when_set
 from memline.domain.values import canonical
-from memline.wire.fields import Count, Cursor, Name, Request, Time
+from memline.wire.fields import Count, Cursor, Metadata, Name, Request, Time
 from memline.wire.references import References
 from memline.wire.threads import Message, State
 
 KIND: Final = "memline.thread"
 VERSION: Final = 2
-"""Version 2 added `references`. A snapshot without any is written as version 1, which every release reads."""
+"""Version 2 added `references` and `metadata`.
+
+A snapshot without any is written as version 1, which every release reads.
+"""
 
 
 class SnapshotMessage(Request):
@@ -23,6 +26,7 @@ class SnapshotMessage(Request):
     format: Name
     occurred_at: Time
     remember: bool = Field(description="Whether its text is a memory.")
+    metadata: Metadata | None = when_set("The metadata of that memory.")
     references: References | None = when_set("What it quotes. A restore stores these, and not the quoted text.")
 
 
@@ -72,7 +76,7 @@ class Snapshot(Request):
     def sealed(self, **changes: Any) -> "Snapshot":
         """Return a changed page with the checksum that fits it."""
         page = self.model_copy(update=changes)
-        page.version = VERSION if any(message.references for message in page.messages) else 1
+        page.version = VERSION if any(message.references or message.metadata for message in page.messages) else 1
         page.checksum = page._checksum()
         return page
 

@@ -1,13 +1,14 @@
 """Threads: their messages and their state."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from memline.domain import limits
+from memline.domain.errors import InvalidInputError
 from memline.domain.optional_fields import when_set
-from memline.wire.fields import Answer, Count, Cursor, Name, Request, Time, exact_json
+from memline.wire.fields import Answer, Count, Cursor, Metadata, Name, Request, Time, exact_json
 from memline.wire.uploads import Upload
 
 Message = Annotated[dict[str, Any], exact_json(limits.MESSAGE_BYTES, limits.MESSAGE_LEVELS)]
@@ -22,10 +23,17 @@ class MessagesRequest(Request):
         "`agent-framework` or `autogen`, in any letter case.",
     )
     remember: bool = Field(False, description="Also make each message's text a memory.")
+    metadata: Metadata | None = Field(None, description="With `remember`: the metadata of each new memory.")
     expected_seq: Count | None = Field(None, description="The thread's current last number; 0 for an empty one.")
     occurred_at: Time | None = Field(None, description="When they were said, if not now.")
     expires_at: Time | None = Field(None, description="Sets when the whole thread expires.")
     upload: Upload | None = None
+
+    @model_validator(mode="after")
+    def _metadata_has_memories(self) -> Self:
+        if self.metadata and not self.remember:
+            raise InvalidInputError("is kept with the messages' memories, so it needs remember", field="metadata")
+        return self
 
 
 class Appended(Answer):
@@ -49,6 +57,15 @@ class ReadRequest(Request):
 class ThreadMessage(Answer):
     seq: int
     message: dict[str, Any]
+    redacted: bool = Field(
+        default=False,
+        description="Whether its content has been removed. Left out if not.",
+        exclude_if=lambda redacted: not redacted,
+    )
+
+
+class RedactRequest(Request):
+    seq: Annotated[int, Field(ge=1, le=2**53, description="The message's number.")]
 
 
 class MessagePage(Answer):

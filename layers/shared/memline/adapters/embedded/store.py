@@ -92,7 +92,7 @@ class SqliteStore:
             connection.executemany(
                 _PUT, [(*put.key, revision, put.scheduled_at, put.keep_until, put.body) for put in puts]
             )
-            if any(isinstance(write, Delete) and write.shred for write in writes):
+            if any(isinstance(write, Put | Delete) and write.shred for write in writes):
                 connection.execute(WANT_SCRUB)
                 self.has_shredded = True
         if any(put.scheduled_at is not None for put in puts):

@@ -8,6 +8,7 @@ from memline.api.routing import Call, Routes
 from memline.api.streams import Emit, EventStream
 from memline.domain.context.chat import compact
 from memline.domain.errors import InvalidInputError
+from memline.domain.names import space_for
 from memline.domain.time import SECOND
 from memline.ports.chat import Delta
 from memline.service.agents import agents, proxy
@@ -15,7 +16,7 @@ from memline.service.agents.talk import LONGEST_WAIT_SECONDS
 from memline.service.chat import Reply, chat_model
 from memline.wire.agents import WAIT_SECONDS
 from memline.wire.completions import Completion, CompletionRequest, ModelList
-from memline.wire.fields import check_name
+from memline.wire.fields import check_name, is_name
 
 routes = Routes("proxy")
 
@@ -29,10 +30,8 @@ def _space(call: Call, body: CompletionRequest | None = None) -> str:
     """Return the space that the request names, or the default. Only a completion can be required to name one."""
     if header := call.request.header(_SPACE_HEADER.lower()):
         return check_name(header, _SPACE_HEADER)
-    if body and body.user:
-        return check_name(body.user, "user")
-    if body and body.safety_identifier:
-        return check_name(body.safety_identifier, "safety_identifier")
+    if body and (user := body.user or body.safety_identifier):
+        return user if is_name(user) else space_for(user)  # `space_for` alone would rename one that has a "~".
     return call.access.unnamed_space(required=body is not None and call.ports.require_space)
 
 

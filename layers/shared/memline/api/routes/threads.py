@@ -6,7 +6,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from memline.api.routing import SPACE, Call, CursorParameter, Limit, PathName, Routes
 from memline.domain import limits
-from memline.service.threads import snapshots, thread_reads, thread_writes, threads
+from memline.service.threads import redaction, snapshots, thread_reads, thread_writes, threads
 from memline.wire.problems import validate
 from memline.wire.snapshots import Snapshot
 from memline.wire.threads import (
@@ -18,8 +18,10 @@ from memline.wire.threads import (
     Popped,
     PopRequest,
     ReadRequest,
+    RedactRequest,
     StateRequest,
     ThreadInfo,
+    ThreadMessage,
     ThreadPage,
     ThreadState,
 )
@@ -88,6 +90,15 @@ def read_messages(
 def pop_message(call: Call, space: PathName, thread: PathName, body: PopRequest) -> Popped:
     """Remove the last message and return it"""
     return thread_writes.pop_message(call.ports, call.space(space), thread, body, call.idempotency(body))
+
+
+@routes("POST", f"{THREAD}/messages/redact", writes=True)
+def redact_message(call: Call, space: PathName, thread: PathName, body: RedactRequest) -> ThreadMessage:
+    """Remove a message's content for good, and forget its memory
+
+    The message keeps its number, role and tool-call ids. A summary that covers it is made again.
+    """
+    return redaction.redact_message(call.ports, call.space(space), thread, body, call.idempotency(body))
 
 
 @routes("GET", f"{THREAD}/state")

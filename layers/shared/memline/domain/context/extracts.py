@@ -25,7 +25,7 @@ def spoken(entries: Iterable[HistoryMessage]) -> Iterator[tuple[str, str]]:
     """Yield who said what. Tools' results and the system's notices are not part of the conversation."""
     for entry in entries:
         reading = read_message(entry.format, entry.message)
-        if reading.text and reading.role not in ("system", "developer", "tool"):
+        if reading.text and not entry.original and reading.role not in ("system", "developer", "tool"):
             yield reading.role or "user", reading.text
 
 

@@ -1,7 +1,7 @@
 """Tells which messages of a new list are messages of an old one, although they have no ids."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 from memline.domain.context.message_formats import RawMessage, read_by_shape
@@ -45,6 +45,22 @@ def match_messages(old: Sequence[Fingerprint], new: Sequence[Fingerprint], taken
                 if position not in matches and (equal := free.get(_with_neighbours(after, position, steps))):
                     matches[position] = equal.popleft()
     return matches
+
+
+def match_with_redacted(
+    old: Sequence[Fingerprint], originals: Mapping[int, Fingerprint], new: Sequence[Fingerprint], taken: Collection[int]
+) -> dict[int, int]:
+    """Match like `match_messages`, where a redacted message of `old` may come back blank or as its original.
+
+    If every blank is there, a message that equals an original has been said anew.
+    """
+    matches = match_messages(old, new, taken)
+    if originals.keys() <= {*taken, *matches.values()}:
+        return matches
+    matches = match_messages([originals.get(position, message) for position, message in enumerate(old)], new, taken)
+    rest = [position for position in range(len(new)) if position not in matches]
+    blanks = match_messages(old, [new[position] for position in rest], {*taken, *matches.values()})
+    return matches | {rest[number]: earlier for number, earlier in blanks.items()}
 
 
 def _with_neighbours(hashes: Sequence[str], position: int, steps: Sequence[int]) -> Hashable:

@@ -7,6 +7,7 @@ from itertools import islice
 
 from memline.domain.context.chat import Chat, as_chat, attachments, capped, compact, message_tokens, texts, tool_result
 from memline.domain.context.message_formats import RawMessage
+from memline.domain.context.message_matching import Fingerprint
 from memline.domain.limits import MESSAGE_BYTES
 from memline.domain.text.tokens import MOST_CHARACTERS_PER_TOKEN, estimate_tokens
 
@@ -31,6 +32,8 @@ class HistoryMessage:
     message: RawMessage
     occurred_at: int
     memory_id: str | None = None
+    original: Fingerprint | None = None
+    """If it has been redacted, the hashes of what it was."""
 
     @cached_property
     def chat(self) -> list[Chat]:

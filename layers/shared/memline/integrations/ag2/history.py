@@ -44,7 +44,8 @@ class MemlineStorage:
 
     async def get_history(self, stream_id: UUID) -> list[BaseEvent]:
         """Return every event, oldest first. A failure raises; only a new stream has none."""
-        return list(map(self._loaded, await self._client.threads.read(self._space, _name(stream_id))))
+        messages = await self._client.threads.read(self._space, _name(stream_id))
+        return [self._loaded(stored) for stored in messages if not stored.redacted]  # A blank is no event of AG2's.
 
     async def set_history(self, stream_id: UUID, events: Iterable[BaseEvent]) -> None:
         """Replace the events, all at once."""

@@ -9,10 +9,16 @@ from typing import NamedTuple
 
 from agent_framework import Message
 
+from memline.domain.context.blanking import REDACTED
+
 
 class _Utterance(NamedTuple):
     role: str
     said: str
+
+    def matches(self, sent: "_Utterance") -> bool:
+        """Return whether this stored line is the one that was sent. A redacted line may have been any."""
+        return self.role == sent.role and self.said in (sent.said, REDACTED)
 
 
 def without_replay(history: Sequence[Message], incoming: Sequence[Message]) -> list[Message]:
@@ -53,10 +59,10 @@ def _tool_parts(message: Message) -> set[tuple[str, str]]:
 def _overlap(old: list[_Utterance], new: list[_Utterance]) -> int:
     """Count the first lines of `new` that are the end of `old`, or else its start up to an answer."""
     sizes = range(min(len(old), len(new)), 0, -1)
-    from_end = next((size for size in sizes if old[-size] == new[0] and old[-size:] == new[:size]), 0)
+    from_end = next((size for size in sizes if all(old[n - size].matches(new[n]) for n in range(size))), 0)
     from_start = 0
     for size, (stored, sent) in enumerate(zip(old, new, strict=False), 1):
-        if stored != sent:
+        if not stored.matches(sent):
             break
         if sent.role == "assistant":
             from_start = size

@@ -36,6 +36,7 @@ class Search(Request):
 
 class Forget(Request):
     id: tools.IdArgument
+    everywhere: bool = Field(False, description="Also blank the stored message that the memory was made from.")
 
 
 class List(Request):
@@ -55,7 +56,7 @@ async def _recall(scope: Recaller, call: Search) -> ToolAnswer:
 
 
 async def _forget(scope: Recaller, call: Forget) -> ToolAnswer:
-    return ToolAnswer({"forgotten": await tools.forget(scope, call.id)})
+    return ToolAnswer({"forgotten": await tools.forget(scope, call.id, everywhere=call.everywhere)})
 
 
 async def _list(scope: Recaller, call: List) -> ToolAnswer:

@@ -1,6 +1,6 @@
 """Stores a conversation that its client resends in full with every request, so that each turn is stored once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ from pydantic import Field
 from memline.domain import limits
 from memline.domain.context.chat import Chat, attachments, compact
 from memline.domain.context.message_formats import read_message
+from memline.domain.context.message_matching import Fingerprint
+from memline.domain.context.window import HistoryMessage
 from memline.domain.digest import digest
 from memline.ports import Ports
 from memline.ports.store import Key, Put
@@ -19,7 +21,7 @@ from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import retry_on_conflict
 from memline.service.threads.history import read_history
 from memline.service.threads.thread_writes import Draft, plan_append
-from memline.service.threads.threads import find_head
+from memline.service.threads.threads import check_redactions_visible, find_head
 
 _REPLIES_TRIED = 20
 
@@ -77,24 +79,42 @@ def store_turns(ports: Ports, space: Space, thread: str | None, messages: Sequen
         name, known, seq = resumption()
         head = find_head(store, scope, name, ports.clock.now()) or Head()
         said_at = ports.clock.stamp()
-        later: list[_TurnIdentity] = []
+        later, redacted = list[_TurnIdentity](), dict[_TurnIdentity, Fingerprint]()
         # With no history, only a thread that is just this turn can hold it, and a long one need not be read.
-        if head.last_seq - seq <= (limits.PROXY_MESSAGES if replies else len(turns) + _REPLIES_TRIED):
-            later = [_TurnIdentity.of(entry.message) for entry in read_history(store, scope, head, seq, head.last_seq)]
+        longest = limits.PROXY_MESSAGES if replies else len(turns) + _REPLIES_TRIED
+        if head.last_seq - seq <= longest or (replies and head.redactions):
+            check_redactions_visible(store, scope, head)
+            later, redacted = _stored_turns(read_history(store, scope, head, seq, head.last_seq), spoken)
             known += _already_stored(turns[known:], later, has_history=bool(replies))
         # History that has been edited is stored again, but its unchanged turns have had their memories.
-        seen = set(later)
-        again = {place for place in range(known, replies[0] if replies else 0) if turns[place] in seen}
-        drafts = [
-            Draft(message, "openai", said_at, message["role"] != "tool" and place not in again, copied=place in again)
-            for place, message in enumerate(spoken[known:], known)
-        ]
+        seen, drafts = set(later), []
+        for place, message in enumerate(spoken[known:], known):
+            if replies and place < replies[0] and turns[place] in seen:
+                draft = Draft(message, "openai", said_at, remember=False, copied=True, repeat=True)
+                drafts.append(draft.redacted(redacted[turns[place]]) if turns[place] in redacted else draft)
+            else:
+                drafts.append(Draft(message, "openai", said_at, remember=message["role"] != "tool"))
         if drafts:
             writes, after = plan_append(ports, space, name, drafts, expected_seq=head.last_seq)
             bookmark = _Bookmark(thread=name, log_id=after.log_id, seq=after.last_seq).encode()
             store.commit([*writes, *(Put(key, bookmark) for key in bookmarks(len(turns)))])
 
     retry_on_conflict(attempt)
+
+
+def _stored_turns(
+    entries: Iterable[HistoryMessage], sent: Sequence[Chat]
+) -> tuple[list[_TurnIdentity], dict[_TurnIdentity, Fingerprint]]:
+    """Identify stored messages, and say which are redacted. Such a one counts as its original, if that was sent."""
+    turns, redacted, by_text = [], {}, dict[str, Chat]()
+    for entry in entries:
+        if entry.original:
+            by_text = by_text or {Fingerprint.of(message).said: message for message in sent}
+            turns.append(_TurnIdentity.of(by_text.get(entry.original.said, entry.message)))
+            redacted[turns[-1]] = entry.original
+        else:
+            turns.append(_TurnIdentity.of(entry.message))
+    return turns, redacted
 
 
 def _already_stored(new: list[_TurnIdentity], later: list[_TurnIdentity], *, has_history: bool) -> int:

@@ -11,11 +11,12 @@ from memline.domain.errors import InvalidInputError, UnavailableError, over_limi
 from memline.domain.text.tokens import estimate_tokens
 from memline.ports import Ports
 from memline.service.contexts.blocks import find_blocks, list_blocks, no_block, shown
-from memline.service.contexts.summaries import SummaryJob, ask_for_summary, load_summary, shortened
+from memline.service.contexts.summaries import ask_for_summary, load_summary, shortened
 from memline.service.queries.recall import Recalled, recall
 from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import retry_on_conflict
 from memline.service.threads.history import newest_first
+from memline.service.threads.summary_jobs import SummaryJob
 from memline.service.threads.threads import find_head
 from memline.wire.blocks import Block
 from memline.wire.context import Alert, Context, ContextRequest, Parts, Recall, Summarised, Summary

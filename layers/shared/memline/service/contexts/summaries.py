@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from pydantic import Field
-
 from memline.domain.context.chat import fenced
 from memline.domain.context.extracts import extract, sentences, spoken, statements
 from memline.domain.context.window import HistoryMessage
@@ -14,18 +12,19 @@ from memline.domain.errors import InvalidInputError, MemlineError, NotFoundError
 from memline.domain.text.tokens import beginning, estimate_tokens, within
 from memline.ports import Ports
 from memline.ports.chat import ChatRequest
-from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, Store, Write, get_one, revision_of
+from memline.ports.store import ABSENT, ContentionError, Delete, Item, Key, Put, Store, Write, get_one, revision_of
 from memline.service.chat import complete
 from memline.service.storage.codec import Stored
 from memline.service.storage.heads import Head
 from memline.service.storage.idempotency import Idempotency, Step
 from memline.service.storage.jobs import RETRY_AFTER, announce
-from memline.service.storage.keys import Prefix, Scope
+from memline.service.storage.keys import Scope
 from memline.service.storage.logs import EntryHeader, LogEntry, put_log_entry
 from memline.service.storage.spaces import Space, current_spaces
 from memline.service.storage.transactions import retry_on_conflict
 from memline.service.threads.history import read_history
-from memline.service.threads.threads import find_head, head_key, no_thread, summary_key
+from memline.service.threads.summary_jobs import SummaryJob, summary_job_key
+from memline.service.threads.threads import check_redactions_visible, find_head, head_key, no_thread, summary_key
 from memline.wire.context import Summary, SummaryRequest
 
 _MESSAGES_AT_ONCE = 200
@@ -38,21 +37,6 @@ _INSTRUCTION = (
 )
 
 logger = logging.getLogger(__name__)
-
-
-class SummaryJob(Stored):
-    """The job that extends a thread's summary up to message `through`."""
-
-    scope: Scope
-    thread: str
-    log_id: str = Field(alias="strand")
-    pops: int
-    through: int
-    size: int
-    """The summary's size, in tokens."""
-    read_tokens: int
-    """How much of the thread to give the model at once."""
-    model: str | None = None
 
 
 class StoredSummary(Stored):
@@ -105,7 +89,7 @@ def _writes(store: Store, scope: Scope, head: Head, summary: Summary) -> list[Wr
 
 def ask_for_summary(ports: Ports, job: SummaryJob) -> None:
     """Queue the job unless one is waiting. A failure is ignored, because the next context asks again."""
-    key = job.scope.key(Prefix.SUMMARY_JOB, job.scope.thread_ref(job.thread))
+    key = summary_job_key(job.scope, job.thread)
     with suppress(ContentionError, UnavailableError):
         if get_one(ports.store, key) is None:
             ports.store.commit([Put(key, job.encode(), ABSENT, scheduled_at=ports.clock.now() + RETRY_AFTER)])
@@ -120,7 +104,15 @@ def run_summary(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool
     while retry_on_conflict(writer.advance):
         if should_stop():
             return False
-    ports.store.commit([Delete(key)])
+    return retry_on_conflict(lambda: _end_job(ports.store, item))
+
+
+def _end_job(store: Store, job: Item) -> bool:
+    """Delete the job, or return False if a redaction has asked for the summary again meanwhile."""
+    current = get_one(store, job.key)
+    if current and current.body != job.body:
+        return False
+    store.commit([Delete(job.key, revision_of(current))])
     return True
 
 
@@ -139,6 +131,7 @@ class _SummaryWriter:
         job, store = self._job, self._ports.store
         if (head := self._head()) is None or head.summarised >= job.through:
             return False
+        check_redactions_visible(store, job.scope, head)
         old = load_summary(store, job.scope, head)
         if old:  # A job for a small context must not shrink the summary that larger ones share.
             job.size = max(job.size, estimate_tokens(old.text))
@@ -147,7 +140,7 @@ class _SummaryWriter:
         )
 
         def commit() -> None:
-            if (now := self._head()) and now.summarised == head.summarised:
+            if (now := self._head()) and (now.summarised, now.redactions) == (head.summarised, head.redactions):
                 store.commit(_writes(store, job.scope, now, new))
 
         retry_on_conflict(commit)

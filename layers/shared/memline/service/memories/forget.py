@@ -1,6 +1,6 @@
 """Forgetting memories. Every selector reads the store, never the index, so nothing that matches is missed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 from memline.domain.errors import UnavailableError
@@ -16,6 +16,7 @@ from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import SCOPE_JSON, StoredRecord, listed_ref, load_records, rewrite, walk
 from memline.service.storage.spaces import Space, current_spaces
 from memline.service.storage.vectors import Embedded, load_embedded
+from memline.service.threads.redaction import Redactor
 from memline.wire.memories import ForgetRequest, Forgotten, SimilarTo
 
 _PER_TRANSACTION = STEP_WRITES // 4
@@ -73,6 +74,7 @@ class _Forgetter:
         )
         self._start = from_cursor("forget", request.cursor)
         self._judge: Judge | None = None
+        self._redactor = Redactor(ports, space.scope)
         self.spared: list[str] = []
 
     def by_ids(self, progress: Checkpoint) -> Step | None:
@@ -82,6 +84,7 @@ class _Forgetter:
             return None
         # An id that is not stored gets a tombstone too: its add may still be in the queue.
         records = load_records(self._ports.store, scope, map(scope.ref, ids))
+        self._redact(zip(ids, records, strict=True))
         return self._tombstone(records, progress, 0, done=done + len(ids))
 
     def by_walking(self, progress: Checkpoint) -> Step | None:
@@ -100,8 +103,18 @@ class _Forgetter:
                 to_delete.append(record)
             if len(to_delete) == _PER_TRANSACTION:
                 break
+        self._redact((record.memory.id, record) for record in to_delete if record.memory)
         position = listed[examined - 1][0] if examined < len(listed) else None
         return self._tombstone(to_delete, progress, unknown, position=position, steps=progress.get("steps", 0) + 1)
+
+    def _redact(self, selected: Iterable[tuple[str, StoredRecord]]) -> None:
+        """Redact the messages first, so that after a crash the same filter still finds their memories."""
+        if self._request.everywhere and not self._request.dry_run:
+            self._redactor.redact_sources(
+                memory_id
+                for memory_id, record in selected
+                if record.memory is None or not self._idempotency.overtaken_by(record.at)
+            )
 
     def _verdicts(self, refs: Sequence[str]) -> list[tuple[StoredRecord, bool | None]]:
         if not refs:

@@ -72,6 +72,7 @@ def _changes(current: Memory, request: UpdateRequest, at: int) -> dict[str, Any]
         "content": request.content or current.content,
         "metadata": metadata,
         "importance": current.importance if request.importance is None else request.importance,
+        "expires_at": request.expires_at if request.changes_expiry else current.expires_at,
         "version": current.version + 1,
         "updated_at": from_micros(at),
     }

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 
 from pydantic import Field
 
+from memline.domain.optional_fields import when_set
 from memline.ports.store import Item, Key, Put
 from memline.service.storage.codec import Stored, StoredWithRevision
 from memline.service.storage.keys import Prefix, Scope
@@ -25,6 +26,12 @@ class Head(StoredWithRevision):
     state_version: int = 0
     summarised: int = 0
     """The sequence number of the last message that the thread's summary covers."""
+    redactions: int | None = when_set()
+    """How many commits have redacted messages. A summary or a replace that began before one must start again."""
+    overwritten: dict[str, str] | None = when_set()
+    """If the last edit was a redaction, the sort keys of its entries and the revisions that they had before."""
+    has_repeats: bool | None = when_set()
+    """Whether the proxy has stored any of its messages a second time."""
     created_at: int = 0
     updated_at: int = 0
     expires_at: int | None = None

@@ -94,6 +94,12 @@ def message_id(thread: str, log_id: str, position: int) -> str:
     return f"thread/{thread}/{log_id}/{position}"
 
 
+def message_place(memory_id: str) -> tuple[str, int] | None:
+    """Return the thread and the position that the id of a message's memory names, or None for any other id."""
+    held = _HELD_ID.fullmatch(memory_id)
+    return (held[2], int(memory_id.rpartition("/")[2])) if held and held[1] == "thread" else None
+
+
 def partition(prefix: str, *owner: str) -> str:
     return f"{prefix}|{digest(*owner)}"
 

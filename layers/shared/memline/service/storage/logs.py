@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
+from memline.domain.context.message_matching import Fingerprint
 from memline.domain.errors import ConflictError, UnavailableError
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
@@ -56,6 +57,12 @@ class EntryHeader(Stored):
     """The position in the id of the entry's memory, where that may differ from the entry's own."""
     forgotten: bool = False
     """Whether the message's memory may have been forgotten, so that a replace must not create one for it."""
+    former_memory: str | None = None
+    """The ref of a memory that it no longer has, by which a later forget can still find it."""
+    redacted: Fingerprint | None = None
+    """If the message has been redacted, the hashes of its original."""
+    repeat: bool = False
+    """Whether the proxy stored it a second time, as part of a history that its client had edited."""
     was: int = 0
     """If a replace has kept the message, the position that it had in the thread before."""
     reach: int = 0

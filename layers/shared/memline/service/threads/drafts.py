@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from memline.domain import limits
+from memline.domain.context.blanking import blanked
 from memline.domain.context.message_formats import ParsedMessage, read_message
 from memline.domain.context.message_matching import Fingerprint
 from memline.domain.time import from_micros
@@ -41,6 +42,16 @@ class Draft:
     """References that are stored in place of the text that it quotes."""
     copied: bool = False
     """Whether it comes from an earlier copy. It then keeps its time, and without `remember` counts as forgotten."""
+    metadata: dict[str, Any] | None = None
+    """The metadata of its memory."""
+    repeat: bool = False
+    """Whether the thread holds the message already, so that a redaction of that one must reach this one too."""
+    original: Fingerprint | None = None
+    """If it is redacted, the hashes of what it was."""
+
+    def redacted(self, original: Fingerprint) -> "Draft":
+        """Return what is stored in its place, if it is a message that has been redacted."""
+        return replace(self, message=blanked(self.message), remember=False, references=(), original=original)
 
     @cached_property
     def _asked(self) -> ParsedMessage | None:
@@ -63,8 +74,9 @@ class Draft:
         assert self.reading
         role, author = (name and cut(name, limits.ID_BYTES) for name in (self.reading.role, self.reading.author))
         content = cut(self.reading.text.strip(), limits.CONTENT_BYTES)
+        said_at = from_micros(self.occurred_at)
         return NewMemory(
-            content=content, thread_id=thread, role=role, author=author, occurred_at=from_micros(self.occurred_at)
+            content=content, metadata=self.metadata, thread_id=thread, role=role, author=author, occurred_at=said_at
         )
 
 
@@ -102,12 +114,19 @@ class DraftWriter:
             self._reach = max(self._reach, old.seq if old else 0)
             header = EntryHeader(length=1, pops=pops, was=old.seq if old else 0, reach=self._reach)
             dated = self._as_it_was(draft, old) if old and not draft.copied else draft
-            if old and (carried := self._carry_over(dated, old, header, log_id, records)) is not None:
+            if old and old.header.redacted:
+                dated = dated.redacted(old.header.redacted)
+            header.redacted, header.repeat = dated.original, old.header.repeat if old else draft.repeat
+            if dated.original:
+                header.forgotten = True
+            elif old and (carried := self._carry_over(dated, old, header, log_id, records)) is not None:
                 writes += carried
             elif draft.reading:
                 writes += self._remember(dated, header, message_id(self._name, log_id, end), records)
             else:
                 header.forgotten = draft.copied and not (old and old.header.memory is None)
+            if old and header.memory is None:
+                header.former_memory = old.header.memory or old.header.former_memory
             writes.append(put_log_entry(log_entry_key(scope, log_id, end), header, dated.payload))
         return writes, len(chosen)
 

@@ -35,7 +35,7 @@ def _entry(head: Head, seq: int, entry: LogEntry, stored: StoredMessage) -> Hist
     memory = entry.header.memory
     # The ref names the log in the memory's id. After an import or a replace, another log holds the memory.
     memory_id = memory and message_id(head.name or "", memory.rpartition(".")[2], entry.header.position or entry.end)
-    return HistoryMessage(seq, stored.format, stored.message, stored.occurred_at, memory_id)
+    return HistoryMessage(seq, stored.format, stored.message, stored.occurred_at, memory_id, entry.header.redacted)
 
 
 def newest_first(ports: Ports, scope: Scope, head: Head | None) -> Iterator[HistoryMessage]:

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from memline.domain.context.message_formats import RawMessage
-from memline.domain.context.message_matching import Fingerprint, match_messages
+from memline.domain.context.message_matching import Fingerprint, match_with_redacted
 from memline.ports import Ports
 from memline.service.storage.heads import Head
 from memline.service.storage.keys import Scope
 from memline.service.storage.logs import EntryHeader, read_log
 from memline.service.threads.references import resolved, to_store
+from memline.service.threads.threads import check_redactions_visible
 from memline.wire.references import Reference
 
 _PAGE = 256
@@ -43,6 +44,7 @@ class KeptMessages:
         """Return the old message that each of these keeps, by its position in `messages`."""
         if not (messages and self._old.last_seq):
             return {}
+        check_redactions_visible(self._ports.store, self._scope, self._old)
         new, reach = list(map(Fingerprint.of, messages)), self.reach()
         # Most parts of a long replace carry on where the last one ended, and need not read the whole thread.
         following = self._read(reach, min(reach + len(new), self._old.last_seq))
@@ -50,7 +52,8 @@ class KeptMessages:
             return dict(enumerate(following))
         old = [*self._read(0, reach), *following, *self._read(reach + len(following), self._old.last_seq)]
         taken = {header.was - 1 for header in self._staged_headers(0)}
-        matches = match_messages([kept.fingerprint for kept in old], new, taken)
+        originals = {position: kept.header.redacted for position, kept in enumerate(old) if kept.header.redacted}
+        matches = match_with_redacted([kept.fingerprint for kept in old], originals, new, taken)
         return {position: old[earlier] for position, earlier in matches.items()}
 
     def _staged_headers(self, after: int) -> Iterator[EntryHeader]:

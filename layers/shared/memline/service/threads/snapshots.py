@@ -1,5 +1,7 @@
 """Taking a thread out as portable JSON, and putting it in."""
 
+from itertools import takewhile
+
 from memline.domain import limits
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, over_limit
@@ -65,18 +67,20 @@ def _messages(
     ports: Ports, space: Space, head: Head, message_range: MessageRange, budget: AnswerBudget
 ) -> list[SnapshotMessage]:
     found: list[tuple[SnapshotMessage, str | None]] = []
+    read = AnswerBudget(_PAGE_BYTES)  # Bounds the read. Fewer may fit the page once they have their metadata.
     for seq, entry, stored in resolved(
         ports, space.scope, head, message_range.entries(ports, space.scope, limits.MESSAGES)
     ):
-        if not budget.admits(message := SnapshotMessage.model_construct(seq=seq, remember=False, **stored.portable())):
+        if not read.admits(message := SnapshotMessage.model_construct(seq=seq, remember=False, **stored.portable())):
             break
         found.append((message, entry.header.memory))
     # A memory that has been forgotten must not come back with its thread.
     records, now = load_message_records(ports.store, space.scope, [ref for _, ref in found if ref]), ports.clock.now()
-    alive = {record.ref for record in records if record.alive(now)}
+    alive = {record.ref: memory for record in records if (memory := record.alive(now))}
     for message, ref in found:
-        message.remember = ref in alive
-    return [message for message, _ in found]
+        if ref in alive:
+            message.remember, message.metadata = True, alive[ref].metadata or None
+    return list(takewhile(budget.admits, (message for message, _ in found)))
 
 
 def put_snapshot(ports: Ports, space: Space, name: str, page: Snapshot, idempotency: Idempotency) -> Appended:
@@ -93,7 +97,13 @@ def put_snapshot(ports: Ports, space: Space, name: str, page: Snapshot, idempote
 
     drafts = [
         Draft(
-            m.message, m.format, to_micros(m.occurred_at), m.remember, to_store(space.scope, m.references), copied=True
+            m.message,
+            m.format,
+            to_micros(m.occurred_at),
+            m.remember,
+            to_store(space.scope, m.references),
+            copied=True,
+            metadata=m.metadata,
         )
         for m in page.messages
     ]

@@ -67,10 +67,11 @@ def read_messages(ports: Ports, space: Space, name: str, request: ReadRequest) -
         if head is None:
             return MessagePage(messages=[], next=None)
         budget, messages = AnswerBudget(), []
-        for seq, _, stored in resolved(
+        for seq, entry, stored in resolved(
             ports, space.scope, head, message_range.entries(ports, space.scope, request.limit)
         ):
-            if not budget.admits(message := ThreadMessage(seq=seq, message=stored.message)):
+            message = ThreadMessage(seq=seq, message=stored.message, redacted=bool(entry.header.redacted))
+            if not budget.admits(message):
                 break
             messages.append(message)
         after = message_range.after + len(messages)

@@ -44,7 +44,9 @@ def write_messages(
         if request.expires_at:
             edit.head.expires_at = to_micros(request.expires_at)
 
-    drafts = [Draft(message, request.format, at, request.remember) for message in request.messages]
+    drafts = [
+        Draft(message, request.format, at, request.remember, metadata=request.metadata) for message in request.messages
+    ]
     return ThreadWrite(ports, space, name, drafts, idempotency).run(request.upload, adjust, replace=replace)
 
 
@@ -74,7 +76,7 @@ class ThreadWrite:
         adjust(edit)
         replacing = replace and edit.head.last_seq > 0
         writer = DraftWriter(ports, self._space, self._name, self._drafts, self._idempotency.at, replacing=replacing)
-        log_id = digest(self._name, upload.id if upload else self._idempotency.derived_id(), edit.generation)[:16]
+        log_id = self._staging_id(edit, upload, replace)
         if replace and self._staged != log_id:
             self._staged = None  # It may hold memories of a thread that has since been replaced or deleted.
         if self._staged is None and (upload or not writer.fits_one_transaction()):
@@ -95,8 +97,16 @@ class ThreadWrite:
         else:
             writes, _ = writer.write(head.log_id, head.last_seq, 0, head.pops)
         head.last_seq += count
+        if any(draft.repeat for draft in self._drafts):
+            head.has_repeats = True
         progress = {"first": head.last_seq - count + 1, "last": head.last_seq, "released": edit.released()}
         return [] if nothing and not edit.existed else [*writes, *edit.writes()], progress
+
+    def _staging_id(self, edit: ThreadEdit, upload: Upload | None, replace: bool) -> str:
+        """Return the log to stage in. After a redaction, a replace gets another, as it may have staged the original."""
+        request = upload.id if upload else self._idempotency.derived_id()
+        redactions = [edit.head.redactions] if replace and edit.head.redactions else []
+        return digest(self._name, request, edit.generation, *redactions)[:16]
 
     def _prepare(self, space: Space) -> Space:
         if not any(draft.reading for draft in self._drafts):
@@ -140,7 +150,7 @@ def pop_message(ports: Ports, space: Space, name: str, request: PopRequest, idem
             writes.append(
                 put_log_entry(
                     log_entry_key(scope, head.log_id, copy),
-                    EntryHeader(length=0),
+                    EntryHeader(length=0, former_memory=entry.header.memory or entry.header.former_memory),
                     entry.payload,
                     scheduled_at=edit.now + _POPPED_KEPT,
                 )

@@ -8,7 +8,7 @@ from memline.domain.errors import NotFoundError, check_expected
 from memline.domain.time import from_micros, to_micros
 from memline.domain.values import dump_json
 from memline.ports import Ports
-from memline.ports.store import ABSENT, Delete, Item, Key, Put, Store, Write, get_one, revision_of
+from memline.ports.store import ABSENT, ContentionError, Delete, Item, Key, Put, Store, Write, get_one, revision_of
 from memline.service.cursors import from_cursor, to_cursor
 from memline.service.storage.heads import Head
 from memline.service.storage.idempotency import Checkpoint, Idempotency, Step
@@ -41,6 +41,13 @@ def find_head(store: Store, scope: Scope, name: str, now: int) -> Head | None:
     return head if now < head.until else None
 
 
+def check_redactions_visible(store: Store, scope: Scope, head: Head) -> None:
+    """Raise contention if the head shows a redaction that its messages do not show yet. Call it before copying any."""
+    before = {scope.key(Prefix.LOG_ENTRY, sort): revision for sort, revision in (head.overwritten or {}).items()}
+    if before and any(item.revision == before[key] for key, item in store.get(before).items()):
+        raise ContentionError
+
+
 def no_thread() -> NotFoundError:
     return NotFoundError("there is no such thread", field="thread")
 
@@ -54,7 +61,7 @@ class ThreadEdit:
         self.existed = self.now < old.until
         self.known = old.revision != ABSENT
         """Whether the thread exists, or once did."""
-        self.head = old.model_copy()
+        self.head = old.model_copy(update={"overwritten": None})
         self._state: bytes | None = None
         self._state_item: list[Item | None] = []
         self._changes_state = False
