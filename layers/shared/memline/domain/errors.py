@@ -84,6 +84,7 @@ class ThrottledError(UnavailableError):
 
 
 def over_limit(what: str, limit: int, unit: str, *, field: str | None = None) -> InvalidInputError:
+    """Return the error for an input that is past a limit. `what` starts its message, as in "is longer than"."""
     return InvalidInputError(f"{what} the limit of {limit:,} {unit}", code="limit_exceeded", field=field, limit=limit)
 
 
@@ -98,6 +99,7 @@ def check_expected(field: str, expected: int | None, current: int) -> None:
 
 
 def newer_format(what: str, found: int, known: int) -> ConfigurationError:
+    """Return the error for data that a newer Memline has written."""
     message = f"{what} has format {found}, and this Memline reads up to {known}; upgrade Memline"
     return ConfigurationError(message, code="newer_format")
 

@@ -52,6 +52,7 @@ def as_numbers(passages: Vectors) -> list[float]:
 
 
 def pack(passages: Vectors) -> bytes:
+    """Return the vectors as they are stored: their width, and then their numbers as little-endian float32."""
     return _WIDTH.pack(passages.shape[1]) + passages.astype("<f4").tobytes()
 
 

@@ -17,6 +17,8 @@ from memline.ports.webhook_sender import WebhookSender
 
 @dataclass(frozen=True)
 class Ports:
+    """Everything that the service uses, built once by `wiring` and passed to each use case."""
+
     store: Store
     index: Index
     queue: Queue

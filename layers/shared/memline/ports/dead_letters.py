@@ -10,6 +10,8 @@ from memline.ports.queue import QueueMessage
 
 @dataclass(frozen=True)
 class DeadLetter:
+    """A message in the dead-letter queue. `handle` is what that queue needs in order to remove it."""
+
     queue_message: QueueMessage
     """The message as it first arrived."""
     reason: str | None

@@ -35,6 +35,8 @@ class Change:
 
 @dataclass(frozen=True)
 class IndexResult:
+    """The candidates that an index has found, with the statistics that are needed to score their keywords."""
+
     entries: list[IndexEntry]
     statistics: Statistics
     exhausted: bool

@@ -15,12 +15,16 @@ ANY: Final = "*"
 
 
 class Key(NamedTuple):
+    """The address of an item. The items of one partition can be scanned in the order of `sort`."""
+
     partition: str
     sort: str
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """A stored item. Its `revision` changes with every write, so that a later write can depend on it."""
+
     key: Key
     body: bytes
     revision: str
@@ -29,6 +33,8 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Put:
+    """Writes an item, provided that its revision is still the `expected` one."""
+
     key: Key
     body: bytes
     expected: str = ANY
@@ -42,6 +48,8 @@ class Put:
 
 @dataclass(frozen=True, slots=True)
 class Delete:
+    """Deletes an item, provided that its revision is still the `expected` one."""
+
     key: Key
     expected: str = ANY
     shred: bool = False

@@ -20,6 +20,7 @@ _CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 def chat_model(ports: Ports) -> ChatModel:
+    """Return the chat model, or raise an error that says how to set one."""
     if ports.chat is None:
         raise no_chat_model()
     return ports.chat

@@ -15,12 +15,14 @@ _LONGEST_POSITION = 1024
 
 
 def to_cursor(listing: str, position: str | None) -> str | None:
+    """Return an opaque cursor for a position in the named listing, or None at the listing's end."""
     if position is None:
         return None
     return base64.urlsafe_b64encode(f"{listing}:{position}".encode()).decode().rstrip("=")
 
 
 def from_cursor(listing: str, cursor: str | None) -> str | None:
+    """Return a cursor's position, or None without a cursor. One from another listing is refused."""
     if cursor is None:
         return None
     try:

@@ -40,6 +40,7 @@ def pin_embedder(store: Store, embedder: Embedder, setting: str) -> None:
 
 
 def try_out(embedder: Embedder) -> None:
+    """Embed one text, and raise `ConfigurationError` if that fails."""
     try:
         embedder.embed(["a first text"], "passage")
     except MemlineError as error:

@@ -108,6 +108,7 @@ def text_of(message: Chat) -> str:
 
 
 def attachments(message: Chat) -> list[Any]:
+    """Return the images, audio and files among a message's parts."""
     return list(filter(_is_attachment, message["content"])) if isinstance(message["content"], list) else []
 
 

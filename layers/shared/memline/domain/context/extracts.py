@@ -30,6 +30,7 @@ def spoken(entries: Iterable[HistoryMessage]) -> Iterator[tuple[str, str]]:
 
 
 def statements(entries: Iterable[HistoryMessage]) -> list[str]:
+    """Return the sentences of the messages, each with its speaker's role in front."""
     return [f"{role[:20]}: {line}" for role, text in spoken(entries) for line in sentences(text[:_CHARACTERS_READ])]
 
 

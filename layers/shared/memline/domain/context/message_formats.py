@@ -26,6 +26,8 @@ _CONTENT_FIELDS = ("parts", "contents", "content", "text", "refusal")
 
 @dataclass(frozen=True)
 class ParsedMessage:
+    """What could be read from a message, in the same form for every framework."""
+
     text: str = ""
     """What its sender said. This includes a tool's result only if the role is `tool`."""
     role: str | None = None

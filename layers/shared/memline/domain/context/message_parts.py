@@ -16,6 +16,8 @@ _MEDIA = (
 
 @dataclass(frozen=True)
 class ParsedCall:
+    """A tool call, in the same form for every framework."""
+
     id: str | None
     name: str | None
     arguments: Any
@@ -129,4 +131,5 @@ class ContentParts:
 
 
 def objects(value: Any) -> list[dict[str, Any]]:
+    """Return the dicts in a list, or none if the value is not a list."""
     return [part for part in value if isinstance(part, dict)] if isinstance(value, list) else []

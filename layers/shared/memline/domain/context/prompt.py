@@ -32,6 +32,8 @@ class Quote:
 
 @dataclass(frozen=True)
 class QuotedHit:
+    """A hit for a prompt, with the turns of its thread before and after it."""
+
     quote: Quote
     excerpt: str | None = None
     """The part of a long text that matched."""
@@ -105,4 +107,5 @@ _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<\x85\u
 
 
 def quoted(text: str | int) -> str:
+    """Return the text as a JSON string in which no character can open a tag or break the line."""
     return json.dumps(text, ensure_ascii=False).translate(_ESCAPES)

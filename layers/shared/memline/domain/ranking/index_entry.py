@@ -19,6 +19,8 @@ Terms = NDArray[np.uint64]
 
 
 class Flag(IntFlag):
+    """Yes-or-no features of a memory. `DATED` means that it has an `occurred_at`."""
+
     DATED = 1
     BY_MACHINE = 2
     ASKS = 4
@@ -45,6 +47,8 @@ FEATURES = np.dtype(list(zip(Features._fields, ("<u8", "<i8", "<i8", "<f4", "<u2
 
 @dataclass(frozen=True, slots=True, eq=False)
 class IndexEntry:
+    """One memory as an index stores and returns it."""
+
     ref: str
     """The hash of the memory's id."""
     sequence_number: int

@@ -16,6 +16,8 @@ _B = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
+    """What BM25 needs to know of the searched spaces as a whole, for one query."""
+
     memories: int
     length: int
     """Terms in all the memories together."""

@@ -36,6 +36,8 @@ class Preferences:
 
 
 class Ranked(NamedTuple):
+    """A candidate with its score. `later` holds what was added after ranking, such as a reranker's part."""
+
     entry: IndexEntry
     score: float
     similarity: float | None

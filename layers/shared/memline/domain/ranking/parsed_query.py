@@ -18,6 +18,8 @@ MOST_CHARACTERS = 32_000
 
 @dataclass(frozen=True, eq=False)
 class ParsedQuery:
+    """A query as the index and the ranking use it: its terms, its vector, and what its wording asks for."""
+
     terms: Terms
     vector: Vectors | None
     periods: tuple[Period, ...] = ()

@@ -30,7 +30,7 @@ _FUNCTION_WORDS = frozenset(
 
 
 class _ThreadStemmer(threading.local):
-    """A stemmer is not safe to share, and a lock might be copied by a fork while it is held."""
+    """One stemmer for each thread. It is not safe to share, and a lock might be copied by a fork while it is held."""
 
     def __init__(self) -> None:
         self.stemmer = Stemmer.Stemmer("english", 0)

@@ -67,6 +67,7 @@ class StoredAgent(StoredWithRevision):
 
 
 def thread_of(agent: str) -> str:
+    """Return the name of the thread that holds an agent's conversation."""
     if len(agent) > limits.AGENT_NAME_CHARACTERS:
         message = f"must be at most {limits.AGENT_NAME_CHARACTERS} characters"
         raise InvalidInputError(message, code="invalid_name", field="agent", limit=limits.AGENT_NAME_CHARACTERS)
@@ -79,6 +80,7 @@ def find_agent(store: Store, scope: Scope, name: str) -> StoredAgent | None:
 
 
 def existing_agent(store: Store, scope: Scope, name: str) -> StoredAgent:
+    """Return the agent, or raise `NotFoundError`."""
     if agent := find_agent(store, scope, name):
         return agent
     raise NotFoundError(f"there is no agent {name}", field="agent")

@@ -36,6 +36,8 @@ _MAX_FIXED_SHARE = 0.65
 
 @dataclass(frozen=True)
 class Effect:
+    """What a tool call comes to: the result for the model, and the writes that commit with it."""
+
     result: str = "OK"
     writes: Sequence[Write] = ()
     is_news: bool = False

@@ -184,4 +184,5 @@ def _transcript(entries: Sequence[HistoryMessage], room: int) -> tuple[list[Hist
 
 
 def shortened(text: str, room: int) -> str:
+    """Return the text if it fits in `room` tokens, and otherwise its most informative sentences."""
     return text if within(text, room) else extract(sentences(text), room)

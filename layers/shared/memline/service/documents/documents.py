@@ -154,6 +154,8 @@ def document_info(ports: Ports, space: Space, name: str) -> DocumentInfo:
 
 
 def read_source(ports: Ports, space: Space, name: str, start: int) -> FileContent:
+    """Return as much of a document's original file, from byte `start` on, as fits one answer."""
+
     def attempt() -> FileContent:
         if (current := find_document(ports, space, name).current) is None:
             raise NotFoundError("no file of this document has been read yet", field="document")

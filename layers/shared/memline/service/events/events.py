@@ -33,7 +33,7 @@ _READ_ONLY_PREFIX = "ro-"
 
 
 def _read_only_id(event_id: str) -> str:
-    """Return the id under which a read-only key's event is stored, so that it takes none that a writer may need."""
+    """Return the id under which a read-only key's event is stored, which no writing key will need."""
     return _READ_ONLY_PREFIX + digest(event_id)
 
 
@@ -52,6 +52,7 @@ def _stored_id(ports: Ports, access: Access, event_id: str) -> str:
 
 
 def event_time(event: AnyEvent, arrived_at: int) -> int:
+    """Return when an event counts as having happened: when it arrived, or its `sent_at` if that is earlier."""
     return min(arrived_at, to_micros(event.sent_at)) if event.sent_at else arrived_at
 
 
@@ -69,6 +70,7 @@ def open_event(ports: Ports, tenant: str, event_id: str, event: AnyEvent, arrive
 
 
 def event_message(tenant: str, event_id: str, event: AnyEvent) -> str:
+    """Return the body of the queue message for an event, or raise if it is too large."""
     message = {**event.model_dump(mode="json", exclude_defaults=True), "tenant": tenant, "event_id": event_id}
     # SQS takes only the characters that XML does, and JSON has escaped all the others but these.
     body = dump_json(message).decode().replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")

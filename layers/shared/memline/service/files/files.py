@@ -49,6 +49,8 @@ _LAST_CHARACTER = "\U0010ffff"
 
 
 class File(Stored):
+    """A stored file. Its bytes are in the log that it names."""
+
     log_id: str = Field(alias="strand")
     size: int = 0
     updated_at: int = 0

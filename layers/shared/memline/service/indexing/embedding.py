@@ -56,6 +56,7 @@ def embed_text(embedder: Embedder, text: str) -> Embedding:
 
 
 def lacks_vectors(item: Embedded) -> bool:
+    """Whether the record has a memory that the service still has to embed."""
     return item.vectors is None and item.record.memory is not None and not item.record.supplied
 
 

@@ -29,6 +29,8 @@ logger = logging.getLogger(__name__)
 
 
 class Rebuild(StoredWithRevision):
+    """How far the rebuild that is under way has got."""
+
     started_at: int
     handle: int | None = None
     """The id that the index gave the rebuild, once the replacement index exists."""

@@ -22,6 +22,8 @@ from memline.wire.queries import Hit, QueryRequest, QueryResult
 
 
 class Answered(NamedTuple):
+    """A query's result, with what is needed to build its prompt or to store it."""
+
     result: QueryResult
     homes: list[Space]
     """Each hit's space."""

@@ -21,6 +21,8 @@ _IDS_IN_THE_FILTER = 200
 
 @dataclass(frozen=True)
 class Recalled:
+    """The memories that were found for a context."""
+
     hits: Sequence[tuple[Hit, str | None]] = ()
     """Each hit, with the part of it that matched."""
     degraded: Sequence[str] = ()

@@ -49,14 +49,17 @@ class IdempotencyRecord(Stored):
 
 
 def request_key(tenant: str, idempotency_key: str) -> Key:
+    """Return the key of the idempotency record of an HTTP request."""
     return Key(partition(Prefix.REQUEST, tenant, idempotency_key), "-")
 
 
 def event_id_for(tenant: str, idempotency_key: str | None) -> str:
+    """Return an event id that is the same whenever the idempotency key is, or a random one without a key."""
     return digest(tenant, idempotency_key) if idempotency_key else secrets.token_hex(16)
 
 
 def event_key(tenant: str, event_id: str) -> Key:
+    """Return the key of an event's idempotency record, which also holds its status."""
     return Key(partition(Prefix.EVENT, tenant, event_id), "-")
 
 

@@ -87,10 +87,12 @@ _HELD_ID = re.compile(r"(thread|document)/([^/]+)/([0-9a-f]{16})/\d+")
 
 
 def chunk_id(document: str, log_id: str, position: int) -> str:
+    """Return the id of the memory that is one chunk of a document."""
     return f"document/{document}/{log_id}/{position}"
 
 
 def message_id(thread: str, log_id: str, position: int) -> str:
+    """Return the id of the memory that is made from one message of a thread."""
     return f"thread/{thread}/{log_id}/{position}"
 
 

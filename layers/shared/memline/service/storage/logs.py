@@ -48,6 +48,8 @@ logger = logging.getLogger(__name__)
 
 
 class EntryHeader(Stored):
+    """What is stored in front of an entry's payload. `length` counts messages or bytes, and `memory` is a ref."""
+
     length: int
     pops: int = 0
     """How many pops the thread had seen when this was written. It shows a reader that the entry is newer than its head.
@@ -73,6 +75,8 @@ class EntryHeader(Stored):
 
 @dataclass(frozen=True)
 class LogEntry:
+    """One stored entry of a log: a message, a document's chunk, some of a file's bytes, or a link to another log."""
+
     log_id: str
     end: int
     header: EntryHeader
@@ -102,6 +106,7 @@ def new_log_id() -> str:
 
 
 def log_entry_key(scope: Scope, log_id: str, end: int | str) -> Key:
+    """Return the key of the entry that ends at a position, or of a named extra such as the summary."""
     return scope.key(Prefix.LOG_ENTRY, f"{log_id}:{end:016}" if isinstance(end, int) else f"{log_id}:{end}")
 
 

@@ -10,6 +10,8 @@ from memline.service.storage.spaces import Space
 
 
 class OutboxEntry(Stored):
+    """Says that the index does not show one write yet. Its key names the memory and the write's sequence number."""
+
     scope: Scope
     width: int
     attempts: int = 0
@@ -21,6 +23,7 @@ def outbox_key(scope: Scope, ref: str, sequence_number: int) -> Key:
 
 
 def outbox_ref(key: Key) -> str:
+    """Return the ref of the memory that an outbox entry is for."""
     return key.sort.partition(":")[2]
 
 

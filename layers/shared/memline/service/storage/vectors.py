@@ -24,7 +24,7 @@ _MACHINE_ROLES = ("assistant", "ai", "tool", "function")
 
 @dataclass
 class Embedded:
-    """A record with its vectors, if it has them yet."""
+    """A memory's record with its vectors, if it has them yet."""
 
     scope: Scope
     record: StoredRecord

@@ -89,7 +89,7 @@ def add_reference(entry: LogEntry, reference: Reference) -> Put:
 
 
 def entries_at(ports: Ports, scope: Scope, head: Head, seqs: Iterable[int]) -> dict[int, LogEntry]:
-    """Return those of these messages that the thread has. Contention means that it has changed."""
+    """Return those of these messages that the thread has. `ContentionError` means that it has changed."""
     keys = {seq: log_entry_key(scope, head.log_id, seq) for seq in seqs if 1 <= seq <= head.last_seq}
     items, entries = ports.store.get(keys.values()) if keys else {}, {}
     for seq, key in keys.items():

@@ -204,6 +204,7 @@ def clear_released(ports: Ports, scope: Scope, progress: Checkpoint) -> Checkpoi
 
 
 def expire_thread(ports: Ports, listing: Item) -> None:
+    """Delete the thread whose listing item has reached its scheduled time, which is the thread's `expires_at`."""
     scope = SCOPE_JSON.validate_json(listing.body)
     edit = ThreadEdit(ports, scope, listing.key.sort)
     if not edit.existed:

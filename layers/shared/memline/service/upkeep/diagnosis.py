@@ -26,6 +26,7 @@ class Finding(BaseModel):
 
 
 def examine(name: str, check: Callable[[], str]) -> Finding:
+    """Run one check, and return what it found or what is wrong."""
     try:
         return Finding(check=name, ok=True, detail=check())
     except MemlineError as error:

@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 
 def erase_space(ports: Ports, tenant: str, name: str, idempotency: Idempotency) -> Accepted:
+    """Start the space's next generation, which hides all of its data, and queue the job that deletes the old one."""
     event_id = idempotency.derived_id("erase")
 
     def step() -> Step:

@@ -98,6 +98,7 @@ def retry_or_drop_delivery(ports: Ports, item: Item) -> None:
 
 
 def delivery_group(key: Key) -> str:
+    """Return a delivery's queue group. All deliveries of a space share one of `WEBHOOKS_AT_ONCE` groups."""
     return f"webhooks-{int(digest(key.partition), 16) % WEBHOOKS_AT_ONCE}"
 
 
