@@ -187,7 +187,7 @@ Resources:
             Statement:
               - { Effect: Allow, Action: dynamodb:ConditionCheckItem, Resource: !Ref Table }
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
-              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref JobsQueue, !Ref StreamDeadLetters] }
+              - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref JobsQueue, !Ref StreamDeadLetters] }
               - Effect: Allow
                 Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator]
                 Resource: !Sub "${Table}/stream/*"

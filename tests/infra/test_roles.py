@@ -26,6 +26,7 @@ from memline.wiring.embedders import build_embedder
 from memline.wiring.rerankers import build_reranker
 from memline.workers import functions
 from tests.support.chat import scripted_model
+from tests.support.facts import by_rule, turn
 from tests.support.roles import Roles
 from tests.support.shorthand import moment, notes, said
 from tests.support.webhooks import URL
@@ -68,6 +69,13 @@ def do_everything(aws):
             client.agents.message("s", "a", large(text)["content"], wait=0)
             aws.queue.send("agents", "{}", group="g", deduplication=text)
             aws.settle()
+        model.otherwise = by_rule
+        client.add("facts", [turn("earlier", "I live in Oslo.")])
+        aws.settle()
+        client.facts.enable("facts")
+        client.facts.backfill("facts")
+        client.add("facts", [turn("later", "I moved to Rome.")])
+        aws.settle()
     for text in ("first", "second"):  # The second time replaces large bodies.
         client.add("s", [large("by-api") | {"content": large(text)["content"]}, *notes("small")])
         client.submit("add", "s", memories=[large("queued") | {"content": large(text)["content"]}])

@@ -22,7 +22,9 @@ from memline.wire.blocks import Block, BlockVersion
 from memline.wire.context import Context, Summary
 from memline.wire.documents import DocumentInfo, Ingested
 from memline.wire.events import EventStatus
+from memline.wire.facts import FactStatus
 from memline.wire.files import FileInfo
+from memline.wire.history import MemoryHistory
 from memline.wire.memories import Added, AddResult, Failure, Forgotten, MemoryPage, NewMemory
 from memline.wire.queries import Embedding, Hit, QueryResult
 from memline.wire.spaces import SpaceInfo, Stats
@@ -50,6 +52,7 @@ __all__ = [
     "Embedding",
     "EventStatus",
     "Exported",
+    "FactStatus",
     "Failure",
     "FileInfo",
     "ForbiddenError",
@@ -60,6 +63,7 @@ __all__ = [
     "InvalidInputError",
     "MemlineError",
     "Memory",
+    "MemoryHistory",
     "MemoryPage",
     "NewMemory",
     "NotFoundError",

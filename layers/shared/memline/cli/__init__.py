@@ -7,7 +7,21 @@ import sys
 import click
 
 from memline._version import __version__
-from memline.cli import chat, demo, documents, failures, keys, mcp, memories, serve, spaces, threads, transfer, upkeep
+from memline.cli import (
+    chat,
+    demo,
+    documents,
+    facts,
+    failures,
+    keys,
+    mcp,
+    memories,
+    serve,
+    spaces,
+    threads,
+    transfer,
+    upkeep,
+)
 from memline.cli.output import one_line
 from memline.domain.errors import MemlineError
 
@@ -22,6 +36,8 @@ _SECTIONS: dict[str, dict[click.Command, str]] = {
         memories.query: "Find the memories that best match a text.",
         memories.list_: "List a space's memories.",
         memories.forget: "Forget by id, filter or similarity.",
+        facts.history: "Show where a memory came from, and what outdated it.",
+        facts.facts: "Have a chat model write facts from what users say.",
         spaces.stats: "Count memories, and those not indexed yet.",
         spaces.erase: "Erase a whole space, for good.",
     },

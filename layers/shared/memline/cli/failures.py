@@ -31,10 +31,11 @@ def failed() -> None:
 @_space_option
 @with_client()
 def list_failed(client: "Client", space: str | None, as_json: bool) -> None:
-    """List memories that could not be embedded, and events that met an outage."""
+    """List memories that could not be embedded or read for facts, and events that met an outage."""
     rows = []
     for name in _spaces(client, space):
         rows += [(name, "memory", failure.id, failure.reason) for failure in client.failed_memories(name)]
+        rows += [(name, "facts", failure.id, failure.reason) for failure in client.facts.failed(name)]
         rows += [(name, "event", e.event_id, (e.error or {}).get("detail", "")) for e in client.failed_events(name)]
     header = ("space", "kind", "id", "reason")
     if as_json:
@@ -53,7 +54,7 @@ def retry_failed(client: "Client", space: str | None, as_json: bool) -> None:
     names, memories, events = _spaces(client, space), 0, 0
     with ProgressBar("spaces") as progress:
         for done, name in enumerate(names, 1):
-            memories += client.retry_memories(name)
+            memories += client.retry_memories(name) + client.facts.retry(name)
             for event in client.failed_events(name):
                 client.retry_event(event.event_id)
                 events += 1

@@ -21,12 +21,13 @@ def stats(client: "Client", space: str | None, as_json: bool) -> None:
     names = [info.name for info in client.spaces()] if space is None else [space]
     counts = {name: client.stats(name) for name in names}
     if as_json:
-        print_json(counts[space] if space else {"spaces": [{"name": n, **vars(c)} for n, c in counts.items()]})
+        print_json(counts[space] if space else {"spaces": [{"name": n, **c.model_dump()} for n, c in counts.items()]})
     elif counts:
-        print_table(
-            ("space", "memories", "pending", "failed"),
-            [(n, c.memories, c.pending, c.failed) for n, c in counts.items()],
-        )
+        columns = ["memories", "pending", "failed"]
+        if any(count.facts_pending is not None for count in counts.values()):
+            columns += ["facts_pending", "facts_failed"]
+        rows = [(name, *(getattr(count, column) or 0 for column in columns)) for name, count in counts.items()]
+        print_table(("space", *(column.replace("_", " ") for column in columns)), rows)
     else:
         note("There are no spaces yet.")
 

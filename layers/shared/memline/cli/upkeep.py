@@ -30,6 +30,7 @@ def _checks(handle: "AdminHandle") -> Iterator["HealthCheck"]:
     yield from handle.checks
     yield "index", lambda: diagnosis.check_index(handle.store, handle.index, spaces())
     yield "pending", lambda: diagnosis.check_pending(handle.store, spaces(), Clock().now())
+    yield "facts", lambda: diagnosis.check_facts(handle.store, spaces())
     yield "failures", lambda: diagnosis.check_failures(handle.store, spaces())
     yield "dead letters", lambda: diagnosis.check_dead_letters(handle.dead_letters)
 

@@ -4,16 +4,19 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from memline.client import files, memories, spaces
+from memline.client.facts import history
 from memline.client.groups import (
     Agents,
     AsyncAgents,
     AsyncBlocks,
     AsyncDocuments,
+    AsyncFacts,
     AsyncFiles,
     AsyncThreads,
     AsyncWebhooks,
     Blocks,
     Documents,
+    Facts,
     Files,
     Threads,
     Webhooks,
@@ -31,6 +34,7 @@ class Client(BlockingSender):
     add = _blocking(memories.add)
     get = _blocking(memories.get)
     page = _blocking(memories.page)
+    history = _blocking(history)
     update = _blocking(memories.update)
     query = _blocking(memories.query)
     embed = _blocking(memories.embed)
@@ -57,6 +61,10 @@ class Client(BlockingSender):
     @property
     def threads(self) -> Threads:
         return Threads(self)
+
+    @property
+    def facts(self) -> Facts:
+        return Facts(self)
 
     @property
     def files(self) -> Files:
@@ -97,6 +105,7 @@ class AsyncClient(AsyncSender):
     add = _awaited(memories.add)
     get = _awaited(memories.get)
     page = _awaited(memories.page)
+    history = _awaited(history)
     update = _awaited(memories.update)
     query = _awaited(memories.query)
     embed = _awaited(memories.embed)
@@ -123,6 +132,10 @@ class AsyncClient(AsyncSender):
     @property
     def threads(self) -> AsyncThreads:
         return AsyncThreads(self)
+
+    @property
+    def facts(self) -> AsyncFacts:
+        return AsyncFacts(self)
 
     @property
     def files(self) -> AsyncFiles:

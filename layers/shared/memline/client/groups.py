@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, closing
 
-from memline.client import agents, blocks, context, documents, files, threads, webhooks
+from memline.client import agents, blocks, context, documents, facts, files, threads, webhooks
 from memline.client.methods import _Awaited, _awaited, _Blocking, _blocking
 from memline.wire.agents import TurnEvent
 
@@ -116,6 +116,28 @@ class AsyncBlocks(_Awaited):
     history = _awaited(blocks.history)
     delete = _awaited(blocks.delete)
     list = _awaited(blocks.list_blocks)
+
+
+class Facts(_Blocking):
+    """Facts that a chat model writes from what users say."""
+
+    enable = _blocking(facts.enable)
+    disable = _blocking(facts.disable)
+    status = _blocking(facts.status)
+    backfill = _blocking(facts.backfill)
+    failed = _blocking(facts.failed)
+    retry = _blocking(facts.retry)
+
+
+class AsyncFacts(_Awaited):
+    """`Facts` for asyncio."""
+
+    enable = _awaited(facts.enable)
+    disable = _awaited(facts.disable)
+    status = _awaited(facts.status)
+    backfill = _awaited(facts.backfill)
+    failed = _awaited(facts.failed)
+    retry = _awaited(facts.retry)
 
 
 class Agents(_Blocking):

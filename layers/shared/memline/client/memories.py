@@ -102,7 +102,7 @@ def _new_memory(memory: Any, position: int) -> NewMemory:
     return validate(NewMemory, value, within=("memories", position))
 
 
-def _id_batches(ids: str | Iterable[str]) -> list[list[str]]:
+def id_batches(ids: str | Iterable[str]) -> list[list[str]]:
     if isinstance(ids, Mapping):
         raise InvalidInputError("must be an id or a list of them; pass a filter as filter=", field="ids")
     listed = [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else list(ids)
@@ -112,7 +112,7 @@ def _id_batches(ids: str | Iterable[str]) -> list[list[str]]:
 def get(space: str, ids: str | Iterable[str], *, include_vectors: bool = False) -> Plan[list[Memory]]:
     """Return the memories with these ids, in that order. Missing ones are left out."""
     memories: list[Memory] = []
-    for batch in _id_batches(ids):
+    for batch in id_batches(ids):
         while batch:
             request = validate(GetRequest, {"ids": batch, "include_vectors": include_vectors})
             found = yield from ask(Found, "POST", space_path(space, "/memories/get"), request)
@@ -226,7 +226,7 @@ def forget(
     example = {"text" if isinstance(similar_to, str) else "vector": similar_to, "min_similarity": min_similarity}
     selector = given(filter=filter, similar_to=None if similar_to is None else example, dry_run=dry_run)
     selector |= given(everywhere=everywhere or None)
-    parts = [{}] if ids is None else [{"ids": batch} for batch in _id_batches(ids) or [[]]]
+    parts = [{}] if ids is None else [{"ids": batch} for batch in id_batches(ids) or [[]]]
     requests = [validate(ForgetRequest, selector | part) for part in parts]
     path, key = space_path(space, "/forget"), write_key(idempotency_key)
     total = Forgotten(forgotten=0, ids=[] if dry_run else None)
@@ -251,7 +251,7 @@ def retry_memories(space: str, ids: str | Iterable[str] | None = None) -> Plan[i
     """Embed these failed memories again, or all of them. Return how many are pending again."""
     chosen = [failure.id for failure in (yield from failed_memories(space))] if ids is None else ids
     retried = 0
-    for batch in _id_batches(chosen):
+    for batch in id_batches(chosen):
         request = validate(RetryRequest, {"ids": batch})
         retried += (yield from ask(Retried, "POST", space_path(space, "/memories/retry"), request)).retried
     return retried

@@ -42,6 +42,8 @@ class Memory(BaseModel):
     supersedes: list[str] | None = when_set("The ids of the memories that it has outdated.")
     superseded_at: datetime | None = when_set("When another memory outdated it.")
     citation: Citation | None = when_set("Present on a chunk of a document.")
+    sources: list[str] | None = when_set("Present on a fact: the ids of the turns that it was made from.")
+    quotes: list[str] | None = when_set("Present on a fact: the words that it rests on, from each source.")
     vector: list[float] | None = when_set("Present with `include_vectors`.")
 
     @property

@@ -125,6 +125,7 @@ class Workers(ForkAware):
             while self._deliver("jobs", partial(consume_job, ports, should_stop=lambda: False)):
                 pass
             index_removals(ports)
+            index_removals(ports)  # Of the facts whose sources the first pass has met.
             ports.store.tidy(ports.clock.now())
 
     def handle_events(self) -> bool:

@@ -17,6 +17,8 @@ class ChatRequest:
     options: Mapping[str, Any] = field(default_factory=dict)
     """Further fields of OpenAI's request, such as `temperature`."""
     stream: bool = False
+    json_schema: Mapping[str, Any] | None = None
+    """The shape that the provider should hold the reply's text to."""
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,14 @@ from typing import Annotated, Any, Final, Literal, Self
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from memline.domain import limits
-from memline.domain.errors import over_limit
+from memline.domain.errors import InvalidInputError, over_limit
+from memline.domain.facts.sources import FACT_ID_PREFIX
 from memline.domain.memory import Citation
 from memline.domain.text.formats import Format
 from memline.wire.agents import AgentSettings
 from memline.wire.context import SummaryRequest
 from memline.wire.documents import DocumentOptions, Sha256
-from memline.wire.fields import Count, Id, Metadata, Name, Request, Text, Time
+from memline.wire.fields import Content, Count, Id, Metadata, Name, Request, Text, Time
 from memline.wire.files import Base64, Bytes
 from memline.wire.memories import NewMemory
 from memline.wire.problems import validate
@@ -93,11 +94,30 @@ class ExportedMemory(NewMemory):
     arrived_at: Time | None = Field(None, description="Orders memories whose other times are equal.")
     superseded_at: Time | None = None
     citation: Annotated[Citation, AfterValidator(_within_limits)] | None = None
+    read_for_facts: bool | None = Field(None, description="True if a chat model has read it, and need not again.")
     embedding_base64: Bytes | None = Field(None, description="A vector for each passage, as little-endian float32.")
 
 
 class MemoryRecord(ExportedMemory, ExportRecord):
     kind: Literal["memory"] = "memory"
+
+    def key(self) -> str:
+        return self.id
+
+
+class FactRecord(ExportedMemory, ExportRecord):
+    """A memory that a chat model has written."""
+
+    kind: Literal["fact"] = "fact"
+    id: Annotated[Id, Field(pattern=f"^{FACT_ID_PREFIX}[0-9a-f]+$")]
+    sources: Annotated[list[Id], Field(min_length=1, max_length=limits.FACT_SOURCES)]
+    quotes: Annotated[list[Content], Field(max_length=limits.FACT_SOURCES)]
+
+    @model_validator(mode="after")
+    def _a_quote_for_each_source(self) -> Self:
+        if not len(self.quotes) == len(self.sources) == len(set(self.sources) - {self.id}):
+            raise InvalidInputError("must be distinct other memories, with one quote for each", field="sources")
+        return self
 
     def key(self) -> str:
         return self.id

@@ -14,6 +14,7 @@ from memline.wire.records import (
     BytesRecord,
     ChunkRecord,
     DocumentRecord,
+    FactRecord,
     FileRecord,
     ItemRecord,
     MemoryRecord,
@@ -59,6 +60,10 @@ class ImportMemories(ImportRequest):
     def _distinct_ids(self) -> Self:
         check_distinct_ids(list(self.records))
         return self
+
+
+class ImportFacts(ImportRequest):
+    records: Annotated[list[FactRecord], _FEW]
 
 
 class ImportInParts(ImportRequest):

@@ -69,9 +69,24 @@ def converse_request(request: ChatRequest, model: str) -> dict[str, Any]:
         "system": [part for message in messages[:lead] for part in _text(text_of(message))],
         "inferenceConfig": inference,
         "toolConfig": tools,
+        "outputConfig": _output_format(request.json_schema),
     }
     turns = _alternating(messages[lead:], request.model or model, with_tools=bool(tools))
     return {"modelId": request.model or model, "messages": turns, **{k: v for k, v in parts.items() if v}}
+
+
+def _output_format(schema: Mapping[str, Any] | None) -> ContentBlock:
+    if not schema:
+        return {}
+    structure = {"jsonSchema": {"name": "answer", "schema": compact(_without_list_limits(schema))}}
+    return {"textFormat": {"type": "json_schema", "structure": structure}}
+
+
+def _without_list_limits(schema: Any) -> Any:
+    """Bedrock takes a subset of JSON Schema, which lacks `maxItems`."""
+    if not isinstance(schema, Mapping):
+        return schema
+    return {key: _without_list_limits(value) for key, value in schema.items() if key != "maxItems"}
 
 
 def _tools(tools: Sequence[Mapping[str, Any]], choice: Any) -> ContentBlock:

@@ -58,6 +58,9 @@ class OpenAiChat:
         body = {**request.options, "model": request.model or self.name, "messages": list(request.messages)}
         if request.tools:
             body["tools"] = list(request.tools)
+        if request.json_schema:
+            schema = {"name": "answer", "strict": True, "schema": request.json_schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
         if request.max_tokens:
             body[self._limit] = request.max_tokens
         if request.stream and self._streams:

@@ -8,9 +8,10 @@ from memline.api.routing import SPACE, Call, CursorParameter, Limit, PathName, R
 from memline.domain.memory import Memory
 from memline.domain.values import load_json
 from memline.service.indexing import embedding
-from memline.service.memories import add, forget, read, update
+from memline.service.memories import add, forget, history, read, update
 from memline.service.queries import query
 from memline.service.upkeep import failures
+from memline.wire.history import HistoryRequest, MemoryHistory
 from memline.wire.memories import (
     Added,
     AddRequest,
@@ -83,6 +84,12 @@ def get_memories(call: Call, space: PathName, body: GetRequest) -> Found:
 def update_memory(call: Call, space: PathName, body: UpdateRequest) -> Memory:
     """Change part of a memory"""
     return update.update_memory(call.ports, call.space(space), body, call.idempotency(body))
+
+
+@routes("POST", f"{SPACE}/memories/history")
+def memory_history(call: Call, space: PathName, body: HistoryRequest) -> MemoryHistory:
+    """Read a memory's sources and facts, what it superseded, and what superseded it"""
+    return history.memory_history(call.ports, call.space(space), body)
 
 
 @routes("GET", f"{SPACE}/memories/failed")

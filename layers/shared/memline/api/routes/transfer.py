@@ -5,11 +5,12 @@ from typing import Annotated
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from memline.api.routing import SPACE, Call, CursorParameter, PathName, Routes
-from memline.service.transfer import exporting, importing, importing_agents, importing_in_parts, registered
+from memline.service.transfer import exporting, facts, importing, importing_agents, importing_in_parts, registered
 from memline.wire.transfer import (
     ImportAgent,
     ImportBlock,
     ImportDocument,
+    ImportFacts,
     ImportFile,
     ImportItems,
     ImportMemories,
@@ -46,6 +47,20 @@ def export_document(
 ) -> RecordPage:
     """Export a document's record and chunks"""
     return exporting.export_document(call.ports, call.space(space), document, cursor, vectors)
+
+
+@routes("GET", f"{SPACE}/export/facts")
+def export_facts(
+    call: Call, space: PathName, cursor: CursorParameter = None, vectors: _IncludeVectors = False
+) -> RecordPage:
+    """Export the facts that a chat model has written"""
+    return facts.export_facts(call.ports, call.space(space), cursor, vectors)
+
+
+@routes("POST", f"{SPACE}/import/facts", writes=True)
+def import_facts(call: Call, space: PathName, body: ImportFacts) -> Outcomes:
+    """Import facts, after their sources"""
+    return facts.import_facts(call.ports, call.space(space), body)
 
 
 @routes("GET", f"{SPACE}/export/items")

@@ -1,10 +1,13 @@
 """Every kind of record in the store. docs/architecture.md says what each holds, and how to add one."""
 
-from memline.ports.registry import Job, RecordKind, Registry
+from memline.ports.registry import Exportable, Job, RecordKind, Registry
 from memline.service.agents.loop import run_agent
 from memline.service.contexts.summaries import run_summary
 from memline.service.documents.ingestion import run_ingestion
+from memline.service.facts.backfill import run_backfill
+from memline.service.facts.extraction import run_extraction
 from memline.service.memories.forget import expire_memory
+from memline.service.storage.facts import FactSettings
 from memline.service.storage.jobs import own_group
 from memline.service.storage.keys import Prefix
 from memline.service.storage.logs import abandon_log, clear_log
@@ -29,6 +32,12 @@ REGISTRY = Registry(
     RecordKind(Prefix.VECTORS),
     RecordKind(Prefix.OUTBOX),
     RecordKind(Prefix.FAILURE),
+    # Facts.
+    RecordKind(Prefix.FACT_SETTINGS, exportable=Exportable("fact_settings", FactSettings)),
+    RecordKind(Prefix.UNREAD_TURN),
+    RecordKind(Prefix.FACT_FAILURE),
+    RecordKind(Prefix.EXTRACTION_JOB, job=Job(run_extraction, "agents")),
+    RecordKind(Prefix.BACKFILL_JOB, job=Job(run_backfill)),
     # Events.
     RecordKind(Prefix.RESULT),
     RecordKind(Prefix.FAILED_EVENT),

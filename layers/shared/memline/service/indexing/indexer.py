@@ -16,9 +16,12 @@ from memline.ports import Ports
 from memline.ports.index import Change, IndexPartition
 from memline.ports.store import ABSENT, MAX_WRITES, Check, ContentionError, Delete, Item, Key, Put, Write
 from memline.service.indexing.embedding import embed_each, lacks_vectors
+from memline.service.indexing.fact_sources import follow_writes
 from memline.service.reporting import log_failure
 from memline.service.storage.erasures import erase_again
+from memline.service.storage.jobs import announce
 from memline.service.storage.keys import Prefix, Scope, prefix_of
+from memline.service.storage.memories import StoredRecord
 from memline.service.storage.outbox import OutboxEntry, outbox_ref, written_at
 from memline.service.storage.spaces import current_spaces
 from memline.service.storage.transactions import chunks
@@ -90,6 +93,7 @@ def _index(ports: Ports, outbox_entries: dict[Key, Item], should_stop: Callable[
     for tasks in _slices(_tasks(ports, outbox_entries.values())):
         if should_stop():
             break
+        jobs = _follow_for_facts(ports, tasks)
         _embed(ports, tasks)
         _update_index(ports, tasks)
         _note_failures(ports, tasks)
@@ -99,7 +103,15 @@ def _index(ports: Ports, outbox_entries: dict[Key, Item], should_stop: Callable[
             if not task.retry_reason
             for outbox_entry in task.outbox_entries
         }
+        announce(ports, *jobs)
     return remaining
+
+
+def _follow_for_facts(ports: Ports, tasks: Sequence[_Task]) -> list[Key]:
+    records: dict[Scope, list[StoredRecord]] = defaultdict(list)
+    for task in tasks:
+        records[task.outbox_entry.scope].append(task.item.record)
+    return [job for scope, own in records.items() for job in follow_writes(ports, scope, own)]
 
 
 def _tasks(ports: Ports, outbox_entries: Iterable[Item]) -> Iterator[_Task]:

@@ -47,6 +47,11 @@ class Prefix(StrEnum):
     INPUT = "I"
     BOOKMARK = "K"
     DELIVERY = "D"
+    FACT_SETTINGS = "F"
+    UNREAD_TURN = "P"
+    FACT_FAILURE = "X"
+    EXTRACTION_JOB = "J"
+    BACKFILL_JOB = "L"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field, TypeAdapter
 
 from memline.domain.digest import digest
+from memline.domain.facts.sources import supports
 from memline.domain.filters.conditions import Filter, clues, matches
 from memline.domain.memory import Memory, fields_of, searchable_text
 from memline.domain.optional_fields import when_set
@@ -50,6 +51,8 @@ class StoredMemory(Stored):
     supersedes: list[str] | None = when_set()
     superseded_at: datetime | None = when_set()
     citation: StoredCitation | None = when_set()
+    sources: list[str] | None = when_set()
+    quotes: list[str] | None = when_set()
 
 
 class StoredRecord(StoredWithRevision):
@@ -73,6 +76,10 @@ class StoredRecord(StoredWithRevision):
     """The log that holds the memory, if an import or a replace has moved it from the log in its id."""
     also_held_by: list[str] | None = when_set()
     """The logs of unfinished replaces that keep its message. The memory stays live whichever becomes the thread."""
+    fact_refs: list[str] | None = when_set()
+    """The facts that were made from it. A tombstone keeps them, so that the indexer can remove those facts."""
+    sentences_read: list[str] | None = when_set()
+    """The hashes of the sentences that it had when a chat model last read it for facts."""
     held_until: float = Field(math.inf, exclude=True)
     ref: str = Field("", exclude=True)
     converted: Memory | None = Field(default=None, exclude=True)
@@ -88,6 +95,13 @@ class StoredRecord(StoredWithRevision):
     def log_ids(self) -> list[str]:
         """The logs that hold this memory."""
         return [self.moved_to or self.ref.rpartition(".")[2], *(self.also_held_by or ())] if self.held else []
+
+    def quotes_by_ref(self, scope: Scope) -> dict[str, str]:
+        """Return a fact's quote from each of its sources, by the source's ref. Any other record has none."""
+        memory = self.stored_memory
+        if memory is None or not memory.sources:
+            return {}
+        return dict(zip(map(scope.ref, memory.sources), memory.quotes or (), strict=True))
 
     def alive(self, now: int) -> Memory | None:
         """Return the memory, unless it is forgotten, has expired, or has lost its thread or document."""
@@ -126,7 +140,9 @@ class StoredRecord(StoredWithRevision):
 
     def tombstone(self, at: int, now: int) -> "StoredRecord":
         """Return what a forget leaves. Unknown fields go too, as they may hold the memory's text."""
-        return self.emptied().succeeded_by(None, at, now, supplied=None, held=False, moved_to=None, also_held_by=None)
+        return self.emptied().succeeded_by(
+            None, at, now, supplied=None, held=False, moved_to=None, also_held_by=None, sentences_read=None
+        )
 
     def emptied(self) -> "StoredRecord":
         """Return the record without its memory and its unknown fields, ready for a memory that replaces it."""
@@ -145,6 +161,32 @@ def decode_record(ref: str, item: Item | None, holders: Holders) -> StoredRecord
 
 def load_records(store: Store, scope: Scope, refs: Iterable[str]) -> list[StoredRecord]:
     """Return a record for every ref, in order; an empty one where nothing is stored."""
+    records = _read_records(store, scope, refs)
+    hide_unsupported_facts(store, scope, records)
+    return records
+
+
+def hide_unsupported_facts(store: Store, scope: Scope, records: Iterable[StoredRecord]) -> None:
+    """Make each fact count only while all of its sources do, and still say what it quotes.
+
+    Every read comes through here, so a fact is gone at the same moment as its source.
+    """
+    facts = [(record, quotes) for record in records if (quotes := record.quotes_by_ref(scope))]
+    if not facts:
+        return
+    sources = {r.ref: r for r in _read_records(store, scope, {ref for _, quotes in facts for ref in quotes})}
+    for fact, quotes in facts:
+        fact.held_until = min(_supports_until(sources[ref], quote) for ref, quote in quotes.items())
+
+
+def _supports_until(source: StoredRecord, quote: str) -> float:
+    if source.memory is None or not supports(source.memory, quote):
+        return -math.inf
+    expires_at = source.memory.expires_at
+    return min(source.held_until, to_micros(expires_at) if expires_at else math.inf)
+
+
+def _read_records(store: Store, scope: Scope, refs: Iterable[str]) -> list[StoredRecord]:
     keys = [scope.key(Prefix.MEMORY, ref) for ref in refs]
     items = store.get([*keys, *holder_keys(scope, (key.sort for key in keys))])
     holders = Holders(scope, items)
@@ -161,7 +203,8 @@ def load_matching(
     for texts in clues(filter) if filter else ():
         likely = [item for item in likely if any(map(item.body.__contains__, texts))]
     holders = Holders(scope, items)
-    found = (decode_record(item.key.sort, item, holders) for item in likely)
+    found = [decode_record(item.key.sort, item, holders) for item in likely]
+    hide_unsupported_facts(store, scope, found)
     return {record.ref: memory for record in found if (memory := record.matching(filter, now))}
 
 

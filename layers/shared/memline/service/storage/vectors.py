@@ -15,7 +15,7 @@ from memline.domain.vectors import Vectors
 from memline.ports.store import ABSENT, Item, Put, Store, revision_of
 from memline.service.storage.heads import Holders, holder_keys
 from memline.service.storage.keys import Prefix, Scope
-from memline.service.storage.memories import StoredRecord, decode_record
+from memline.service.storage.memories import StoredRecord, decode_record, hide_unsupported_facts
 from memline.service.storage.transactions import read_until_complete
 
 _TAG_BYTES = 32
@@ -83,6 +83,7 @@ def _read_embedded(store: Store, scope: Scope, refs: Iterable[str]) -> list[Embe
         current = saved and record.memory and saved.body[:_TAG_BYTES] == record.vector_tag.encode()
         vectors = packing.unpack(saved.body, _TAG_BYTES) if saved and current else None
         loaded.append(Embedded(scope, record, vectors, saved))
+    hide_unsupported_facts(store, scope, (item.record for item in loaded))
     return loaded
 
 

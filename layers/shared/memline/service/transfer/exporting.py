@@ -13,6 +13,7 @@ from memline.ports.store import ContentionError
 from memline.service.contexts.summaries import load_summary
 from memline.service.cursors import AnswerBudget, bad_cursor, from_cursor, to_cursor
 from memline.service.documents.documents import find_document
+from memline.service.storage.facts import is_unread
 from memline.service.storage.heads import Head
 from memline.service.storage.logs import LogEntry, read_log
 from memline.service.storage.memories import walk
@@ -33,10 +34,12 @@ _EMBEDDING_BYTES = 192 * limits.KIB
 """A longer text is embedded again, so that its record fits a request."""
 
 
-def _fields(item: Embedded, vectors: bool) -> dict[str, Any]:
+def exported_fields(item: Embedded, vectors: bool) -> dict[str, Any]:
     """Return a memory's exported fields. A caller's own vector is always among them, and ours only with `vectors`."""
     assert item.record.memory
     fields = {**vars(item.record.memory), "arrived_at": from_micros(item.record.arrival)}
+    if item.record.sentences_read and not is_unread(item.record):
+        fields["read_for_facts"] = True
     if item.vectors is not None and item.record.supplied:
         fields["vector"] = as_numbers(item.vectors)
     elif item.vectors is not None and vectors and item.vectors.nbytes <= _EMBEDDING_BYTES:
@@ -56,8 +59,8 @@ def export_memories(ports: Ports, space: Space, cursor: str | None, vectors: boo
     for batch in chunks(listed, _LOADED_AT_ONCE):
         items = load_embedded(ports.store, space.scope, [ref for _, ref in batch])
         for (place, _), item in zip(batch, items, strict=True):
-            if item.record.alive(now) and not item.record.held:
-                if not budget.admits(line := MemoryRecord.model_construct(**_fields(item, vectors)).line()):
+            if (memory := item.record.alive(now)) and not item.record.held and not memory.sources:
+                if not budget.admits(line := MemoryRecord.model_construct(**exported_fields(item, vectors)).line()):
                     return RecordPage(records=records, next=to_cursor("export", position))
                 records.append(line)
             position = place
@@ -73,7 +76,11 @@ def _with_memories(
         for seq, entry in batch:
             item = items.get(entry.header.memory or "")
             held = item and entry.log_id in item.record.log_ids and item.record.alive(now)
-            yield seq, entry, ExportedMemory.model_construct(**_fields(item, vectors)) if item and held else None
+            yield (
+                seq,
+                entry,
+                ExportedMemory.model_construct(**exported_fields(item, vectors)) if item and held else None,
+            )
 
 
 def _filled(records: list[dict[str, Any]], lines: Iterable[dict[str, Any]]) -> int:

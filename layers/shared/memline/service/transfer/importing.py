@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from memline.domain.errors import InvalidInputError
+from memline.domain.facts.sources import sentence_hashes
 from memline.domain.memory import DEFAULT_IMPORTANCE, Memory
 from memline.domain.time import Clock, from_micros, to_micros
 from memline.domain.vectors import check_vector
@@ -85,6 +86,7 @@ def restored(old: StoredRecord, given: ExportedMemory, request: ImportRequest, c
         stamp,
         arrival=to_micros(given.arrived_at) if given.arrived_at else stamp,
         supplied=None,
+        sentences_read=sentence_hashes(memory) if given.read_for_facts else old.sentences_read,
         superseded_at=to_micros(memory.superseded_at) if memory.superseded_at else None,
         **({} if old.alive(clock.now()) else {"held": False, "moved_to": None, "also_held_by": None}),
     )
@@ -126,11 +128,8 @@ def _commit_some(
     loaded = load_embedded(ports.store, space.scope, [space.scope.ref(memory.id) for memory in memories])
     for given, old in zip(memories, loaded, strict=True):
         now = ports.clock.now()
-        new, stored = restored(old.record, given, request, ports.clock), old.record.alive(now)
-        same = bool(
-            stored and new.memory and _content_json(stored) == _content_json(new.memory) and _same_vector(old, given)
-        )
-        outcome = request.outcome(known=old.record.at != _NEVER, alive=bool(stored), same=same)
+        new = restored(old.record, given, request, ports.clock)
+        outcome = import_outcome(old, new, given, request, now)
         if request.writes(outcome):
             if len(writes) + len(own := restoring(space, old, new, given, request, now)) > MAX_WRITES:
                 break
@@ -139,6 +138,16 @@ def _commit_some(
     if writes:
         ports.store.commit(writes)
     return outcomes
+
+
+def import_outcome(
+    old: Embedded, new: StoredRecord, given: ExportedMemory, request: ImportRequest, now: int
+) -> Outcome:
+    """Decide what becomes of an imported memory, by comparing it with what the space has under its id."""
+    stored = old.record.alive(now)
+    same_content = stored and new.memory and _content_json(stored) == _content_json(new.memory)
+    same = bool(same_content and _same_vector(old, given))
+    return request.outcome(known=old.record.at != _NEVER, alive=bool(stored), same=same)
 
 
 def _content_json(memory: Memory) -> str:

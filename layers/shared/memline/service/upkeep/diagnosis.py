@@ -12,6 +12,7 @@ from memline.ports.dead_letters import DeadLetters
 from memline.ports.index import Index
 from memline.ports.store import Store
 from memline.service.indexing.rebuild import current_rebuild
+from memline.service.storage.facts import ExtractionJob, extraction_key
 from memline.service.storage.keys import Prefix
 from memline.service.storage.outbox import written_at
 from memline.service.storage.spaces import Space
@@ -70,10 +71,18 @@ def check_index(store: Store, index: Index, spaces: Sequence[Space]) -> str:
 
 
 def check_failures(store: Store, spaces: Sequence[Space]) -> str:
-    kinds = (Prefix.FAILURE, Prefix.FAILED_EVENT)
+    kinds = (Prefix.FAILURE, Prefix.FACT_FAILURE, Prefix.FAILED_EVENT)
     if failing := [s for s in spaces if any(store.count(s.scope.partition(kind), at_most=1) for kind in kinds)]:
         raise ConfigurationError(f"memories or events have failed in {_some(failing)}; see `memline failed list`")
     return "none"
+
+
+def check_facts(store: Store, spaces: Sequence[Space]) -> str:
+    jobs = store.get(extraction_key(space.scope) for space in spaces)
+    reasons = {key: reason for key, item in jobs.items() if (reason := ExtractionJob.decode(item.body).waiting_for)}
+    if held_up := [space for space in spaces if extraction_key(space.scope) in reasons]:
+        raise ConfigurationError(f"turns in {_some(held_up)} wait, because {reasons[extraction_key(held_up[0].scope)]}")
+    return "no turn is held up on its way to the chat model"
 
 
 def check_dead_letters(letters: DeadLetters) -> str:

@@ -24,9 +24,17 @@ _EVENTS = 25
 
 
 def list_failed_memories(ports: Ports, space: Space, cursor: str | None) -> FailurePage:
-    scan = ports.store.scan(
-        space.scope.partition(Prefix.FAILURE), after=from_cursor("failures", cursor), page=_PAGE + 1
-    )
+    """List the memories that could not be embedded."""
+    return _list_failures(ports, space, Prefix.FAILURE, cursor)
+
+
+def list_failed_turns(ports: Ports, space: Space, cursor: str | None) -> FailurePage:
+    """List the turns on which the chat model gave no usable answer when it was asked for facts."""
+    return _list_failures(ports, space, Prefix.FACT_FAILURE, cursor)
+
+
+def _list_failures(ports: Ports, space: Space, prefix: Prefix, cursor: str | None) -> FailurePage:
+    scan = ports.store.scan(space.scope.partition(prefix), after=from_cursor("failures", cursor), page=_PAGE + 1)
     items, now = list(islice(scan, _PAGE + 1)), ports.clock.now()
     records = load_records(ports.store, space.scope, [item.key.sort for item in items[:_PAGE]])
     failures = [
