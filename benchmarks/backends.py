@@ -13,12 +13,14 @@ _TURNS_PER_EVENT = 25
 
 
 @contextmanager
-def fresh_client(backend: str, keep: Path | None = None) -> Iterator[tuple[memline.Client, Path | None]]:
+def fresh_client(
+    backend: str, keep: Path | None = None, embedder: str = "default"
+) -> Iterator[tuple[memline.Client, Path | None]]:
     """Yield a client, and on embedded its folder."""
     if backend == "embedded":
         with (
             tempfile.TemporaryDirectory(prefix="memline-") as folder,
-            memline.connect(keep or folder, embedder="default") as client,
+            memline.connect(keep or folder, embedder=embedder) as client,
         ):
             yield client, keep or Path(folder)
     else:

@@ -15,6 +15,8 @@ class Question:
     text: str
     category: str
     evidence: frozenset[str]
+    sentence: str | None = None
+    """The part of the evidence that matters, where that is known."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,16 @@
 # docs/benchmarks.md says where the data comes from.
 SETS = $(if $(LOCOMO),--locomo "$(LOCOMO)") $(if $(BEAM),--beam "$(BEAM)")
 
-.PHONY: bench-context bench-erase bench-recall bench-speed bench-scale bench-knn bench-threads bench-transfer fit
+.PHONY: bench-context bench-erase bench-recall bench-speed bench-scale bench-knn bench-threads bench-transfer bench-prompt fit fit-recall
 
 bench-recall: model $(if $(filter stack,$(BACKEND)),.tools/ministack/ready) ## Recall@10: LOCOMO=path BEAM=path [BACKEND=stack]
 	$(BIN)/python -m benchmarks.recall $(SETS) --backend $(BACKEND) $(ARGS)
+
+bench-prompt: model ## What reaches a model's prompt: [LOCOMO=path] [BEAM=path] [PREFEVAL=path]
+	$(BIN)/python -m benchmarks.prompt $(SETS) $(if $(PREFEVAL),--prefeval "$(PREFEVAL)") $(ARGS)
+
+fit-recall: model ## Fit recall's classifiers again, on the model-labelled sentences
+	$(BIN)/python -m benchmarks.fit_recall
 
 bench-context: model ## What a context costs at 100 and at 10,000 messages
 	$(BIN)/python -m benchmarks.context $(ARGS)

@@ -206,3 +206,12 @@ def test_a_photo_stays_and_private_reasoning_does_not(client):
     client.threads.append("s", "t", [{"type": "reasoning", "encrypted_content": "x"}, photo])
 
     assert client.threads.context("s", "t", 5000).messages == [photo]
+
+
+def test_a_context_recalls_nothing_when_nothing_fits_unless_the_gate_is_off(client):
+    client.add("s", "I live in Oslo.")
+    client.threads.append("s", "t", said("Who wrote the novel Middlemarch?"))
+
+    gated, ungated = (client.threads.context("s", "t", 2000, recall=recall) for recall in (None, {"gate": False}))
+
+    assert (gated.parts.memories, "Oslo" in ungated.messages[0]["content"]) == (0, True)

@@ -220,3 +220,17 @@ def test_any_user_id_gets_a_space_and_a_valid_name_keeps_its_own(client, model, 
 
     names = {space.name for space in client.spaces()}
     assert (len(names), names) == (4, {space_for("auth0|64ab"), space_for("zoë"), "a~b", "auth0-64ab"})
+
+
+def test_nothing_is_injected_when_nothing_fits_unless_the_gate_is_off(client, model, proxy):
+    client.add("noor", "I live in Oslo.")
+    model.will("Eliot.", "Eliot.", "Eliot.")
+
+    for gate in ("true", "False", "-1"):
+        answer(
+            proxy, False, said("Who wrote the novel Middlemarch?"), user="noor", extra_headers={"X-Memline-Gate": gate}
+        )
+
+    assert ["Oslo" in json.dumps(asked["messages"]) for asked in model.requests] == [False, True, True]
+    with pytest.raises(openai.UnprocessableEntityError, match="X-Memline-Gate"):
+        answer(proxy, False, said("Hello"), user="noor", extra_headers={"X-Memline-Gate": "2"})

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from memline import ConfigurationError, UnavailableError
-from memline.adapters.opensearch.mapping import FORMAT
+from memline.adapters.opensearch.mapping import FORMAT, index_definition
 from memline.ports.index import Change
 from memline.service.indexing.indexer import change_of
 from memline.service.indexing.rebuild import continue_rebuild, current_rebuild, start_rebuild
@@ -16,6 +16,8 @@ from memline.service.upkeep.diagnosis import check_index
 from memline.settings import Settings
 from memline.wiring.aws import aws_index
 from tests.support.shorthand import ids, notes
+
+HAS_STATEMENTS = {"nested": {"path": "statements", "query": {"match_all": {}}}}
 
 pytestmark = pytest.mark.own_indexes
 
@@ -153,7 +155,7 @@ def test_a_lost_index_is_not_hidden_by_new_writes_and_the_sweeper_rebuilds_it(aw
     (name,) = indexes(aws)
     aws.opensearch.indices.delete(index=name)
     if leaves_junk:  # As a removal does that is under way at that moment.
-        aws.opensearch.indices.create(index=name.removesuffix("-v1"))
+        aws.opensearch.indices.create(index=name.removesuffix(f"-v{FORMAT}"))
 
     client.add("s", notes("new"))
     client.forget("s", "gone")
@@ -165,7 +167,7 @@ def test_a_lost_index_is_not_hidden_by_new_writes_and_the_sweeper_rebuilds_it(aw
     aws.sweep_after(60)
     assert (client.stats("s").pending, found(client)) == (0, ({"old", "new"}, ["index"]))
 
-    aws.opensearch.indices.delete(index=",".join(name for name in indexes(aws) if "-v1-" in name))
+    aws.opensearch.indices.delete(index=",".join(name for name in indexes(aws) if f"-v{FORMAT}-" in name))
     assert [aws.run_sweeper()["IndexNeedsRebuild"] for _ in range(3)] == [1, 1, 0]
     assert (found(client), len(indexes(aws))) == (({"old", "new"}, []), 1)
 
@@ -195,3 +197,22 @@ def test_the_sweeper_migrates_an_older_format_and_another_number_of_shards_but_n
     with pytest.raises(ConfigurationError, match="upgrade"):
         rebuild(aws)
     assert described()[1] == (FORMAT + 1, "2")
+
+
+@pytest.mark.aws
+def test_an_index_from_before_statements_serves_until_the_sweeper_has_replaced_it(aws):
+    definition = index_definition(384, shards=1, refresh="50ms")
+    del definition["mappings"]["properties"]["statements"]
+    definition["mappings"]["_meta"]["format"] = 1
+    alias = f"{aws.deployment.environment['MEMLINE_INDEX_PREFIX']}-384"
+    aws.opensearch.indices.create(index=f"{alias}-v1", body=definition | {"aliases": {alias: {}}})
+    client = aws.client()
+    client.add("s", {"id": "a", "content": "Hello there. I live in Oslo."})
+    aws.settle()
+
+    before = client.recall("s", "Where do I live?")
+    assert ([hit.id for hit in before.hits], before.degraded, client.stats("s").pending) == (["a"], [], 0)
+
+    aws.run_sweeper()
+
+    assert aws.opensearch.count(index=alias, body={"query": HAS_STATEMENTS})["count"] == 1

@@ -6,6 +6,7 @@ from memline import ConfigurationError, UnavailableError
 from memline.adapters.aws.bodies import S3Bodies
 from memline.adapters.aws.store import DynamoStore
 from memline.adapters.aws.table import DynamoTable
+from memline.adapters.opensearch.mapping import FORMAT
 from memline.domain.time import MINUTE
 from memline.ports.store import ABSENT, ContentionError, Delete, Key, Put, get_one
 from memline.settings import Settings
@@ -105,7 +106,7 @@ def test_an_index_that_is_unreachable_or_gone_is_never_an_empty_answer(deploymen
     assert client.query("s", "note").degraded == []
     aws.settle()
 
-    aws.opensearch.indices.delete(index=f"{prefix}-384-v1")
+    aws.opensearch.indices.delete(index=f"{prefix}-384-v{FORMAT}")
     gone = client.query("s", "note")
     aws.index.real = aws_ports(
         Settings(deployment.environment | {"MEMLINE_OPENSEARCH_URL": "http://127.0.0.1:1"})

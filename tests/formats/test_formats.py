@@ -76,3 +76,18 @@ def test_a_snapshot_restores(version, client):
     client.threads.restore("s", "t", json.loads((version / "snapshot.json").read_text()))
 
     check_thread(client)
+
+
+def test_a_folders_memories_get_their_statements_by_themselves(version, tmp_path):
+    with EmbeddedBackend(shutil.copytree(version / "folder", tmp_path / "data")) as backend:
+        backend.tenant = "default"
+        client = backend.client()
+        assert client.profile("s").degraded == (["rebuild"] if version.name == "v1" else [])
+
+        backend.sweep()
+        while backend.step_upkeep():
+            pass
+
+        profile = client.profile("s")
+        assert {"Allergic to peanuts 🥜", "Lives in Bergen"} <= {fact.content for fact in profile.facts}
+        assert (profile.degraded, client.stats("s").pending) == ([], 0)

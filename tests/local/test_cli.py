@@ -38,6 +38,15 @@ def test_add_query_list_stats_forget_and_erase(run):
     assert "with 2 memories" in run("erase", "--space", "default", "--yes")
 
 
+def test_recall_and_profile(run):
+    run("add", "I live in Oslo.", "--id", "home", "--occurred-at", "2025-03-14")
+
+    assert '2025-03-14: "I live in Oslo."' in run("recall", "Where do I live?")
+    assert run("recall", "Who wrote Middlemarch?") == ""
+    assert run("recall", "Who wrote Middlemarch?", "--no-gate", "--explain").splitlines()[1].split()[2] == "home"
+    assert run("profile").splitlines()[1].split(maxsplit=2) == ["2025-03-14", "home", "I live in Oslo."]
+
+
 def test_stored_text_cannot_drive_the_terminal(run):
     run("add", "red \x1b[31m\x07 text")
 

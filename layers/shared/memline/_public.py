@@ -27,6 +27,7 @@ from memline.wire.files import FileInfo
 from memline.wire.history import MemoryHistory
 from memline.wire.memories import Added, AddResult, Failure, Forgotten, MemoryPage, NewMemory
 from memline.wire.queries import Embedding, Hit, QueryResult
+from memline.wire.recall import Fact, Profile, RecallHit, RecallResult
 from memline.wire.spaces import SpaceInfo, Stats
 from memline.wire.threads import Appended, ThreadInfo, ThreadMessage, ThreadState
 from memline.wire.transfer import Exported, Imported
@@ -52,6 +53,7 @@ __all__ = [
     "Embedding",
     "EventStatus",
     "Exported",
+    "Fact",
     "FactStatus",
     "Failure",
     "FileInfo",
@@ -67,7 +69,10 @@ __all__ = [
     "MemoryPage",
     "NewMemory",
     "NotFoundError",
+    "Profile",
     "QueryResult",
+    "RecallHit",
+    "RecallResult",
     "SpaceInfo",
     "Stats",
     "Summary",

@@ -25,6 +25,7 @@ from memline.api.routes import (
     facts,
     files,
     memories,
+    recall,
     spaces,
     threads,
     transfer,
@@ -108,6 +109,7 @@ def _resolver() -> IsolatedResolver:
     resolver = IsolatedResolver()
     for module in (
         memories,
+        recall,
         threads,
         files,
         documents,

@@ -16,6 +16,7 @@ from memline.cli import (
     keys,
     mcp,
     memories,
+    recall,
     serve,
     spaces,
     threads,
@@ -33,6 +34,8 @@ _SECTIONS: dict[str, dict[click.Command, str]] = {
     },
     "Memories": {
         memories.add: "Add memories.",
+        recall.recall: "Print what a model should be told.",
+        recall.profile: "List what is known about a space's user.",
         memories.query: "Find the memories that best match a text.",
         memories.list_: "List a space's memories.",
         memories.forget: "Forget by id, filter or similarity.",

@@ -18,11 +18,17 @@ _GAPS = {
     "embedder": "the embedder did not answer, so meaning was not compared everywhere",
     "index": "the index did not answer, so only the newest memories were searched",
     "backlog": "some recent memories are not embedded yet",
+    "rebuild": "memories from before an upgrade are still being read",
     "partial": "only part of the space was searched",
     "query_length": "only the start of the query was read",
     "reranker": "the reranker did not answer, so the first order stands",
     "answer_size": "the last hits did not fit the answer",
 }
+
+
+def note_gaps(degraded: list[str]) -> None:
+    for gap in degraded:
+        note(f"Incomplete: {_GAPS.get(gap, gap)}.")
 
 
 def said(memory: "Memory") -> str:
@@ -103,8 +109,7 @@ def query(client: "Client", text: str, space: str, as_json: bool, **options: Any
     result = client.query(space, text, **options)
     if as_json:
         return print_json(result)
-    for gap in result.degraded:
-        note(f"Incomplete: {_GAPS.get(gap, gap)}.")
+    note_gaps(result.degraded)
     if not result.hits:
         return note(f"Nothing found in the space {space}.")
     if result.prompt is not None:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from memline.client import files, memories, spaces
+from memline.client import files, memories, recalling, spaces
 from memline.client.facts import history
 from memline.client.groups import (
     Agents,
@@ -37,6 +37,8 @@ class Client(BlockingSender):
     history = _blocking(history)
     update = _blocking(memories.update)
     query = _blocking(memories.query)
+    recall = _blocking(recalling.recall)
+    profile = _blocking(recalling.profile)
     embed = _blocking(memories.embed)
     forget = _blocking(memories.forget)
     failed_memories = _blocking(memories.failed_memories)
@@ -108,6 +110,8 @@ class AsyncClient(AsyncSender):
     history = _awaited(history)
     update = _awaited(memories.update)
     query = _awaited(memories.query)
+    recall = _awaited(recalling.recall)
+    profile = _awaited(recalling.profile)
     embed = _awaited(memories.embed)
     forget = _awaited(memories.forget)
     failed_memories = _awaited(memories.failed_memories)

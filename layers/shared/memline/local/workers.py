@@ -19,6 +19,7 @@ from memline.service.dispatch.clock_steps import bring_work_forward
 from memline.service.dispatch.consume import consume_event, consume_job
 from memline.service.dispatch.sweep import sweep
 from memline.service.indexing.indexer import index_removals
+from memline.service.indexing.rebuild import continue_rebuild, watch_index
 from memline.service.reporting import log_failure
 from memline.service.storage.keys import Prefix
 from memline.service.webhooks.deliveries import WEBHOOKS_AT_ONCE
@@ -52,6 +53,7 @@ class Workers(ForkAware):
         self._stopping = threading.Event()
         self._next_tidy = self._next_scrub = 0.0
         self._clock_behind = 0
+        self._upgraded = False
         folder.queue.waiting["jobs"] = folder.store.work_waiting
         self._loops = {
             "events": (self.handle_events, folder.queue.waiting["events"]),
@@ -176,7 +178,16 @@ class Workers(ForkAware):
         worked |= Prefix.OUTBOX in swept
         if not self._stopping.is_set():
             self._tidy_if_due()
+            worked |= self._upgrade_a_little()
         return worked
+
+    def _upgrade_a_little(self) -> bool:
+        """Take one step of the rebuild that gives an earlier release's memories their statements, if that is due."""
+        ports = self._folder.ports
+        self._upgraded = self._upgraded or not watch_index(ports)
+        if not self._upgraded:
+            continue_rebuild(ports, should_stop=lambda: True)
+        return not self._upgraded
 
     def _notice_clock_steps(self) -> None:
         ports = self._folder.ports

@@ -1,7 +1,7 @@
 """The search index. It is derived from the store, lags behind it, and only proposes candidates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from memline.domain.errors import MemlineError
@@ -12,6 +12,9 @@ from memline.domain.ranking.parsed_query import ParsedQuery
 
 BY_DATE = 20
 """How many extra candidates a query gets from the periods of time that it names."""
+
+BY_STATEMENT = 40
+"""How many memories a query gets for their statements, if it looks for those."""
 
 
 class IndexPartition(NamedTuple):
@@ -43,6 +46,8 @@ class IndexResult:
     """Whether a higher limit would find no more."""
     short: bool = False
     """Whether an approximate search returned fewer entries than it should have."""
+    by_statement: list[IndexEntry] = field(default_factory=list)
+    """With a `statement_vector`, the entries whose statements are nearest. They are no candidates for the ranking."""
 
 
 class Index(Protocol):

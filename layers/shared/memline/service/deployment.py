@@ -1,6 +1,7 @@
 """Ties a data folder or a table to the embedder that it was created with."""
 
 from memline.domain.errors import ConfigurationError, MemlineError
+from memline.domain.recall.statements import RULES_VERSION
 from memline.ports.embedder import Embedder
 from memline.ports.store import ABSENT, Key, Put, Store, get_one
 from memline.service.storage.codec import Stored
@@ -17,6 +18,8 @@ class Pin(Stored):
     setting: str
     name: str
     width: int
+    statement_rules: int = 0
+    """The version of the rules by which every stored memory has had its statements found."""
 
 
 def pinned_embedder(store: Store) -> Pin | None:
@@ -32,11 +35,22 @@ def pin_embedder(store: Store, embedder: Embedder, setting: str) -> None:
         if pin is None:
             if setting.startswith(_REMOTE):  # The pin is permanent, and only a call shows a mistyped model or URL.
                 try_out(embedder)
-            pin = Pin(setting=setting, name=embedder.name, width=embedder.width)
+            pin = Pin(setting=setting, name=embedder.name, width=embedder.width, statement_rules=RULES_VERSION)
             store.commit([Put(_KEY, pin.encode(), ABSENT)])
         return pin
 
     check_embedder(retry_on_conflict(attempt), embedder)
+
+
+def lacks_statements(store: Store) -> bool:
+    """Whether an earlier release stored memories that no rebuild has looked at for statements yet."""
+    pin = pinned_embedder(store)
+    return pin is not None and pin.statement_rules < RULES_VERSION
+
+
+def note_statements_found(store: Store, rules: int) -> None:
+    if (item := get_one(store, _KEY)) and (pin := Pin.decode(item.body)).statement_rules < rules:
+        store.commit([Put(_KEY, pin.model_copy(update={"statement_rules": rules}).encode(), item.revision)])
 
 
 def try_out(embedder: Embedder) -> None:

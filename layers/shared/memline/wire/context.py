@@ -7,15 +7,19 @@ from pydantic import AfterValidator, Field
 from memline.domain import limits
 from memline.domain.values import check_text
 from memline.wire.fields import Answer, Content, Count, FilterSource, Name, Request, Text
+from memline.wire.recall import Gate
 
 SummaryKind = Literal["model", "extractive", "given"]
 
 
 class Recall(Request):
     text: Content | None = Field(None, description="The query; by default the newest user message.")
-    k: Annotated[int, Field(ge=0, le=limits.K)] = Field(5, description="0 recalls nothing.")
+    k: Annotated[int, Field(ge=0, le=limits.K)] | None = Field(
+        None, description="The most memories; 0 recalls nothing. By default, what fits 1,000 tokens."
+    )
     filter: FilterSource | None = None
     other_spaces: Annotated[list[Name], Field(max_length=limits.QUERY_SPACES - 1)] = Field([])
+    gate: Gate = True
 
 
 class ContextRequest(Request):

@@ -15,8 +15,9 @@ from memline.domain.filters.conditions import Filter
 from memline.domain.ranking.index_entry import Flag, IndexEntry
 from memline.domain.ranking.keywords import Scores, Statistics
 from memline.domain.ranking.parsed_query import ParsedQuery
+from memline.domain.recall.statements import searched_vectors
 from memline.domain.vectors import Vectors
-from memline.ports.index import BY_DATE, IndexResult
+from memline.ports.index import BY_DATE, BY_STATEMENT, IndexResult
 
 _BYTES_PER_ENTRY = 1000
 _UNDATED = -(2**63)
@@ -37,6 +38,27 @@ def _best(scores: NDArray[Any], eligible: SlotMask, limit: int) -> list[int]:
     return slots.tolist()
 
 
+class _Matrix:
+    """Unit vectors, each of which belongs to the memory in some slot."""
+
+    def __init__(self, width: int) -> None:
+        self._vectors = np.zeros((0, width), np.float32)
+        self._slots = np.zeros(0, np.intp)
+        self._rows = 0
+
+    def append(self, vectors: Vectors, slot: int) -> None:
+        first, self._rows = self._rows, self._rows + len(vectors)
+        self._vectors, self._slots = _with_room(self._vectors, self._rows), _with_room(self._slots, self._rows)
+        self._vectors[first : self._rows], self._slots[first : self._rows] = vectors, slot
+
+    def best_cosines(self, vector: Vectors, slots: int) -> Vectors:
+        """Return the best cosine of each slot, or minus infinity for one with no vector."""
+        best = np.full(slots, -np.inf, np.float32)
+        # A matrix product would start BLAS's threads, which stall on a busy machine and gain nothing on a quiet one.
+        np.maximum.at(best, self._slots[: self._rows], np.vecdot(self._vectors[: self._rows], vector))
+        return best
+
+
 class Table:
     """The index of one space, in memory. It only grows: a replaced memory gets a new slot, and its old one is dead."""
 
@@ -50,9 +72,8 @@ class Table:
         self._alive = np.zeros(0, np.bool_)
         self._lengths = np.zeros(0, np.float64)
         self._length = 0
-        self._matrix = np.zeros((0, width), np.float32)
-        self._rows = 0
-        self._row_slots = np.zeros(0, np.intp)
+        self._width = width
+        self._passages, self._statements = _Matrix(width), _Matrix(width)
         self._postings: dict[int, array[int]] = {}
         """For each term, pairs of a slot and how often the term occurs there, in one flat array."""
         self._times = np.zeros(0, np.int64)
@@ -85,22 +106,25 @@ class Table:
         self._times[slot] = features.time if features.flags & Flag.DATED.value else _UNDATED
         if features.thread:
             insort(self._threads.setdefault(features.thread, []), (features.time, features.arrival, slot))
-        first, self._rows = self._rows, self._rows + len(entry.vectors)
-        self._matrix, self._row_slots = _with_room(self._matrix, self._rows), _with_room(self._row_slots, self._rows)
-        self._matrix[first : self._rows], self._row_slots[first : self._rows] = entry.vectors, slot
+        self._passages.append(entry.vectors, slot)
+        if entry.statements:
+            self._statements.append(searched_vectors(entry.statements, self._width), slot)
         for term, count in Counter(entry.terms.tolist()).items():
             if (postings := self._postings.get(term)) is None:
                 postings = self._postings[term] = array("I")
             postings.extend((slot, count))
-        self.size += 2 * (entry.vectors.nbytes + entry.terms.nbytes) + _BYTES_PER_ENTRY
+        self.size += 2 * (entry.vectors.nbytes + entry.terms.nbytes) + 5 * len(entry.statements) + _BYTES_PER_ENTRY
 
     def search(self, parsed_query: ParsedQuery, filter: Filter | None, limit: int, read: FieldReader) -> IndexResult:
         eligible = self._eligible(filter, read)
         statistics, keyword = self._keyword_scores(parsed_query)
         by_keyword = _best(keyword, eligible & (keyword > 0), limit) if len(parsed_query.terms) else []
-        by_vector, by_date = [], []
+        by_vector, by_date, by_statement = [], [], []
+        if parsed_query.statement_vector is not None:
+            similarity = self._statements.best_cosines(parsed_query.statement_vector, len(self._entries))
+            by_statement = self._in_slots(set(_best(similarity, eligible & (similarity > -np.inf), BY_STATEMENT)))
         if parsed_query.vector is not None:
-            similarity = self._similarities(parsed_query.vector)
+            similarity = self._passages.best_cosines(parsed_query.vector, len(self._entries))
             eligible = eligible & (similarity > -np.inf)
             by_vector = _best(similarity, eligible, limit)
             if parsed_query.periods:
@@ -108,7 +132,8 @@ class Table:
                 within = [(times >= period.start) & (times < period.told_by) for period in parsed_query.periods]
                 by_date = _best(similarity, eligible & np.logical_or.reduce(within), BY_DATE)
         entries = self._in_slots({*by_keyword, *by_vector, *by_date})
-        return IndexResult(entries, statistics, exhausted=max(len(by_keyword), len(by_vector)) < limit)
+        exhausted = max(len(by_keyword), len(by_vector)) < limit
+        return IndexResult(entries, statistics, exhausted, by_statement=by_statement)
 
     def around(
         self, entries: Sequence[IndexEntry], reach: int, filter: Filter | None, read: FieldReader
@@ -136,12 +161,6 @@ class Table:
         if filter and self._entries:
             return alive & self._columns.mask(filter, self._slots, len(self._entries), self.seq, read)
         return alive
-
-    def _similarities(self, vector: Vectors) -> Vectors:
-        best = np.full(len(self._entries), -np.inf, np.float32)
-        # A matrix product would start BLAS's threads, which stall on a busy machine and gain nothing on a quiet one.
-        np.maximum.at(best, self._row_slots[: self._rows], np.vecdot(self._matrix[: self._rows], vector))
-        return best
 
     def _keyword_scores(self, parsed_query: ParsedQuery) -> tuple[Statistics, Scores]:
         lists = [np.array(self._postings.get(term, ()), np.intp).reshape(-1, 2) for term in parsed_query.terms.tolist()]

@@ -1,7 +1,7 @@
 """Which OpenSearch indexes exist, and how one replaces another.
 
-For a width of 384, searches go to the alias `PREFIX-384`. Its first index is `PREFIX-384-v1`. A rebuild fills
-`PREFIX-384-v1-TIME` through the alias `PREFIX-384-from-TIME`, and gives it the searched alias only when it is whole.
+For a width of 384, searches go to the alias `PREFIX-384`. Its first index is `PREFIX-384-v2`. A rebuild fills
+`PREFIX-384-v2-TIME` through the alias `PREFIX-384-from-TIME`, and gives it the searched alias only when it is whole.
 """
 
 import re
@@ -52,8 +52,8 @@ class Catalogue:
         """Return a pattern that matches every index of this width."""
         return f"{self.searched(width)}-v*"
 
-    def targets(self, widths: set[int]) -> dict[int, list[str]]:
-        """Return the aliases that a write must reach: none for an index that is lost, until its rebuild begins."""
+    def targets(self, widths: set[int]) -> dict[int, dict[str, int]]:
+        """Return the aliases that a write must reach, each with its format. A lost index has none until its rebuild."""
         listed = self._list()
         if missing := {width for width in widths if not self._aliases(width, listed[width])}:
             for width in missing - self._ever_indexed():
@@ -81,9 +81,13 @@ class Catalogue:
         for width in self._ever_indexed():
             self._create(width, f"{self.searched(width)}-v{FORMAT}-{rebuild}", self.replacement(width, rebuild))
 
-    def replaced(self, rebuild: int) -> set[int]:
-        """Return the widths that have a replacement. An index that came after the rebuild began needs none."""
-        return {width for width, found in self._list().items() if _holder(self.replacement(width, rebuild), found)}
+    def replaced(self, rebuild: int) -> dict[int, dict[str, int]]:
+        """Return the replacements, like `targets`. An index that came after the rebuild began needs none."""
+        return {
+            width: {alias: index.format}
+            for width, found in self._list().items()
+            if (index := _holder(alias := self.replacement(width, rebuild), found))
+        }
 
     def finish(self, rebuild: int) -> None:
         for width, found in self._list().items():
@@ -94,13 +98,13 @@ class Catalogue:
                 actions.append({"add": {"index": new.name, "alias": self.searched(width)}})
                 self._client.indices.update_aliases(body={"actions": actions})
 
-    def _aliases(self, width: int, found: list[ListedIndex]) -> list[str]:
+    def _aliases(self, width: int, found: list[ListedIndex]) -> dict[str, int]:
         searched, replacing = self.searched(width), self.replacement(width, 0).removesuffix("0")
-        return [
-            alias
+        return {
+            alias: index.format
             for index in found
             for alias in index.aliases & {searched} or (name for name in index.aliases if name.startswith(replacing))
-        ]
+        }
 
     def _ever_indexed(self) -> set[int]:
         return {int(key.sort) for key in self._store.get(Key(_NOTES, str(width)) for width in WIDTHS)}

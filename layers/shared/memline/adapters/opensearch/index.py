@@ -12,12 +12,13 @@ from opensearchpy import OpenSearch, OpenSearchException, TransportError, Urllib
 from memline.adapters.opensearch import searches
 from memline.adapters.opensearch.catalogue import Catalogue
 from memline.adapters.opensearch.filter_tokens import Query, filter_tokens
-from memline.adapters.opensearch.mapping import index_width, padded, space_term
+from memline.adapters.opensearch.mapping import FIRST_WITH_STATEMENTS, index_width, padded, space_term
 from memline.domain.errors import InvalidInputError, MemlineError, TooLargeError, UnavailableError
 from memline.domain.filters.conditions import Filter
 from memline.domain.limits import MIB
 from memline.domain.ranking.index_entry import Flag, IndexEntry
 from memline.domain.ranking.parsed_query import ParsedQuery
+from memline.domain.recall.statements import searched_vectors
 from memline.ports.index import Change, IndexPartition, IndexResult
 
 _SEARCH_SECONDS = 5
@@ -77,16 +78,21 @@ class OpenSearchIndex:
 
     def refill(self, rebuild: int, changes: Sequence[Change]) -> dict[int, MemlineError]:
         with _translated():
-            aliases = {w: [self._catalogue.replacement(w, rebuild)] for w in self._catalogue.replaced(rebuild)}
-            return self._write(changes, aliases, refresh="false")
+            return self._write(changes, self._catalogue.replaced(rebuild), refresh="false")
 
     def finish_rebuild(self, rebuild: int) -> None:
         with _translated():
             self._catalogue.finish(rebuild)
 
-    def _write(self, changes: Sequence[Change], aliases: dict[int, list[str]], refresh: str) -> dict[int, MemlineError]:
-        sent = [(n, alias) for n, c in enumerate(changes) for alias in aliases.get(index_width(c.partition.width), ())]
-        bulks = _bulks(self._lines(changes[position], alias) for position, alias in sent)
+    def _write(
+        self, changes: Sequence[Change], aliases: dict[int, dict[str, int]], refresh: str
+    ) -> dict[int, MemlineError]:
+        sent = [
+            (n, target)
+            for n, c in enumerate(changes)
+            for target in aliases.get(index_width(c.partition.width), {}).items()
+        ]
+        bulks = _bulks(self._lines(changes[position], *target) for position, target in sent)
         outcomes = [outcome for lines in bulks for outcome in self._bulk(lines, refresh)]
         return {position: error for (position, _), error in zip(sent, outcomes, strict=True) if error}
 
@@ -109,7 +115,7 @@ class OpenSearchIndex:
             else _unavailable(kind)
         )
 
-    def _lines(self, change: Change, alias: str) -> bytes:
+    def _lines(self, change: Change, alias: str, format: int) -> bytes:
         partition, entry = change.partition, change.entry
         target = {"_index": alias, "_id": change.ref, "routing": partition.scope}
         target |= {"version": change.sequence_number, "version_type": "external_gte"}  # type: ignore[dict-item]
@@ -128,6 +134,10 @@ class OpenSearchIndex:
             "facts": filter_tokens(partition.scope, change.fields or {}),
             "passages": [{"vector": vector} for vector in padded(entry.vectors)],
         }
+        # An index of an earlier format takes writes until its replacement is whole, and refuses unknown fields.
+        if format >= FIRST_WITH_STATEMENTS:
+            vectors = searched_vectors(entry.statements, partition.width)
+            document["statements"] = [{"vector": vector} for vector in padded(vectors)]
         # Without require_alias, a deleted index would come back with a guessed mapping.
         action = {"index": {**target, "require_alias": True}}
         return f"{json.dumps(action)}\n{json.dumps(document, separators=(',', ':'))}\n".encode()

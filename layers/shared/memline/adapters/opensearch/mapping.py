@@ -7,7 +7,8 @@ import numpy as np
 from memline.domain.vectors import Vectors
 from memline.ports.index import IndexPartition
 
-FORMAT = 1
+FORMAT = 2
+FIRST_WITH_STATEMENTS = 2
 
 WIDTHS = (128, 384, 768, 1024, 1536, 3072)
 """A narrower vector is padded with zeros, which keeps its cosines."""
@@ -48,6 +49,7 @@ def index_definition(width: int, *, shards: int, refresh: str, standby: bool = F
         "space_type": "cosinesimil",
         "parameters": {"m": 16, "ef_construction": 200},
     }
+    vectors = {"type": "nested", "properties": {"vector": {"type": "knn_vector", "dimension": width, "method": method}}}
     return {
         "settings": {
             "index": {
@@ -82,10 +84,8 @@ def index_definition(width: int, *, shards: int, refresh: str, standby: bool = F
                     "similarity": "own_space",
                 },
                 "facts": {"type": "keyword", "doc_values": False},
-                "passages": {
-                    "type": "nested",
-                    "properties": {"vector": {"type": "knn_vector", "dimension": width, "method": method}},
-                },
+                "passages": vectors,
+                "statements": vectors,
             },
         },
     }

@@ -13,7 +13,7 @@ from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Statistics
 from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.vectors import Vectors
-from memline.ports.index import BY_DATE, IndexPartition, IndexResult
+from memline.ports.index import BY_DATE, BY_STATEMENT, IndexPartition, IndexResult
 
 Response = dict[str, Any]
 
@@ -34,6 +34,9 @@ def candidate_searches(
         periods = [{"range": {"time": {"gte": period.start, "lt": period.told_by}}} for period in parsed_query.periods]
         dated = [*eligible, {"term": {"dated": True}}, {"bool": {"should": periods, "minimum_should_match": 1}}]
         searches["date"] = _entries_search(_nearest(parsed_query.vector, dated, BY_DATE), BY_DATE)
+    if parsed_query.statement_vector is not None:
+        nearest = _nearest(parsed_query.statement_vector, eligible, BY_STATEMENT, among="statements")
+        searches["statement"] = _entries_search(nearest, BY_STATEMENT)
     if terms:
         # Twice as many, because this order only approximates the core's.
         keywords = {"bool": {"filter": eligible, "should": terms, "minimum_should_match": 1}}
@@ -46,10 +49,11 @@ def index_result(responses: dict[str, Response], limit: int) -> IndexResult:
     by_vector, by_keyword = found.get("vector", 0), found.get("keyword", 0)
     embedded = responses["statistics"]["aggregations"]["embedded"]["doc_count"] if "vector" in responses else 0
     return IndexResult(
-        entries(*responses.values()),
+        entries(*(response for name, response in responses.items() if name != "statement")),
         _statistics(responses["statistics"]),
         exhausted=by_vector < limit and by_keyword < 2 * limit,
         short=by_vector < min(limit, embedded),
+        by_statement=entries(responses["statement"]) if "statement" in responses else [],
     )
 
 
@@ -78,10 +82,12 @@ def _eligible(partition: IndexPartition, filter: Filter | None) -> list[Query]:
     ]
 
 
-def _nearest(vector: Vectors, eligible: list[Query], limit: int) -> Query:
+def _nearest(vector: Vectors, eligible: list[Query], limit: int, among: str = "passages") -> Query:
     # The filter is inside the clause. Outside, it would apply after the top k.
     knn = {"vector": padded(vector), "k": max(limit, _EXPLORED), "filter": {"bool": {"filter": eligible}}}
-    return {"nested": {"path": "passages", "score_mode": "max", "query": {"knn": {"passages.vector": knn}}}}
+    # An index of the first format has no statements, and answers until its replacement is whole.
+    nested = {"path": among, "score_mode": "max", "ignore_unmapped": True}
+    return {"nested": nested | {"query": {"knn": {f"{among}.vector": knn}}}}
 
 
 def _entries_search(query: Query, size: int) -> Query:

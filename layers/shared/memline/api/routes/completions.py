@@ -4,12 +4,15 @@ import secrets
 from collections.abc import Callable
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from memline.api.routing import Call, Routes
 from memline.api.streams import Emit, EventStream
 from memline.domain.context.chat import compact
 from memline.domain.errors import InvalidInputError
 from memline.domain.names import space_for
 from memline.domain.time import SECOND
+from memline.domain.values import load_json
 from memline.ports.chat import Delta
 from memline.service.agents import agents, proxy
 from memline.service.agents.talk import LONGEST_WAIT_SECONDS
@@ -17,6 +20,8 @@ from memline.service.chat import Reply, chat_model
 from memline.wire.agents import WAIT_SECONDS
 from memline.wire.completions import Completion, CompletionRequest, ModelList
 from memline.wire.fields import check_name, is_name
+from memline.wire.problems import validate
+from memline.wire.recall import Gate
 
 routes = Routes("proxy")
 
@@ -24,6 +29,8 @@ PATHS = _COMPLETIONS, _MODELS = "/v1/chat/completions", "/v1/models"
 
 _AGENT_PREFIX = "agent/"
 _SPACE_HEADER = "X-Memline-Space"
+_GATE_HEADER = "X-Memline-Gate"
+_GATE: TypeAdapter[bool | float] = TypeAdapter(Gate)
 
 
 def _space(call: Call, body: CompletionRequest | None = None) -> str:
@@ -33,6 +40,11 @@ def _space(call: Call, body: CompletionRequest | None = None) -> str:
     if body and (user := body.user or body.safety_identifier):
         return user if is_name(user) else space_for(user)  # `space_for` alone would rename one that has a "~".
     return call.access.unnamed_space(required=body is not None and call.ports.require_space)
+
+
+def _gate(call: Call) -> bool | float:
+    header = call.request.header(_GATE_HEADER.lower()) or "true"
+    return validate(_GATE, load_json(header.lower(), field=_GATE_HEADER), within=[_GATE_HEADER])
 
 
 def _asker(call: Call, body: CompletionRequest) -> Callable[[proxy.OnDelta], Reply]:
@@ -50,9 +62,10 @@ def _asker(call: Call, body: CompletionRequest) -> Callable[[proxy.OnDelta], Rep
     call.headers[_SPACE_HEADER] = space
     header = call.request.header("x-memline-thread")
     thread = check_name(header, "X-Memline-Thread") if header else None
+    gate = _gate(call)
 
     def ask(on_delta: proxy.OnDelta) -> Reply:
-        reply, degraded = proxy.ask_model(call.ports, call.space(space), thread, body, on_delta, eager=eager)
+        reply, degraded = proxy.ask_model(call.ports, call.space(space), thread, body, on_delta, eager=eager, gate=gate)
         if degraded:
             call.headers["X-Memline-Degraded"] = ", ".join(degraded)
         return reply
@@ -65,7 +78,7 @@ def chat_completions(call: Call, body: CompletionRequest) -> Completion | EventS
     """Chat with a model that recalls and remembers, or with an agent
 
     The headers X-Memline-Space and X-Memline-Thread say where a plain model's conversation is kept. The answer's
-    X-Memline-Space names the space that was used.
+    X-Memline-Space names the space that was used. X-Memline-Gate sets the `gate` of its recall.
     """
     ask = _asker(call, body)
     about: dict[str, Any] = {"id": f"chatcmpl-{secrets.token_hex(12)}", "created": call.ports.clock.now() // SECOND}

@@ -88,10 +88,15 @@ def _line(label: str, quote: Quote, text: str, room: int) -> str | None:
     return line if _cost(line) <= room else None
 
 
+def cited(quote: Quote) -> str:
+    """Describe where a chunk stands in its document."""
+    return _attributes(document=quote.source, page=quote.page, heading=quote.heading, space=quote.space)
+
+
 def _about(quote: Quote) -> str:
     """Describe where a quote comes from. A chunk gets no date, as the day of ingestion would pass for its own."""
     if quote.source is not None:
-        return _attributes(document=quote.source, page=quote.page, heading=quote.heading, space=quote.space)
+        return cited(quote)
     return f"{quote.time.date().isoformat()} {_attributes(by=quote.speaker, space=quote.space, id=quote.id)}"
 
 

@@ -20,6 +20,7 @@ from memline.domain.filters.conditions import (
 from memline.domain.time import parse_time, to_micros
 from memline.domain.values import check_json, is_number
 
+_IDS_LEFT_OUT = 200
 _CONNECTIVES = ("$and", "$or", "$not")
 _OPERATORS = ("$eq", "$ne", *COMPARISONS, "$in", "$nin", "$exists", "$contains", "$not")
 
@@ -135,3 +136,14 @@ def all_of(*filters: dict[str, Any] | None) -> dict[str, Any] | None:
     given = [filter for filter in filters if filter]
     merged = {key: value for filter in given for key, value in filter.items()}
     return (merged or None) if len(merged) == sum(map(len, given)) else {"$and": given}
+
+
+def without_ids(filter: dict[str, Any] | None, ids: Sequence[str]) -> tuple[dict[str, Any] | None, int]:
+    """Return a filter that also leaves out the last of the ids, and how many: none, if the given one is at a limit."""
+    last = list(ids[-_IDS_LEFT_OUT:])
+    narrower = all_of(filter, {"id": {"$nin": last}} if last else None)
+    try:
+        parse_filter(narrower)
+    except InvalidInputError:
+        return filter, 0
+    return narrower, len(last)

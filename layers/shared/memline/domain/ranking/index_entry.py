@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from memline.domain.errors import newer_format
 from memline.domain.vectors import Vectors
 
-_FORMAT = 1
+_FORMAT = 2
+_STATEMENT_BYTES = struct.Struct("<I")
+"""Follows the vectors from format 2 on."""
 _HEADER = struct.Struct("<IIIIq")
 _FEATURES = struct.Struct("<QqqfHH")
 
@@ -59,6 +61,8 @@ class IndexEntry:
     """A unit vector for each passage; no rows while the memory is not embedded."""
     packed_features: bytes
     """The `Features` as bytes. Those of many entries, joined, form an array of `FEATURES`."""
+    statements: bytes = b""
+    """The packed rows of its statements."""
 
     @property
     def features(self) -> Features:
@@ -68,7 +72,8 @@ class IndexEntry:
         header = (
             _HEADER.pack(_FORMAT, len(self.terms), *self.vectors.shape, self.sequence_number) + self.packed_features
         )
-        return header + self.terms.astype("<u8").tobytes() + self.vectors.astype("<f4").tobytes() + self.ref.encode()
+        arrays = self.terms.astype("<u8").tobytes() + self.vectors.astype("<f4").tobytes()
+        return header + arrays + _STATEMENT_BYTES.pack(len(self.statements)) + self.statements + self.ref.encode()
 
     @classmethod
     def unpack(cls, data: bytes) -> "IndexEntry":
@@ -78,8 +83,11 @@ class IndexEntry:
         start = _HEADER.size + _FEATURES.size
         terms = np.frombuffer(data, "<u8", length, start)
         vectors = np.ndarray((passages, width), np.float32, data, start + terms.nbytes)
-        ref = data[start + terms.nbytes + vectors.nbytes :].decode()
-        return cls(ref, sequence_number, terms, vectors, data[_HEADER.size : start])
+        first = end = start + terms.nbytes + vectors.nbytes
+        if version > 1:
+            first += _STATEMENT_BYTES.size
+            end = first + _STATEMENT_BYTES.unpack_from(data, end)[0]
+        return cls(data[end:].decode(), sequence_number, terms, vectors, data[_HEADER.size : start], data[first:end])
 
 
 def pack_features(features: Features) -> bytes:

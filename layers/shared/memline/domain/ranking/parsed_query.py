@@ -27,6 +27,8 @@ class ParsedQuery:
     asks_assistant: bool = False
     cut: bool = False
     """Whether the query was too long, so that some of its words were left out."""
+    statement_vector: Vectors | None = None
+    """Where to look for statements, if they are wanted too."""
 
     @classmethod
     def by_vector(cls, vector: Vectors) -> "ParsedQuery":

@@ -16,7 +16,7 @@ _ASCII_TOKEN = regex.compile(r"[a-z0-9]+")
 _OPTIONAL_MARKS = regex.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652\ufe0e\ufe0f]")
 
 # English function words. They are indexed, and left out of a query that has anything else.
-_FUNCTION_WORDS = frozenset(
+FUNCTION_WORDS = frozenset(
     regex.findall(
         r"\w+",
         """a an the this that these those some any each such
@@ -63,5 +63,5 @@ def term(word: str) -> int:
 def query_terms(text: str) -> list[int]:
     """Return the distinct terms worth searching for, in the query's order."""
     every = words(text)
-    telling = [word for word in every if word not in _FUNCTION_WORDS] or every
+    telling = [word for word in every if word not in FUNCTION_WORDS] or every
     return list(dict.fromkeys(map(term, telling)))

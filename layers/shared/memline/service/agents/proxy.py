@@ -12,6 +12,7 @@ from memline.domain import limits
 from memline.domain.context.chat import Chat, compact, text_of
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, UnavailableError, over_limit
+from memline.domain.recall.intent import request_in
 from memline.domain.time import MINUTE
 from memline.domain.values import dump_json
 from memline.ports import Ports
@@ -21,7 +22,7 @@ from memline.service.agents.state import existing_agent, thread_of
 from memline.service.agents.talk import talk
 from memline.service.agents.transcripts import store_turns
 from memline.service.chat import Reply, chat_model, complete
-from memline.service.queries.recall import recall
+from memline.service.recall.recall import InView, recall_for_chat
 from memline.service.storage.codec import Stored
 from memline.service.storage.idempotency import event_id_for
 from memline.service.storage.keys import Prefix
@@ -32,13 +33,11 @@ from memline.service.storage.turns import TurnSpan
 from memline.service.threads.threads import find_head
 from memline.wire.agents import AgentInput, Turn
 from memline.wire.completions import CompletionRequest
-from memline.wire.context import Recall
 from memline.wire.problems import validate
+from memline.wire.recall import RecallRequest
 
 DEFAULT_MODEL = "default"
 
-_RECALLED = 10
-_RECALL_TOKENS = 1000
 _RETRY_WITHIN = 2 * MINUTE
 _ASKED_KEPT = 60 * MINUTE
 
@@ -46,7 +45,14 @@ OnDelta = Callable[[Delta], None]
 
 
 def ask_model(
-    ports: Ports, space: Space, thread: str | None, request: CompletionRequest, on_delta: OnDelta, *, eager: bool
+    ports: Ports,
+    space: Space,
+    thread: str | None,
+    request: CompletionRequest,
+    on_delta: OnDelta,
+    *,
+    eager: bool,
+    gate: bool | float,
 ) -> tuple[Reply, Sequence[str]]:
     """Ask the model with memories added, and store the turn. Return the reply, and what was degraded in the recall."""
     chat_model(ports)
@@ -55,7 +61,7 @@ def ask_model(
     for position, message in enumerate(messages):
         if len(dump_json(message)) > limits.MESSAGE_BYTES:
             raise over_limit("is larger than", limits.MESSAGE_BYTES, "bytes", field=f"messages[{position}]")
-    memories, degraded = _memories(ports, space, messages)
+    memories, degraded = _memories(ports, space, messages, gate)
     options = dict(request.model_extra or {})
     if request.safety_identifier:
         options["safety_identifier"] = request.safety_identifier
@@ -68,18 +74,14 @@ def ask_model(
     return reply, degraded
 
 
-def _memories(ports: Ports, space: Space, messages: Sequence[Chat]) -> tuple[str, Sequence[str]]:
+def _memories(ports: Ports, space: Space, messages: Sequence[Chat], gate: bool | float) -> tuple[str, Sequence[str]]:
     """Return a block of memories for the user's last message, without those that the conversation already shows."""
-    question = next((text for m in reversed(messages) if m["role"] == "user" and (text := text_of(m).strip())), None)
+    question = request_in(reversed(messages))
     if question is None:
         return "", ()
-    shown = {text_of(message).strip() for message in messages}
-    try:
-        found = recall(ports, space, question, Recall(k=min(_RECALLED + len(shown), limits.K)))
-    except UnavailableError:
-        return "", ["recall"]
-    fresh = [hit.id for hit, _ in found.hits if hit.content not in shown][:_RECALLED]
-    return found.without(hit.id for hit, _ in found.hits if hit.id not in fresh).block(_RECALL_TOKENS), found.degraded
+    request = RecallRequest.model_construct(text=question, gate=gate)
+    found = recall_for_chat(ports, space, request, InView(texts=[text_of(message) for message in messages]))
+    return found.prompt, found.degraded
 
 
 def _with_memories(messages: list[Chat], memories: str) -> list[Chat]:
@@ -148,7 +150,8 @@ def _input(messages: Sequence[Chat]) -> AgentInput:
 
 
 def _turn_of(ports: Ports, space: Space, key: Key, messages: Sequence[Chat]) -> str:
-    """Return the event id for these messages: that of the turn they already started if this is a retry, or a new one."""
+    """Return the event id for these messages: that of the turn they already started if this is a retry, or a new one.
+    """
     item = get_one(ports.store, key)
     if item:
         asked = _Asked.decode(item.body)

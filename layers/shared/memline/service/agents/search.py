@@ -11,12 +11,14 @@ from memline.domain import limits
 from memline.domain.context.chat import compact
 from memline.domain.context.message_formats import read_message
 from memline.domain.errors import InvalidInputError, NotFoundError
+from memline.domain.filters.syntax import without_ids
 from memline.domain.text.tokens import beginning, within
 from memline.domain.time import from_micros, parse_time, to_micros
+from memline.domain.values import cut
 from memline.ports import Ports
 from memline.service.agents.prompt import within_reach
 from memline.service.agents.state import StoredAgent, thread_of
-from memline.service.queries.recall import recall
+from memline.service.queries.query import answer_query
 from memline.service.storage.heads import Head
 from memline.service.storage.memories import load_records
 from memline.service.storage.spaces import Space
@@ -24,12 +26,12 @@ from memline.service.threads.history import read_history, read_history_with_quot
 from memline.service.threads.quoting import Quotable
 from memline.service.threads.references import entries_at
 from memline.service.threads.threads import find_head
-from memline.wire.context import Recall
 from memline.wire.fields import Content
-from memline.wire.queries import Hit
+from memline.wire.queries import Hit, QueryRequest
 from memline.wire.references import Reference
 
 _Page = Annotated[int, Field(ge=0, le=10_000)]
+_QUERY_BYTES = 2000
 _LABEL_TOKENS = 25
 _DATE_LENGTH = len("2026-03-14")
 
@@ -94,10 +96,20 @@ class Searches:
     def _by_text(
         self, text: str, filter: dict[str, Any], page: int, unwanted: Sequence[str | None] = ()
     ) -> SearchResult:
-        first = page * self._size
-        wanted = Recall.model_construct(k=min(first + self._size + 1, limits.K), filter=filter)
-        found = recall(self._ports, self._space, text, wanted, leaving_out=unwanted)
-        return self._page(list(self._matches(found.hits[first:])), page, found.degraded)
+        """Page through a plain query. The model asked for a search, so there is no gate and nothing is added."""
+        first, ids = page * self._size, [memory_id for memory_id in unwanted if memory_id]
+        count = min(first + self._size + 1, limits.K)
+        narrower, filtered_out = without_ids(filter, ids)
+        request = QueryRequest.model_construct(
+            text=cut(text.strip(), _QUERY_BYTES),
+            k=min(count + len(ids) - filtered_out, limits.K),
+            filter=narrower,
+            mode="keyword" if self._space.supplied else "hybrid",
+            budget_tokens=1,
+        )
+        result, _, excerpts = answer_query(self._ports, self._space, request)
+        hits = [pair for pair in zip(result.hits, excerpts, strict=True) if pair[0].id not in ids][first:count]
+        return self._page(list(self._matches(hits)), page, [gap for gap in result.degraded if gap != "query_length"])
 
     def _head(self) -> Head:
         return find_head(self._ports.store, self._space.scope, self._thread, self._ports.clock.now()) or Head()

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from memline.domain import limits
-from memline.domain.context.chat import FRAME_TOKENS, fenced, text_of
+from memline.domain.context.chat import FRAME_TOKENS, fenced
 from memline.domain.context.extracts import extract, statements
 from memline.domain.context.window import LEAST_ROOM, History, Window, fit
-from memline.domain.errors import InvalidInputError, UnavailableError, over_limit
+from memline.domain.errors import InvalidInputError, over_limit
+from memline.domain.recall.intent import request_in
 from memline.domain.text.tokens import estimate_tokens
 from memline.ports import Ports
 from memline.service.contexts.blocks import find_blocks, list_blocks, no_block, shown
 from memline.service.contexts.summaries import ask_for_summary, load_summary, shortened
-from memline.service.queries.recall import Recalled, recall
+from memline.service.recall.recall import InView, recall_for_chat, without
 from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import retry_on_conflict
 from memline.service.threads.history import newest_first
@@ -20,6 +21,7 @@ from memline.service.threads.summary_jobs import SummaryJob
 from memline.service.threads.threads import find_head
 from memline.wire.blocks import Block
 from memline.wire.context import Alert, Context, ContextRequest, Parts, Recall, Summarised, Summary
+from memline.wire.recall import DEFAULT_TOKENS, RecallRequest, RecallResult
 
 MARGIN = 20
 """One part in this many of a budget stays empty, in case a model's tokenizer counts more than the estimate."""
@@ -113,10 +115,10 @@ class _Builder:
         """The most tokens that the summary may take, and separately the memories."""
 
     def build(self, wanted: Recall, summariser: Summariser | None) -> Context:
-        found, degraded = self._recall(wanted)
-        room = self._room - _cost(found.block(self._share - 2))
+        found = self._recall(wanted)
+        room = self._room - _cost(found.prompt)
         window = self._window(room)
-        memories = found.without(entry.memory_id for entry in window.logged).block(self._room - room - 2)
+        memories = without(found, {entry.memory_id for entry in window.logged})
         summaries = list(self._summaries(window.first_seq))
         summary = "\n".join(map(_shown, summaries))
         if self._head and window.first_seq - 1 > self._head.summarised and summariser:
@@ -136,7 +138,7 @@ class _Builder:
             first_seq=window.first_seq,
             last_seq=self._last,
             summaries=[Summarised.model_validate(vars(part)) for part in summaries],
-            degraded=degraded,
+            degraded=found.degraded,
         )
 
     def _window(self, room: int) -> Window:
@@ -147,17 +149,21 @@ class _Builder:
         rest = fit(self._log, room, after=self._summary.last_seq if self._summary else 0)
         return rest if rest.logged and rest.tokens >= room // 4 else fit(self._log, room)
 
-    def _recall(self, wanted: Recall) -> tuple[Recalled, list[str]]:
-        asked = (m for entry in self._log.back(0, _QUESTION_WITHIN) for m in entry.chat if m["role"] == "user")
-        text = wanted.text or next(filter(str.strip, map(text_of, asked)), None)
-        if not (wanted.k and text):
-            return Recalled(), []
-        in_view = [entry.memory_id for entry in self._window(self._room - self._share).logged]
-        try:
-            found = recall(self._ports, self._space, text, wanted, leaving_out=in_view)
-        except UnavailableError:
-            return Recalled(), ["recall"]
-        return found, list(found.degraded)
+    def _recall(self, wanted: Recall) -> RecallResult:
+        text = wanted.text or request_in(m for entry in self._log.back(0, _QUESTION_WITHIN) for m in entry.chat)
+        if wanted.k == 0 or not text:
+            return RecallResult(prompt="", tokens=0, hits=[], degraded=[])
+        tokens = self._share - 2 if wanted.k else min(self._share - 2, DEFAULT_TOKENS)
+        request = RecallRequest.model_construct(
+            text=text,
+            budget_tokens=tokens,
+            k=wanted.k,
+            filter=wanted.filter,
+            other_spaces=wanted.other_spaces,
+            gate=wanted.gate,
+        )
+        ids = [entry.memory_id for entry in self._window(self._room - self._share).logged if entry.memory_id]
+        return recall_for_chat(self._ports, self._space, request, InView(ids))
 
     def _summaries(self, first_seq: int) -> Iterator[Summary]:
         """Yield the stored summary, and extracts from the newest messages that neither it nor the window has."""

@@ -30,6 +30,7 @@ REGISTRY = Registry(
     RecordKind(Prefix.BY_TIME, counted_as="memories", when_scheduled=expire_memory, expires=True),
     RecordKind(Prefix.BY_ID),
     RecordKind(Prefix.VECTORS),
+    RecordKind(Prefix.STATEMENTS),
     RecordKind(Prefix.OUTBOX),
     RecordKind(Prefix.FAILURE),
     # Facts.

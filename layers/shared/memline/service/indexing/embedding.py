@@ -85,6 +85,13 @@ class InlineEmbedding:
                 item.vectors = outcome
         return waiting
 
+    def spend(self, passages: int) -> bool:
+        """Take so many passages from the budget, if it has them."""
+        if self.outage or passages > self._budget:
+            return False
+        self._budget -= passages
+        return True
+
     def _afford(self, item: Embedded) -> list[str]:
         """Return the item's passages and charge them to the budget, or return none if they do not fit it."""
         assert item.record.memory
@@ -96,10 +103,7 @@ class InlineEmbedding:
         except UnavailableError as error:
             self.outage = error
             return []
-        if len(passages) > self._budget:
-            return []
-        self._budget -= len(passages)
-        return passages
+        return passages if self.spend(len(passages)) else []
 
 
 M = TypeVar("M", bound=Memory)

@@ -17,6 +17,7 @@ from memline.ports.index import Change, IndexPartition
 from memline.ports.store import ABSENT, MAX_WRITES, Check, ContentionError, Delete, Item, Key, Put, Write
 from memline.service.indexing.embedding import embed_each, lacks_vectors
 from memline.service.indexing.fact_sources import follow_writes
+from memline.service.indexing.statements import find_statements, load_statements, save_statements, sentences_to_judge
 from memline.service.reporting import log_failure
 from memline.service.storage.erasures import erase_again
 from memline.service.storage.jobs import announce
@@ -32,7 +33,7 @@ MAX_ATTEMPTS = 10
 
 _LONGEST_PAUSE = 5 * MINUTE
 _CHARACTERS_PER_SLICE = 200_000
-_OUTBOX_ENTRIES_PER_MEMORY = MAX_WRITES - 3
+_OUTBOX_ENTRIES_PER_MEMORY = MAX_WRITES - 5
 
 logger = logging.getLogger(__name__)
 
@@ -95,6 +96,7 @@ def _index(ports: Ports, outbox_entries: dict[Key, Item], should_stop: Callable[
             break
         jobs = _follow_for_facts(ports, tasks)
         _embed(ports, tasks)
+        _find_statements(ports, tasks)
         _update_index(ports, tasks)
         _note_failures(ports, tasks)
         remaining -= {
@@ -167,6 +169,18 @@ def _embed(ports: Ports, tasks: Sequence[_Task]) -> None:
             task.item.vectors, task.embedded_now = outcome, True
 
 
+def _find_statements(ports: Ports, tasks: Sequence[_Task]) -> None:
+    load_statements(ports.store, [task.item for task in tasks])
+    work = [(task, found) for task in tasks if not task.retry_reason and (found := sentences_to_judge(task.item))]
+    for scope, space in current_spaces(ports.store, {task.outbox_entry.scope for task, _ in work}).items():
+        own = [(task, sentences) for task, sentences in work if task.outbox_entry.scope == scope]
+        outages = find_statements(ports.embedder, space, [(task.item, sentences) for task, sentences in own])
+        for task, _ in own:
+            outage = outages.get(task.item.record.ref)
+            if outage and (task.outbox_entry.attempts < MAX_ATTEMPTS or not _embedder_works(ports)):
+                task.retry_reason = str(outage)
+
+
 def _embedder_works(ports: Ports) -> bool:
     (outcome,) = embed_each(ports.embedder, [[f"a text that no cache holds, {ports.clock.now()}"]])
     return not isinstance(outcome, UnavailableError)
@@ -214,6 +228,7 @@ def _plan(task: _Task, now: int) -> list[Write]:
         derived.append(Delete(item.saved.key, item.saved.revision))
     if item.lacks_supplied_vectors and not item.saved:
         derived.append(Check(scope.key(Prefix.VECTORS, ref), ABSENT))
+    derived += save_statements(item)
     if task.refusal:
         derived.append(_failure(task, task.refusal))
     elif task.had_failed:

@@ -9,18 +9,21 @@ from contextlib import suppress
 from itertools import islice
 
 from memline.domain.errors import UnavailableError
+from memline.domain.recall.statements import RULES_VERSION
 from memline.ports import Ports
-from memline.ports.store import ContentionError, Delete, Key, Put, Store, get_one
+from memline.ports.store import MAX_WRITES, Check, ContentionError, Delete, Key, Put, Store, get_one
+from memline.service.deployment import lacks_statements, note_statements_found
 from memline.service.indexing.embedding import lacks_vectors
 from memline.service.indexing.indexer import change_of
+from memline.service.indexing.statements import find_statements, load_statements, save_statements, sentences_to_judge
 from memline.service.storage.codec import StoredWithRevision
 from memline.service.storage.erasures import erase_again
 from memline.service.storage.keys import Prefix, partition
 from memline.service.storage.memories import walk
 from memline.service.storage.outbox import put_outbox_entry
 from memline.service.storage.spaces import Space, current_spaces, every_space
-from memline.service.storage.transactions import retry_on_conflict
-from memline.service.storage.vectors import load_embedded
+from memline.service.storage.transactions import chunks, retry_on_conflict
+from memline.service.storage.vectors import Embedded, load_embedded
 
 _KEY = Key(partition(Prefix.DEPLOYMENT), "rebuild")
 _PAGE = 100
@@ -38,6 +41,8 @@ class Rebuild(StoredWithRevision):
     after: str | None = None
     """The last position that was copied in that tenant's space."""
     copied: int = 0
+    statement_rules: int = 0
+    """The version of the rules for statements when it began."""
 
     def save(self, store: Store) -> None:
         self.revision = store.commit([Put(_KEY, self.encode(), self.revision)])[_KEY]
@@ -62,7 +67,7 @@ def start_rebuild(ports: Ports) -> Rebuild:
 
     def attempt() -> Rebuild:
         if (rebuild := current_rebuild(ports.store)) is None:
-            rebuild = Rebuild(started_at=ports.clock.stamp())
+            rebuild = Rebuild(started_at=ports.clock.stamp(), statement_rules=RULES_VERSION)
             rebuild.save(ports.store)  # First, or a crash would leave a replacement that nobody knows of.
         if rebuild.handle is None:
             rebuild.handle = ports.index.begin_rebuild(rebuild.started_at)
@@ -75,6 +80,8 @@ def start_rebuild(ports: Ports) -> Rebuild:
 def watch_index(ports: Ports) -> bool:
     """Start a rebuild if the index is lost or outdated, and return whether it is."""
     flaw = ports.index.flaw()
+    if flaw is None and lacks_statements(ports.store):
+        flaw = "memories of an earlier release have no statements yet"
     if flaw and current_rebuild(ports.store) is None:
         logger.warning("A rebuild begins, because %s", flaw)
         start_rebuild(ports)
@@ -105,6 +112,7 @@ def _steps(ports: Ports, rebuild: Rebuild) -> Iterator[int]:
             rebuild.save(ports.store)
             yield rebuild.copied
     ports.index.finish_rebuild(rebuild.handle)
+    note_statements_found(ports.store, rebuild.statement_rules)
     ports.store.commit([Delete(_KEY, rebuild.revision)])
 
 
@@ -117,6 +125,7 @@ def _copy(ports: Ports, handle: int, space: Space, refs: list[str]) -> None:
     items = [item for item in load_embedded(store, scope, dict.fromkeys(refs)) if item.record.memory]
     unsettled = {item.record.ref for item in items if lacks_vectors(item)}
     pending = unsettled - failed(unsettled)
+    unsettled |= _with_statements(ports, space, [item for item in items if item.record.ref not in pending])
     changes = [change_of(item, space.index_partition) for item in items if item.record.ref not in pending]
     rejected = ports.index.refill(handle, changes)
     if scope not in current_spaces(store, {scope}):
@@ -131,3 +140,20 @@ def _copy(ports: Ports, handle: int, space: Space, refs: list[str]) -> None:
         now = ports.clock.now()
         store.commit([put_outbox_entry(space, ref, now, now) for ref in to_index])
     return None
+
+
+def _with_statements(ports: Ports, space: Space, items: list[Embedded]) -> set[str]:
+    """Give the items their statements, finding and saving those that are missing.
+
+    Return the refs left to the indexer.
+    """
+    load_statements(ports.store, items)
+    work = [(item, sentences) for item in items if (sentences := sentences_to_judge(item))]
+    left = set(find_statements(ports.embedder, space, work))
+    for batch in chunks([item for item in items if save_statements(item)], MAX_WRITES // 2):
+        unchanged = [Check(space.scope.key(Prefix.MEMORY, item.record.ref), item.record.revision) for item in batch]
+        try:
+            ports.store.commit([*unchanged, *(write for item in batch for write in save_statements(item))])
+        except ContentionError:
+            left |= {item.record.ref for item in batch}
+    return left

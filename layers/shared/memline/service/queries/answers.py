@@ -13,17 +13,17 @@ def prompt_for(hits: Sequence[Hit], budget: int, excerpts: Sequence[str | None])
     """Return the hits as a block of text for a prompt, within `budget` tokens."""
     recalled = [
         QuotedHit(
-            _quote(hit, hit.space),
+            quote_of(hit, hit.space),
             excerpt,
-            [_quote(turn, hit.space) for turn in hit.before or ()],
-            [_quote(turn, hit.space) for turn in hit.after or ()],
+            [quote_of(turn, hit.space) for turn in hit.before or ()],
+            [quote_of(turn, hit.space) for turn in hit.after or ()],
         )
         for hit, excerpt in zip(hits, excerpts, strict=True)
     ]
     return prompt_block(recalled, budget)
 
 
-def _quote(memory: Memory, space: str | None) -> Quote:
+def quote_of(memory: Memory, space: str | None) -> Quote:
     time = memory.occurred_at or memory.created_at
     quote = Quote(memory.id, memory.content, time, memory.author or memory.role, space, bool(memory.superseded_at))
     if cited := memory.citation:

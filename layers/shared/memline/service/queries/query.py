@@ -40,7 +40,7 @@ def query_memories(ports: Ports, space: Space, request: QueryRequest) -> QueryRe
 
 def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
     """Answer with the parts that work, and name the others in `degraded`. With an outage and no hits, raise instead."""
-    spaces = _comparable(with_other_spaces(ports.store, space, request.other_spaces))
+    spaces = comparable(with_other_spaces(ports.store, space, request.other_spaces))
     if not spaces:
         return Answered(QueryResult(hits=[], pending=0, degraded=[]), [], [])
     vector, cut, outage = _query_vector(ports, spaces, request)
@@ -61,9 +61,7 @@ def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
     _add_space_fields(ports, search, request, hits, homes)
 
     if search.outages and not hits:
-        cause = f" ({search.inline.outage})" if search.inline.outage else ""
-        message = f"nothing was found, but the {' and the '.join(search.outages)} did not answer{cause}"
-        raise UnavailableError(message, code="degraded", degraded=search.outages)
+        raise search.nothing_found()
     result = QueryResult(hits=hits, pending=search.pending, degraded=[*search.outages, *sorted(search.gaps | gaps)])
     excerpts = [
         best_passage(ports.embedder, search.memory(hit.entry), hit.entry, vector) if request.budget_tokens else None
@@ -72,7 +70,7 @@ def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
     return Answered(result, homes, excerpts)
 
 
-def _comparable(spaces: Sequence[Space]) -> list[Space]:
+def comparable(spaces: Sequence[Space]) -> list[Space]:
     """Return the spaces that have ever held a memory. They must all have the same embedder and width."""
     used = [space for space in spaces if space.width]
     for other in used[1:]:

@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from memline.domain.errors import UnavailableError
 from memline.domain.filters.conditions import AllOf, Condition, Filter, Not
 from memline.domain.memory import Memory
 from memline.domain.ranking.candidates import Candidates
 from memline.domain.ranking.index_entry import IndexEntry
+from memline.domain.ranking.keywords import Statistics
 from memline.domain.ranking.order import Mode, Pool, Preferences, Ranked, choose_anchors, rank
 from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.ranking.signals import POOL
@@ -47,10 +49,15 @@ def current(filter: Filter | None) -> Filter:
 class SpaceSearch:
     """One request's search of one or more spaces, whose vectors must be comparable."""
 
-    def __init__(self, ports: Ports, spaces: Sequence[Space], *, with_vectors: bool) -> None:
+    def __init__(
+        self, ports: Ports, spaces: Sequence[Space], *, with_vectors: bool, with_statements: bool = False
+    ) -> None:
         self._now = ports.clock.now()
         self.inline = InlineEmbedding(ports.embedder)
-        self._views = [SpaceView(ports, space, self.inline if with_vectors else None, self._now) for space in spaces]
+        inline = self.inline if with_vectors else None
+        self._views = [SpaceView(ports, space, inline, self._now, with_statements=with_statements) for space in spaces]
+        self._index_results: dict[SpaceView, IndexResult] = {}
+        self._measured: tuple[Candidates, Statistics] | None = None
         self._views_by_ref: dict[str, SpaceView] = {}
 
     @property
@@ -99,6 +106,27 @@ class SpaceSearch:
         """Return what `find` would rank first. The weights are fitted on this."""
         return self._pool(options, self._fetch_candidates(self._views, options, POOL))
 
+    def nothing_found(self) -> UnavailableError:
+        """Return the error for a search that found nothing during an outage."""
+        cause = f" ({self.inline.outage})" if self.inline.outage else ""
+        message = f"nothing was found, but the {' and the '.join(self.outages)} did not answer{cause}"
+        return UnavailableError(message, code="degraded", degraded=self.outages)
+
+    def measured(self) -> tuple[Candidates, Statistics]:
+        """After `find`, return the candidates that it ranked, and the statistics of their spaces."""
+        assert self._measured
+        return self._measured
+
+    def with_statements(self, filter: Filter | None) -> list[IndexEntry]:
+        """After `find`, return the entries whose statements may bear on the query. They are not verified."""
+        found = (self._from(view, view.with_statements(own, filter)) for view, own in self._index_results.items())
+        return [entry for entries in found for entry in entries]
+
+    def gone(self, entries: Sequence[IndexEntry], filter: Filter | None) -> set[str]:
+        """Read the entries' memories, and return the refs of those that have gone, changed or left the filter."""
+        self._read(entries)
+        return {entry.ref for entry in entries if not self._is_current(entry, filter)}
+
     def turns_around(
         self, hits: Sequence[IndexEntry], reach: int, filter: Filter | None
     ) -> list[tuple[list[Memory], list[Memory]]]:
@@ -146,6 +174,7 @@ class SpaceSearch:
             near.pop(entry.ref, None)
         if near:
             candidates += Candidates.measure(list(near.values()), parsed_query, statistics)
+        self._index_results, self._measured = index_result, (candidates, statistics)
         return Pool(candidates, {anchor.ref for anchor in anchors})
 
     def _rank(self, options: SearchOptions, pool: Pool) -> tuple[Iterator[Ranked], int]:

@@ -1,6 +1,7 @@
 """One request's view of one space: its index, corrected by the writes that the index does not show yet."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from memline.domain.errors import UnavailableError
@@ -11,6 +12,7 @@ from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.ports import Ports
 from memline.ports.index import IndexResult
 from memline.service.indexing.embedding import InlineEmbedding
+from memline.service.indexing.statements import find_inline, load_statements
 from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import StoredRecord, load_records, walk
 from memline.service.storage.outbox import outbox_key, outbox_ref
@@ -29,9 +31,12 @@ _CHARACTERS_READ = 8_000_000
 
 
 class SpaceView:
-    def __init__(self, ports: Ports, space: Space, inline: InlineEmbedding | None, now: int) -> None:
-        """With `inline`, recent writes are embedded as far as its budget allows."""
+    def __init__(
+        self, ports: Ports, space: Space, inline: InlineEmbedding | None, now: int, *, with_statements: bool = False
+    ) -> None:
+        """With `inline`, recent writes are embedded as far as its budget allows, and given statements if wanted."""
         self.space = space
+        self._with_statements = with_statements
         self._ports, self._scope, self._inline, self._now = ports, space.scope, inline, now
         self.records: dict[str, StoredRecord] = {}
         self._fresh: dict[str, IndexEntry | None] = {}
@@ -82,6 +87,16 @@ class SpaceView:
         fresh = [entry for entry in self._fresh.values() if entry]
         return self._matching(fresh + self._current(self._scanned), filter)
 
+    def with_statements(self, index_result: IndexResult, filter: Filter | None) -> list[IndexEntry]:
+        """Return the entries that the index found by their statements, and those that it could not have found."""
+        return [
+            entry for entry in self._current(index_result.by_statement) + self.unindexed(filter) if entry.statements
+        ]
+
+    def recent_writes(self) -> dict[str, IndexEntry | None]:
+        """Return, by ref, the entries that the index does not show yet; None for a memory that is gone."""
+        return self._fresh
+
     def read(self, refs: Iterable[str]) -> None:
         if unread := [ref for ref in refs if ref not in self.records]:
             self.records |= {record.ref: record for record in load_records(self._ports.store, self._scope, unread)}
@@ -93,6 +108,10 @@ class SpaceView:
             self._inline and self._inline.fill([item for item in items if item.record.alive(self._now)])
         ) or not complete:
             self.gaps.add("backlog")
+        if self._with_statements and self._inline:
+            alive = [item for item in items if item.record.alive(self._now)]
+            if not find_inline(self._ports.embedder, self._inline, self.space, alive):
+                self.gaps.add("backlog")
         for item in items:
             self.records[item.record.ref] = item.record
             self._fresh[item.record.ref] = item.entry(self.space.width) if item.record.alive(self._now) else None
@@ -118,7 +137,10 @@ class SpaceView:
         items: list[Embedded] = []
         characters = alive = 0
         for chunk in chunks(refs, LOADED_AT_ONCE):
-            for item in load_embedded(self._ports.store, self._scope, chunk):
+            loaded = load_embedded(self._ports.store, self._scope, chunk)
+            if self._with_statements:
+                load_statements(self._ports.store, loaded)
+            for item in loaded:
                 if characters > _CHARACTERS_READ or alive == _SCANNED or len(items) - alive == _DEAD_SKIPPED:
                     return items, False
                 items.append(item)
@@ -152,7 +174,7 @@ class SpaceView:
         entries = self._matching(self._scanned, filter)
         if index_result and index_result.statistics.memories:
             merged = {entry.ref: entry for entry in index_result.entries + entries}
-            return IndexResult(list(merged.values()), index_result.statistics, exhausted=True)
+            return replace(index_result, entries=list(merged.values()), exhausted=True, short=False)
         if items and not self.index_failed:
             self.index_failed = self._index_has_lost(items[-1].record, parsed_query)
         return IndexResult(entries, Statistics.of(self._scanned, parsed_query.terms), exhausted=True)

@@ -26,6 +26,7 @@ class Prefix(StrEnum):
     BY_TIME = "o"
     BY_ID = "i"
     VECTORS = "v"
+    STATEMENTS = "T"
     OUTBOX = "p"
     FAILURE = "f"
     RESULT = "r"

@@ -31,6 +31,9 @@ class Embedded:
     vectors: Vectors | None
     saved: Item | None
     """The stored item of vectors, which may belong to an earlier version of the text."""
+    statements: bytes = b""
+    """The packed rows of its statements, once they are loaded or found."""
+    saved_statements: Item | None = None
 
     @property
     def lacks_supplied_vectors(self) -> bool:
@@ -49,6 +52,7 @@ class Embedded:
             np.array(list(map(term, text)), np.uint64),
             rows,
             pack_features(features),
+            self.statements,
         )
 
 

@@ -1,0 +1,144 @@
+"""Decides which matches and statements go into a block, in which order, and how much of each."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memline.domain.context.prompt import Quote
+from memline.domain.ranking.index_entry import Flag, IndexEntry
+from memline.domain.ranking.order import Ranked
+from memline.domain.recall.block import BlockLine, PromptBlock, Why
+from memline.domain.recall.excerpts import by_relevance, fits_whole, with_words, within_tokens
+from memline.domain.recall.intent import Intent
+from memline.domain.recall.standing import Statement, Statements
+from memline.domain.text.passages import TokenOffsets
+
+_STATEMENTS_PER_MATCH = 0.3
+_STATEMENTS_PER_MATCH_FOR_ADVICE = 3
+
+_NEARER_THAN_ITS_MEMORY = 0.03
+_CLEAR_BEARING = 0.3
+_FOLLOWED_BEHIND_THE_BEST = 0.25
+"""A statement that bears on the request much less than the best is there by chance, and brings no later ones."""
+
+_TOKENS_OF_A_PERSON = 170
+_TOKENS_OF_A_MACHINE = 80
+_TOKENS_OF_A_CHUNK = 300
+_LEAST_USEFUL_TOKENS = 20
+_LINES_PER_LATER_ONE = 4
+_MISSES = 3
+"""Once so many choices have not fitted, the block is full."""
+
+
+class Choice(NamedTuple):
+    """A memory that deserves a line, and the later statements that should be shown with it."""
+
+    entry: IndexEntry
+    why: Why
+    score: float
+    statements: Sequence[Statement]
+    later: Sequence[Statement] = ()
+    in_passing: bool = False
+    """Whether only its statements matter, and sentences with the request's words."""
+
+    def entries(self) -> list[IndexEntry]:
+        return [self.entry, *(found.entry for found in self.later)]
+
+
+@dataclass(frozen=True)
+class Texts:
+    """How to get at the text of verified entries."""
+
+    quote: Callable[[IndexEntry], Quote]
+    nearest_passage: Callable[[IndexEntry], TokenOffsets | None]
+    wanted: Mapping[str, float]
+    """The request's words, each with its share of their rarity."""
+
+
+def choose(matches: Sequence[Ranked], statements: Statements, intent: Intent) -> list[Choice]:
+    """Return matches and standing statements in turns, best first."""
+    matching = [_match(hit, statements.of(hit.entry)) for hit in matches]
+    standing = [Choice(found.entry, "standing", found.bearing, [found]) for found in statements.standing()]
+    pace = _STATEMENTS_PER_MATCH_FOR_ADVICE if intent.seeks_advice else _STATEMENTS_PER_MATCH
+    turns = [*enumerate(matching), *((place / pace, choice) for place, choice in enumerate(standing))]
+    choices = [choice for _, choice in sorted(turns, key=lambda turn: turn[0])]
+
+    stated = {found.row: found for choice in choices for found in choice.statements}
+    best = max((found.bearing for found in stated.values()), default=0)
+    least = max(min(_CLEAR_BEARING, best), best - _FOLLOWED_BEHIND_THE_BEST)
+    followed = [found for found in stated.values() if found.bearing >= least]
+    later = dict(zip((found.row for found in followed), statements.later_than(followed), strict=True))
+    return [c._replace(later=[found for own in c.statements for found in later.get(own.row, ())]) for c in choices]
+
+
+def fill(block: PromptBlock, choices: Sequence[Choice], texts: Texts) -> None:
+    """Give each choice its share of the block while there is room, and what is left to the matches that were cut."""
+    cut: list[tuple[Choice, int]] = []
+    misses = 0
+    for choice in choices:
+        if misses == _MISSES or (block.room < _LEAST_USEFUL_TOKENS and not block.empty):
+            break
+        share = _share(choice.entry, texts)
+        line = _own_line(choice, share, texts)
+        if not _add(block, line, choice, texts):
+            misses += 1
+            if block.empty:  # The best there is, cut to a small budget, is better than nothing.
+                _add_as_much_as_fits(block, choice, block.room, texts)
+        elif choice.why == "match" and not choice.in_passing and line.spans != ((0, len(line.quote.text)),):
+            cut.append((choice, share))
+    for choice, share in cut:
+        if block.room > 2 * _LEAST_USEFUL_TOKENS and choice.entry.ref in block:
+            _add_as_much_as_fits(block, choice, share + block.room, texts)
+
+
+def _match(hit: Ranked, statements: Sequence[Statement]) -> Choice:
+    """A statement that is nearer than its whole memory is what matched, and the rest is about something else.
+
+    An author's name is part of the memory's vector and not of the statement's, so those two cannot be compared.
+    """
+    nearest = max((found.similarity for found in statements), default=-1)
+    aside = not hit.entry.features.author_terms and nearest >= (hit.similarity or 0) + _NEARER_THAN_ITS_MEMORY
+    return Choice(hit.entry, "match", hit.score, statements, in_passing=aside)
+
+
+def _add(block: PromptBlock, line: BlockLine, choice: Choice, texts: Texts) -> bool:
+    """Add a line with its later statements, or at least with the likeliest. Alone, it might pass for the latest."""
+    own = max((found.bearing for found in choice.statements), default=0)
+    later = [
+        _line(found.entry, [found.span], "later" if found.bearing < own else "standing", found.bearing, texts)
+        for found in choice.later[: block.most_lines and max(block.most_lines // _LINES_PER_LATER_ONE, 1)]
+    ]
+    return block.add([line, *later]) or (len(later) > 1 and block.add([line, later[0]]))
+
+
+def _add_as_much_as_fits(block: PromptBlock, choice: Choice, tokens: int, texts: Texts) -> None:
+    """A line costs more than its text, by its date, its speaker and what quoting adds."""
+    tokens -= _LEAST_USEFUL_TOKENS
+    while tokens > 0 and not block.add([_own_line(choice, tokens, texts)]):
+        tokens -= max(tokens // 4, _LEAST_USEFUL_TOKENS // 2)
+
+
+def _share(entry: IndexEntry, texts: Texts) -> int:
+    if texts.quote(entry).source is not None:
+        return _TOKENS_OF_A_CHUNK
+    return _TOKENS_OF_A_MACHINE if entry.features.flags & Flag.BY_MACHINE.value else _TOKENS_OF_A_PERSON
+
+
+def _own_line(choice: Choice, tokens: int, texts: Texts) -> BlockLine:
+    text = texts.quote(choice.entry).text
+    stated = sorted(choice.statements, key=lambda found: -found.bearing)
+    if choice.why != "match":
+        spans = [found.span for found in stated]
+    elif choice.in_passing:
+        spans = [*(found.span for found in stated), *with_words(text, texts.wanted)]
+    elif fits_whole(text, tokens):
+        return _line(choice.entry, [(0, len(text))], choice.why, choice.score, texts)
+    else:
+        sentences = by_relevance(text, texts.wanted, texts.nearest_passage(choice.entry))
+        spans = [*sentences[:1], *(found.span for found in stated if found.bearing >= _CLEAR_BEARING), *sentences[1:]]
+    return _line(choice.entry, within_tokens(text, dict.fromkeys(spans), tokens), choice.why, choice.score, texts)
+
+
+def _line(entry: IndexEntry, spans: Sequence[TokenOffsets], why: Why, score: float, texts: Texts) -> BlockLine:
+    features = entry.features
+    return BlockLine(entry.ref, texts.quote(entry), (features.time, features.arrival), tuple(spans), why, score)

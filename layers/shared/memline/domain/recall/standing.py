@@ -1,0 +1,119 @@
+"""Chooses among statements: those that bear on a request, and those that came later on the same subject."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from memline.domain.ranking.candidates import Mask
+from memline.domain.ranking.index_entry import IndexEntry
+from memline.domain.recall.classifiers import classifiers
+from memline.domain.recall.intent import ParsedRequest
+from memline.domain.recall.statements import CERTAIN, statement_vectors, unpack_statements
+from memline.domain.text.passages import TokenOffsets
+from memline.domain.vectors import Vectors
+
+_DOUBT_WEIGHT = 0.25
+
+_MOST_STANDING = 14
+_MOST_DOUBTFUL = 2
+_SUBJECT_WEIGHT = 0.7
+_LEAST_BEARING = 0.15
+_ENOUGH_FOR_ADVICE = 0.2
+_BEHIND_THE_BEST = 0.35
+
+_MOST_LATER = 3
+_SAME_SUBJECT_WEIGHT = 0.6
+_CHANGE_WEIGHT = 0.1
+_LEAST_LINK = 0.33
+_BEHIND_THE_BEST_LINK = 0.35
+
+
+class Statement(NamedTuple):
+    entry: IndexEntry
+    span: TokenOffsets
+    similarity: float
+    bearing: float
+    """How much it bears on the request: its cosine, plus a part for its subject, less a part for doubt."""
+    row: int
+
+
+class Statements:
+    """The statements of some memories, measured against a request. Of an author's repeats only the latest counts."""
+
+    def __init__(self, entries: Iterable[IndexEntry], asked: ParsedRequest) -> None:
+        self._asked, vector = asked, asked.query.vector
+        if vector is None:
+            entries, vector = (), np.zeros(1, np.float32)
+        self._entries = sorted(
+            (e for e in entries if e.statements), key=lambda e: (e.features.time, e.features.arrival)
+        )
+        self._rows = unpack_statements(b"".join([entry.statements for entry in self._entries]), len(vector))
+        self._vectors, self._doubt = statement_vectors(self._rows), _DOUBT_WEIGHT * (1 - self._rows["confidence"])
+        self._note_sources()
+
+        self.similarity: Vectors = np.vecdot(self._vectors, vector)
+        self.bearing: Vectors = asked.above_baseline(self.similarity) - self._doubt
+        self._subjects = None
+        if asked.intent.subjects is not None:
+            self._subjects = classifiers().subject.chances((), self._vectors)
+            # The root lets a request's lesser subjects count too: a hotel is about travel, and also about stairs.
+            self.bearing += _SUBJECT_WEIGHT * np.vecdot(self._subjects, np.sqrt(asked.intent.subjects))
+
+    def standing(self) -> list[Statement]:
+        """Return those that bear on the request, best first. If it names authors, only theirs."""
+        eligible = self._latest & self._named if self._named.any() else self._latest
+        least = max(_LEAST_BEARING, self.bearing[eligible].max(initial=0) - _BEHIND_THE_BEST)
+        if self._asked.intent.seeks_advice:  # That someone is going to Rome does not make their wheelchair matter less.
+            least = min(least, _ENOUGH_FOR_ADVICE)
+        eligible, certain = eligible & (self.bearing >= least), self._rows["confidence"] >= CERTAIN
+        found = self._best(self.bearing, eligible & certain, _MOST_STANDING)
+        found += self._best(self.bearing, eligible & ~certain, _MOST_DOUBTFUL)
+        return sorted(found, key=lambda statement: -statement.bearing)
+
+    def of(self, entry: IndexEntry) -> list[Statement]:
+        return [self._statement(row) for row in self._rows_of.get(entry.ref, ())]
+
+    def later_than(self, statements: Sequence[Statement]) -> list[list[Statement]]:
+        """Return, for each, what its author said afterwards that is most likely to be on the same subject."""
+        rows = [statement.row for statement in statements]
+        links = self._asked.above_baseline(np.vecdot(self._vectors[rows, None], self._vectors)) - self._doubt
+        links += _CHANGE_WEIGHT * self._rows["tells_of_change"]
+        if self._subjects is not None:
+            links += _SAME_SUBJECT_WEIGHT * np.vecdot(self._subjects[rows, None], self._subjects)
+        later = (self._owners > self._owners[rows, None]) & (self._authors == self._authors[rows, None])
+        links[~(later & self._latest)] = -np.inf
+        least = np.maximum(links.max(axis=1, keepdims=True, initial=0) - _BEHIND_THE_BEST_LINK, _LEAST_LINK)
+        return [self._best(own, eligible, _MOST_LATER) for own, eligible in zip(links, links >= least, strict=True)]
+
+    def _note_sources(self) -> None:
+        """Note each row's memory and author, whether the request names that author, and which rows are not repeated."""
+        counts = [len(entry.statements) // self._rows.itemsize for entry in self._entries]
+        self._owners = np.repeat(np.arange(len(counts)), counts)
+        self._rows_of: dict[str, list[int]] = defaultdict(list)
+        for row, owner in enumerate(self._owners.tolist()):
+            self._rows_of[self._entries[owner].ref].append(row)
+
+        names: dict[tuple[int, ...], int] = {}
+        authors = [
+            names.setdefault(tuple(e.terms[: e.features.author_terms].tolist()), len(names)) for e in self._entries
+        ]
+        self._authors = np.array(authors, np.intp)[self._owners]
+        terms = set(self._asked.query.terms.tolist())
+        self._named: Mask = np.array([not terms.isdisjoint(name) for name in names], np.bool_)[self._authors]
+
+        said = zip(self._authors.tolist(), self._rows["fingerprint"].tolist(), strict=True)
+        self._latest: Mask = np.zeros(len(self._rows), np.bool_)
+        self._latest[list({key: row for row, key in enumerate(said)}.values())] = True
+
+    def _best(self, scores: Vectors, eligible: Mask, count: int) -> list[Statement]:
+        (rows,) = eligible.nonzero()
+        return [self._statement(row) for row in rows[(-scores[rows]).argsort(kind="stable")[:count]].tolist()]
+
+    def _statement(self, row: int) -> Statement:
+        entry, span = (
+            self._entries[self._owners.item(row)],
+            (self._rows["start"].item(row), self._rows["end"].item(row)),
+        )
+        return Statement(entry, span, self.similarity.item(row), self.bearing.item(row), row)

@@ -1,0 +1,141 @@
+"""Statements: the sentences in which a person says something lasting about themselves.
+
+Each is a span of its memory, with a vector of its own. None of its text is copied.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memline.domain.digest import digest
+from memline.domain.recall.classifiers import classifiers
+from memline.domain.recall.phrasing import (
+    asserted_length,
+    is_acknowledgement,
+    speaks_of_self,
+    tells_of_change,
+    wording_features,
+)
+from memline.domain.recall.sentences import own_sentences
+from memline.domain.text.passages import TokenOffsets
+from memline.domain.text.wording import wording
+from memline.domain.vectors import Vectors
+
+RULES_VERSION = 1
+"""Raise it when stored memories should have their statements found again."""
+
+CERTAIN = 0.5
+"""The confidence from which a statement is in the profile. Recall also weighs less certain ones."""
+
+MOST_PER_MEMORY = 16
+
+_CLEAR_SUBJECT, _CLEAR_STATEMENT = 0.35, 0.75
+_SEARCHED = 0.25
+_POSSIBLE = 0.1
+_WORTH_A_VECTOR = (0.15, 0.5)
+"""The least chance by wording, for a text's likeliest sentence and for its others."""
+_WORTH_A_VECTOR_IF_SIGNED = (0.5, 0.75)
+_CHARACTERS_READ = 8000
+_LONGEST_SENTENCE = 600
+_LONGEST_NOTE = 200
+_NOT_A_PERSON = frozenset({"assistant", "ai", "model", "bot", "tool", "function", "system", "developer"})
+
+StatementRows = NDArray[Any]
+"""An array of `row_type`. Stored, it is these rows' bytes."""
+
+
+class Sentence(NamedTuple):
+    """One that may be a statement."""
+
+    span: TokenOffsets
+    text: str
+    """What it asserts: all of it, or the clause before a question."""
+    features: list[str]
+    by_wording: float
+
+
+@cache
+def row_type(width: int) -> np.dtype[Any]:
+    """Describe a statement. The first `asserted` characters of its sentence are what it says.
+
+    `vector` times `scale` is a unit vector, or zeros where there is none. Repeats have equal fingerprints.
+    """
+    place = [("start", "<u2"), ("end", "<u2"), ("asserted", "<u2"), ("tells_of_change", "?")]
+    return np.dtype(
+        [*place, ("fingerprint", "<u8"), ("confidence", "<f4"), ("scale", "<f4"), ("vector", "i1", (width,))]
+    )
+
+
+def unpack_statements(packed: bytes, width: int) -> StatementRows:
+    return np.frombuffer(packed, row_type(width))
+
+
+def statement_vectors(rows: StatementRows) -> Vectors:
+    vectors: Vectors = rows["vector"] * rows["scale"][:, None]
+    return vectors
+
+
+def searched_vectors(packed: bytes, width: int) -> Vectors:
+    """Return the vectors that an index should find a memory by. Doubtful statements would crowd out the real ones."""
+    rows = unpack_statements(packed, width)
+    return statement_vectors(rows[(rows["scale"] > 0) & (rows["confidence"] >= _SEARCHED)])
+
+
+def clear_subjects(rows: StatementRows, embedder: str | None) -> list[int | None]:
+    """Return the number of each statement's subject, where it is plainly a statement and plainly on one subject."""
+    if embedder != classifiers().embedder or rows["vector"].shape[1] != classifiers().subject.by_vector.shape[1]:
+        return [None] * len(rows)
+    chances = classifiers().subject.chances((), statement_vectors(rows))
+    clear = (chances.max(axis=1) >= _CLEAR_SUBJECT) & (rows["confidence"] >= _CLEAR_STATEMENT)
+    return [int(subject) if plain else None for subject, plain in zip(chances.argmax(axis=1), clear, strict=True)]
+
+
+def is_person(role: str | None) -> bool:
+    return (role or "").lower() not in _NOT_A_PERSON
+
+
+def fingerprint(text: str) -> int:
+    """Return a number that is the same for texts that say the same."""
+    return int(digest(" ".join(wording(text)))[:16], 16)
+
+
+def possible_statements(text: str, *, signed: bool) -> list[Sentence]:
+    """Return the sentences of a person's text whose wording makes them worth a vector, in order.
+
+    The likeliest gets the benefit of the doubt; less so if the text is `signed` by an author, as talk between people
+    is full of sentences that only sound like statements.
+    """
+    found = []
+    for start, end in own_sentences(text[:_CHARACTERS_READ]):
+        sentence = text[start : start + asserted_length(text[start:end])]
+        # A note often leaves out its subject, as in "Allergic to peanuts".
+        about_writer = len(text) <= _LONGEST_NOTE or speaks_of_self(sentence)
+        if about_writer and end - start <= _LONGEST_SENTENCE and not is_acknowledgement(sentence):
+            features = wording_features(sentence)
+            chance = float(classifiers().statement_by_wording.chances(features)[0])
+            found.append(Sentence((start, end), sentence, features, chance))
+    found.sort(key=lambda sentence: -sentence.by_wording)
+    if found and found[0].text == text and not signed:
+        return found  # It has its memory's vector, so a closer look costs nothing.
+    first, others = _WORTH_A_VECTOR_IF_SIGNED if signed else _WORTH_A_VECTOR
+    worthy = [one for one in found[:MOST_PER_MEMORY] if one.by_wording >= (first if one is found[0] else others)]
+    return sorted(worthy)
+
+
+def pack_statements(sentences: Sequence[Sentence], vectors: Vectors | None, embedder: str | None, width: int) -> bytes:
+    """Return the rows of those that are statements. `vectors` has a unit vector for each sentence."""
+    rows = np.zeros(len(sentences), row_type(width))
+    for place, (row, sentence) in enumerate(zip(rows, sentences, strict=True)):
+        row["start"], row["end"] = sentence.span
+        row["asserted"], row["tells_of_change"] = len(sentence.text), tells_of_change(sentence.text)
+        row["fingerprint"], row["confidence"] = fingerprint(sentence.text), sentence.by_wording
+        if vectors is None:
+            continue
+        row["scale"] = np.abs(vectors[place]).max() / 127
+        row["vector"] = np.rint(vectors[place] / row["scale"])
+        if embedder == classifiers().embedder:
+            row["confidence"] = classifiers().statement.chances(sentence.features, vectors[place])[0]
+    return rows[rows["confidence"] >= _POSSIBLE].tobytes()

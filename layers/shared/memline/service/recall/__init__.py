@@ -1,0 +1,1 @@
+"""Deciding what a model should be told about a user: `recall`, and the profile."""
