@@ -19,7 +19,17 @@ ARCHITECTURE_VARIABLE = "MEMLINE_BUILD_ARCHITECTURE"
 
 _SHARED = ROOT / "layers/shared"
 _MODEL_PACKAGES = {"onnxruntime", "tokenizers"}
-_PARSER_PACKAGES = {"cffi", "cryptography", "lxml", "markdown-it-py", "mdurl", "pycparser", "pypdf", "python-docx"}
+_PARSER_PACKAGES = {
+    "cffi",
+    "chardet",
+    "cryptography",
+    "lxml",
+    "markdown-it-py",
+    "mdurl",
+    "pycparser",
+    "pypdf",
+    "python-docx",
+}
 _UNUSED_PACKAGES = {
     # The command line and the local server.
     *("click", "filelock", "platformdirs", "uvicorn"),

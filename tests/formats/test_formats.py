@@ -39,6 +39,14 @@ def check_all(client):
     assert client.agents.get("s", "a").sources == ["manual"]
 
 
+def test_a_stored_document_that_is_put_again_is_unchanged(version, tmp_path):
+    with memline.connect(shutil.copytree(version / "folder", tmp_path / "data")) as client:
+        source = client.documents.get("s", "manual")
+
+        for content in (source, source.decode()):
+            assert client.documents.put("s", "manual", content, filename="manual.md").outcome == "unchanged"
+
+
 def test_a_folder_opens(version, tmp_path):
     with memline.connect(shutil.copytree(version / "folder", tmp_path / "data")) as client:
         check_all(client)

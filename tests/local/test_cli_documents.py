@@ -51,6 +51,17 @@ def handle():
         server.shutdown()
 
 
+def test_commands_take_an_encoding_and_say_which_they_used(memline, tmp_path):
+    (tmp_path / "a.txt").write_bytes("content\nŁucja likes tea\n".encode("cp1250"))
+
+    assert (
+        memline("ingest", "a.txt", "--encoding", "Windows-1250").stdout == "a.txt: created, 1 chunk, read as cp1250\n"
+    )
+    assert "read as cp1250" in memline("import", "a.txt", "--encoding", "cp1250").stderr
+    memline("add", "-", "--encoding", "utf-8", stdin="BMW drivers like tea")
+    assert memline("list").stdout.count("like") == 3
+
+
 def test_a_folder_is_ingested_and_a_bad_file_does_not_stop_the_others(memline, tmp_path):
     files = {"a scan.pdf": pdf(""), "b.pdf": pdf("Bees.", "Otters dive."), "sub/c.DOCX": word("Crabs."), "d.png": b"x"}
     (tmp_path / "books/sub").mkdir(parents=True)

@@ -89,7 +89,7 @@ def test_a_snapshot_that_windows_saved_again_is_restored(threads, folder, snapsh
         (lambda text: text[:-20].encode(), "not valid JSON"),
         (lambda text: text.replace("Tere", "Hei").encode(), "the snapshot is damaged"),
         (lambda text: text.replace('"version": 1', '"version": 3').encode(), "upgrade Memline"),
-        (lambda text: text.replace("Tere", "Terä").encode("cp1252"), "not UTF-8"),
+        (lambda text: text.replace("Tere", "Terä").encode("cp1252"), "the snapshot is damaged"),
         (lambda text: b"[]", "must be an object"),
     ],
 )

@@ -122,6 +122,7 @@ def test_every_module_is_compiled_and_only_functions_that_embed_carry_the_model(
         sizes["JobsFunction"] < sizes["ApiFunction"] - (built / "ModelLayer/model/model_quantized.onnx").stat().st_size
     )
     assert [path.parent.parent.name for path in built.glob("*/python/pypdf")] == ["ParserLayer"]
+    assert [path.parent.parent.name for path in built.glob("*/python/chardet")] == ["ParserLayer"]
     assert json.loads((built / "template.yaml").read_text())["Parameters"]["Architecture"]["AllowedValues"] == [
         "x86_64"
     ]

@@ -22,7 +22,7 @@ from tests.support.documents import pdf, word
 
 
 def read(data, filename=None):
-    parsed = FileParser().parse(data, FileParser().find_format(data, filename), lambda: None)
+    parsed = FileParser().parse(data, FileParser().find_format(data, filename, None), None, lambda: None)
     return [(span.page or span.heading, parsed.text[span.start : span.end].strip()) for span in parsed.sections]
 
 
@@ -87,7 +87,6 @@ def test_a_file_reads_the_same_however_it_was_saved(name, encoding):
         (lambda: archive("xl/workbook.xml", 10), "unsupported_format", "not a Word document"),
         (lambda: b"\xd0\xcf\x11\xe0 Word 97", "unsupported_format", "save it as DOCX"),
         (lambda: b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "unreadable_text", "not text"),
-        (lambda: "one\nПривет, мир".encode("cp1251"), "unreadable_text", "line 2"),
         (lambda: b"<html><script>app()</script>", "no_text", "no text"),
     ],
 )

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from memline.cli.options import JsonObject, space_option, with_client
-from memline.cli.output import counted, note, one_line, print_json, print_table
+from memline.cli.options import JsonObject, encoding_option, space_option, with_client
+from memline.cli.output import PLAIN_ENCODINGS, counted, note, one_line, print_json, print_table
 from memline.cli.waiting import await_index, no_wait_option
 from memline.domain.errors import InvalidInputError, MemlineError
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @click.option(
     "--format", type=click.Choice(["pdf", "docx", "html", "markdown", "text"]), help="[default: from the file]"
 )
+@encoding_option
 @click.option("--chunk-size", type=int, metavar="N", help="The most characters in a chunk.  [default: 1000]")
 @click.option("--chunk-overlap", type=int, metavar="N", help="[default: a fifth of the size]")
 @no_wait_option
@@ -43,9 +44,9 @@ def ingest(
     results: list[dict[str, Any]] = []
     for document, source in _named(arguments, name).items():
         try:
-            content, format = source.read()
-            given = {**options, "filename": source.filename, "format": options["format"] or format}
-            done = client.documents.put(space, document, content, **given)
+            content, declared = source.read()
+            given = declared | {name: value for name, value in options.items() if value is not None}
+            done = client.documents.put(space, document, content, filename=source.filename, **given)
         except (MemlineError, OSError) as error:
             if _concerns_every_file(error):
                 raise
@@ -90,7 +91,8 @@ def _outcome(done: "Ingested") -> str:
         return "unchanged" if done.outcome == "unchanged" else "skipped, as a later write or delete stands"
     pages = f" from {counted(done.pages, 'page', 'pages')}" if done.pages else ""
     blank = f", {done.pages_without_text:,} of them without text" if done.pages_without_text else ""
-    return f"{done.outcome}, {counted(done.chunks, 'chunk', 'chunks')}{pages}{blank}"
+    encoding = f", read as {done.encoding}" if done.encoding and done.encoding not in PLAIN_ENCODINGS else ""
+    return f"{done.outcome}, {counted(done.chunks, 'chunk', 'chunks')}{pages}{blank}{encoding}"
 
 
 @click.group()

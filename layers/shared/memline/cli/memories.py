@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memline.cli.options import JsonObject, filter_option, read_text, space_option, with_client
+from memline.cli.options import JsonObject, encoding_option, filter_option, space_option, with_client
 from memline.cli.output import counted, note, one_line, print_json, print_table
+from memline.decoding import decode
 
 if TYPE_CHECKING:
     from memline.client.clients import Client
@@ -40,8 +41,8 @@ def said(memory: "Memory") -> str:
     return f"(superseded) {text}" if memory.superseded_at else text
 
 
-def _standard_input() -> str:
-    return read_text(sys.stdin.buffer).replace("\r\n", "\n").rstrip("\n")
+def _standard_input(encoding: str | None) -> str:
+    return decode(sys.stdin.buffer.read(), encoding).text.replace("\r\n", "\n").rstrip("\n")
 
 
 @click.command()
@@ -59,12 +60,14 @@ def _standard_input() -> str:
 @click.option("--supersedes", multiple=True, metavar="ID", help="A memory that this one outdates. Repeatable.")
 @click.option("--skip-similar", type=float, metavar="COSINE", help="Skip it if a memory this similar says the same.")
 @click.option("--wait", is_flag=True, help="Return only once it is indexed.")
+@encoding_option
 @with_client(creates=True)
 def add(
     client: "Client",
     texts: tuple[str, ...],
     space: str,
     skip_similar: float | None,
+    encoding: str | None,
     wait: bool,
     as_json: bool,
     **fields: Any,
@@ -73,7 +76,7 @@ def add(
     if fields["id"] is not None and len(texts) > 1:
         raise click.UsageError("--id names one memory, and there are several texts; put a text with spaces in quotes")
     fields["supersedes"] = list(fields["supersedes"]) or None
-    memories = [{"content": _standard_input() if text == "-" else text, **fields} for text in texts]
+    memories = [{"content": _standard_input(encoding) if text == "-" else text, **fields} for text in texts]
     added = client.add(space, memories, wait=wait, skip_similar=skip_similar)
     if len(texts) > 1 and not any(" " in text for text in texts):
         note(f"Added {len(texts)} memories of one word each. For a single memory, put its text in quotes.")

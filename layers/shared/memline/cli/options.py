@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from memline.decoding import decode
 from memline.domain.errors import ConfigurationError, InvalidInputError
 from memline.domain.values import load_json
 from memline.settings import DEFAULT_SPACE, Settings
@@ -37,22 +38,16 @@ embedder_option = click.option("--embedder", metavar="SETTING", help="The embedd
 chat_model_option = click.option(
     "--chat-model", metavar="SETTING", help="The model for a folder's agents, such as openai:MODEL or bedrock:MODEL."
 )
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="The encoding of the input, such as utf-8 or cp1250.  [default: detected]"
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 space_option = click.option("--space", "-s", default=DEFAULT_SPACE, show_default=True, help="The space.")
 filter_option = click.option("--filter", type=JsonObject(), help='A filter, such as \'{"metadata.topic": "food"}\'.')
 
 
-def read_text(file: BinaryIO) -> str:
-    """Read UTF-8, or the UTF-16 that Windows tools write."""
-    data = file.read()
-    try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise click.ClickException(f"{file.name} is not UTF-8 at byte {error.start}; convert it first") from None
-
-
 def read_json(file: BinaryIO) -> Any:
-    return load_json(read_text(file), field=file.name)
+    return load_json(decode(file.read()).text, field=file.name)
 
 
 def existing_folder(path: Path) -> Path:

@@ -10,6 +10,9 @@ from pydantic_core import to_jsonable_python
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
+PLAIN_ENCODINGS = ("ascii", "utf-8", "utf-8-sig")
+"""Commands say which encoding they read a file in, unless it is one of these."""
+
 
 def one_line(text: str, width: int | None = None) -> str:
     line = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], " ".join(text.split()))

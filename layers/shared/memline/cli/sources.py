@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import httpx
 
@@ -14,11 +15,13 @@ from memline.client.senders import web_url
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, UnavailableError
 from memline.domain.text.document_names import document_name
-from memline.domain.text.formats import SUFFIXES, Format
+from memline.domain.text.formats import SUFFIXES, Format, check_encoding
 from memline.domain.values import cut
 from memline.wire.documents import check_size
 
 _FETCH_SECONDS = 300
+_SERVER_DEFAULTS = ("ascii", "iso8859-1", "utf-8")
+"""Servers send these charsets without looking at the file, so they do not count as naming its encoding."""
 _MEDIA_TYPES: dict[str, Format] = {"text/html": "html", "application/xhtml+xml": "html", "text/markdown": "markdown"}
 
 
@@ -35,12 +38,12 @@ class DocumentSource:
     def filename(self) -> str:
         return cut(self.label.encode(errors="replace").decode(), limits.ID_BYTES)
 
-    def read(self) -> tuple[bytes, Format | None]:
-        """Return its bytes, and its format if a server has named that."""
+    def read(self) -> tuple[bytes, dict[str, Any]]:
+        """Return its bytes, and the `format` and `encoding` that a web server has declared for them."""
         if isinstance(self.place, httpx.URL):
             return _fetch(self.place)
         with self.place.open("rb") as file:
-            return file.read(limits.DOCUMENT_BYTES + 1), None
+            return file.read(limits.DOCUMENT_BYTES + 1), {}
 
 
 def find_sources(argument: str) -> tuple[list[DocumentSource], int]:
@@ -74,7 +77,7 @@ def _visible_files(folder: Path) -> Iterator[Path]:
             yield from _visible_files(path)
 
 
-def _fetch(url: httpx.URL) -> tuple[bytes, Format | None]:
+def _fetch(url: httpx.URL) -> tuple[bytes, dict[str, Any]]:
     content, deadline = bytearray(), time.monotonic() + _FETCH_SECONDS
     headers = {"User-Agent": f"memline/{__version__}"}
     try:
@@ -91,14 +94,9 @@ def _fetch(url: httpx.URL) -> tuple[bytes, Format | None]:
             f"it could not be fetched: {error or type(error).__name__}", code="fetch_failed"
         ) from None
     media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    return _as_declared(
-        bytes(content), response.charset_encoding if media_type.startswith("text/") else None
-    ), _MEDIA_TYPES.get(media_type)
-
-
-def _as_declared(content: bytes, charset: str | None) -> bytes:
-    """The header does not travel with the bytes. Servers say Latin-1 without looking, so that is left to the parser."""
-    if charset and not charset.startswith(("utf", "iso-8859-1", "latin1", "us-ascii")):
-        with suppress(LookupError, UnicodeError):
-            return content.decode(charset).encode()
-    return content
+    declared: dict[str, Any] = {"format": _MEDIA_TYPES.get(media_type)}
+    if media_type.startswith("text/"):
+        with suppress(InvalidInputError):  # A name that means nothing declares nothing.
+            if (encoding := check_encoding(response.charset_encoding or "")) not in _SERVER_DEFAULTS:
+                declared["encoding"] = encoding
+    return bytes(content), declared

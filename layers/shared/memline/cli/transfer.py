@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memline.cli.options import Command, with_client
-from memline.cli.output import counted, note, one_line, print_json, print_table
+from memline.cli.options import Command, encoding_option, with_client
+from memline.cli.output import PLAIN_ENCODINGS, counted, note, one_line, print_json, print_table
 from memline.cli.progress import ProgressBar
 from memline.cli.waiting import await_index, no_wait_option
 from memline.domain.errors import InvalidInputError
@@ -94,7 +94,7 @@ def _on_disk(file: Path) -> Iterator[Path]:
     help="What a column or key becomes. Repeatable.",
 )
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read a date such as 03/04/2025.")
-@click.option("--encoding", metavar="NAME", help="[default: UTF-8, UTF-16, UTF-32 or Windows-1252]")
+@encoding_option
 @click.option("--thread", metavar="NAME", help="Where a list of messages goes.  [default: the file's name]")
 @no_wait_option
 @_leaving_no_folder
@@ -127,6 +127,8 @@ def _show_problems(problems: list[str], count: int) -> None:
 
 def _show(done: "Imported", dry_run: bool) -> None:
     _show_problems(done.problems, done.skipped)
+    if done.encoding not in PLAIN_ENCODINGS:
+        note(f"The file was read as {done.encoding}. If that is wrong, name another with --encoding.")
     for remark in done.notes:
         note(one_line(remark))
     if done.skipped:

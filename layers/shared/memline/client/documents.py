@@ -9,7 +9,7 @@ from memline.client.calls import Plan, ask, drain, given, space_path, uploads, w
 from memline.client.spaces import event
 from memline.domain import limits
 from memline.domain.errors import ConflictError, InvalidInputError
-from memline.domain.text.formats import Format
+from memline.domain.text.formats import Format, check_encoding
 from memline.domain.values import check_text
 from memline.wire.documents import (
     DocumentAccepted,
@@ -36,6 +36,7 @@ def put(
     *,
     filename: str | None = None,
     format: Format | None = None,
+    encoding: str | None = None,
     metadata: dict[str, Any] | None = None,
     chunk_size: int | None = None,
     chunk_overlap: int | None = None,
@@ -45,21 +46,28 @@ def put(
     """Ingest a text, a file's bytes or the file at a `Path`. A known name is replaced, all at once.
 
     It waits up to `wait` seconds for the file to be read, and raises the cause if it cannot be. With 0 it returns as
-    soon as the file is stored.
+    soon as the file is stored. `encoding` is that of a file's bytes, and is detected by default.
     """
     path, key = _path(space, document), write_key(idempotency_key)
     if isinstance(content, os.PathLike):
         check_size((file := Path(content)).stat().st_size)
         content, filename = file.read_bytes(), filename or file.name
     elif isinstance(content, str):
-        content = check_text(content, limits.DOCUMENT_BYTES, field="content").encode()
+        if encoding and check_encoding(encoding) != "utf-8":
+            raise InvalidInputError("is for a file's bytes, not for text", field="encoding")
+        content, encoding = check_text(content, limits.DOCUMENT_BYTES, field="content").encode(), "utf-8"
     if not isinstance(content, bytes | bytearray):
         raise InvalidInputError(f"must be text, bytes or a Path, not {type(content).__name__}", field="content")
     if not content:
         raise InvalidInputError("the document is empty", code="no_text")
     check_size(len(content))
     fields = given(
-        filename=filename, format=format, metadata=metadata, chunk_size=chunk_size, chunk_overlap=chunk_overlap
+        filename=filename,
+        format=format,
+        encoding=encoding,
+        metadata=metadata,
+        chunk_size=chunk_size,
+        chunk_overlap=chunk_overlap,
     )
     size, fields["sha256"] = limits.FILE_PART_BYTES, hashlib.sha256(content).hexdigest()
     parts = [bytes(content[start : start + size]) for start in range(0, len(content), size)]

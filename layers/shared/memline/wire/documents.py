@@ -3,12 +3,12 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError, over_limit
 from memline.domain.optional_fields import when_set
-from memline.domain.text.formats import Format
+from memline.domain.text.formats import Format, check_encoding
 from memline.domain.values import check_text
 from memline.wire.fields import Answer, Count, Id, Request, exact_json
 from memline.wire.files import Bytes
@@ -17,6 +17,7 @@ from memline.wire.uploads import Upload
 CHUNK_SIZE = 1000
 
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Encoding = Annotated[str, AfterValidator(check_encoding)]
 _DocumentText = Annotated[
     str, BeforeValidator(lambda v: check_text(v, limits.DOCUMENT_BYTES) if isinstance(v, str) else v)
 ]
@@ -27,6 +28,9 @@ class DocumentOptions(Request):
 
     filename: Id | None = Field(None, description="Shown in citations. Its ending helps to tell the format.")
     format: Format | None = Field(None, description="By default, found from the content and the filename.")
+    encoding: Encoding | None = Field(
+        None, description="Of a text, Markdown or HTML file's bytes. By default, it is detected."
+    )
     metadata: Annotated[dict[str, Any], exact_json(limits.DOCUMENT_METADATA_BYTES, limits.METADATA_LEVELS)] = Field(
         {}, description="Given to every chunk."
     )
@@ -61,7 +65,14 @@ class DocumentRequest(DocumentOptions):
             raise InvalidInputError("give one of text and content_base64")
         if not self.content:
             raise InvalidInputError("must not be empty", field="content_base64" if self.text is None else "text")
+        if self.text is not None and self.encoding not in (None, "utf-8"):
+            raise InvalidInputError("is for a file's bytes, not for text", field="encoding")
         return self
+
+    def options(self) -> DocumentOptions:
+        """Text is stored as UTF-8, and its options say so, so that its encoding is never guessed."""
+        options = super().options()
+        return options if self.text is None else options.model_copy(update={"encoding": "utf-8"})
 
     @property
     def content(self) -> bytes:
@@ -98,6 +109,7 @@ class Ingested(Answer):
     chunks: int = 0
     pages: int | None = None
     pages_without_text: int | None = None
+    encoding: str | None = when_set("What a text, Markdown or HTML file was read as.")
     event_id: str | None = when_set("Set by the client.")
 
 
@@ -110,6 +122,7 @@ class DocumentInfo(Answer):
     version: int = Field(description="0 until a file has been read.")
     filename: str | None = None
     format: str | None = None
+    encoding: str | None = Field(None, description="What the file was read as. Null for PDF and DOCX.")
     metadata: dict[str, Any] = Field(default_factory=dict)
     chunk_size: int | None = None
     chunk_overlap: int | None = None

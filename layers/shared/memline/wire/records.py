@@ -11,7 +11,7 @@ from memline.domain.memory import Citation
 from memline.domain.text.formats import Format
 from memline.wire.agents import AgentSettings
 from memline.wire.context import SummaryRequest
-from memline.wire.documents import DocumentOptions, Sha256
+from memline.wire.documents import DocumentOptions, Encoding, Sha256
 from memline.wire.fields import Content, Count, Id, Metadata, Name, Request, Text, Time
 from memline.wire.files import Base64, Bytes
 from memline.wire.memories import NewMemory
@@ -193,6 +193,7 @@ class DocumentRecord(ExportRecord):
     updated_at: Time
     options: DocumentOptions
     format: Format
+    encoding: Encoding | None = None
     size: Annotated[int, Field(ge=1, le=limits.DOCUMENT_BYTES)]
     sha256: Sha256
     chunks: Annotated[int, Field(ge=1, le=limits.DOCUMENT_CHUNKS)]

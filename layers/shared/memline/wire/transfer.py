@@ -113,6 +113,7 @@ class Exported(Answer):
 
 class Imported(Answer):
     format: str
+    encoding: str = Field("utf-8", description="What the file was read as.")
     spaces: list[str]
     outcomes: dict[str, dict[Outcome, int]] = Field(description="By what was imported, such as `memories`.")
     skipped: int = Field(description="Bad records that were left out.")

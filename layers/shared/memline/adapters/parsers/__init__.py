@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from memline.decoding import decode
@@ -11,7 +12,7 @@ from memline.domain.text.chunking import Parsed, TextSpan
 from memline.domain.text.formats import SUFFIXES, Format
 
 _PDF = re.compile(rb"\s*(\xef\xbb\xbf)?%PDF-")
-_HTML = re.compile(rb"[\xef\xbb\xbf\xfe\xff\s]*<(!doctype\s+html|html)[\s>]", re.IGNORECASE)
+_HTML = re.compile(r"\s*<(!doctype\s+html|html)[\s>]", re.IGNORECASE)
 _ZIP, _OLE, _RTF = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"
 _PACKAGES = {"pdf": "pypdf[crypto]", "docx": "python-docx", "html": "lxml", "markdown": "markdown-it-py"}
 
@@ -19,7 +20,7 @@ _PACKAGES = {"pdf": "pypdf[crypto]", "docx": "python-docx", "html": "lxml", "mar
 class FileParser:
     """Reads PDF, DOCX, HTML, Markdown and plain text."""
 
-    def find_format(self, data: bytes, filename: str | None) -> Format:
+    def find_format(self, data: bytes, filename: str | None, encoding: str | None) -> Format:
         """Tell the format from the content where that is unmistakable, and otherwise from the name."""
         if _PDF.match(data):
             return "pdf"
@@ -27,13 +28,14 @@ class FileParser:
             return "docx"
         if data.startswith(_RTF):
             raise InvalidInputError("the file is RTF; save it as DOCX or PDF", code="unsupported_format")
-        start = data[:4096].replace(b"\0", b"")  # Markup in UTF-16 then reads as ASCII.
-        return SUFFIXES.get(PurePosixPath(filename or "").suffix.lower()) or ("html" if _HTML.match(start) else "text")
+        if named := SUFFIXES.get(PurePosixPath(filename or "").suffix.lower()):
+            return named
+        return "html" if _HTML.match(decode(data, encoding).text) else "text"
 
-    def parse(self, data: bytes, format: Format, pause: Callable[[], None]) -> Parsed:
+    def parse(self, data: bytes, format: Format, encoding: str | None, pause: Callable[[], None]) -> Parsed:
         """Return the text, or raise the cause. `pause` is called between pages, and may raise to end the work."""
         try:
-            parsed = _parse(data, format, pause)
+            parsed = _parse(data, format, encoding, pause)
         except ImportError as error:
             message = f"reading {format} needs a package that is missing; run: pip install '{_PACKAGES[format]}'"
             raise ConfigurationError(message) from error
@@ -44,7 +46,7 @@ class FileParser:
         return parsed
 
 
-def _parse(data: bytes, format: Format, pause: Callable[[], None]) -> Parsed:
+def _parse(data: bytes, format: Format, encoding: str | None, pause: Callable[[], None]) -> Parsed:
     if format == "pdf":
         from memline.adapters.parsers.pdf import parse_pdf
 
@@ -53,11 +55,15 @@ def _parse(data: bytes, format: Format, pause: Callable[[], None]) -> Parsed:
         from memline.adapters.parsers.word import parse_docx
 
         return parse_docx(data)
+    text, encoding = decode(data, encoding)
+    return replace(_parse_text(text.replace("\r\n", "\n").replace("\r", "\n"), format), encoding=encoding)
+
+
+def _parse_text(text: str, format: Format) -> Parsed:
     if format == "html":
         from memline.adapters.parsers.html import parse_html
 
-        return parse_html(data)
-    text = decode(data)
+        return parse_html(text)
     if format == "markdown":
         from memline.adapters.parsers.markdown import parse_markdown
 

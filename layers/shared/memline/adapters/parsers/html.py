@@ -1,19 +1,15 @@
 """HTML: what a reader sees, without scripts, styles and navigation."""
 
-import codecs
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from lxml import etree
 
 from memline.adapters.parsers.outline import from_blocks
-from memline.decoding import decode
 from memline.domain.errors import InvalidInputError
 from memline.domain.text.chunking import Parsed
 
-_CHARSET = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 _UNSEEN = {"title", "script", "style", "template", "noscript", "nav", "svg", "iframe", "select"}
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {
@@ -25,24 +21,12 @@ _BLOCKS = {
 _SPACES = re.compile(r"[ \t\n\f]+")
 
 
-def parse_html(data: bytes) -> Parsed:
+def parse_html(text: str) -> Parsed:
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    root = etree.fromstring(decode(data, _declared(data)).encode(), parser)
+    root = etree.fromstring(text.encode(), parser)
     if any(error.level_name == "FATAL" for error in parser.error_log) and root is not None:
         raise InvalidInputError("the page is nested too deeply to be read to its end", code="damaged_document")
     return from_blocks(() if root is None else _blocks(root))
-
-
-def _declared(data: bytes) -> str | None:
-    """Pages are often saved again without a change to what they declare, so only an uncommon claim is believed."""
-    with suppress(LookupError):
-        name = codecs.lookup(found[1].decode()).name if (found := _CHARSET.search(data, 0, 4096)) else "ascii"
-        if not name.startswith(("utf", "ascii", "cp1252")) and name != "iso8859-1":
-            try:
-                data.decode()
-            except UnicodeDecodeError:
-                return name
-    return None
 
 
 def _blocks(root: Any) -> Iterator[tuple[int, str]]:

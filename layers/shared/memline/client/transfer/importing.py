@@ -15,7 +15,7 @@ from memline.client.transfer.readers import READERS, find_format
 from memline.client.transfer.readers.rows import TARGETS, plain
 from memline.client.transfer.readers.source import ImportFormat, ImportSource, Line, unreadable
 from memline.client.transfer.readers.times import DateOrder, TimeReader
-from memline.decoding import find_encoding
+from memline.decoding import file_encoding
 from memline.domain.errors import InvalidInputError
 from memline.wire.fields import check_name
 from memline.wire.records import ExportRecord
@@ -64,7 +64,9 @@ def import_file(
     lines = _reported(READERS[format](source), findings.lines, report)
     spaces, outcomes = yield from _send(lines, findings, ImportRequest(overwrite=overwrite, dry_run=dry_run))
     summary = {"skipped": len(findings.bad), "problems": findings.problems, "notes": list(source.notes)}
-    return Imported.model_validate({"format": format, "spaces": spaces, "outcomes": outcomes, **summary})
+    return Imported.model_validate(
+        {"format": format, "encoding": source.encoding, "spaces": spaces, "outcomes": outcomes, **summary}
+    )
 
 
 def _source(
@@ -85,7 +87,7 @@ def _source(
     with path.open("rb") as file:
         if file.read(2) in (b"PK", b"\x1f\x8b", b"\xd0\xcf") and b"\0" in file.read(100):
             raise unreadable("the file is a workbook or an archive; save it as CSV, unpack it, or use memline ingest")
-        found = find_encoding(file, encoding)
+    found = file_encoding(path, encoding)
     return ImportSource(path, found, space, thread, {plain(name): field for name, field in columns.items()}, times)
 
 

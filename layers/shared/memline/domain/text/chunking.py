@@ -31,6 +31,7 @@ class Parsed:
     sections: Sequence[TextSpan]
     pages: int | None = None
     pages_without_text: int | None = None
+    encoding: str | None = None
 
 
 def chunk(parsed: Parsed, size: int, overlap: int, split: Split) -> Iterator[TextSpan]:

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from memline.decoding import decode
 from memline.domain.errors import InvalidInputError
 from memline.domain.values import load_json
 from memline.integrations.agentmemory.client import category_named, get_client
@@ -57,7 +58,7 @@ def import_json_to_memory(data: dict[str, list[MemoryDict]], replace: bool = Tru
 
 @traced
 def import_file_to_memory(path: FilePath = "./memory.json", replace: bool = True, *, debug: bool = False) -> None:
-    import_json_to_memory(load_json(Path(path).read_bytes(), field=str(path)), replace)
+    import_json_to_memory(load_json(decode(Path(path).read_bytes()).text, field=str(path)), replace)
 
 
 def _memories(category: str, records: Any) -> list[NewMemory]:

@@ -20,6 +20,7 @@ class StoredDocumentOptions(Stored):
     metadata: dict[str, Any]
     chunk_size: int
     chunk_overlap: int
+    encoding: str | None = None
 
 
 class DocumentVersion(Stored):
@@ -29,14 +30,19 @@ class DocumentVersion(Stored):
     options: StoredDocumentOptions
     sha256: str | None
     format: Format | None = None
+    encoding: str | None = None
     chunks: int = 0
     pages: int | None = None
     pages_without_text: int | None = None
 
     def repeats(self, sha256: str | None, options: StoredDocumentOptions) -> bool:
         """Say whether a file with this hash and these options would give the same chunks again."""
+        # A version from before encodings were recorded counts as UTF-8, so naming another reads it again.
+        if options.encoding not in (None, self.options.encoding, self.encoding or "utf-8"):
+            return False
         # As JSON, because 1 and true are equal in Python.
-        return self.sha256 == sha256 and dump_json(vars(self.options)) == dump_json(vars(options))
+        old, new = (dump_json(vars(each) | {"encoding": None}) for each in (self.options, options))
+        return self.sha256 == sha256 and old == new
 
 
 class DocumentHead(Head):
@@ -52,8 +58,8 @@ class DocumentHead(Head):
 
     def result(self, outcome: Literal["created", "replaced", "unchanged"]) -> Ingested:
         assert self.current
-        counts = self.current.model_dump(include={"chunks", "pages", "pages_without_text"})
-        return Ingested(outcome=outcome, version=self.version, **counts)
+        facts = self.current.model_dump(include={"encoding", "chunks", "pages", "pages_without_text"})
+        return Ingested(outcome=outcome, version=self.version, **facts)
 
     def info(self) -> DocumentInfo:
         now = self.current

@@ -154,8 +154,8 @@ class _IngestionRun:
         check_sha256(document_version.sha256, sha256 := hashlib.sha256(data).hexdigest())
         if head.current and head.current.repeats(sha256, options):
             return head.current
-        format = options.format or ports.parser.find_format(data, options.filename)
-        parsed, spans = ports.parser.parse(data, format, self._pause), []
+        format = options.format or ports.parser.find_format(data, options.filename, options.encoding)
+        parsed, spans = ports.parser.parse(data, format, options.encoding, self._pause), []
         cut = chunk(parsed, options.chunk_size, options.chunk_overlap, ports.embedder.split)
         for span in islice(cut, limits.DOCUMENT_CHUNKS + 1):
             self._pause()
@@ -164,7 +164,9 @@ class _IngestionRun:
             raise over_limit("the document has more than", limits.DOCUMENT_CHUNKS, "chunks")
         stage_log(ports, scope, self._job.log_id, 0, len(spans), lambda _, at, __: self._write(parsed, spans, at))
         counts = {"chunks": len(spans), "pages": parsed.pages, "pages_without_text": parsed.pages_without_text}
-        return document_version.model_copy(update={"sha256": sha256, "format": format, **counts})
+        return document_version.model_copy(
+            update={"sha256": sha256, "format": format, "encoding": parsed.encoding, **counts}
+        )
 
     def _write(self, parsed: Parsed, spans: Sequence[TextSpan], done: int) -> tuple[list[Write], int]:
         self._positions.add(done)
