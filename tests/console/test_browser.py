@@ -326,7 +326,7 @@ def test_each_kind_of_failed_work_has_its_reason_and_is_retried(backend, client,
     backend.settle()
 
     console.press("Refresh")
-    expect(page.locator(".fine")).to_have_count(4)
+    expect(page.locator(".fine")).to_have_count(5)
     assert (client.event(event).status, client.documents.info("s", "rota").status) == ("done", "ready")
 
 

@@ -12,6 +12,7 @@ import { signIn } from "./pages/sign-in.js";
 // A section's page, and that of one of its items.
 const PAGES = new Map([
   ["memories", ["memories"]],
+  ["profile", ["profile"]],
   ["query", ["query"]],
   ["threads", ["threads", "thread"]],
   ["documents", ["documents", "document"]],

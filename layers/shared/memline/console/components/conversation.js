@@ -3,10 +3,10 @@
 import { fill, h } from "../lib/dom.js";
 import { counted, shortened } from "../lib/format.js";
 import { readMessage } from "../lib/messages.js";
-import { dialog } from "./dialog.js";
+import { confirmDialog, dialog } from "./dialog.js";
 import { icon } from "./icons.js";
 import { badge, code, disclosure, prose } from "./parts.js";
-import { errorNotice } from "./states.js";
+import { errorNotice, toast } from "./states.js";
 
 const PAGE = 50;
 
@@ -89,7 +89,7 @@ export function conversation(view, thread, nothing) {
   async function read(parameters, count) {
     const next = resource.pager("messages", { ...parameters, limit: count });
     const found = [];
-    for (let more = true; more && found.length < count;) {
+    for (let more = true; more && found.length < count; ) {
       const page = await next();
       found.push(...page.items);
       more = page.more;
@@ -97,18 +97,41 @@ export function conversation(view, thread, nothing) {
     return found.slice(0, count);
   }
 
+  function redact(seq, drawer) {
+    confirmDialog(
+      `Redact message ${seq}?`,
+      "Its text leaves the thread, its memory and every summary. Its number and role stay. This cannot be undone.",
+      {
+        action: "Redact",
+        onSubmit: () => resource.at("redact").write("POST", { seq }),
+        after() {
+          drawer.close();
+          toast("Redacted");
+          view.redraw({ focus: false });
+        },
+      },
+    );
+  }
+
+  function showStored(seq, stored) {
+    const section = (entry) => [
+      entry.seq !== seq && h("h3", `Message ${entry.seq}`),
+      code(entry.message),
+      view.canWrite &&
+        !entry.redacted &&
+        h(".line", h("button.caution", { onclick: () => redact(entry.seq, shown) }, `Redact message ${entry.seq}`)),
+    ];
+    const shown = dialog(`Message ${seq}, as stored`, h(".stack", stored.map(section)));
+  }
+
   function row({ role, author, parts, stored, seq }) {
-    const showStored = () =>
-      dialog(
-        `Message ${seq}, as stored`,
-        h(
-          ".stack",
-          stored.map((entry) => [entry.seq !== seq && h("h3", `Message ${entry.seq}`), code(entry.message)]),
-        ),
-      );
     const raw = h(
       "button.link",
-      { onclick: showStored, "aria-label": `Message ${seq} as JSON`, title: "Show as JSON" },
+      {
+        onclick: () => showStored(seq, stored),
+        "aria-label": `Message ${seq} as JSON`,
+        title: view.canWrite ? "Show as JSON, or redact" : "Show as JSON",
+      },
       `#${seq}`,
     );
     const element = turn(

@@ -3,6 +3,7 @@
 const PATHS = {
   spaces: "M3 3h5.5v5.5H3zM11.5 3H17v5.5h-5.5zM3 11.5h5.5V17H3zM11.5 11.5H17V17h-5.5z",
   memories: "M4 5h.01M4 10h.01M4 15h.01M8 5h9M8 10h9M8 15h6",
+  profile: "M13 6.5a3 3 0 1 1-6 0 3 3 0 0 1 6 0zM4 17c0-3 2.7-4.5 6-4.5s6 1.5 6 4.5",
   search: "M14 9A5 5 0 1 1 4 9a5 5 0 0 1 10 0zM13 13l4 4",
   threads: "M3 4h14v10H9l-4 3v-3H3zM7 8h6M7 11h3",
   documents: "M5 2h7l4 4v12H5zM12 2v4h4M8 11h5M8 14h5",

@@ -4,7 +4,8 @@ import { currentAddress, remember } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { moment, number, shortened, when } from "../lib/format.js";
 import { pretty, typedObject } from "../lib/json.js";
-import { confirmDialog, dialog, formDialog } from "./dialog.js";
+import { dialog, formDialog } from "./dialog.js";
+import { forgetDialog } from "./forget.js";
 import { field, jsonArea } from "./forms.js";
 import { badge, code, definitions, facts, prose } from "./parts.js";
 import { empty, region, toast } from "./states.js";
@@ -98,21 +99,22 @@ function actions(view, memory, changed) {
   const edit = () =>
     formDialog("Edit the memory", { action: "Save", onSubmit: save, after: changed }, memoryFields(memory));
   const forget = () =>
-    confirmDialog(
-      "Forget this memory?",
-      "It leaves every read at once, and storage soon after. This cannot be undone.",
-      {
-        action: "Forget",
-        onSubmit: () => view.api.at("forget").write("POST", { ids: [memory.id] }),
-        after: () => changed(null),
-      },
-    );
+    forgetDialog(view, {
+      title: "Forget this memory?",
+      text: "It leaves every read at once, and storage soon after. This cannot be undone.",
+      ids: [memory.id],
+      after: () => changed(null),
+    });
   return h(".line", h("button", { onclick: edit }, "Edit"), h("button.caution", { onclick: forget }, "Forget"));
 }
 
-function details(view, memory) {
+function details(view, { memory, ...history }) {
   const time = (name) => memory[name] && moment(memory[name]);
-  const older = memory.supersedes?.map((id) => h("div", h("a", { href: view.link(["memories"], { open: id }) }, id)));
+  const links = (memories) =>
+    memories.length > 0 &&
+    memories.map(({ id, content }) =>
+      h("div", h("a", { href: view.link(["memories"], { open: id }), dir: "auto" }, shortened(content, 120))),
+    );
   return definitions([
     ["Id", h("code", memory.id)],
     ["Version", memory.version],
@@ -123,7 +125,10 @@ function details(view, memory) {
     ["Thread", threadLink(view, memory)],
     ["Document", documentLink(view, memory)],
     ["Cited as", memory.citation && place(memory.citation)],
-    ["Supersedes", older],
+    ["Sources", links(history.sources)],
+    ["Facts made from it", links(history.facts)],
+    ["Supersedes", links(history.supersedes)],
+    ["Superseded by", links(history.superseded_by)],
     ["Superseded", time("superseded_at")],
     ["Occurred", time("occurred_at")],
     ["Created", time("created_at")],
@@ -148,12 +153,16 @@ export function openMemory(view, id, onChange) {
   }
 
   async function load() {
-    const [memory] = (await view.api.at("memories", "get").ask({ ids: [id] })).memories;
-    if (!memory) return empty("memories", "There is no such memory", "It may have been forgotten, or have expired.");
+    const history = await view.api
+      .at("memories", "history")
+      .ask({ id })
+      .catch((error) => (error.code === "not_found" ? null : Promise.reject(error)));
+    if (!history) return empty("memories", "There is no such memory", "It may have been forgotten, or have expired.");
+    const { memory } = history;
     return [
       prose(memory.content, "p.prose.lead"),
       view.canWrite && actions(view, memory, changed),
-      details(view, memory),
+      details(view, history),
       Object.keys(memory.metadata).length > 0 && [h("h3", "Metadata"), code(memory.metadata)],
     ];
   }

@@ -8,6 +8,7 @@ import { themeButton } from "./theme.js";
 
 const SECTIONS = [
   ["memories", "Memories"],
+  ["profile", "Profile"],
   ["query", "Query", "search"],
   ["threads", "Threads"],
   ["documents", "Documents"],

@@ -25,8 +25,9 @@ function retry(view, resource, body) {
   return view.canWrite && element;
 }
 
-function memories(view) {
-  const failures = view.api.at("memories", "failed").pager("failures");
+/** `owner` is "memories" for those that could not be embedded, or "facts" for turns that gave the model trouble. */
+function memories(view, owner) {
+  const failures = view.api.at(owner, "failed").pager("failures");
 
   async function next() {
     const page = await failures();
@@ -38,15 +39,14 @@ function memories(view) {
 
   function row({ id, reason, content }) {
     const link = h("a.prose", { href: view.link(["memories"], { open: id }) }, shortened(content ?? id, 200));
-    return item(link, facts(h("code", id)), reason, retry(view, view.api.at("memories", "retry"), { ids: [id] }));
+    return item(link, facts(h("code", id)), reason, retry(view, view.api.at(owner, "retry"), { ids: [id] }));
   }
 
   async function retryAll() {
-    const pages = view.api.at("memories", "failed").pager("failures");
-    for (let more = true; more;) {
+    const pages = view.api.at(owner, "failed").pager("failures");
+    for (let more = true; more; ) {
       const page = await pages();
-      if (page.items.length)
-        await view.api.at("memories", "retry").write("POST", { ids: page.items.map(({ id }) => id) });
+      if (page.items.length) await view.api.at(owner, "retry").write("POST", { ids: page.items.map(({ id }) => id) });
       more = page.more;
     }
     toast("Queued again");
@@ -102,7 +102,18 @@ function deliveries(view) {
 }
 
 const KINDS = [
-  ["Memories", "They are stored, but could not be embedded.", "Every memory could be embedded.", memories],
+  [
+    "Memories",
+    "They are stored, but could not be embedded.",
+    "Every memory could be embedded.",
+    (view) => memories(view, "memories"),
+  ],
+  [
+    "Facts",
+    "Turns from which the chat model made no facts. They are still searchable.",
+    "No turn has failed.",
+    (view) => memories(view, "facts"),
+  ],
   ["Events", "Queued work and agents' turns that met an outage.", "No event waits for a retry.", events],
   ["Documents", "Files that could not be read.", "Every file could be read.", documents],
   ["Webhook deliveries", "They have not arrived yet.", "Every delivery has arrived.", deliveries],

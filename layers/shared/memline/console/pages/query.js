@@ -1,8 +1,9 @@
-// The playground: ask, and see why each hit ranked where it did.
+// The playground: ask, and see what recall would inject and why each hit ranked where it did.
 
 import { checkbox, field, form, select, submit } from "../components/forms.js";
 import { degradedNotice, hitList, legend } from "../components/hits.js";
 import { code, disclosure, facts, heading } from "../components/parts.js";
+import { recalledPanel } from "../components/recalled.js";
 import { empty, region } from "../components/states.js";
 import { remember } from "../lib/address.js";
 import { h } from "../lib/dom.js";
@@ -21,7 +22,6 @@ const DEFAULTS = {
   superseded: "",
 };
 const MODES = { hybrid: "Hybrid", vector: "Meaning only", keyword: "Keywords only" };
-const PROMPT_TOKENS = 1000;
 
 const requestOf = (values) => ({
   text: values.text,
@@ -33,7 +33,6 @@ const requestOf = (values) => ({
   rerank: Boolean(values.rerank),
   include_superseded: Boolean(values.superseded),
   explain: true,
-  budget_tokens: PROMPT_TOKENS,
 });
 
 function options(values) {
@@ -70,7 +69,7 @@ export default function query(view) {
       return empty(
         "search",
         "Ask what an agent would ask",
-        "Each hit shows what every signal added to its score, and the turns around it.",
+        "See what recall would tell the model and why, and what every signal added to each hit's score.",
       );
     const [request, started] = [requestOf(values), performance.now()];
     let result;
@@ -100,7 +99,10 @@ export default function query(view) {
           "The space may be empty, or the mode and the filter may leave everything out.",
         ),
       ];
+    const again = () => results.show(() => answer(values));
+    const recalled = await view.api.at("recall").ask({ text: request.text, filter: request.filter });
     return [
+      recalledPanel(view, recalled, again),
       degradedNotice(result),
       h(
         ".line.apart",
@@ -112,8 +114,7 @@ export default function query(view) {
         ),
         legend(result.hits),
       ),
-      hitList(view, result.hits, () => results.show(() => answer(values))),
-      disclosure("These hits as a block for a prompt", () => code(result.prompt)),
+      hitList(view, result.hits, again),
       disclosure("The request", () => code(request)),
     ];
   }
