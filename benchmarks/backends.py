@@ -14,13 +14,13 @@ _TURNS_PER_EVENT = 25
 
 @contextmanager
 def fresh_client(
-    backend: str, keep: Path | None = None, embedder: str = "default"
+    backend: str, keep: Path | None = None, embedder: str = "default", chat_model: str | None = None
 ) -> Iterator[tuple[memline.Client, Path | None]]:
     """Yield a client, and on embedded its folder."""
     if backend == "embedded":
         with (
             tempfile.TemporaryDirectory(prefix="memline-") as folder,
-            memline.connect(keep or folder, embedder=embedder) as client,
+            memline.connect(keep or folder, embedder=embedder, chat_model=chat_model) as client,
         ):
             yield client, keep or Path(folder)
     else:

@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 import click
 
 import memline
-from benchmarks import prompt_speed
+from benchmarks import prompt_facts, prompt_speed
 from benchmarks.backends import fresh_client, load
 from benchmarks.datasets import Conversation, Question, read_sets
 from benchmarks.prefeval import read_prefeval
@@ -136,6 +136,8 @@ def public_rows(
 @click.option("--embedder", default="default", help="As in MEMLINE_EMBEDDER.")
 @click.option("--speed/--no-speed", default=True, help="Also time recall and adds, on each public set.")
 @click.option("--keep", type=click.Path(path_type=Path), help="Use this data folder, and load only what it lacks.")
+@click.option("--chat-model", help="Measure the facts that this model writes instead. As in MEMLINE_CHAT_MODEL.")
+@click.option("--fact-cases", type=click.IntRange(1), default=30, help="How many cases of each kind the model gets.")
 def main(
     locomo: Path | None,
     beam: Path | None,
@@ -145,7 +147,13 @@ def main(
     embedder: str,
     speed: bool,
     keep: Path | None,
+    chat_model: str | None,
+    fact_cases: int,
 ) -> None:
+    if chat_model:
+        with fresh_client("embedded", keep, embedder, chat_model) as (client, _):
+            prompt_facts.report(client, half, fact_cases)
+        return
     sets = read_sets(locomo, beam) | ({"PrefEval": read_prefeval(prefeval)} if prefeval else {})
     sets = {name: spaces[:conversations] for name, spaces in sets.items()}
     header = ("measure", "questions", "query", "recall", "recall's tokens")

@@ -6,8 +6,8 @@ SETS = $(if $(LOCOMO),--locomo "$(LOCOMO)") $(if $(BEAM),--beam "$(BEAM)")
 bench-recall: model $(if $(filter stack,$(BACKEND)),.tools/ministack/ready) ## Recall@10: LOCOMO=path BEAM=path [BACKEND=stack]
 	$(BIN)/python -m benchmarks.recall $(SETS) --backend $(BACKEND) $(ARGS)
 
-bench-prompt: model ## What reaches a model's prompt: [LOCOMO=path] [BEAM=path] [PREFEVAL=path]
-	$(BIN)/python -m benchmarks.prompt $(SETS) $(if $(PREFEVAL),--prefeval "$(PREFEVAL)") $(ARGS)
+bench-prompt: model ## What reaches a model's prompt: [LOCOMO=path] [BEAM=path] [PREFEVAL=path], or [CHAT_MODEL=setting]
+	$(BIN)/python -m benchmarks.prompt $(SETS) $(if $(PREFEVAL),--prefeval "$(PREFEVAL)") $(if $(CHAT_MODEL),--chat-model "$(CHAT_MODEL)") $(ARGS)
 
 fit-recall: model ## Fit recall's classifiers again, on the model-labelled sentences
 	$(BIN)/python -m benchmarks.fit_recall

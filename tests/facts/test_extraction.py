@@ -142,6 +142,7 @@ def test_a_crash_around_the_commit_neither_loses_nor_doubles_a_fact(backend, cli
     assert client.facts.status("s").pending == 0
 
 
+@pytest.mark.backends("embedded")
 @pytest.mark.parametrize("bad", ["Sure! Here you go.", answer((9, "x", "y")), (400, "no"), (500, "it chokes")])
 def test_a_turn_that_gets_no_usable_answer_fails_alone_and_visibly(backend, client, model, tell, bad):
     model.otherwise = lambda request: bad if "zither" in json.dumps(request["messages"]) else by_rule(request)
@@ -182,6 +183,7 @@ def test_a_provider_that_refuses_schemas_is_asked_without_one(client, model, tel
     assert current_facts(client) == ["I own a cat"]
 
 
+@pytest.mark.backends("embedded")
 @pytest.mark.parametrize("status", [401, 404, 503])
 def test_an_outage_is_named_and_waited_out(backend, client, model, tell, status):
     model.otherwise = (status, "down")

@@ -55,6 +55,8 @@ class Sentence(NamedTuple):
     """What it asserts: all of it, or the clause before a question."""
     features: list[str]
     by_wording: float
+    certain: bool = False
+    """Whether it is known to be a statement, so that no classifier is asked."""
 
 
 @cache
@@ -102,6 +104,12 @@ def fingerprint(text: str) -> int:
     return int(digest(" ".join(wording(text)))[:16], 16)
 
 
+def fact_as_statement(text: str) -> list[Sentence]:
+    """Return the one statement that is a fact written by a chat model."""
+    fact = text[:_LONGEST_SENTENCE]
+    return [Sentence((0, len(fact)), fact, [], 1.0, certain=True)]
+
+
 def possible_statements(text: str, *, signed: bool) -> list[Sentence]:
     """Return the sentences of a person's text whose wording makes them worth a vector, in order.
 
@@ -136,6 +144,6 @@ def pack_statements(sentences: Sequence[Sentence], vectors: Vectors | None, embe
             continue
         row["scale"] = np.abs(vectors[place]).max() / 127
         row["vector"] = np.rint(vectors[place] / row["scale"])
-        if embedder == classifiers().embedder:
+        if embedder == classifiers().embedder and not sentence.certain:
             row["confidence"] = classifiers().statement.chances(sentence.features, vectors[place])[0]
     return rows[rows["confidence"] >= _POSSIBLE].tobytes()

@@ -5,8 +5,9 @@ from functools import partial
 
 from memline.domain.facts.sources import supports
 from memline.ports import Ports
-from memline.ports.store import MAX_WRITES, Delete, Key, Write
+from memline.ports.store import MAX_WRITES, Delete, Key, Write, get_one
 from memline.service.storage.facts import (
+    ExtractionJob,
     ensure_extraction,
     extraction_key,
     is_unread,
@@ -34,9 +35,13 @@ def follow_writes(ports: Ports, scope: Scope, records: Sequence[StoredRecord]) -
     writes: list[Write] = [*map(Delete, failed), *(put_unread_turn(scope, record) for record in unread)]
     for some in chunks(writes, MAX_WRITES):
         ports.store.commit(some)
-    if unread and not ensure_extraction(ports, scope).waiting_for:
-        return [extraction_key(scope)]
-    return []
+    if unread:
+        ensure_extraction(ports, scope)
+    elif all(record.memory for record in records):
+        return []
+    # A job may also be waiting for a turn that has now gone. One that waits for the model is left to the sweeper.
+    job = get_one(ports.store, extraction_key(scope))
+    return [job.key] if job and not ExtractionJob.decode(job.body).waiting_for else []
 
 
 def _update_facts(ports: Ports, space: Space, source_ref: str, fact_refs: list[str]) -> None:

@@ -7,7 +7,14 @@ from typing import NamedTuple
 from memline.domain.digest import digest
 from memline.domain.errors import UnavailableError
 from memline.domain.memory import searchable_text
-from memline.domain.recall.statements import RULES_VERSION, Sentence, is_person, pack_statements, possible_statements
+from memline.domain.recall.statements import (
+    RULES_VERSION,
+    Sentence,
+    fact_as_statement,
+    is_person,
+    pack_statements,
+    possible_statements,
+)
 from memline.domain.time import to_micros
 from memline.domain.vectors import Vectors, unit
 from memline.ports.embedder import Embedder, EmbeddingRefusedError
@@ -64,6 +71,8 @@ def sentences_to_judge(item: Embedded) -> list[Sentence]:
     memory = item.record.memory
     if item.statements or memory is None or memory.citation or not is_person(memory.role):
         return []
+    if memory.sources:
+        return fact_as_statement(memory.content)
     return possible_statements(memory.content, signed=bool(memory.author))
 
 

@@ -122,6 +122,11 @@ class SpaceSearch:
         found = (self._from(view, view.with_statements(own, filter)) for view, own in self._index_results.items())
         return [entry for entries in found for entry in entries]
 
+    def facts_of(self, entries: Sequence[IndexEntry], filter: Filter) -> dict[str, dict[str, Memory]]:
+        """Return the facts that were read from these verified entries, as `SpaceView.facts_of` does."""
+        found = (view.facts_of([entry.ref for entry in own], filter) for view, own in self._by_view(entries).items())
+        return {ref: facts for of_view in found for ref, facts in of_view.items()}
+
     def gone(self, entries: Sequence[IndexEntry], filter: Filter | None) -> set[str]:
         """Read the entries' memories, and return the refs of those that have gone, changed or left the filter."""
         self._read(entries)

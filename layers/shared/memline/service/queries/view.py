@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import islice
 
 from memline.domain.errors import UnavailableError
-from memline.domain.filters.conditions import Filter
+from memline.domain.filters.conditions import Filter, matches
+from memline.domain.memory import Memory, fields_of
 from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Statistics
 from memline.domain.ranking.parsed_query import ParsedQuery
@@ -100,6 +101,22 @@ class SpaceView:
     def read(self, refs: Iterable[str]) -> None:
         if unread := [ref for ref in refs if ref not in self.records]:
             self.records |= {record.ref: record for record in load_records(self._ports.store, self._scope, unread)}
+
+    def facts_of(self, refs: Iterable[str], filter: Filter) -> dict[str, dict[str, Memory]]:
+        """Return the live facts of turns that have been read, by the turn's ref and then their own.
+
+        A superseded fact is among them if it would match the filter otherwise.
+        """
+        links = [(ref, fact_ref) for ref in refs for fact_ref in self.records[ref].fact_refs or ()]
+        self.read({fact_ref for _, fact_ref in links})
+        found: dict[str, dict[str, Memory]] = {}
+        for ref, fact_ref in links:
+            fact = self.records[fact_ref].alive(self._now)
+            if fact is None or not fact.sources or self._scope.ref(fact.sources[0]) != ref:
+                continue
+            if matches(filter, fields_of(fact.model_copy(update={"superseded_at": None}), filter)):
+                found.setdefault(ref, {})[fact_ref] = fact
+        return found
 
     def refresh(self, refs: Sequence[str]) -> None:
         """Make new entries for these memories from the store, to override the index's."""

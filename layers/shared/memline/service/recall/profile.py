@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from memline.domain.facts.coverage import covering_facts
 from memline.domain.filters.conditions import Filter
 from memline.domain.memory import Memory
 from memline.domain.recall.statements import CERTAIN, clear_subjects, unpack_statements
@@ -51,7 +52,7 @@ class Repeated(NamedTuple):
 
     def as_fact(self) -> Fact:
         (start, end), memory = self.latest.span, self.memories[0]
-        sources = list(dict.fromkeys(source.id for source in self.memories))
+        sources = list(dict.fromkeys(id for said in self.memories for id in said.sources or [said.id]))
         occurred_at = from_micros(self.latest.time)
         return Fact(content=memory.content[start:end], sources=sources, occurred_at=occurred_at, author=memory.author)
 
@@ -121,14 +122,18 @@ class ProfileReader:
                 yield ref, SavedStatements.of(self._view.records[ref], entry.statements)
 
     def _verified(self, repeats: Sequence[list[Mention]], filter: Filter) -> Iterator[Repeated]:
-        """Yield what the store bears out of each text, once for each author who said it."""
-        self._view.read({mention.ref for mentions in repeats for mention in mentions})
+        """Yield what the store bears out of each text, once for each author, unless a model's fact covers it."""
+        refs = {mention.ref for mentions in repeats for mention in mentions}
+        self._view.read(refs)
+        facts = self._view.facts_of(refs, filter)
         for mentions in repeats:
             by_author: dict[str | None, Repeated] = {}
             for mention in mentions:
                 record = self._view.records[mention.ref]
                 memory = record.matching(filter, self._now)
-                if memory and SavedStatements.of(record, b"").tag == mention.tag:
+                if memory is None or SavedStatements.of(record, b"").tag != mention.tag:
+                    continue
+                if not covering_facts(memory, mention.span, facts.get(mention.ref, {})):
                     by_author.setdefault(memory.author, Repeated(mention, [])).memories.append(memory)
             yield from by_author.values()
 

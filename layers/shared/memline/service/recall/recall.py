@@ -41,7 +41,8 @@ def recall(ports: Ports, space: Space, request: RecallRequest, in_view: InView |
     ids, texts = set(in_view.ids), {text.strip() for text in in_view.texts}
 
     def is_new(memory: Memory) -> bool:
-        return memory.id not in ids and not (texts and memory.content.strip() in texts)
+        said_in = memory.sources[0] if memory.sources else memory.id
+        return said_in not in ids and not (texts and memory.content.strip() in texts)
 
     if not spaces:
         return _result([], [])

@@ -21,6 +21,7 @@ from memline.ports import Ports
 from memline.service.queries.answers import quote_of
 from memline.service.queries.rerank import best_passage
 from memline.service.queries.search import SearchOptions, SpaceSearch
+from memline.service.recall.facts import FactPreference
 from memline.service.recall.reading import read_request
 from memline.service.storage.spaces import Space
 from memline.wire.recall import RecallRequest
@@ -97,7 +98,7 @@ class RecallSearch:
             unusable = search.gone(chosen, self._filter)
             unusable |= {e.ref for e in chosen if e.ref not in unusable and not self._is_new(search.memory(e))}
             if not unusable:
-                return choices
+                return FactPreference(search, self._entries, statements, self._filter).applied_to(choices)
             self._entries = {ref: entry for ref, entry in self._entries.items() if ref not in unusable}
             worthy = [hit for hit in worthy if hit.entry.ref not in unusable]
 

@@ -57,19 +57,18 @@ def unread_ref(key: Key) -> str:
     return key.sort.partition(":")[2]
 
 
-def ensure_extraction(ports: Ports, scope: Scope) -> ExtractionJob:
+def ensure_extraction(ports: Ports, scope: Scope) -> None:
     """Store the job after turns are queued. Its new revision keeps a run that has missed them from ending it."""
 
-    def attempt() -> ExtractionJob:
+    def attempt() -> None:
         item = get_one(ports.store, key := extraction_key(scope))
         if item:
             ports.store.commit([Put(key, item.body, item.revision, scheduled_at=item.scheduled_at)])
-            return ExtractionJob.decode(item.body)
-        job = ExtractionJob(scope=scope)
-        ports.store.commit([Put(key, job.encode(), scheduled_at=ports.clock.now() + RETRY_AFTER)])
-        return job
+        else:
+            job = ExtractionJob(scope=scope).encode()
+            ports.store.commit([Put(key, job, scheduled_at=ports.clock.now() + RETRY_AFTER)])
 
-    return retry_on_conflict(attempt)
+    retry_on_conflict(attempt)
 
 
 def load_facts_of(store: Store, scope: Scope, sources: Iterable[StoredRecord]) -> dict[str, StoredRecord]:
