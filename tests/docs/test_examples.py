@@ -37,3 +37,10 @@ def test_every_link_leads_to_a_file_and_heading():
                 re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text, re.M)
             ]
             assert not anchor or anchor in headings, (page.name, name, anchor)
+
+
+def test_the_guides_example_is_the_code_that_the_guide_shows():
+    _docstring, *example = (ROOT / "examples/assistant.py").read_text().splitlines()
+    shown = "".join(python_blocks(ROOT / "docs/guide.md")).splitlines()
+
+    assert list(filter(None, example)) == list(filter(None, shown))

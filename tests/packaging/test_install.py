@@ -43,6 +43,7 @@ def test_an_install_runs_the_demo(tmp_path, source):
     before, after = run([tmp_path / "venv/bin/memline", "demo"], cwd=tmp_path, env=environment).split("3. Forget")
 
     assert all(fact in before for fact in ("peanuts", "aisle", "4417"))
+    assert before.index("Leeds") < before.index("Porto")
     assert "Forgot 2 memories" in after
     assert "4417" not in after
     (installed,) = tmp_path.glob("venv/lib/*/site-packages/memline")

@@ -13,21 +13,24 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memline.cli.memories import said
 from memline.cli.options import embedder_option
 from memline.cli.output import counted
-from memline.cli.samples import add_samples, sample_conversation
+from memline.cli.samples import add_conversations, add_samples
 from memline.cli.serve import serve_until_stopped
 
 if TYPE_CHECKING:
     from memline.client.clients import Client
 
 _SPACE = "demo"
-_QUESTIONS = (
-    "Which foods are dangerous for Noor?",
-    "Where does Noor like to sit on a plane?",
-    "What is the code for the key box?",
-)
+_SECRET_QUESTION = "What is the code for the key box?"
+_QUESTIONS = {
+    "A changed fact, where the later line wins": "Where do I live?",
+    "A standing need, in other words": "Suggest a restaurant for Friday.",
+    "A standing preference": "Book me a flight to Rome.",
+    "Not about Noor": "What is the capital of Mongolia?",
+    "A detail": _SECRET_QUESTION,
+}
+_SECRET_THREAD = "moving-in"
 
 
 @click.command()
@@ -48,27 +51,30 @@ def demo(serve: bool, port: int, no_browser: bool, embedder: str | None) -> None
 def _walk_through(embedder: str | None) -> None:
     from memline.local.connect import connect
 
-    turns = sample_conversation()
     with tempfile.TemporaryDirectory(prefix="memline-") as folder, connect(folder, embedder=embedder) as client:
-        _heading(f"1. Add {len(turns)} turns of a made-up conversation between Noor and an assistant")
+        _heading("1. Remember made-up conversations between Noor and an assistant")
         started = time.perf_counter()
-        client.add(_SPACE, turns)
-        click.echo(f"   Stored in {_since(started)}. They are embedded in the background.")
-        client.query(_SPACE, "load the model", mode="vector")
+        turns = add_conversations(client, _SPACE)
+        click.echo(f"   Stored {turns} turns in {_since(started)}. They are embedded in the background.")
+        client.recall(_SPACE, "load the model")
 
-        _heading("2. Ask")
-        for question in _QUESTIONS:
-            _ask(client, question)
+        _heading(
+            "2. Recall what a model should know before it answers: up to two lines here, found with no language model"
+        )
+        for kind, question in _QUESTIONS.items():
+            _ask(client, kind, question)
 
-        _heading('3. Forget what is marked private: filter={"metadata.private": true}')
-        forgotten = client.forget(_SPACE, filter={"metadata.private": True}).forgotten
-        click.echo(f"   Forgot {counted(forgotten, 'memory', 'memories')}.")
+        _heading('3. Forget everywhere what is marked private: filter={"metadata.private": true}')
+        forgotten = client.forget(_SPACE, filter={"metadata.private": True}, everywhere=True).forgotten
+        click.echo(f"   Forgot {counted(forgotten, 'memory', 'memories')}. That conversation now begins:")
+        for entry in client.threads.read(_SPACE, _SECRET_THREAD)[:4]:
+            click.echo(f"     {entry.message['name']}: {entry.message['content']}")
 
         _heading("4. Ask again")
-        _ask(client, _QUESTIONS[-1])
+        _ask(client, "The same detail", _SECRET_QUESTION)
     command = "memline" if shutil.which("memline") else os.path.relpath(sys.argv[0])
     click.echo(f"\nSee it in a browser:\n  {command} demo --serve")
-    click.echo(f'\nNow with your own:\n  {command} add "I take my coffee black"\n  {command} query "What do I drink?"')
+    click.echo(f'\nNow with your own:\n  {command} add "I take my coffee black"\n  {command} recall "What do I drink?"')
 
 
 def _show_console(embedder: str | None, port: int, browser: bool) -> None:
@@ -104,9 +110,11 @@ def _since(started: float) -> str:
     return f"{(time.perf_counter() - started) * 1000:.0f} ms"
 
 
-def _ask(client: "Client", question: str) -> None:
+def _ask(client: "Client", kind: str, question: str) -> None:
     started = time.perf_counter()
-    hits = client.query(_SPACE, question, k=2).hits
-    click.echo(f"\n   {click.style(question, fg='cyan')}  ({_since(started)})")
+    hits = client.recall(_SPACE, question, k=2).hits
+    click.echo(f"\n   {kind}: {click.style(question, fg='cyan')}  ({_since(started)})")
     for hit in hits:
-        click.echo(f"     {hit.occurred_at:%d %b}  {said(hit)}")
+        click.echo(f"     {hit.occurred_at:%Y-%m-%d}  {hit.author}: {hit.excerpt}")
+    if not hits:
+        click.echo("     (nothing)")

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from importlib.resources import files
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from memline.domain.errors import InvalidInputError
@@ -17,12 +18,16 @@ def _read(name: str) -> bytes:
     return files(__name__).joinpath(name).read_bytes()
 
 
-def sample_conversation() -> list[dict[str, Any]]:
-    return [
-        {**turn, "thread_id": thread["id"], "occurred_at": thread["date"], "author": _AUTHORS[turn["role"]]}
-        for thread in json.loads(_read("conversation.json"))
-        for turn in thread["turns"]
-    ]
+def add_conversations(client: "Client", space: str) -> int:
+    """Append Noor's conversations as remembered threads, and return the number of turns."""
+    threads = json.loads(_read("conversation.json"))
+    for thread in threads:
+        for metadata, turns in groupby(thread["turns"], lambda turn: turn.get("metadata")):
+            messages = [{"role": t["role"], "name": _AUTHORS[t["role"]], "content": t["content"]} for t in turns]
+            client.threads.append(
+                space, thread["id"], messages, remember=True, metadata=metadata, occurred_at=thread["date"]
+            )
+    return sum(len(thread["turns"]) for thread in threads)
 
 
 def add_samples(client: "Client") -> None:
@@ -37,9 +42,7 @@ def add_samples(client: "Client") -> None:
             client.agents.create(name, agent, **settings)
         for thread, contents in space.get("threads", {}).items():
             _add_thread(client, name, thread, contents)
-    for thread in json.loads(_read("conversation.json")):
-        turns = [{**turn, "name": _AUTHORS[turn["role"]]} for turn in thread["turns"]]
-        client.threads.append("noor", thread["id"], turns, remember=True, occurred_at=thread["date"])
+    add_conversations(client, "noor")
     for name, space in spaces.items():
         for memory in space.get("memories", ()):
             client.add(name, memory)
