@@ -80,7 +80,7 @@ async def test_a_model_remembers_recalls_and_forgets_with_a_copy_of_the_toolkit(
     block, details = await use(toolkit, "recall", query=FACT, filter={"topic": "gym"})
 
     assert block.startswith("<memories>")
-    assert f'id "{memory_id}": "{FACT}"' in block
+    assert f'"{FACT}"' in block
     assert details == [{"id": memory_id, "metadata": {"topic": "gym"}, "score": 1}]
     assert len((await use(toolkit, "recall", query="tea", k=1))[1]) == 1
     assert [await use(toolkit, "forget", id=memory_id) for _ in range(2)] == [[True], [False]]
@@ -94,7 +94,7 @@ async def test_without_allow_forget_the_model_has_no_such_tool(unreachable):
     assert [tool.function.name for tool in model.calls[0].tools] == ["remember", "recall"]
 
 
-async def test_the_policy_makes_one_query_a_turn_and_history_never_holds_its_text(client, memory, counted, requests):
+async def test_the_policy_makes_one_recall_a_turn_and_history_never_holds_its_text(client, memory, counted, requests):
     client.add("s", [{"id": "code", "content": FACT, "metadata": {"shared": True}}, {"content": "A secret locker"}])
     policy, storage = MemlineRecallPolicy(counted, "s", filter={"shared": True}), MemlineStorage(memory, "s")
 
@@ -106,7 +106,7 @@ async def test_the_policy_makes_one_query_a_turn_and_history_never_holds_its_tex
         model = await turn()
         assert [("".join(c.prompt).count(FACT), "secret" in "".join(c.prompt)) for c in model.calls] == [(1, False)] * 3
 
-    assert requests == ["query", "query"]
+    assert requests == ["recall", "recall"]
     assert "quartz5531" not in repr(client.threads.snapshot("s", str(stream_id("trip"))))
     client.forget("s", "code")
     assert (await turn()).calls[0].prompt == ()
@@ -259,4 +259,6 @@ async def test_a_redacted_event_is_left_out_of_the_history(client, memory):
     await storage.set_history(stream, [TextInput(FACT), TextInput("Hello")])
 
     assert "quartz" not in repr(client.threads.redact("s", str(stream), 1))
-    assert [event.content for event in await storage.get_history(stream)] == ["Hello"]
+    client.threads.restore("copy", str(stream), client.threads.snapshot("s", str(stream)))
+    for space in ("s", "copy"):
+        assert [event.content for event in await MemlineStorage(memory, space).get_history(stream)] == ["Hello"]

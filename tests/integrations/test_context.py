@@ -136,9 +136,27 @@ async def test_a_partial_recall_is_used_and_logged(backend, client, memory, capl
     assert any("embedder" in record.message for record in caplog.records if "integrations" in record.name)
 
 
-@pytest.mark.parametrize("option", [{"k": 0}, {"filter": {"topic": 1}}, {"min_similarity": 2}], ids=str)
+@pytest.mark.parametrize("option", [{"k": 0}, {"filter": {"topic": 1}}, {"min_similarity": 2}, {"gate": 2}], ids=str)
 def test_a_bad_option_is_refused_before_any_run(unreachable, option):
     with pytest.raises(InvalidInputError) as refusal:
         MemlineContextProvider(unreachable, "s", **option)
 
     assert refusal.value.field.startswith(*option)
+
+
+async def test_a_standing_need_and_a_changed_fact_are_recalled_and_nothing_for_an_unrelated_question(tmp_path):
+    async def told(question, **options):
+        agent = new_agent(MemlineContextProvider(memory, "s", remember=False, **options))
+        await say(agent, question)
+        return agent.client.instructions
+
+    async with memline.connect_async(tmp_path) as memory:
+        await memory.add("s", ["I live in Chicago.", "I'm vegetarian.", "I moved to Denver."])
+
+        assert "vegetarian" in await told("Suggest a dinner place")
+        assert (home := await told("Where do I live?")).index("Chicago") < home.index("Denver")
+        assert await told("What is the capital of Mongolia?") == "Help."
+        assert "<memories>" in await told("What is the capital of Mongolia?", gate=False)
+        assert "<memories>" in await told("What is the capital of Mongolia?", min_similarity=-1)
+        close = await told("Chicago, the city I live in", min_similarity=0.6)
+        assert ("Chicago" in close, "Denver" in close) == (True, False)

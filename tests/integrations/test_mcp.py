@@ -42,7 +42,8 @@ async def test_a_client_remembers_recalls_lists_and_forgets(backend, client, url
         first = await use(session, "list", limit=1)
         second = await use(session, "list", cursor=first["next"])
 
-        assert recalled.content[0].text == client.query("s", FACT, k=1, budget_tokens=1000).prompt
+        block = client.recall("s", FACT, filter={"metadata.topic": "gym"}).prompt
+        assert recalled.content[0].text == f'{block}\nThe ids of these memories, in order: ["{new["id"]}"]'
         (hit,) = recalled.structured_content["memories"]
         assert (hit["id"], hit["text"], hit["metadata"], hit["score"]) == (new["id"], FACT, {"topic": "gym"}, 1)
         assert [m["id"] for m in first["memories"] + second["memories"]] == [new["id"], "tea"]

@@ -8,12 +8,16 @@ from pydantic import Field
 from memline.integrations.filters import over_metadata
 from memline.integrations.recall import Recaller
 from memline.wire.queries import QueryResult
+from memline.wire.recall import RecallHit, RecallResult
 
 MOST_RESULTS = 20
 """This many memories, with the largest metadata, still fit one answer from Lambda."""
 
+_ENOUGH_FOR_A_LINE = 200
+"""With fewer tokens, an empty recall may mean that a match did not fit."""
+
 REMEMBER = "Store one fact for later conversations, and return its id. Write it so that it makes sense on its own."
-RECALL = "Search long-term memory by meaning and by words. Returns the best matches first, as quoted data with ids."
+RECALL = "Look up what long-term memory knows about a question. Returns dated, quoted data, oldest first, or nothing."
 FORGET = "Delete one memory for good, by its id. Returns whether there was one."
 
 Fact = Annotated[str, Field(description="The fact, in a sentence or two.")]
@@ -30,17 +34,23 @@ async def remember(scope: Recaller, text: str, metadata: dict[str, Any] | None) 
     return (await scope.client.add(scope.space, {"content": text, "metadata": metadata})).ids[0]
 
 
-async def recall(scope: Recaller, query: str, k: int | None, filter: dict[str, Any] | None) -> QueryResult:
+async def recall(scope: Recaller, query: str, k: int | None, filter: dict[str, Any] | None) -> RecallResult:
     return await replace(scope, k=k or scope.k, filter=over_metadata(filter))(query)
 
 
-def for_model(result: QueryResult) -> str:
-    """Return the query's `prompt`, or why there is none, and what the search had to do without."""
-    nothing = (
-        "Some memories match, but the token budget is too small to quote any." if result.hits else "No memory matches."
-    )
-    gaps = f"\nThe search had to do without: {', '.join(result.degraded)}." if result.degraded else ""
-    return (result.prompt or nothing) + gaps
+def for_model(result: QueryResult | RecallResult, budget_tokens: int | None = None) -> str:
+    """Return the result's `prompt`, or why there is none, and what the search had to do without."""
+    text = result.prompt or "No memory matches."
+    if not result.prompt and (result.hits or (budget_tokens and budget_tokens < _ENOUGH_FOR_A_LINE)):
+        text = "No memory matches, or the token budget is too small to quote any."
+    if result.degraded:
+        text += f"\nThe search had to do without: {', '.join(result.degraded)}."
+    return text
+
+
+def best_first(result: RecallResult) -> list[RecallHit]:
+    """Return the hits for a program: the matches by their scores, then those that were brought along."""
+    return sorted(result.hits, key=lambda hit: (hit.why != "match", -hit.score))
 
 
 async def forget(scope: Recaller, memory_id: str, *, everywhere: bool = False) -> bool:

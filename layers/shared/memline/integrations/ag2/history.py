@@ -7,6 +7,7 @@ from ag2 import Context, MemoryStream
 from ag2.events import BaseEvent
 
 from memline.client.clients import AsyncClient
+from memline.domain.context.blanking import REDACTED
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError
 from memline.integrations.ag2.codec import Codec
@@ -15,6 +16,8 @@ from memline.integrations.names import name_for
 from memline.wire.threads import ThreadMessage
 
 _FORMAT = "ag2"
+_BLANK = {"content": REDACTED}
+"""What a redaction leaves of an event, also in a copy of its thread. It is no event of AG2's."""
 
 
 def stream_id(conversation: str) -> UUID:
@@ -45,7 +48,7 @@ class MemlineStorage:
     async def get_history(self, stream_id: UUID) -> list[BaseEvent]:
         """Return every event, oldest first. A failure raises; only a new stream has none."""
         messages = await self._client.threads.read(self._space, _name(stream_id))
-        return [self._loaded(stored) for stored in messages if not stored.redacted]  # A blank is no event of AG2's.
+        return [self._loaded(stored) for stored in messages if stored.message != _BLANK]
 
     async def set_history(self, stream_id: UUID, events: Iterable[BaseEvent]) -> None:
         """Replace the events, all at once."""

@@ -13,7 +13,8 @@ _TURNS_KEPT = 256
 class MemlineRecallPolicy:
     """An assembly policy that adds to the prompt what bears on the user's latest message. History never holds it.
 
-    `filter` is MongoDB-style, over metadata. The other options are those of `query`.
+    `filter` is MongoDB-style, over metadata. `min_similarity` is the lowest cosine, and the other options are those
+    of `recall`.
     """
 
     name = "memline_recall"
@@ -27,8 +28,9 @@ class MemlineRecallPolicy:
         filter: FilterDict | None = None,
         min_similarity: float | None = None,
         budget_tokens: int = BUDGET_TOKENS,
+        gate: bool | float = True,
     ) -> None:
-        self._recall = Recaller(client, space, k, over_metadata(filter), min_similarity, budget_tokens)
+        self._recall = Recaller(client, space, k, over_metadata(filter), min_similarity, budget_tokens, gate)
         self._blocks: dict[tuple[object, ...], str] = {}
 
     async def apply(
@@ -40,7 +42,7 @@ class MemlineRecallPolicy:
         # A policy runs before every call of the model, and a turn with tools makes several.
         turn = context.stream.id, request.created_at, hash(text)
         if (block := self._blocks.get(turn)) is None:
-            block = self._blocks[turn] = (await self._recall(text)).prompt or ""
+            block = self._blocks[turn] = (await self._recall(text)).prompt
             if len(self._blocks) > _TURNS_KEPT:
                 del self._blocks[next(iter(self._blocks))]
         return [*prompts, block] if block else prompts, events

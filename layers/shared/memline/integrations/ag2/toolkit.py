@@ -13,8 +13,8 @@ from memline.integrations.recall import BUDGET_TOKENS, K, Recaller
 class MemlineToolkit(Toolkit):
     """`remember`, `recall` and, with `allow_forget`, `forget`, on the memories of one space.
 
-    `k` is how many a recall returns unless the model asks for another number. `min_similarity` and `budget_tokens` are
-    those of `query`.
+    `k` is how many a recall returns unless the model asks for another number. `min_similarity` is the lowest
+    cosine. `budget_tokens` and `gate` are those of `recall`.
     """
 
     def __init__(
@@ -25,10 +25,11 @@ class MemlineToolkit(Toolkit):
         k: int = K,
         min_similarity: float | None = None,
         budget_tokens: int = BUDGET_TOKENS,
+        gate: bool | float = True,
         allow_forget: bool = True,
     ) -> None:
         # Only the closures hold the client: AG2 makes deep copies of tools, and a function is its own copy.
-        scope = Recaller(client, space, k, None, min_similarity, budget_tokens)
+        scope = Recaller(client, space, k, None, min_similarity, budget_tokens, gate)
 
         @tool(description=tools.REMEMBER)
         async def remember(text: tools.Fact, metadata: tools.Labels = None) -> str:
@@ -39,8 +40,10 @@ class MemlineToolkit(Toolkit):
             query: tools.Question, k: tools.HowMany = None, filter: tools.LabelFilter = None
         ) -> ToolResult:
             result = await tools.recall(scope, query, k, filter)
-            details: Any = [{"id": hit.id, "metadata": hit.metadata, "score": hit.similarity} for hit in result.hits]
-            return ToolResult(tools.for_model(result), details)
+            details: Any = [
+                {"id": hit.id, "metadata": hit.metadata, "score": hit.similarity} for hit in tools.best_first(result)
+            ]
+            return ToolResult(tools.for_model(result, budget_tokens), details)
 
         @tool(description=tools.FORGET)
         async def forget(id: tools.IdArgument) -> bool:

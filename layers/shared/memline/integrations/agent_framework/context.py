@@ -14,8 +14,9 @@ from memline.integrations.recall import BUDGET_TOKENS, K, Recaller, as_content
 class MemlineContextProvider(ContextProvider):
     """Recalls up to `k` memories of `space` before a run, and remembers what the user said after it.
 
-    `filter`, `min_similarity` and `budget_tokens` are those of `query`. With `remember=False` it only recalls. List it
-    after the history provider, so that it does not recall what the history already shows.
+    `filter`, `budget_tokens` and `gate` are those of `recall`, and `min_similarity` is the lowest cosine. With
+    `remember=False` it only recalls. List it after the history provider, so that it does not recall what the history
+    already shows.
     """
 
     def __init__(
@@ -27,11 +28,12 @@ class MemlineContextProvider(ContextProvider):
         filter: dict[str, Any] | None = None,
         min_similarity: float | None = None,
         budget_tokens: int = BUDGET_TOKENS,
+        gate: bool | float = True,
         remember: bool = True,
         source_id: str = "memline-memory",
     ) -> None:
         super().__init__(source_id)
-        self._recall = Recaller(client, space, k, filter, min_similarity, budget_tokens)
+        self._recall = Recaller(client, space, k, filter, min_similarity, budget_tokens, gate)
         self._remember = remember
 
     async def before_run(

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable
-from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 from autogen_core import CancellationToken, Component
@@ -20,7 +19,7 @@ from memline.integrations.autogen.context import MemlineChatCompletionContext, l
 from memline.integrations.autogen.place import Place, place_of
 from memline.integrations.autogen.recalled import as_message
 from memline.integrations.filters import FilterDict, over_metadata
-from memline.integrations.recall import K, Recaller, as_content
+from memline.integrations.recall import K, Recaller, as_content, noted
 from memline.wire.fields import Share
 from memline.wire.problems import validate
 
@@ -34,6 +33,7 @@ class MemoryConfig(Place):
     score_threshold: float | None = None
     filter: FilterDict | None = None
     min_importance: float | None = None
+    gate: bool | float = True
 
 
 class MemlineMemory(Memory, Component[MemoryConfig]):
@@ -41,6 +41,7 @@ class MemlineMemory(Memory, Component[MemoryConfig]):
 
     A recall gives up to `k` of them, with a cosine of at least `score_threshold` and an importance of at least
     `min_importance`. `filter` is MongoDB-style, over their metadata, and bounds all that this object reads or clears.
+    `gate` is that of `recall`, and applies to `update_context`.
     """
 
     component_config_schema = MemoryConfig
@@ -55,11 +56,12 @@ class MemlineMemory(Memory, Component[MemoryConfig]):
         score_threshold: float | None = None,
         filter: FilterDict | None = None,
         min_importance: float | None = None,
+        gate: bool | float = True,
     ) -> None:
         if min_importance is not None:
             validate(_SHARE, min_importance, within=("min_importance",))
         important = None if min_importance is None else {"importance": {"$gte": min_importance}}
-        self._recall = Recaller(client, space, k, all_of(over_metadata(filter), important), score_threshold, None)
+        self._recall = Recaller(client, space, k, all_of(over_metadata(filter), important), score_threshold, None, gate)
         self._client, self._space, self._filter, self._min_importance = client, space, filter, min_importance
         self._owns_client = False
 
@@ -82,12 +84,13 @@ class MemlineMemory(Memory, Component[MemoryConfig]):
             raise InvalidInputError(
                 "unknown option; use k, score_threshold or filter", code="unknown_field", field=name
             )
-        recall = replace(
-            self._recall,
-            filter=all_of(self._recall.filter, over_metadata(filter)),
-            **given(k=k, min_similarity=score_threshold),
+        defaults: dict[str, Any] = {"k": self._recall.k, "min_similarity": self._recall.min_similarity}
+        options = defaults | given(k=k, min_similarity=score_threshold)
+        text = as_content(query if isinstance(query, str) else text_of(query))
+        search = self._client.query(
+            self._space, text, filter=all_of(self._recall.filter, over_metadata(filter)), **options
         )
-        result = await _cancellable(recall(query if isinstance(query, str) else text_of(query)), cancellation_token)
+        result = noted(await _cancellable(search, cancellation_token))
         return MemoryQueryResult(results=list(map(from_hit, result.hits)))
 
     async def update_context(self, model_context: ChatCompletionContext) -> UpdateContextResult:
@@ -122,6 +125,7 @@ class MemlineMemory(Memory, Component[MemoryConfig]):
             score_threshold=self._recall.min_similarity,
             filter=self._filter,
             min_importance=self._min_importance,
+            gate=self._recall.gate,
         )
 
     @classmethod

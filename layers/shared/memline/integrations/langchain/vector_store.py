@@ -123,7 +123,9 @@ class MemlineVectorStore(VectorStore):
         validate(QueryRequest, {"text": "any", **options})
 
         def recall(query: tools.Question) -> str:
-            vector = None if self._embedding is None else self._embedding.embed_query(query)
+            if self._embedding is None:
+                return tools.for_model(noted(self._client.recall(self._space, query, **options)), budget_tokens)
+            vector = self._embedding.embed_query(query)  # Only a query takes the caller's own vectors.
             return tools.for_model(noted(self._client.query(self._space, query, vector=vector, **options)))
 
         return StructuredTool.from_function(recall, name=name, description=tools.RECALL)

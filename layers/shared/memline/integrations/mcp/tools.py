@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from mcp import types
 from pydantic import Field
 
+from memline.domain.context.chat import compact
 from memline.domain.memory import Memory
 from memline.integrations import tools
 from memline.integrations.filters import over_metadata
@@ -51,7 +52,9 @@ async def _remember(scope: Recaller, call: Remember) -> ToolAnswer:
 
 async def _recall(scope: Recaller, call: Search) -> ToolAnswer:
     result = await tools.recall(scope, call.query, call.k, call.filter)
-    memories = [_record(hit) | {"score": hit.similarity} for hit in result.hits]
+    memories = [_record(hit) | {"score": hit.similarity} for hit in tools.best_first(result)]
+    if result.hits:  # Many clients show a model only the text, and it needs an id to forget.
+        result.prompt += f"\nThe ids of these memories, in order: {compact([hit.id for hit in result.hits])}"
     return ToolAnswer({"notice": _NOTICE, "memories": memories, "degraded": result.degraded}, tools.for_model(result))
 
 
