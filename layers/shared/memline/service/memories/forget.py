@@ -15,6 +15,7 @@ from memline.service.storage.idempotency import STEP_WRITES, Checkpoint, Idempot
 from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import SCOPE_JSON, StoredRecord, listed_ref, load_records, rewrite, walk
 from memline.service.storage.spaces import Space, current_spaces
+from memline.service.storage.transactions import chunks
 from memline.service.storage.vectors import Embedded, load_embedded
 from memline.service.threads.redaction import Redactor
 from memline.wire.memories import ForgetRequest, Forgotten, SimilarTo
@@ -109,12 +110,17 @@ class _Forgetter:
 
     def _redact(self, selected: Iterable[tuple[str, StoredRecord]]) -> None:
         """Redact the messages first, so that after a crash the same filter still finds their memories."""
-        if self._request.everywhere and not self._request.dry_run:
-            self._redactor.redact_sources(
-                memory_id
-                for memory_id, record in selected
-                if record.memory is None or not self._idempotency.overtaken_by(record.at)
-            )
+        if not self._request.everywhere or self._request.dry_run:
+            return
+        overtaken = self._idempotency.overtaken_by
+        memories = {id: record.memory for id, record in selected if not (record.memory and overtaken(record.at))}
+        # A fact stands for the turns that it was read from, so those go too.
+        turns = {turn for memory in memories.values() if memory for turn in memory.sources or ()} - memories.keys()
+        self._redactor.redact_sources([*memories, *turns])
+        at = self._idempotency.at if self._idempotency.late else None
+        for ids in chunks(turns, _PER_TRANSACTION):
+            request = ForgetRequest(ids=ids)
+            forget_memories(self._ports, self._space, request, Idempotency(self._ports, at=at), drain=True)
 
     def _verdicts(self, refs: Sequence[str]) -> list[tuple[StoredRecord, bool | None]]:
         if not refs:
