@@ -1,15 +1,14 @@
 """The block that a model is given: dated lines, oldest first. Their text is quoted, so none can pose as the frame."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 from memline.domain.context.prompt import Quote, cited, quoted
 from memline.domain.recall.excerpts import excerpt
-from memline.domain.recall.statements import fingerprint
-from memline.domain.text.passages import TokenOffsets
+from memline.domain.recall.sentences import CharacterSpan
 from memline.domain.text.tokens import estimate_tokens
+from memline.domain.text.wording import wording
 
 Why = Literal["match", "standing", "later", "profile"]
 
@@ -18,7 +17,7 @@ _CLOSING = "</memories>"
 _FRAME_TOKENS = estimate_tokens(f"{_OPENING}\n{_CLOSING}")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class BlockLine:
     """One memory, or some of its sentences."""
 
@@ -26,15 +25,26 @@ class BlockLine:
     quote: Quote
     order: tuple[int, int]
     """When it occurred, and then when it arrived."""
-    spans: tuple[TokenOffsets, ...]
+    spans: tuple[CharacterSpan, ...]
     why: Why
     score: float
+    text: str = field(init=False)
+    last_word: str = field(init=False)
+    """Texts that say the same end alike, which spares comparing the others."""
 
-    @cached_property
-    def text(self) -> str:
-        return excerpt(self.quote.text, self.spans)
+    def __post_init__(self) -> None:
+        self.text = excerpt(self.quote.text, self.spans)
+        self.last_word = self.text.rstrip(".!。！ \n").rpartition(" ")[2].lower()
 
-    @cached_property
+    def covers(self, other: "BlockLine") -> bool:
+        return all(any(first <= start and end <= last for first, last in self.spans) for start, end in other.spans)
+
+    def repeats(self, other: "BlockLine") -> bool:
+        """Whether the same speaker says the same in both."""
+        if self.quote.speaker != other.quote.speaker:
+            return False
+        return self.text == other.text or wording(self.text) == wording(other.text)
+
     def rendered(self) -> str:
         quote = self.quote
         if quote.source is not None:
@@ -47,55 +57,68 @@ class BlockLine:
         return f"{' '.join(about)}: {quoted(self.text)}"
 
 
+class _Placed(NamedTuple):
+    line: BlockLine
+    rendered: str
+    tokens: int
+
+
 class PromptBlock:
     """Takes lines while they fit. A memory has one line, and so has a text that a speaker repeated."""
 
     def __init__(self, budget: int, most_lines: int | None = None) -> None:
-        self.room = budget - _FRAME_TOKENS
-        self.most_lines = most_lines
-        self._lines: dict[str, tuple[BlockLine, int]] = {}
-        """By ref, each with its cost."""
-        self._said: dict[tuple[str | None, int], str] = {}
+        self._budget, self.room, self.most_lines = budget, budget - _FRAME_TOKENS, most_lines
+        self._placed: dict[str, _Placed] = {}
 
     @property
     def empty(self) -> bool:
-        return not self._lines
+        return not self._placed
+
+    @property
+    def tokens(self) -> int:
+        return 0 if self.empty else self._budget - self.room
 
     def __contains__(self, ref: str) -> bool:
-        return ref in self._lines
+        return ref in self._placed
 
     def add(self, together: Sequence[BlockLine]) -> bool:
         """Add all of the lines or, if they do not fit, none."""
-        lines, said, room = dict(self._lines), dict(self._said), self.room
-        if not all(line.spans for line in together):
-            return False
+        placed, room = dict(self._placed), self.room
         for line in together:
-            key = line.quote.speaker, fingerprint(line.text)
-            if (repeated := lines.get(said.get(key, ""))) and repeated[0].ref != line.ref:
-                earlier = repeated[0]
-                if earlier.order > line.order:
+            if not line.spans:
+                return False
+            if line.ref in placed:
+                shown = placed[line.ref].line
+                if shown.covers(line):
                     continue
-                if fingerprint(earlier.text) == key[1]:
-                    room += lines.pop(earlier.ref)[1]
-            said[key] = line.ref
-            shown, spent = lines.get(line.ref, (None, 0))
-            if shown and set(line.spans) <= set(shown.spans):
+                room += placed[line.ref].tokens
+                placed[line.ref] = _place(replace(shown, spans=(*shown.spans, *line.spans)))
+            elif (said := _said_before(line, placed.values())) and said.order > line.order:
                 continue
-            joined = replace(shown, spans=(*shown.spans, *line.spans)) if shown else line
-            cost = estimate_tokens(joined.rendered) + 1
-            lines[line.ref], room = (joined, cost), room + spent - cost
-        if room < 0 or (self.most_lines is not None and len(lines) > self.most_lines):
+            else:
+                room += placed.pop(said.ref).tokens if said else 0
+                placed[line.ref] = _place(line)
+            room -= placed[line.ref].tokens
+        if room < 0 or (self.most_lines is not None and len(placed) > self.most_lines):
             return False
-        self._lines, self._said, self.room = lines, said, room
+        self._placed, self.room = placed, room
         return True
 
     def lines(self) -> list[BlockLine]:
         """Return them in order of time. Chunks of documents have none, and come first."""
-        return sorted((line for line, _ in self._lines.values()), key=lambda n: (n.quote.source is None, n.order))
+        return sorted((one.line for one in self._placed.values()), key=lambda n: (n.quote.source is None, n.order))
+
+    def rendered(self) -> str:
+        return _framed([self._placed[line.ref].rendered for line in self.lines()])
 
 
-def render(lines: Iterable[BlockLine]) -> str:
-    return _framed([line.rendered for line in lines])
+def _place(line: BlockLine) -> _Placed:
+    rendered = line.rendered()
+    return _Placed(line, rendered, estimate_tokens(rendered) + 1)
+
+
+def _said_before(line: BlockLine, placed: Iterable[_Placed]) -> BlockLine | None:
+    return next((other for other, _, _ in placed if other.last_word == line.last_word and other.repeats(line)), None)
 
 
 def without_lines(block: str, places: Collection[int]) -> str:

@@ -1,95 +1,109 @@
 """Cuts a memory to the sentences that matter to a request."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from memline.domain.ranking.keywords import Statistics
 from memline.domain.recall.intent import ParsedRequest
-from memline.domain.recall.sentences import sentence_spans
-from memline.domain.text.passages import TokenOffsets
+from memline.domain.recall.sentences import CharacterSpan, sentence_spans
 from memline.domain.text.terms import term, words
-from memline.domain.text.tokens import MOST_CHARACTERS_PER_TOKEN, beginning, estimate_tokens
+from memline.domain.text.tokens import beginning, estimate_tokens
 
-READ_WHOLE = 4000
-"""Characters. Of a longer text only the nearest passage is read, and what surrounds the request's words."""
+_READ_WHOLE = 1500
+"""Characters. Of a longer text only the nearest passage is read, and what surrounds the request's rarest words."""
 
 _AROUND_A_WORD = 300
-_WORDS_LOOKED_FOR = 8
+_WORDS_LOOKED_FOR = 3
+_SHORTEST_STEM, _LONGEST_ENDING = 4, 3
 _IN_THE_NEAREST_PASSAGE = 0.25
 _LONGEST_SENTENCE = 400
+_CHARACTERS_PER_TOKEN = 3.4
 _GAP = " … "
+_GAP_TOKENS = estimate_tokens(_GAP)
 
 
 def word_shares(asked: ParsedRequest, statistics: Statistics) -> dict[str, float]:
-    """Return the request's telling words, each with its share of their rarity."""
+    """Return the beginnings of the request's telling words, rarest first, each with its share of their rarity."""
     rarity = statistics.rarity()
     shares = dict(zip(asked.query.terms.tolist(), (rarity / max(rarity.sum(), 1e-9)).tolist(), strict=True))
-    return {word: shares[term(word)] for word in words(asked.text) if term(word) in shares}
+    telling = [(shares[found], word) for word in words(asked.text) if (found := term(word)) in shares]
+    return {_stem(word): share for share, word in sorted(telling, reverse=True)}
 
 
-def by_relevance(text: str, wanted: Mapping[str, float], nearest: TokenOffsets | None) -> list[TokenOffsets]:
+def by_relevance(text: str, wanted: Mapping[str, float], nearest: CharacterSpan | None) -> list[CharacterSpan]:
     """Return the text's sentences, best first; of two equals, the earlier.
 
-    `wanted` gives each of the request's words its share, and `nearest` is the passage that is closest in meaning.
+    `wanted` is from `word_shares`, and `nearest` is the passage that is closest in meaning.
     """
-    shares = {term(word): share for word, share in wanted.items()}
+    lower = text.lower()
+    present = {stem: share for stem, share in wanted.items() if stem in lower}
     first, last = nearest or (0, len(text))
 
-    def relevance(span: TokenOffsets) -> float:
-        found = shares.keys() & map(term, words(text[span[0] : span[1]]))
+    def relevance(span: CharacterSpan) -> float:
         closeness = _IN_THE_NEAREST_PASSAGE if span[1] > first and span[0] < last else 0
-        return sum(shares[known] for known in found) + closeness
+        sentence = text[span[0] : span[1]].lower()
+        return closeness + sum(share for stem, share in present.items() if stem in sentence)
 
     spans = [
         piece
-        for start, end in _regions(text, wanted, nearest)
+        for start, end in _regions(text, [lower.find(stem) for stem in present][:_WORDS_LOOKED_FOR], nearest)
         for left, right in sentence_spans(text[start:end])
         for piece in _pieces(text, start + left, start + right)
     ]
     return sorted(spans, key=relevance, reverse=True)
 
 
-def with_words(text: str, wanted: Iterable[str]) -> list[TokenOffsets]:
+def with_words(text: str, wanted: Iterable[str]) -> list[CharacterSpan]:
     """Return the sentences near the text's start that have any of the words."""
-    terms = set(map(term, wanted))
-    spans = sentence_spans(text[:READ_WHOLE])
-    return [(start, end) for start, end in spans if not terms.isdisjoint(map(term, words(text[start:end])))]
+    spans = sentence_spans(text[:_READ_WHOLE])
+    return [(start, end) for start, end in spans if any(map(text[start:end].lower().__contains__, wanted))]
 
 
-def within_tokens(text: str, spans: Iterable[TokenOffsets], tokens: int) -> list[TokenOffsets]:
+def within_tokens(text: str, spans: Iterable[CharacterSpan], tokens: int) -> list[CharacterSpan]:
     """Return the first spans that fit together. If the very first is too long, return its beginning."""
-    kept: list[TokenOffsets] = []
+    kept: list[CharacterSpan] = []
     for start, end in spans:
-        cost = estimate_tokens(text[start:end]) + estimate_tokens(_GAP)
+        cost = rough_tokens(text[start:end]) + _GAP_TOKENS
         if cost > tokens:
-            short = beginning(text[start:end], tokens - 2 * estimate_tokens(_GAP)) if not kept else ""
+            short = "" if kept else beginning(text[start:end], tokens - _GAP_TOKENS)
             return [(start, start + len(short))] if short else kept
         kept.append((start, end))
         tokens -= cost
     return kept
 
 
-def fits_whole(text: str, tokens: int) -> bool:
-    return len(text) <= tokens or (len(text) <= tokens * MOST_CHARACTERS_PER_TOKEN and estimate_tokens(text) <= tokens)
+def rough_tokens(text: str) -> float:
+    """Guess quickly, to share out a budget. The block makes the estimate that counts."""
+    return len(text) / _CHARACTERS_PER_TOKEN if text.isascii() else len(text.encode()) / 2
 
 
-def excerpt(text: str, spans: Iterable[TokenOffsets]) -> str:
+def excerpt(text: str, spans: Sequence[CharacterSpan]) -> str:
     """Return the spans in the text's order, with an ellipsis wherever something is left out between them."""
+    if len(spans) == 1:
+        return text[spans[0][0] : spans[0][1]]
     return _GAP.join(text[start:end] for start, end in _merged(text, spans))
 
 
-def _regions(text: str, wanted: Mapping[str, float], nearest: TokenOffsets | None) -> Sequence[TokenOffsets]:
-    if len(text) <= READ_WHOLE:
+def _stem(word: str) -> str:
+    return word[: max(_SHORTEST_STEM, len(word) - _LONGEST_ENDING)] if word.isalpha() else word
+
+
+def _regions(text: str, places: Sequence[int], nearest: CharacterSpan | None) -> Sequence[CharacterSpan]:
+    if len(text) <= _READ_WHOLE:
         return [(0, len(text))]
-    regions = [nearest or (0, READ_WHOLE // 2)]
-    for word in sorted(wanted, key=wanted.__getitem__, reverse=True)[:_WORDS_LOOKED_FOR]:
-        if found := re.search(re.escape(word), text, re.IGNORECASE):
-            start = text.rfind("\n", max(found.start() - _AROUND_A_WORD, 0), found.start()) + 1
-            regions.append((max(start, found.start() - _AROUND_A_WORD), min(found.end() + _AROUND_A_WORD, len(text))))
-    return _merged(text, regions)
+    around = [(place - _AROUND_A_WORD, place + _AROUND_A_WORD) for place in places]
+    return _merged(text, (_widened(text, *span) for span in (nearest or (0, _READ_WHOLE), *around)))
 
 
-def _pieces(text: str, start: int, end: int) -> Iterable[TokenOffsets]:
+def _widened(text: str, start: int, end: int) -> CharacterSpan:
+    """Move both ends out to a sentence's end, if one is near."""
+    start, end = min(max(start, 0), len(text)), min(end, len(text))
+    before, after = max(start - _LONGEST_SENTENCE, 0), min(end + _LONGEST_SENTENCE, len(text))
+    openings = [text.rfind(mark, before, start) + 1 for mark in (". ", "\n")]
+    closings = [found + 1 for mark in (". ", "\n") if (found := text.find(mark, end, after)) >= 0]
+    return max(before, *openings), min(closings, default=after)
+
+
+def _pieces(text: str, start: int, end: int) -> Iterable[CharacterSpan]:
     """Break a sentence that runs on, at spaces where it has any."""
     while end - start > _LONGEST_SENTENCE:
         space = text.rfind(" ", start + _LONGEST_SENTENCE // 2, start + _LONGEST_SENTENCE)
@@ -99,8 +113,8 @@ def _pieces(text: str, start: int, end: int) -> Iterable[TokenOffsets]:
     yield start, end
 
 
-def _merged(text: str, spans: Iterable[TokenOffsets]) -> list[TokenOffsets]:
-    merged: list[TokenOffsets] = []
+def _merged(text: str, spans: Iterable[CharacterSpan]) -> list[CharacterSpan]:
+    merged: list[CharacterSpan] = []
     for start, end in sorted(spans):
         if merged and not text[merged[-1][1] : start].strip():
             merged[-1] = merged[-1][0], max(end, merged[-1][1])

@@ -5,9 +5,9 @@ from collections.abc import Collection
 
 from memline.domain.recall.phrasing import COURTESY, is_acknowledgement, is_question
 from memline.domain.recall.sentences import sentence_spans
-from memline.domain.recall.statements import fingerprint
 from memline.domain.text.terms import FUNCTION_WORDS, term, words
 
+_LONGEST_ACKNOWLEDGEMENT = 120
 _LONGEST_ECHO = 400
 _ADDRESSES_THE_USER = re.compile(r"(?i)\byour?\b")
 _NEW_WORDS_IN_AN_ECHO = 0.5
@@ -15,9 +15,9 @@ _NEW_WORDS_IN_AN_ECHO = 0.5
 
 def is_noise(text: str, request: str) -> bool:
     """Whether it is an acknowledgement, or the very question that is being asked again."""
-    if len(text) <= _LONGEST_ECHO and is_acknowledgement(text):
+    if len(text) <= _LONGEST_ACKNOWLEDGEMENT and is_acknowledgement(text):
         return True
-    return len(text) <= 2 * len(request) and is_question(text.strip()) and fingerprint(text) == fingerprint(request)
+    return text.strip().casefold() == request.casefold() and is_question(request)
 
 
 def is_echo(text: str, said: Collection[int]) -> bool:

@@ -1,6 +1,7 @@
 """What the wording of a sentence says about its kind. The words are English."""
 
 import re
+from collections.abc import Collection
 
 from memline.domain.text.terms import words
 
@@ -59,6 +60,9 @@ _CUES = {
     "reports": r"\b(?:said|says|told|wrote)\b",
 }
 _COMPILED_CUES = {name: re.compile(pattern) for name, pattern in _CUES.items()}
+_STATEMENT_CUES = frozenset(
+    {"<self>", "<note>", "<likes>", "<avoids>", "<condition>", "<contact>", "<habit>", "<from now on>", "<change>"}
+)
 
 COURTESY = frozenset(
     words(
@@ -88,6 +92,11 @@ def asserted_length(sentence: str) -> int:
 
 def speaks_of_self(sentence: str) -> bool:
     return bool(_SPEAKS_OF_SELF.search(sentence))
+
+
+def has_statement_cue(features: Collection[str]) -> bool:
+    """Whether anything in a sentence's `wording_features` suggests a statement. In other languages nothing does."""
+    return not _STATEMENT_CUES.isdisjoint(features)
 
 
 def tells_of_change(sentence: str) -> bool:

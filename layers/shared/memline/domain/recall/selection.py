@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from memline.domain.context.prompt import Quote
 from memline.domain.ranking.index_entry import Flag, IndexEntry
 from memline.domain.ranking.order import Ranked
 from memline.domain.recall.block import BlockLine, PromptBlock, Why
-from memline.domain.recall.excerpts import by_relevance, fits_whole, with_words, within_tokens
+from memline.domain.recall.excerpts import by_relevance, rough_tokens, with_words, within_tokens
 from memline.domain.recall.intent import Intent
+from memline.domain.recall.sentences import CharacterSpan
 from memline.domain.recall.standing import Statement, Statements
-from memline.domain.text.passages import TokenOffsets
 
 _STATEMENTS_PER_MATCH = 0.3
 _STATEMENTS_PER_MATCH_FOR_ADVICE = 3
@@ -25,12 +24,14 @@ _TOKENS_OF_A_PERSON = 170
 _TOKENS_OF_A_MACHINE = 80
 _TOKENS_OF_A_CHUNK = 300
 _LEAST_USEFUL_TOKENS = 20
+_WORDS_IN_A_SHORT_LINE = 15
 _LINES_PER_LATER_ONE = 4
-_MISSES = 3
+_MISSES = 2
 """Once so many choices have not fitted, the block is full."""
 
 
-class Choice(NamedTuple):
+@dataclass(slots=True)
+class Choice:
     """A memory that deserves a line, and the later statements that should be shown with it."""
 
     entry: IndexEntry
@@ -50,45 +51,67 @@ class Texts:
     """How to get at the text of verified entries."""
 
     quote: Callable[[IndexEntry], Quote]
-    nearest_passage: Callable[[IndexEntry], TokenOffsets | None]
+    nearest_passage: Callable[[IndexEntry], CharacterSpan | None]
     wanted: Mapping[str, float]
     """The request's words, each with its share of their rarity."""
 
 
-def choose(matches: Sequence[Ranked], statements: Statements, intent: Intent) -> list[Choice]:
-    """Return matches and standing statements in turns, best first."""
+def choose(matches: Sequence[Ranked], statements: Statements, intent: Intent, budget: int) -> list[Choice]:
+    """Return matches and standing statements in turns, best first, as far as they may fit the budget."""
     matching = [_match(hit, statements.of(hit.entry)) for hit in matches]
     standing = [Choice(found.entry, "standing", found.bearing, [found]) for found in statements.standing()]
     pace = _STATEMENTS_PER_MATCH_FOR_ADVICE if intent.seeks_advice else _STATEMENTS_PER_MATCH
     turns = [*enumerate(matching), *((place / pace, choice) for place, choice in enumerate(standing))]
-    choices = [choice for _, choice in sorted(turns, key=lambda turn: turn[0])]
+    choices = _affordable([choice for _, choice in sorted(turns, key=lambda turn: turn[0])], budget)
 
     stated = {found.row: found for choice in choices for found in choice.statements}
     best = max((found.bearing for found in stated.values()), default=0)
     least = max(min(_CLEAR_BEARING, best), best - _FOLLOWED_BEHIND_THE_BEST)
     followed = [found for found in stated.values() if found.bearing >= least]
     later = dict(zip((found.row for found in followed), statements.later_than(followed), strict=True))
-    return [c._replace(later=[found for own in c.statements for found in later.get(own.row, ())]) for c in choices]
+    for choice in choices:
+        choice.later = [found for own in choice.statements for found in later.get(own.row, ())]
+    return choices
 
 
 def fill(block: PromptBlock, choices: Sequence[Choice], texts: Texts) -> None:
     """Give each choice its share of the block while there is room, and what is left to the matches that were cut."""
     cut: list[tuple[Choice, int]] = []
+    whole: set[str] = set()
     misses = 0
     for choice in choices:
         if misses == _MISSES or (block.room < _LEAST_USEFUL_TOKENS and not block.empty):
             break
+        if choice.why == "standing" and not choice.later and choice.entry.ref in whole:
+            continue
         share = _share(choice.entry, texts)
         line = _own_line(choice, share, texts)
         if not _add(block, line, choice, texts):
             misses += 1
             if block.empty:  # The best there is, cut to a small budget, is better than nothing.
                 _add_as_much_as_fits(block, choice, block.room, texts)
-        elif choice.why == "match" and not choice.in_passing and line.spans != ((0, len(line.quote.text)),):
+        elif len(line.text) == len(line.quote.text):
+            whole.add(line.ref)
+        elif choice.why == "match" and not choice.in_passing:
             cut.append((choice, share))
     for choice, share in cut:
-        if block.room > 2 * _LEAST_USEFUL_TOKENS and choice.entry.ref in block:
+        if block.room > _TOKENS_OF_A_MACHINE and choice.entry.ref in block:
             _add_as_much_as_fits(block, choice, share + block.room, texts)
+
+
+def _affordable(choices: Sequence[Choice], budget: int) -> list[Choice]:
+    """Leave out the statements that could only come after the block is full, so that their memories need no reading."""
+    kept, seen = [], set()
+    for choice in choices:
+        if choice.why == "match" or budget > 0:
+            kept.append(choice)
+        # Repeats will take one line between them.
+        if (said := choice.entry.terms[:_WORDS_IN_A_SHORT_LINE].tobytes()) not in seen:
+            seen.add(said)
+            whole = choice.why == "match" and not choice.in_passing
+            length = len(choice.entry.terms) if whole else min(len(choice.entry.terms), _WORDS_IN_A_SHORT_LINE)
+            budget -= _LEAST_USEFUL_TOKENS + min(length, _TOKENS_OF_A_MACHINE)
+    return kept
 
 
 def _match(hit: Ranked, statements: Sequence[Statement]) -> Choice:
@@ -97,7 +120,7 @@ def _match(hit: Ranked, statements: Sequence[Statement]) -> Choice:
     An author's name is part of the memory's vector and not of the statement's, so those two cannot be compared.
     """
     nearest = max((found.similarity for found in statements), default=-1)
-    aside = not hit.entry.features.author_terms and nearest >= (hit.similarity or 0) + _NEARER_THAN_ITS_MEMORY
+    aside = nearest >= (hit.similarity or 0) + _NEARER_THAN_ITS_MEMORY and not hit.entry.features.author_terms
     return Choice(hit.entry, "match", hit.score, statements, in_passing=aside)
 
 
@@ -131,7 +154,7 @@ def _own_line(choice: Choice, tokens: int, texts: Texts) -> BlockLine:
         spans = [found.span for found in stated]
     elif choice.in_passing:
         spans = [*(found.span for found in stated), *with_words(text, texts.wanted)]
-    elif fits_whole(text, tokens):
+    elif rough_tokens(text) <= tokens:
         return _line(choice.entry, [(0, len(text))], choice.why, choice.score, texts)
     else:
         sentences = by_relevance(text, texts.wanted, texts.nearest_passage(choice.entry))
@@ -139,6 +162,6 @@ def _own_line(choice: Choice, tokens: int, texts: Texts) -> BlockLine:
     return _line(choice.entry, within_tokens(text, dict.fromkeys(spans), tokens), choice.why, choice.score, texts)
 
 
-def _line(entry: IndexEntry, spans: Sequence[TokenOffsets], why: Why, score: float, texts: Texts) -> BlockLine:
+def _line(entry: IndexEntry, spans: Sequence[CharacterSpan], why: Why, score: float, texts: Texts) -> BlockLine:
     features = entry.features
     return BlockLine(entry.ref, texts.quote(entry), (features.time, features.arrival), tuple(spans), why, score)

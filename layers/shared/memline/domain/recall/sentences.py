@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from memline.domain.text.passages import TokenOffsets
+CharacterSpan = tuple[int, int]
+"""Where a piece of a text starts and ends."""
 
 _BREAK = re.compile(r"""[.!?…]+["'”’)\]]*(?=\s|$)|[。！？]+|\n""")
 _ABBREVIATION = re.compile(
@@ -23,7 +24,7 @@ _PASTE_FOLLOWS = re.compile(
 )
 
 
-def sentence_spans(text: str) -> list[TokenOffsets]:
+def sentence_spans(text: str) -> list[CharacterSpan]:
     """Return where each sentence starts and ends, without the space around it. A line's end is a sentence's end."""
     spans = []
     start = 0
@@ -37,7 +38,7 @@ def sentence_spans(text: str) -> list[TokenOffsets]:
     return [(start, end) for start, end in spans if start < end]
 
 
-def own_sentences(text: str) -> Iterator[TokenOffsets]:
+def own_sentences(text: str) -> Iterator[CharacterSpan]:
     """Yield the sentences that are not mostly code or a quotation, up to where pasted text begins."""
     paste = _PASTE_FOLLOWS.search(text) if ":" in text or "dear " in text.lower() else None
     quotations = [found.span() for found in _QUOTED.finditer(text)]
@@ -49,6 +50,6 @@ def own_sentences(text: str) -> Iterator[TokenOffsets]:
             yield start, end
 
 
-def _trimmed(text: str, start: int, end: int) -> TokenOffsets:
+def _trimmed(text: str, start: int, end: int) -> CharacterSpan:
     piece = text[start:end]
     return end - len(piece.lstrip()), start + len(piece.rstrip())

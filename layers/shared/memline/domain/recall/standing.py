@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from memline.domain.ranking.candidates import Mask
-from memline.domain.ranking.index_entry import IndexEntry
+from memline.domain.ranking.index_entry import FEATURES, IndexEntry
 from memline.domain.recall.classifiers import classifiers
 from memline.domain.recall.intent import ParsedRequest
+from memline.domain.recall.sentences import CharacterSpan
 from memline.domain.recall.statements import CERTAIN, statement_vectors, unpack_statements
-from memline.domain.text.passages import TokenOffsets
 from memline.domain.vectors import Vectors
 
 _DOUBT_WEIGHT = 0.25
@@ -32,7 +32,7 @@ _BEHIND_THE_BEST_LINK = 0.35
 
 class Statement(NamedTuple):
     entry: IndexEntry
-    span: TokenOffsets
+    span: CharacterSpan
     similarity: float
     bearing: float
     """How much it bears on the request: its cosine, plus a part for its subject, less a part for doubt."""
@@ -46,12 +46,13 @@ class Statements:
         self._asked, vector = asked, asked.query.vector
         if vector is None:
             entries, vector = (), np.zeros(1, np.float32)
-        self._entries = sorted(
-            (e for e in entries if e.statements), key=lambda e: (e.features.time, e.features.arrival)
-        )
+        unordered = [entry for entry in entries if entry.statements]
+        features = np.frombuffer(b"".join([entry.packed_features for entry in unordered]), FEATURES)
+        order = np.lexsort((features["arrival"], features["time"]))
+        self._entries = [unordered[place] for place in order.tolist()]
         self._rows = unpack_statements(b"".join([entry.statements for entry in self._entries]), len(vector))
         self._vectors, self._doubt = statement_vectors(self._rows), _DOUBT_WEIGHT * (1 - self._rows["confidence"])
-        self._note_sources()
+        self._note_sources(features["author_terms"][order].tolist())
 
         self.similarity: Vectors = np.vecdot(self._vectors, vector)
         self.bearing: Vectors = asked.above_baseline(self.similarity) - self._doubt
@@ -87,7 +88,7 @@ class Statements:
         least = np.maximum(links.max(axis=1, keepdims=True, initial=0) - _BEHIND_THE_BEST_LINK, _LEAST_LINK)
         return [self._best(own, eligible, _MOST_LATER) for own, eligible in zip(links, links >= least, strict=True)]
 
-    def _note_sources(self) -> None:
+    def _note_sources(self, name_lengths: list[int]) -> None:
         """Note each row's memory and author, whether the request names that author, and which rows are not repeated."""
         counts = [len(entry.statements) // self._rows.itemsize for entry in self._entries]
         self._owners = np.repeat(np.arange(len(counts)), counts)
@@ -96,9 +97,8 @@ class Statements:
             self._rows_of[self._entries[owner].ref].append(row)
 
         names: dict[tuple[int, ...], int] = {}
-        authors = [
-            names.setdefault(tuple(e.terms[: e.features.author_terms].tolist()), len(names)) for e in self._entries
-        ]
+        signed = zip(self._entries, name_lengths, strict=True)
+        authors = [names.setdefault(tuple(entry.terms[:length].tolist()), len(names)) for entry, length in signed]
         self._authors = np.array(authors, np.intp)[self._owners]
         terms = set(self._asked.query.terms.tolist())
         self._named: Mask = np.array([not terms.isdisjoint(name) for name in names], np.bool_)[self._authors]

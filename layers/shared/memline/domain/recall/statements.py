@@ -14,13 +14,13 @@ from memline.domain.digest import digest
 from memline.domain.recall.classifiers import classifiers
 from memline.domain.recall.phrasing import (
     asserted_length,
+    has_statement_cue,
     is_acknowledgement,
     speaks_of_self,
     tells_of_change,
     wording_features,
 )
-from memline.domain.recall.sentences import own_sentences
-from memline.domain.text.passages import TokenOffsets
+from memline.domain.recall.sentences import CharacterSpan, own_sentences
 from memline.domain.text.wording import wording
 from memline.domain.vectors import Vectors
 
@@ -33,6 +33,7 @@ CERTAIN = 0.5
 MOST_PER_MEMORY = 16
 
 _CLEAR_SUBJECT, _CLEAR_STATEMENT = 0.35, 0.75
+_TRUST_WITHOUT_A_CUE = 0.55
 _SEARCHED = 0.25
 _POSSIBLE = 0.1
 _WORTH_A_VECTOR = (0.15, 0.5)
@@ -50,7 +51,7 @@ StatementRows = NDArray[Any]
 class Sentence(NamedTuple):
     """One that may be a statement."""
 
-    span: TokenOffsets
+    span: CharacterSpan
     text: str
     """What it asserts: all of it, or the clause before a question."""
     features: list[str]
@@ -123,10 +124,12 @@ def possible_statements(text: str, *, signed: bool) -> list[Sentence]:
         about_writer = len(text) <= _LONGEST_NOTE or speaks_of_self(sentence)
         if about_writer and end - start <= _LONGEST_SENTENCE and not is_acknowledgement(sentence):
             features = wording_features(sentence)
-            chance = float(classifiers().statement_by_wording.chances(features)[0])
+            chance = 0.0
+            if has_statement_cue(features):
+                chance = float(classifiers().statement_by_wording.chances(features)[0])
             found.append(Sentence((start, end), sentence, features, chance))
     found.sort(key=lambda sentence: -sentence.by_wording)
-    if found and found[0].text == text and not signed:
+    if found and found[0].text == text.strip() and not signed:
         return found  # It has its memory's vector, so a closer look costs nothing.
     first, others = _WORTH_A_VECTOR_IF_SIGNED if signed else _WORTH_A_VECTOR
     worthy = [one for one in found[:MOST_PER_MEMORY] if one.by_wording >= (first if one is found[0] else others)]
@@ -145,5 +148,6 @@ def pack_statements(sentences: Sequence[Sentence], vectors: Vectors | None, embe
         row["scale"] = np.abs(vectors[place]).max() / 127
         row["vector"] = np.rint(vectors[place] / row["scale"])
         if embedder == classifiers().embedder and not sentence.certain:
-            row["confidence"] = classifiers().statement.chances(sentence.features, vectors[place])[0]
+            chance = classifiers().statement.chances(sentence.features, vectors[place])[0]
+            row["confidence"] = chance if sentence.by_wording else chance * _TRUST_WITHOUT_A_CUE
     return rows[rows["confidence"] >= _POSSIBLE].tobytes()

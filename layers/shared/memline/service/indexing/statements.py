@@ -97,7 +97,7 @@ def find_statements(
         outcome = outcomes.get(item.record.ref, _own_vector(item, sentences))
         if isinstance(outcome, UnavailableError):
             outages[item.record.ref] = outcome
-        elif outcome is None or isinstance(outcome, EmbeddingRefusedError):
+        elif outcome is None or space.supplied or isinstance(outcome, EmbeddingRefusedError):
             item.statements = pack_statements(sentences, None, None, space.width)
         else:
             item.statements = pack_statements(sentences, unit(outcome), space.embedder, space.width)
@@ -136,6 +136,6 @@ def save_statements(item: Embedded) -> list[Write]:
 def _own_vector(item: Embedded, sentences: Sequence[Sentence]) -> Vectors | None:
     """Return the memory's vector if the sentence is all of the memory."""
     memory = item.record.memory
-    if memory is None or item.record.supplied or item.vectors is None or len(item.vectors) > 1:
+    if memory is None or item.vectors is None or len(item.vectors) > 1:
         return None
-    return item.vectors if sentences[0].text == searchable_text(memory) else None
+    return item.vectors if sentences[0].text == searchable_text(memory).strip() else None

@@ -1,6 +1,7 @@
 """Puts the facts that a chat model has written in the place of the statements that they cover."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from memline.domain.facts.coverage import covering_facts
 from memline.domain.filters.conditions import Filter
@@ -35,14 +36,14 @@ class FactPreference:
         else:
             stated = self._preferring_facts(choice.statements)
         if stated is None or (not stated and choice.why == "match"):
-            yield choice._replace(later=later)
+            yield replace(choice, later=later)
             return
         # An outdated statement gives its place to what came later.
         shown, following = (stated, later) if stated else (later, [])
         for ref in dict.fromkeys(statement.entry.ref for statement in shown):
             own = [statement for statement in shown if statement.entry.ref == ref]
             others = [statement for statement in following if statement.entry.ref != ref]
-            yield choice._replace(entry=own[0].entry, statements=own, later=others)
+            yield replace(choice, entry=own[0].entry, statements=own, later=others)
 
     def _preferring_facts(self, statements: Sequence[Statement]) -> list[Statement]:
         preferred: dict[int, Statement] = {}

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from memline.domain.facts.coverage import covering_facts
 from memline.domain.filters.conditions import Filter
 from memline.domain.memory import Memory
+from memline.domain.recall.sentences import CharacterSpan
 from memline.domain.recall.statements import CERTAIN, clear_subjects, unpack_statements
-from memline.domain.text.passages import TokenOffsets
 from memline.domain.time import from_micros
 from memline.ports import Ports
 from memline.service.cursors import from_cursor, take_page
@@ -34,7 +34,7 @@ class Mention(NamedTuple):
     time: int
     arrival: int
     ref: str
-    span: TokenOffsets
+    span: CharacterSpan
     tag: bytes
     subject: int | None
 

@@ -7,9 +7,8 @@ from memline.domain.errors import UnavailableError
 from memline.domain.filters.conditions import Filter
 from memline.domain.filters.syntax import parse_filter, without_ids
 from memline.domain.memory import Memory
-from memline.domain.recall.block import BlockLine, PromptBlock, render, without_lines
+from memline.domain.recall.block import BlockLine, PromptBlock, without_lines
 from memline.domain.recall.intent import asks_for_profile
-from memline.domain.text.tokens import estimate_tokens
 from memline.domain.values import cut
 from memline.ports import Ports
 from memline.service.cursors import AnswerBudget
@@ -45,13 +44,13 @@ def recall(ports: Ports, space: Space, request: RecallRequest, in_view: InView |
         return said_in not in ids and not (texts and memory.content.strip() in texts)
 
     if not spaces:
-        return _result([], [])
+        return _nothing([])
     about_the_person = space.width and asks_for_profile(request.text)
     if about_the_person and (result := _from_profile(ports, space, request, filter, is_new)).hits:
         return result
     block, search = PromptBlock(request.budget_tokens, request.k), RecallSearch(ports, spaces, request, filter, is_new)
     search.fill(block)
-    return _result([_hit(line, *search.source(line)) for line in block.lines()], search.degraded)
+    return _result(block, [_hit(line, *search.source(line)) for line in block.lines()], search.degraded)
 
 
 def recall_for_chat(ports: Ports, space: Space, request: RecallRequest, in_view: InView) -> RecallResult:
@@ -63,7 +62,7 @@ def recall_for_chat(ports: Ports, space: Space, request: RecallRequest, in_view:
     try:
         result = recall(ports, space, request, in_view)
     except UnavailableError:
-        return _result([], ["recall"])
+        return _nothing(["recall"])
     result.degraded = [gap for gap in result.degraded if gap not in ("query_length", "answer_size")]
     return result
 
@@ -85,19 +84,23 @@ def _from_profile(
         memories[mention.ref] = memory
         if is_new(memory) and not block.add([line]) and not block.empty:
             break
-    return _result([_hit(line, memories[line.ref], None) for line in block.lines()], reader.degraded)
+    return _result(block, [_hit(line, memories[line.ref], None) for line in block.lines()], reader.degraded)
 
 
-def _hit(line: BlockLine, memory: Memory, similarity: float | None) -> tuple[BlockLine, RecallHit]:
+def _hit(line: BlockLine, memory: Memory, similarity: float | None) -> RecallHit:
     found = {"score": round(line.score, 6), "similarity": similarity, "space": line.quote.space}
-    return line, RecallHit(**vars(memory), **found, excerpt=line.text, why=line.why)
+    return RecallHit(**vars(memory), **found, excerpt=line.text, why=line.why)
 
 
-def _result(shown: Sequence[tuple[BlockLine, RecallHit]], degraded: list[str]) -> RecallResult:
+def _nothing(degraded: list[str]) -> RecallResult:
+    return RecallResult(prompt="", tokens=0, hits=[], degraded=degraded)
+
+
+def _result(block: PromptBlock, hits: list[RecallHit], degraded: list[str]) -> RecallResult:
     """Leave out the last hits of an answer that Lambda could not return, and say so. The prompt stays whole."""
-    prompt, budget = render(line for line, _ in shown), AnswerBudget()
+    prompt, budget = block.rendered(), AnswerBudget()
     budget.admits(prompt)
-    hits = [hit for _, hit in shown if budget.admits(hit)]
-    if len(hits) < len(shown):
+    fitting = list(filter(budget.admits, hits))
+    if len(fitting) < len(hits):
         degraded = [*degraded, "answer_size"]
-    return RecallResult(prompt=prompt, tokens=estimate_tokens(prompt), hits=hits, degraded=degraded)
+    return RecallResult(prompt=prompt, tokens=block.tokens, hits=fitting, degraded=degraded)

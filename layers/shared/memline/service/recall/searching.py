@@ -11,12 +11,12 @@ from memline.domain.memory import Memory
 from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.order import Ranked
 from memline.domain.recall.block import BlockLine, PromptBlock
-from memline.domain.recall.excerpts import READ_WHOLE, word_shares
+from memline.domain.recall.excerpts import word_shares
 from memline.domain.recall.gate import Evidence, is_open
 from memline.domain.recall.matches import informative, relevant
 from memline.domain.recall.selection import Choice, Texts, choose, fill
+from memline.domain.recall.sentences import CharacterSpan
 from memline.domain.recall.standing import Statements
-from memline.domain.text.passages import TokenOffsets
 from memline.ports import Ports
 from memline.service.queries.answers import quote_of
 from memline.service.queries.rerank import best_passage
@@ -26,8 +26,10 @@ from memline.service.recall.reading import read_request
 from memline.service.storage.spaces import Space
 from memline.wire.recall import RecallRequest
 
-_TOKENS_PER_MATCH = 60
+_TOKENS_PER_MATCH = 66
 _FEWEST_MATCHES = 10
+_LONGEST_GUESSED = 20_000
+"""Characters. Up to here, where a passage lies is guessed from its number."""
 
 
 class RecallSearch:
@@ -48,6 +50,7 @@ class RecallSearch:
         self._search = SpaceSearch(ports, spaces, with_vectors=embedded, with_statements=embedded)
         self._search.inline.outage = self._search.inline.outage or outage
         self._entries: dict[str, IndexEntry] = {}
+        self._quotes: dict[str, Quote] = {}
 
     @property
     def degraded(self) -> list[str]:
@@ -89,30 +92,33 @@ class RecallSearch:
         worthy = relevant(matches, candidates, asked, gate)
         entries = (*search.with_statements(self._filter), *(hit.entry for hit in matches))
         self._entries = {entry.ref: entry for entry in entries}
+        verified = {hit.entry.ref for hit in matches}
         while True:
             statements = Statements(self._entries.values(), asked)
             if not is_open(Evidence.of(matches, candidates, statistics, statements), asked, gate):
                 return []
-            choices = choose(worthy, statements, asked.intent)
-            chosen = [entry for choice in choices for entry in choice.entries()]
+            choices = choose(worthy, statements, asked.intent, self._request.budget_tokens)
+            chosen = list({e.ref: e for c in choices for e in c.entries() if e.ref not in verified}.values())
             unusable = search.gone(chosen, self._filter)
             unusable |= {e.ref for e in chosen if e.ref not in unusable and not self._is_new(search.memory(e))}
             if not unusable:
                 return FactPreference(search, self._entries, statements, self._filter).applied_to(choices)
             self._entries = {ref: entry for ref, entry in self._entries.items() if ref not in unusable}
-            worthy = [hit for hit in worthy if hit.entry.ref not in unusable]
 
     def _quote(self, entry: IndexEntry) -> Quote:
-        space = self._search.space(entry).name if self._request.other_spaces else None
-        return quote_of(self._search.memory(entry), space)
+        if entry.ref not in self._quotes:
+            space = self._search.space(entry).name if self._request.other_spaces else None
+            self._quotes[entry.ref] = quote_of(self._search.memory(entry), space)
+        return self._quotes[entry.ref]
 
-    def _nearest_passage(self, entry: IndexEntry) -> TokenOffsets | None:
+    def _nearest_passage(self, entry: IndexEntry) -> CharacterSpan | None:
         memory, passages = self._search.memory(entry), len(entry.vectors)
         if self._vector is None or passages < 2:
             return None
-        if len(memory.content) <= READ_WHOLE:  # All but the last passage are of a length, which spares the tokenizer.
+        if len(memory.content) <= _LONGEST_GUESSED:
             best = int(np.vecdot(entry.vectors, self._vector).argmax())
-            return len(memory.content) * best // passages, len(memory.content) * (best + 1) // (passages - 1)
+            length = len(memory.content) / (passages - 0.5)
+            return int(length * best), int(length * (best + 1))
         passage = best_passage(self._embedder, memory, entry, self._vector) or ""
         start = memory.content.find(passage)
         return (start, start + len(passage)) if passage and start >= 0 else None
