@@ -14,6 +14,7 @@ from memline.service.chat import Reply
 from memline.settings import Settings
 from memline.wiring.chat import build_chat_model
 from tests.support.chat import call
+from tests.support.facts import answer, current_facts
 from tests.support.servers import dripping_server, scripted_server
 from tests.support.shorthand import said
 
@@ -40,6 +41,20 @@ def bedrock():
     with Stubber(aws_client("bedrock-runtime")) as stubber:
         yield stubber
         stubber.assert_no_pending_responses()
+
+
+def test_bedrock_is_given_a_schema_for_facts_without_the_keyword_that_it_refuses(embedded, bedrock):
+    embedded.plug(chat=BedrockChat(lambda: bedrock.client, "us.amazon.nova-lite-v1:0", streams=True))
+    client, sent = embedded.client(), []
+    bedrock.client.meta.events.register("before-parameter-build", lambda params, **_: sent.append(params))
+    bedrock.add_response("converse", converse_answer({"text": answer((1, "I keep bees", "I have bees."))}))
+    client.facts.enable("s")
+
+    client.add("s", said("I keep bees"))
+    embedded.settle()
+
+    schema = sent[0]["outputConfig"]["textFormat"]["structure"]["jsonSchema"]["schema"]
+    assert ('"quote"' in schema, "maxItems" in schema, current_facts(client)) == (True, False, ["I have bees."])
 
 
 def test_an_agent_runs_on_bedrock(embedded, bedrock):
