@@ -199,6 +199,17 @@ def test_an_outage_is_named_and_waited_out(backend, client, model, tell, status)
     assert (current_facts(client), client.facts.status("s").waiting_for) == (["I own a cat"], None)
 
 
+def test_a_backfill_resumes_held_up_work_at_once(backend, client, model, tell):
+    model.otherwise = (401, "wrong key")
+    tell(turn("a", "I own a cat."))
+    model.otherwise = by_rule
+
+    assert client.facts.backfill("s").waiting_for is None
+    backend.settle()
+
+    assert current_facts(client) == ["I own a cat"]
+
+
 def test_switching_off_empties_the_queue_and_keeps_the_facts(backend, client, model, tell):
     tell(turn("a", "I own a cat."))
     client.add("s", [turn("b", "I own a kite.")])

@@ -12,6 +12,7 @@ from memline.service.storage.facts import (
     extraction_key,
     is_unread,
     load_fact_settings,
+    note_waiting,
     put_unread_turn,
     settings_key,
 )
@@ -58,12 +59,13 @@ def configure_facts(ports: Ports, space: Space, request: FactSettingsRequest, id
         return [Put(settings_key(space.scope), settings.encode(), settings.revision)], {"enabled": request.enabled}
 
     idempotency.once(step)
-    announce(ports, extraction_key(space.scope))  # A job that waits tries again now, or empties its queue.
+    _resume(ports, space)
     return fact_status(ports, space)
 
 
 def backfill_facts(ports: Ports, space: Space) -> FactStatus:
     _check_enabled(ports, space)
+    _resume(ports, space)
     start_backfill(ports, space.scope)
     return fact_status(ports, space)
 
@@ -82,8 +84,14 @@ def retry_turns(ports: Ports, space: Space, request: RetryRequest) -> Retried:
         retried += len(unread)
     if retried:
         ensure_extraction(ports, scope)
-        announce(ports, extraction_key(scope))
+        _resume(ports, space)
     return Retried(retried=retried)
+
+
+def _resume(ports: Ports, space: Space) -> None:
+    """Have a job that is held up try again now, since the caller may have just removed the cause."""
+    note_waiting(ports, space.scope, None)
+    announce(ports, extraction_key(space.scope))
 
 
 def _check_enabled(ports: Ports, space: Space) -> None:

@@ -16,8 +16,7 @@ from memline.ports.store import ContentionError, Delete, Item, Key, Put, Write, 
 from memline.service.agents.loop import NoModelHereError
 from memline.service.facts.reading import TurnsRead, read_turns
 from memline.service.facts.saving import fact_writes
-from memline.service.storage.facts import ExtractionJob, is_unread, load_fact_settings, unread_ref
-from memline.service.storage.jobs import RETRY_AFTER
+from memline.service.storage.facts import ExtractionJob, is_unread, load_fact_settings, note_waiting, unread_ref
 from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import StoredRecord, load_records
 from memline.service.storage.new_memories import checked_for_text
@@ -47,11 +46,11 @@ def run_extraction(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> b
     job = ExtractionJob.decode(item.body)
     space = current_spaces(ports.store, {job.scope}).get(job.scope)
     if space:
-        extractor = _Extractor(ports, space, key, should_stop)
+        extractor = _Extractor(ports, space, should_stop)
         try:
             extractor.run()
         except (UnavailableError, ConflictError, InvalidInputError) as error:
-            _note_wait(ports, key, error.message)
+            note_waiting(ports, job.scope, error.message)
             if isinstance(error, NoModelHereError):
                 raise
             logger.warning("Facts wait for the sweeper: %s", error.message)
@@ -67,18 +66,11 @@ def run_extraction(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> b
     return True
 
 
-def _note_wait(ports: Ports, key: Key, reason: str | None) -> None:
-    with suppress(ContentionError):  # The next run notes it.
-        if (item := get_one(ports.store, key)) and (job := ExtractionJob.decode(item.body)).waiting_for != reason:
-            body = job.model_copy(update={"waiting_for": reason}).encode()
-            ports.store.commit([Put(key, body, item.revision, scheduled_at=ports.clock.now() + RETRY_AFTER)])
-
-
 class _Extractor:
     """One pass over the queue of turns."""
 
-    def __init__(self, ports: Ports, space: Space, job: Key, should_stop: Callable[[], bool]) -> None:
-        self._ports, self._space, self._job, self._should_stop = ports, space, job, should_stop
+    def __init__(self, ports: Ports, space: Space, should_stop: Callable[[], bool]) -> None:
+        self._ports, self._space, self._should_stop = ports, space, should_stop
         self.has_worked = self.has_skipped = False
 
     def run(self) -> None:
@@ -89,7 +81,7 @@ class _Extractor:
             if len(batch) == 1 or self._try(batch, None):
                 for turn in batch:  # One bad turn must not cost the others their facts.
                     self._read_alone(turn)
-            _note_wait(self._ports, self._job, None)
+            note_waiting(self._ports, self._space.scope, None)
 
     def _batches(self) -> Iterator[list[_QueuedTurn]]:
         """Yield runs of turns that have the same author and agent, oldest first."""

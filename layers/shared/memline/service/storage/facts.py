@@ -71,6 +71,18 @@ def ensure_extraction(ports: Ports, scope: Scope) -> None:
     retry_on_conflict(attempt)
 
 
+def note_waiting(ports: Ports, scope: Scope, reason: str | None) -> None:
+    """Record why the job is held up, or with None that it no longer is."""
+
+    def attempt() -> None:
+        item = get_one(ports.store, extraction_key(scope))
+        if item and (job := ExtractionJob.decode(item.body)).waiting_for != reason:
+            body = job.model_copy(update={"waiting_for": reason}).encode()
+            ports.store.commit([Put(item.key, body, item.revision, scheduled_at=ports.clock.now() + RETRY_AFTER)])
+
+    retry_on_conflict(attempt)
+
+
 def load_facts_of(store: Store, scope: Scope, sources: Iterable[StoredRecord]) -> dict[str, StoredRecord]:
     """Return the records of the facts that were made from these turns, by ref. Some may be tombstones."""
     refs = {ref for source in sources for ref in source.fact_refs or ()}
