@@ -48,3 +48,12 @@ def test_recall_ends_with_the_current_fact_when_history_came_out_of_order(client
     *earlier, last = excerpts(client.recall("s", "Where do I live?"))
 
     assert (last, set(earlier) <= {"I live in Chicago."}) == ("I moved to Denver, for a fact.", True)
+
+
+def test_a_need_stays_in_the_block_when_the_model_supersedes_its_fact_by_mistake(client, model, tell):
+    tell(turn("a", "Thanks, that worked. I am vegan. Can you shorten the memo?", 2019))
+    model.will(answer((1, "I own a kite", "I own a kite.")), '{"pairs": [{"new": 2, "other": 1}]}')
+    tell(turn("b", "I own a kite.", 2024))
+
+    assert all_facts(client)[0].superseded_at
+    assert "I am vegan." in excerpts(client.recall("s", "Suggest a dinner place"))

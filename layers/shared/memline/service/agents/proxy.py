@@ -150,8 +150,7 @@ def _input(messages: Sequence[Chat]) -> AgentInput:
 
 
 def _turn_of(ports: Ports, space: Space, key: Key, messages: Sequence[Chat]) -> str:
-    """Return the event id for these messages: that of the turn they already started if this is a retry, or a new one.
-    """
+    """Return the event id for these messages: that of the turn they already started if this is a retry, or a new one."""
     item = get_one(ports.store, key)
     if item:
         asked = _Asked.decode(item.body)

@@ -29,35 +29,33 @@ class FactPreference:
 
     def _instead_of(self, choice: Choice) -> Iterator[Choice]:
         later = self._preferring_facts(choice.later)
-        if choice.why == "match" and not choice.in_passing:
-            # A turn that says more than its facts, or whose facts are outdated, stays as a dated episode.
-            whole = (0, len(self._search.memory(choice.entry).content))
-            stated = self._standing_in(choice.entry, whole)
+        if choice.why == "match" and not choice.in_passing:  # A turn that says more than its facts stays whole.
+            stated = self._standing_in(choice.entry, (0, len(self._search.memory(choice.entry).content)))
         else:
             stated = self._preferring_facts(choice.statements)
-        if stated is None or (not stated and choice.why == "match"):
+        if not stated:
             yield replace(choice, later=later)
-            return
-        # An outdated statement gives its place to what came later.
-        shown, following = (stated, later) if stated else (later, [])
-        for ref in dict.fromkeys(statement.entry.ref for statement in shown):
-            own = [statement for statement in shown if statement.entry.ref == ref]
-            others = [statement for statement in following if statement.entry.ref != ref]
+        for ref in dict.fromkeys(statement.entry.ref for statement in stated):
+            own = [statement for statement in stated if statement.entry.ref == ref]
+            others = [statement for statement in later if statement.entry.ref != ref]
             yield replace(choice, entry=own[0].entry, statements=own, later=others)
 
     def _preferring_facts(self, statements: Sequence[Statement]) -> list[Statement]:
         preferred: dict[int, Statement] = {}
         for statement in statements:
             facts = self._standing_in(statement.entry, statement.span)
-            preferred |= {found.row: found for found in ([statement] if facts is None else facts)}
+            preferred |= {found.row: found for found in facts or [statement]}
         return list(preferred.values())
 
-    def _standing_in(self, turn: IndexEntry, span: tuple[int, int]) -> list[Statement] | None:
-        """Return the current facts that cover a span, which are none if all are outdated. None means that it stays."""
-        covering = covering_facts(self._search.memory(turn), span, self._facts.get(turn.ref, {}))
-        current = [ref for ref, fact in covering.items() if fact.superseded_at is None]
-        found = [self._entries[ref] for ref in current if ref in self._entries]
-        if not covering or len(found) < len(current) or self._search.gone(found, self._filter):
-            return None
+    def _standing_in(self, turn: IndexEntry, span: tuple[int, int]) -> list[Statement]:
+        """Return the current facts that cover a span, if they can all be shown.
+
+        A superseded fact hides nothing. A model that pairs the wrong facts must not take an allergy out of the block.
+        """
+        current = {ref: fact for ref, fact in self._facts.get(turn.ref, {}).items() if fact.superseded_at is None}
+        covering = covering_facts(self._search.memory(turn), span, current)
+        found = [self._entries[ref] for ref in covering if ref in self._entries]
+        if len(found) < len(covering) or self._search.gone(found, self._filter):
+            return []
         stated = [self._statements.of(entry) for entry in found]
-        return [statement for own in stated for statement in own] if all(stated) else None
+        return [statement for own in stated for statement in own] if all(stated) else []
