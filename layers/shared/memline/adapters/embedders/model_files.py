@@ -1,5 +1,7 @@
 """Finds a model's files: in a folder, in the Hugging Face cache, or on the hub."""
 
+# A worker may first load a model while the program exits. The hub's client needs this, and cannot import it then.
+import concurrent.futures.thread  # noqa: F401
 import hashlib
 import logging
 from pathlib import Path
