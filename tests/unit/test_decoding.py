@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from memline.decoding import decode, file_encoding
 from memline.domain.errors import InvalidInputError
+from memline.domain.limits import MIB
 
 SAMPLES = [
     ("cp1250", "Łucja"),
@@ -28,6 +29,9 @@ SAMPLES = [
     ("euc-kr", "나는 서울에 삽니다"),
     ("utf-8", '<meta charset="windows-1250">Łucja'),
     ("utf-8", ""),
+    ("utf-8", "BMW is what Łucja drives"),
+    ("utf-8", "OTTO likes tea"),
+    ("utf-8", "\x1b[1mID3\x1b[0m tags\x07"),
 ]
 
 
@@ -58,6 +62,15 @@ def test_utf8_is_recognised_when_its_first_accent_comes_late(tmp_path):
     (path := tmp_path / "late.txt").write_bytes(text.encode())
 
     assert (decode(text.encode()).text[-5:], file_encoding(path)) == ("Łucja", "utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("before", [MIB - 1, MIB, 3 * MIB - 1])
+def test_a_large_file_is_recognised_from_the_part_that_is_not_ascii(tmp_path, encoding, before):
+    text = ("A plain line.\n" * 300_000)[:before] + "Łucja mieszka w Łodzi."
+    (path := tmp_path / "large.txt").write_bytes(text.encode(encoding))
+
+    assert path.read_text(file_encoding(path)) == text
 
 
 def test_a_named_encoding_wins():

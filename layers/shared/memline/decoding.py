@@ -24,11 +24,20 @@ def decode(data: bytes, encoding: str | None = None) -> Decoded:
 
 def file_encoding(path: Path, encoding: str | None = None) -> str:
     """Return the name of the encoding to open the file with, having checked that all of it can be read so."""
-    encoding = check_encoding(encoding) if encoding else _detect(path.read_bytes())
+    encoding = check_encoding(encoding) if encoding else _detect(_sample(path))
     with path.open("rb") as file:
         for _ in _read(file, encoding):
             pass
     return encoding
+
+
+def _sample(path: Path) -> bytes:
+    """Return the first part of a file that is not ASCII, and so says something of its encoding, or else its start."""
+    with path.open("rb") as file:
+        start = block = file.read(MIB)
+        while block and block.isascii():
+            block = file.read(MIB)
+        return block + file.read(MIB) if block else start
 
 
 def _detect(data: bytes) -> str:
@@ -44,9 +53,10 @@ def _detect(data: bytes) -> str:
         exclude_encodings=["iso8859-1"],
         compat_names=False,
     )["encoding"]
-    if found is None:
+    if found is None and b"\0" in data:
         raise InvalidInputError("the file is not text; if it is, name its encoding", code="unreadable_text")
-    return check_encoding(found)
+    # It names none for text that starts as a binary format does, such as "BMW".
+    return check_encoding(found or "utf-8")
 
 
 def _read(file: BinaryIO, encoding: str) -> Iterator[str]:
