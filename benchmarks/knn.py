@@ -16,7 +16,7 @@ from memline.adapters.opensearch.index import OpenSearchIndex, opensearch_client
 from memline.domain.filters.syntax import parse_filter
 from memline.domain.ranking.index_entry import Features, IndexEntry, pack_features
 from memline.domain.ranking.parsed_query import ParsedQuery
-from memline.domain.ranking.signals import POOL
+from memline.domain.ranking.signals import CANDIDATES_PER_SEARCH
 from memline.domain.vectors import Vectors
 from memline.ports.index import Change, IndexPartition
 from memline.service.queries.search import current
@@ -63,7 +63,9 @@ def main(locomo: Path, count: int) -> None:
             selection, shares = current(parse_filter({"metadata.bucket": {"$lt": percent}})), []
             for query in queries:
                 exact = np.argsort(-np.where(buckets < percent, vectors @ query, -2))[:10]
-                index_result = index.search(index_partition, ParsedQuery.by_vector(query), selection, POOL)
+                index_result = index.search(
+                    index_partition, ParsedQuery.by_vector(query), selection, CANDIDATES_PER_SEARCH
+                )
                 assert index_result
                 shares.append(len({int(entry.ref) for entry in index_result.entries}.intersection(exact.tolist())) / 10)
             rows.append((f"{percent}%", mean(shares)))

@@ -5,7 +5,8 @@ import json
 import pytest
 
 import memline
-from memline.ports.registry import Exportable, RecordKind, Registry
+from memline.domain.time import DAY
+from memline.ports.record_kinds import Exportable, RecordKind, Registry
 from memline.ports.store import Put
 from memline.service.dispatch.registry import REGISTRY
 from memline.service.storage.codec import Stored
@@ -41,6 +42,17 @@ def test_a_registered_kind_is_exported_imported_and_erased(backend, client, expo
 
     assert client.event(erased).result["reminders"] == 2
     assert (reminders(backend, "s"), reminders(backend, "copy")) == ([], ["a", "b"])
+
+
+def test_an_imported_item_keeps_its_scheduled_time(backend, client, exported):
+    later = backend.clock.now() + DAY
+    backend.store.commit([Put(backend.scope("s").key("Z", "c"), Reminder(text="c").encode(), scheduled_at=later)])
+    client.export_file(exported.with_name("later.jsonl"), space="s")
+
+    client.import_file(exported.with_name("later.jsonl"), space="copy")
+
+    copies = backend.store.scan(backend.scope("copy").partition("Z"))
+    assert [item.scheduled_at for item in copies] == [None, None, later]
 
 
 @pytest.mark.parametrize(

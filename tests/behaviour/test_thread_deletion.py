@@ -28,6 +28,6 @@ def test_a_query_looks_past_thousands_of_turns_that_have_just_been_deleted(backe
     result = client.query("s", "garden party")
 
     assert ([hit.id for hit in result.hits], result.degraded) == (["kept"], [])
-    backend.index.most_candidates = 100  # As OpenSearch's is limited, and the store is searched instead.
+    backend.index.max_limit = 100  # As OpenSearch's is limited, and the store is searched instead.
     result = client.query("s", "garden party")
     assert ([hit.id for hit in result.hits], result.degraded) == (["kept"], [])

@@ -76,7 +76,7 @@ def test_the_best_by_vector_and_the_best_by_keyword_are_both_nominated(index, in
 
     assert ([name for name in names(few.entries) if "weak" not in name], few.exhausted) == (["near", "wordy"], False)
     assert len(few.entries) <= 3
-    assert (len(all_of_them.entries), all_of_them.exhausted, all_of_them.short) == (10, True, False)
+    assert (len(all_of_them.entries), all_of_them.exhausted, all_of_them.incomplete) == (10, True, False)
 
 
 def test_an_entry_without_vectors_is_found_by_keyword_only(index, index_partition):
@@ -183,4 +183,4 @@ def test_a_rebuild_keeps_what_it_was_given_and_what_was_written_meanwhile(backen
 
     for _ in range(2):
         index.finish_rebuild(rebuild)
-        assert (held(index, index_partition), index.flaw()) == (["copied", "new"], None)
+        assert (held(index, index_partition), index.rebuild_reason()) == (["copied", "new"], None)

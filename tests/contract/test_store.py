@@ -100,7 +100,7 @@ def test_due_items_come_oldest_first_and_can_be_left_out_of_a_count(store):
 
     assert [key.sort for key in store.scheduled_by(20, 10)] == ["-5", "10", "20"]
     assert [key.sort for key in store.scheduled_by(99, 2)] == ["-5", "10"]
-    assert (store.count("t|1"), store.count("t|1", not_scheduled_by=20), store.count("t|1", at_most=2)) == (5, 2, 2)
+    assert (store.count("t|1"), store.count("t|1", exclude_due_by=20), store.count("t|1", at_most=2)) == (5, 2, 2)
 
 
 def test_a_purge_empties_one_partition_in_steps(store):

@@ -76,8 +76,8 @@ def reindex(data: Path | None, stack: str | None, as_json: bool) -> None:
         if copied := start_rebuild(handle.ports).copied:
             note(f"Carrying on with a rebuild that has copied {copied:,} memories.")
         continue_rebuild(handle.ports, progress=lambda done: progress(done, total))
-        if flaw := handle.index.flaw():
-            raise click.ClickException(f"{flaw}; run this again")
+        if reason := handle.index.rebuild_reason():
+            raise click.ClickException(f"{reason}; run this again")
     if as_json:
         print_json({"memories": total})
     else:

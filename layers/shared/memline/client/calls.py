@@ -83,13 +83,13 @@ def drain(answer: type[M], path: str, **parameters: Any) -> Plan[list[M]]:
     return pages
 
 
-def batched(items: Iterable[T], most: int, room: int = _BODY_BYTES) -> Iterator[list[T]]:
+def batched(items: Iterable[T], max_items: int, max_bytes: int = _BODY_BYTES) -> Iterator[list[T]]:
     """Split items by their number and by the size of their JSON."""
     batch: list[T] = []
     size = 0
     for item in items:
         weight = len(to_json(item))
-        if batch and (len(batch) == most or size + weight > room):
+        if batch and (len(batch) == max_items or size + weight > max_bytes):
             yield batch
             batch, size = [], 0
         batch.append(item)
@@ -98,8 +98,9 @@ def batched(items: Iterable[T], most: int, room: int = _BODY_BYTES) -> Iterator[
         yield batch
 
 
-def batches(items: Iterable[T], most: int, room: int = _BODY_BYTES) -> list[list[T]]:
-    return list(batched(items, most, room))
+def batches(items: Iterable[T], max_items: int, max_bytes: int = _BODY_BYTES) -> list[list[T]]:
+    """Like `batched`, but read every item first, so that a bad one is found before anything is sent."""
+    return list(batched(items, max_items, max_bytes))
 
 
 def upload_id(key: str) -> str:

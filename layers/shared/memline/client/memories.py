@@ -55,8 +55,8 @@ def add(
     """Store one memory or any number: each a text, a dict or a `NewMemory`. All are checked before any is sent.
 
     They are durable on return, and the next query finds them. With `wait`, they are also indexed. If a later batch
-    fails, `details["stored"]` of the error says how many were stored before it. Each gets `metadata`, under any keys
-    of its own.
+    fails, `details["stored"]` of the error says how many were stored before it. `metadata` is merged into each
+    memory's, whose own keys win.
     """
     path, key = space_path(space, "/memories"), write_key(idempotency_key)
     single = isinstance(memories, str | Mapping | NewMemory) or not isinstance(memories, Iterable)

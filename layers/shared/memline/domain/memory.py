@@ -39,8 +39,8 @@ class Memory(BaseModel):
     version: int
     created_at: datetime
     updated_at: datetime
-    supersedes: list[str] | None = when_set("The ids of the memories that it has outdated.")
-    superseded_at: datetime | None = when_set("When another memory outdated it.")
+    supersedes: list[str] | None = when_set("The ids of the memories that it has superseded.")
+    superseded_at: datetime | None = when_set("When another memory superseded it.")
     citation: Citation | None = when_set("Present on a chunk of a document.")
     sources: list[str] | None = when_set("Present on a fact: the ids of the turns that it was made from.")
     quotes: list[str] | None = when_set("Present on a fact: the words that it rests on, from each source.")

@@ -186,7 +186,7 @@ class Workers(ForkAware):
         ports = self._folder.ports
         self._upgraded = self._upgraded or not watch_index(ports)
         if not self._upgraded:
-            continue_rebuild(ports, should_stop=lambda: True)
+            continue_rebuild(ports, should_stop=lambda: True)  # It stops after one batch.
         return not self._upgraded
 
     def _notice_clock_steps(self) -> None:

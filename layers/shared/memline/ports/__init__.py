@@ -9,7 +9,7 @@ from memline.ports.index import Index
 from memline.ports.live import LiveUpdates
 from memline.ports.parser import DocumentParser
 from memline.ports.queue import Queue
-from memline.ports.registry import Registry
+from memline.ports.record_kinds import Registry
 from memline.ports.reranker import Reranker
 from memline.ports.store import Store
 from memline.ports.webhook_sender import WebhookSender

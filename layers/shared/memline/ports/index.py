@@ -21,6 +21,7 @@ class IndexPartition(NamedTuple):
     """One space's part of the index."""
 
     scope: str
+    """The id of the space's scope."""
     width: int
 
 
@@ -34,6 +35,7 @@ class Change:
     entry: IndexEntry | None = None
     """None removes the memory."""
     fields: Fields | None = None
+    """The values that filters test."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,14 @@ class IndexResult:
     statistics: Statistics
     exhausted: bool
     """Whether a higher limit would find no more."""
-    short: bool = False
+    incomplete: bool = False
     """Whether an approximate search returned fewer entries than it should have."""
     by_statement: list[IndexEntry] = field(default_factory=list)
     """With a `statement_vector`, the entries whose statements are nearest. They are no candidates for the ranking."""
 
 
 class Index(Protocol):
-    most_candidates: int
+    max_limit: int
     """The highest `limit` that is worth asking of `search`."""
 
     def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
@@ -67,7 +69,8 @@ class Index(Protocol):
         """Return the best `limit` by vector and the best by keyword, among entries that may match the filter.
 
         An index that only estimates keyword scores returns up to twice as many by keyword.
-        If the query names periods, the `BY_DATE` nearest entries from a period's start to its `told_by` are added.
+        If the query names periods, the `BY_DATE` nearest entries from within each, or a few days after, are added.
+        If it has a `statement_vector`, `by_statement` gets the `BY_STATEMENT` entries whose statements are nearest.
         None means that the index has never been written to, or is lost and not yet rebuilt.
         """
 
@@ -79,7 +82,7 @@ class Index(Protocol):
     def purge(self, partition: IndexPartition) -> None:
         """Remove every entry."""
 
-    def flaw(self) -> str | None:
+    def rebuild_reason(self) -> str | None:
         """Say why the index needs rebuilding, if it knows of a reason."""
 
     def begin_rebuild(self, started_at: int) -> int:

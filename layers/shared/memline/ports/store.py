@@ -96,8 +96,8 @@ class Store(Protocol):
     ) -> Iterator[Item]:
         """Yield every item strictly between the bounds in code point order, fetching `page` at a time."""
 
-    def count(self, partition: str, *, not_scheduled_by: int | None = None, at_most: int | None = None) -> int:
-        """Count the items, leaving out those whose scheduled time is `not_scheduled_by` or earlier."""
+    def count(self, partition: str, *, exclude_due_by: int | None = None, at_most: int | None = None) -> int:
+        """Count the items, leaving out those whose scheduled time is `exclude_due_by` or earlier."""
 
     def commit(self, writes: Sequence[Write]) -> dict[Key, str]:
         """Apply all of the writes durably and return the new revisions, or apply none and raise."""

@@ -35,7 +35,7 @@ def space_stats(ports: Ports, space: Space) -> Stats:
     # Count the outbox first: a memory stops being pending only after it is known to have failed.
     pending = store.count(scope.partition(Prefix.OUTBOX))
     stats = Stats(
-        memories=store.count(scope.partition(Prefix.BY_TIME), not_scheduled_by=ports.clock.now()),
+        memories=store.count(scope.partition(Prefix.BY_TIME), exclude_due_by=ports.clock.now()),
         pending=pending,
         failed=store.count(scope.partition(Prefix.FAILURE)),
     )

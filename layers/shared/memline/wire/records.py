@@ -8,6 +8,7 @@ from memline.domain import limits
 from memline.domain.errors import InvalidInputError, over_limit
 from memline.domain.facts.sources import FACT_ID_PREFIX
 from memline.domain.memory import Citation
+from memline.domain.optional_fields import when_set
 from memline.domain.text.formats import Format
 from memline.wire.agents import AgentSettings
 from memline.wire.context import SummaryRequest
@@ -254,6 +255,7 @@ class ItemRecord(ExportRecord):
     type: Name
     name: Id
     fields: Metadata
+    scheduled_at: int | None = when_set("When the sweeper next looks at it, in microseconds since 1970.")
 
     def key(self) -> str:
         return f"{self.type} {self.name}"

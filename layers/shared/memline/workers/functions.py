@@ -91,6 +91,7 @@ def sweeper(ports: Ports, context: LambdaContext) -> dict[str, int]:
     flawed = _despite_outage(partial(watch_index, ports))
     handled = sweep(ports, grace=STREAM_GRACE, should_stop=_running_out(context))
     ports.store.tidy(ports.clock.now())
+    # `OverdueMarks` counts outbox entries that the stream missed, and `Reminders` erasures that were queued again.
     counts = {
         "OverdueMarks": handled[Prefix.OUTBOX],
         "OldestPendingSeconds": handled.longest_wait // SECOND,

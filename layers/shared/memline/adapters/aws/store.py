@@ -78,11 +78,11 @@ class DynamoStore:
                 if row["sk"]["S"] not in (after, before) and (item := self._item(row)):
                     yield item
 
-    def count(self, partition: str, *, not_scheduled_by: int | None = None, at_most: int | None = None) -> int:
+    def count(self, partition: str, *, exclude_due_by: int | None = None, at_most: int | None = None) -> int:
         query = _range(partition)
-        if not_scheduled_by is not None:
+        if exclude_due_by is not None:
             query["FilterExpression"] = "attribute_not_exists(due) OR due > :now"
-            query["ExpressionAttributeValues"][":now"] = {"N": str(not_scheduled_by)}
+            query["ExpressionAttributeValues"][":now"] = {"N": str(exclude_due_by)}
         total = 0
         for answer in self._table.pages(**query, Select="COUNT"):
             total += answer["Count"]

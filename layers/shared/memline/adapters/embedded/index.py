@@ -35,7 +35,7 @@ REPLACE INTO entries (scope, ref, serial) SELECT scope, ref, serial FROM entries
 
 
 class SqliteIndex:
-    most_candidates = 100_000
+    max_limit = 100_000
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -93,7 +93,7 @@ class SqliteIndex:
         with self._lock:
             self._tables.pop(partition, None)
 
-    def flaw(self) -> None:
+    def rebuild_reason(self) -> None:
         """Return None: the entries are in the store's own file, so they cannot be lost separately."""
 
     def begin_rebuild(self, started_at: int) -> int:

@@ -70,14 +70,14 @@ class SqliteStore:
                     return items, True
         return items, len(items) == page
 
-    def count(self, partition: str, *, not_scheduled_by: int | None = None, at_most: int | None = None) -> int:
+    def count(self, partition: str, *, exclude_due_by: int | None = None, at_most: int | None = None) -> int:
         with self._database.snapshot() as connection:
             total: int = connection.execute("SELECT count(*) FROM items WHERE partition = ?", (partition,)).fetchone()[
                 0
             ]
-            if not_scheduled_by is not None:
+            if exclude_due_by is not None:
                 query = "SELECT count(*) FROM items INDEXED BY items_due WHERE due <= ? AND partition = ?"
-                total -= connection.execute(query, (not_scheduled_by, partition)).fetchone()[0]
+                total -= connection.execute(query, (exclude_due_by, partition)).fetchone()[0]
         return total if at_most is None else min(total, at_most)
 
     def commit(self, writes: Sequence[Write]) -> dict[Key, str]:

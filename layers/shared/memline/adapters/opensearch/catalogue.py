@@ -64,7 +64,7 @@ class Catalogue:
         self._noted |= widths
         return {width: self._aliases(width, listed[width]) for width in widths}
 
-    def flaw(self) -> str | None:
+    def rebuild_reason(self) -> str | None:
         expected, listed = self._ever_indexed(), self._list()  # An index is noted only after it is created.
         for width in sorted(expected):
             alias = self.searched(width)

@@ -53,7 +53,7 @@ def _translated() -> Iterator[None]:
 
 
 class OpenSearchIndex:
-    most_candidates = 2000
+    max_limit = 2000
 
     def __init__(self, client: OpenSearch, catalogue: Catalogue) -> None:
         self._client, self._catalogue = client, catalogue
@@ -67,9 +67,9 @@ class OpenSearchIndex:
         lost = (position for position, change in enumerate(changes) if not targets[index_width(change.partition.width)])
         return errors | dict.fromkeys(lost, _unavailable("the index is lost, and waits for its rebuild"))
 
-    def flaw(self) -> str | None:
+    def rebuild_reason(self) -> str | None:
         with _translated():
-            return self._catalogue.flaw()
+            return self._catalogue.rebuild_reason()
 
     def begin_rebuild(self, started_at: int) -> int:
         with _translated():

@@ -52,7 +52,7 @@ def index_result(responses: dict[str, Response], limit: int) -> IndexResult:
         entries(*(response for name, response in responses.items() if name != "statement")),
         _statistics(responses["statistics"]),
         exhausted=by_vector < limit and by_keyword < 2 * limit,
-        short=by_vector < min(limit, embedded),
+        incomplete=by_vector < min(limit, embedded),
         by_statement=entries(responses["statement"]) if "statement" in responses else [],
     )
 

@@ -123,7 +123,7 @@ class ContentParts:
             self.has_unknown = True
 
     def _numbered(self, kind: str, name: Any) -> str:
-        """Make up an id for a Gemini call or result that has none: a function's second result answers its second call."""
+        """Make up an id for a Gemini call or result that has none. Results answer a function's calls in order."""
         key = kind, text_or_none(name) or "call"
         self._unnamed[key] += 1
         return f"{key[1]}_{self._unnamed[key]}"

@@ -23,7 +23,7 @@ class Candidates:
     features: NDArray[Any]
     similarity: Scores
     """The cosine of the best passage, or NaN where there is none."""
-    opening: Scores
+    first_passage: Scores
     """The cosine of the first passage."""
     vectors: Vectors
     """The vector of the first passage, or zeros."""
@@ -52,9 +52,9 @@ class Candidates:
 
 def compare(entries: Sequence[IndexEntry], vector: Vectors | None) -> tuple[Scores, Scores, Vectors]:
     """Return the cosines of each entry's best and first passage, and that first passage."""
-    best, opening = np.full((2, len(entries)), np.nan)
+    best, first_passage = np.full((2, len(entries)), np.nan)
     if vector is None or not entries:
-        return best, opening, np.zeros((len(entries), 0 if vector is None else len(vector)), np.float32)
+        return best, first_passage, np.zeros((len(entries), 0 if vector is None else len(vector)), np.float32)
     texts = [entry.vectors for entry in entries]
     passages = np.fromiter(map(len, texts), np.intp, len(texts))
     rows, embedded = np.concatenate(texts), passages > 0
@@ -63,6 +63,6 @@ def compare(entries: Sequence[IndexEntry], vector: Vectors | None) -> tuple[Scor
         return found, found, rows
     firsts = np.zeros((len(entries), len(vector)), np.float32)
     if len(rows):
-        best[embedded], opening[embedded] = np.maximum.reduceat(found, starts), found[starts]
+        best[embedded], first_passage[embedded] = np.maximum.reduceat(found, starts), found[starts]
         firsts[embedded] = rows[starts]
-    return best, opening, firsts
+    return best, first_passage, firsts

@@ -10,7 +10,7 @@ from memline.domain.ranking.candidates import Candidates
 from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Scores
 from memline.domain.ranking.parsed_query import ParsedQuery
-from memline.domain.ranking.signals import GOOD, closeness_in_time, signals
+from memline.domain.ranking.signals import MAX_ANCHORS, closeness_in_time, signals
 from memline.domain.ranking.weights import WEIGHTS
 from memline.domain.time import DAY
 
@@ -54,8 +54,8 @@ class Ranked(NamedTuple):
         return {name: rounded for name, part in parts if (rounded := round(part, 6))}
 
 
-def fused(candidates: Candidates) -> Scores:
-    """Return the plain sum of cosine and keyword match."""
+def rough_score(candidates: Candidates) -> Scores:
+    """Return a first score, from the cosine and the keyword match alone."""
     scores: Scores = np.nan_to_num(candidates.similarity) + 1.5 * candidates.matches.sum(axis=1)
     return scores
 
@@ -65,10 +65,10 @@ def choose_anchors(candidates: Candidates, parsed_query: ParsedQuery) -> list[In
     (turns,) = candidates.features["thread"].nonzero()
     if not len(turns):
         return []
-    scores = fused(candidates) + 0.1 * candidates.author_named
+    scores = rough_score(candidates) + 0.1 * candidates.author_named
     if parsed_query.periods:
         scores += 0.2 * closeness_in_time(candidates, parsed_query)
-    return [candidates.entries[row] for row in turns[(-scores[turns]).argsort(kind="stable")[:GOOD]].tolist()]
+    return [candidates.entries[row] for row in turns[(-scores[turns]).argsort(kind="stable")[:MAX_ANCHORS]].tolist()]
 
 
 def rank(pool: Pool, parsed_query: ParsedQuery, mode: Mode, preferences: Preferences) -> Iterator[Ranked]:
@@ -78,19 +78,19 @@ def rank(pool: Pool, parsed_query: ParsedQuery, mode: Mode, preferences: Prefere
         return
     embedded, keywords = ~np.isnan(candidates.similarity), candidates.matches.sum(axis=1)
     if mode == "vector":
-        parts, answers = {"similarity": candidates.similarity}, embedded
+        parts, is_match = {"similarity": candidates.similarity}, embedded
     elif mode == "keyword":
-        parts, answers = {"keywords": keywords}, keywords > 0
+        parts, is_match = {"keywords": keywords}, keywords > 0
     else:
         parts = {
             name: WEIGHTS[name] * values for name, values in signals(candidates, pool.anchors, parsed_query).items()
         }
-        answers = embedded | (keywords > 0)
+        is_match = embedded | (keywords > 0)
     parts |= _preferred(candidates, preferences)
     scores = np.add.reduce(list(parts.values())).round(6)
     entries = candidates.entries
     order = np.lexsort(([-entry.sequence_number for entry in entries], -scores))
-    for row in order[answers[order]].tolist():
+    for row in order[is_match[order]].tolist():
         similarity = candidates.similarity.item(row) if embedded[row] else None
         yield Ranked(entries[row], scores.item(row), similarity, row, parts)
 

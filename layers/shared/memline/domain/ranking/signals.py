@@ -14,14 +14,14 @@ from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.ranking.turns import Turns
 from memline.domain.time import DAY
 
-POOL = 50
+CANDIDATES_PER_SEARCH = 50
 """How many candidates are asked of the index by vector, and again by keyword.
 
 The same number of nearest candidates sets the scale for similarity.
 """
 
-GOOD = 20
-"""How many of the best candidates by a first, rough score count as good. Their neighbours join the candidates."""
+MAX_ANCHORS = 20
+"""How many of the best turns by the rough score are anchors, whose neighbours join the candidates."""
 
 _USUAL_COSINE = 0.4
 """The typical cosine between two candidates, with the default model."""
@@ -52,7 +52,7 @@ def signals(candidates: Candidates, anchors: Collection[str], parsed_query: Pars
         in_threads = {
             "nearby_keywords": (_window(turns, candidates.matches) - keywords) * keyword_scale,
             "answers_question": turns.shifted(match * candidates.flagged(Flag.ASKS), -1)[0],
-            "opens_thread": turns.opening(),
+            "opens_thread": turns.opens_thread(),
             "first_person": candidates.flagged(Flag.FIRST_PERSON),
             "length": _relative_length(candidates.lengths, known.good),
         }
@@ -76,7 +76,7 @@ class _MissingValues:
 
     def __init__(self, match: Scores) -> None:
         self.good: Mask = np.zeros(len(match), np.bool_)
-        self.good[(-match).argsort()[:GOOD]] = True
+        self.good[(-match).argsort()[:MAX_ANCHORS]] = True
 
     def only(self, has: Mask, values: Scores | Mask) -> Scores:
         """Replace the values of the candidates that lack what a signal needs."""
@@ -90,20 +90,22 @@ def _meaning(candidates: Candidates) -> tuple[dict[str, Scores], float]:
     """Return the vector signals, and the floor from which similarity is counted: that of the last of the nearest."""
     similarity = candidates.similarity
     missing = np.isnan(similarity)
-    nearest = (-similarity).argsort()[: min(POOL, len(similarity) - int(missing.sum()))]
+    nearest = (-similarity).argsort()[: min(CANDIDATES_PER_SEARCH, len(similarity) - int(missing.sum()))]
     if not (count := len(nearest)):
         return {"similarity": np.zeros(len(similarity))}, 0
     total = candidates.vectors[nearest].sum(axis=0)
-    usual = (float(total @ total) - count + _USUAL_COSINE * POOL) / (count * (count - 1) + POOL)
+    usual = (float(total @ total) - count + _USUAL_COSINE * CANDIDATES_PER_SEARCH) / (
+        count * (count - 1) + CANDIDATES_PER_SEARCH
+    )
     # Some models put every text close to every other, and their small differences count for as much as large ones.
     scale = (1 - _USUAL_COSINE) / max(1 - usual, 0.15)
     own = np.zeros(len(similarity))
     own[nearest] = 1
     found = {
         "similarity": similarity - similarity[nearest[-1]],
-        "first_passage": candidates.opening - similarity,
+        "first_passage": candidates.first_passage - similarity,
         # Among few memories this fades, as being unlike the others says nothing there.
-        "distinctness": (usual * (count - own) - (candidates.vectors @ total - own)) / POOL,
+        "distinctness": (usual * (count - own) - (candidates.vectors @ total - own)) / CANDIDATES_PER_SEARCH,
     }
     if missing.any():
         for values in found.values():

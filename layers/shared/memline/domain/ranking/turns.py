@@ -47,7 +47,7 @@ class Turns:
         best[self._order] = np.maximum.reduceat(values[self._order], self._starts)[self._group]
         return best
 
-    def opening(self) -> Mask:
+    def opens_thread(self) -> Mask:
         """Return which are known to be among the first turns of their thread."""
         early = np.empty(len(self._order), np.bool_)
         early[self._order] = np.arange(len(early)) - self._starts[self._group] < REACH

@@ -12,7 +12,7 @@ from memline.service.cursors import from_cursor, take_page
 from memline.service.storage.idempotency import Idempotency, Step
 from memline.service.storage.jobs import announce
 from memline.service.storage.keys import Prefix, Scope
-from memline.service.storage.new_memories import checked_for_text
+from memline.service.storage.new_memories import check_and_set_text_embedder
 from memline.service.storage.spaces import Space, open_space
 from memline.service.storage.transactions import read_until_complete
 from memline.service.threads.threads import ThreadEdit, clear_released
@@ -70,7 +70,7 @@ def _prepare(ports: Ports, space: Space, settings: AgentSettings, idempotency: I
     empty = BlockRequest(limit=min(DEFAULT_LIMIT, max(settings.context_tokens // 4, 1)))
     missing = [BlockEdit(ports, space.scope, name).put(empty) for name in set(settings.blocks) - blocks.keys()]
     budget_of(settings, fixed_sections(settings, [*blocks.values(), *(block for block, _ in missing)], idempotency.at))
-    open_space(ports.store, space, lambda current: checked_for_text(ports, current, idempotency.at, "agent"))
+    open_space(ports.store, space, lambda current: check_and_set_text_embedder(ports, current, idempotency.at, "agent"))
     for _, writes in missing:
         ports.store.commit(writes)
 

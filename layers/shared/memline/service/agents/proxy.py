@@ -26,7 +26,7 @@ from memline.service.recall.recall import InView, recall_for_chat
 from memline.service.storage.codec import Stored
 from memline.service.storage.idempotency import event_id_for
 from memline.service.storage.keys import Prefix
-from memline.service.storage.new_memories import checked_for_text
+from memline.service.storage.new_memories import check_and_set_text_embedder
 from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import retry_on_conflict
 from memline.service.storage.turns import TurnSpan
@@ -56,7 +56,8 @@ def ask_model(
 ) -> tuple[Reply, Sequence[str]]:
     """Ask the model with memories added, and store the turn. Return the reply, and what was degraded in the recall."""
     chat_model(ports)
-    checked_for_text(ports, space, 0, "user")  # Check before the model is paid for an answer that could not be stored.
+    # Check before the model is paid for an answer that could not be stored.
+    check_and_set_text_embedder(ports, space, 0, "user")
     messages = [message.as_sent() for message in request.messages]
     for position, message in enumerate(messages):
         if len(dump_json(message)) > limits.MESSAGE_BYTES:
@@ -150,7 +151,7 @@ def _input(messages: Sequence[Chat]) -> AgentInput:
 
 
 def _turn_of(ports: Ports, space: Space, key: Key, messages: Sequence[Chat]) -> str:
-    """Return the event id for these messages: that of the turn they already started if this is a retry, or a new one."""
+    """Return the event id of the turn that these messages already started, if this is a retry, or else a new one."""
     item = get_one(ports.store, key)
     if item:
         asked = _Asked.decode(item.body)

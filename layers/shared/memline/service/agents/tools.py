@@ -136,7 +136,7 @@ class Tools:
         return Effect(writes=[*rewrite(self._space, old, new, clock.now()), self._refer_to(new, fact.content)])
 
     def _refer_to(self, saved: StoredRecord, content: str) -> Write:
-        """Return the write that replaces a saved fact's text in the tool call by a reference, so a forget removes it."""
+        """Return the write that puts a reference in place of the saved text in the tool call, for forgets to reach."""
         ports, scope, seq = self._ports, self._space.scope, self._turn.reply_seq or 0
         head = find_head(ports.store, scope, thread_of(self._agent.name), ports.clock.now()) or Head()
         entry = entries_at(ports, scope, head, [seq]).get(seq) if head.log_id == self._turn.log_id else None

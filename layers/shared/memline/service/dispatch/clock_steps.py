@@ -17,7 +17,7 @@ def bring_work_forward(ports: Ports, time_before_step: int) -> None:
     Otherwise it would wait until the clock has caught up.
     """
     keys = ports.store.scheduled_by(time_before_step + _LONGEST_RETRY_PAUSE, _ALL)
-    movable = (key for key in keys if (kind := ports.registry.kind_of(key)) and not kind.expires)
+    movable = (key for key in keys if (kind := ports.registry.kind_of(key)) and not kind.scheduled_time_is_expiry)
     for some in chunks(movable, MAX_WRITES):
         retry_on_conflict(partial(_make_due, ports, some))
 

@@ -19,7 +19,7 @@ from memline.service.documents.documents import take_document_event
 from memline.service.events.events import failed_event_message, is_read_only_event, open_event
 from memline.service.memories.add import add_memories
 from memline.service.memories.forget import forget_memories
-from memline.service.queries.query_results import query_to_keep
+from memline.service.queries.queued_results import query_to_keep
 from memline.service.reporting import reportable
 from memline.service.storage.events import Attachment, end_event, refuse_event
 from memline.service.storage.idempotency import (

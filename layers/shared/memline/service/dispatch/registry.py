@@ -1,6 +1,6 @@
 """Every kind of record in the store. docs/architecture.md says what each holds, and how to add one."""
 
-from memline.ports.registry import Exportable, Job, RecordKind, Registry
+from memline.ports.record_kinds import Exportable, Job, RecordKind, Registry
 from memline.service.agents.loop import run_agent
 from memline.service.contexts.summaries import run_summary
 from memline.service.documents.ingestion import run_ingestion
@@ -12,7 +12,7 @@ from memline.service.storage.jobs import own_group
 from memline.service.storage.keys import Prefix
 from memline.service.storage.logs import abandon_log, clear_log
 from memline.service.threads.threads import expire_thread
-from memline.service.upkeep.erase import remind_erasure, run_erasure
+from memline.service.upkeep.erase import requeue_erasure, run_erasure
 from memline.service.webhooks.deliveries import delivery_group, retry_or_drop_delivery, run_delivery
 
 REGISTRY = Registry(
@@ -23,11 +23,11 @@ REGISTRY = Registry(
     RecordKind(Prefix.REQUEST, outlives_erase=True),
     RecordKind(Prefix.EVENT, outlives_erase=True),
     RecordKind(Prefix.WEBHOOKS, outlives_erase=True),
-    RecordKind(Prefix.ERASURE, outlives_erase=True, job=Job(run_erasure), when_scheduled=remind_erasure),
+    RecordKind(Prefix.ERASURE, outlives_erase=True, job=Job(run_erasure), when_scheduled=requeue_erasure),
     RecordKind(Prefix.INGESTION, outlives_erase=True, job=Job(run_ingestion, "documents")),
     # Memories.
     RecordKind(Prefix.MEMORY),
-    RecordKind(Prefix.BY_TIME, counted_as="memories", when_scheduled=expire_memory, expires=True),
+    RecordKind(Prefix.BY_TIME, counted_as="memories", when_scheduled=expire_memory, scheduled_time_is_expiry=True),
     RecordKind(Prefix.BY_ID),
     RecordKind(Prefix.VECTORS),
     RecordKind(Prefix.STATEMENTS),
@@ -45,7 +45,7 @@ REGISTRY = Registry(
     RecordKind(Prefix.DELIVERY, job=Job(run_delivery, "agents", delivery_group), when_scheduled=retry_or_drop_delivery),
     # Threads, files and documents.
     RecordKind(Prefix.HEAD),
-    RecordKind(Prefix.THREAD_NAME, counted_as="threads", when_scheduled=expire_thread, expires=True),
+    RecordKind(Prefix.THREAD_NAME, counted_as="threads", when_scheduled=expire_thread, scheduled_time_is_expiry=True),
     RecordKind(Prefix.STATE),
     RecordKind(Prefix.FILE, counted_as="files"),
     RecordKind(Prefix.DOCUMENT_NAME, counted_as="documents"),

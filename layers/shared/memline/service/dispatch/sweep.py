@@ -1,6 +1,7 @@
 """The sweeper, which handles items whose scheduled time has come.
 
-These are outbox entries that the stream missed, expired memories and threads, unfinished jobs, and old results.
+These are outbox entries, expired memories and threads, unfinished jobs, and old results. On AWS it meets only the
+outbox entries that the stream missed. A folder has no stream, so there it does all the indexing.
 """
 
 import logging

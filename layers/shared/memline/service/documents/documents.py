@@ -27,7 +27,7 @@ from memline.service.storage.idempotency import (
 from memline.service.storage.jobs import announce
 from memline.service.storage.keys import Prefix
 from memline.service.storage.logs import attach_log
-from memline.service.storage.new_memories import checked_for_text
+from memline.service.storage.new_memories import check_and_set_text_embedder
 from memline.service.storage.spaces import Space, open_space
 from memline.service.storage.transactions import retry_on_conflict
 from memline.service.storage.webhooks import announce_deliveries
@@ -112,7 +112,7 @@ class _Intake:
         if idempotency.late and self._space.erased_since(idempotency.at):
             return [], {"result": Ingested(outcome="stale").model_dump()}
         self._space = open_space(
-            ports.store, self._space, lambda now: checked_for_text(ports, now, idempotency.at, "document")
+            ports.store, self._space, lambda now: check_and_set_text_embedder(ports, now, idempotency.at, "document")
         )
         scope, now = self._space.scope, ports.clock.now()
         old = load_head(ports.store, scope, scope.document_ref(name))

@@ -14,7 +14,7 @@ from memline.service.access import Access
 from memline.service.agents.inputs import resume_turn
 from memline.service.agents.turn_log import read_turn
 from memline.service.event_outcomes import event_outcome, find_event, read_attachment
-from memline.service.queries.query_results import read_result
+from memline.service.queries.queued_results import read_result
 from memline.service.storage.idempotency import (
     EventState,
     Idempotency,

@@ -20,7 +20,7 @@ from memline.service.storage.idempotency import Idempotency, Step
 from memline.service.storage.jobs import announce
 from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import load_records
-from memline.service.storage.new_memories import checked_for_text
+from memline.service.storage.new_memories import check_and_set_text_embedder
 from memline.service.storage.spaces import Space, open_space
 from memline.service.storage.transactions import chunks
 from memline.wire.facts import FactSettingsRequest, FactStatus
@@ -47,7 +47,9 @@ def fact_status(ports: Ports, space: Space) -> FactStatus:
 def configure_facts(ports: Ports, space: Space, request: FactSettingsRequest, idempotency: Idempotency) -> FactStatus:
     if request.enabled:
         chat_model(ports)
-        space = open_space(ports.store, space, lambda now: checked_for_text(ports, now, idempotency.at, "enabled"))
+        space = open_space(
+            ports.store, space, lambda now: check_and_set_text_embedder(ports, now, idempotency.at, "enabled")
+        )
     else:
         space = open_space(ports.store, space, lambda now: now.created(idempotency.at))
 

@@ -19,7 +19,7 @@ from memline.service.facts.saving import fact_writes
 from memline.service.storage.facts import ExtractionJob, is_unread, load_fact_settings, note_waiting, unread_ref
 from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import StoredRecord, load_records
-from memline.service.storage.new_memories import checked_for_text
+from memline.service.storage.new_memories import check_and_set_text_embedder
 from memline.service.storage.spaces import Space, current_spaces
 from memline.service.storage.transactions import retry_on_conflict
 
@@ -133,7 +133,7 @@ class _Extractor:
             return None
         if ports.chat is None:
             raise NoModelHereError("this process has no chat model")
-        checked_for_text(ports, self._space, 0, "facts")
+        check_and_set_text_embedder(ports, self._space, 0, "facts")
         try:
             read = read_turns(ports, self._space, records, settings.instructions, last_fault)
         except MalformedAnswerError as error:

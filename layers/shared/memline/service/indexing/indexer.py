@@ -1,6 +1,7 @@
 """The indexer, which works through the outbox. Safe to run twice.
 
-For each entry it embeds the memory as it is now, saves the vectors, updates the index, and deletes the entry.
+For each entry it embeds the memory as it is now, finds its statements and updates the index. One transaction then saves
+the vectors and deletes the entry.
 """
 
 import logging
@@ -42,9 +43,9 @@ logger = logging.getLogger(__name__)
 class _Task:
     """The indexing of one memory, with all of its outbox entries."""
 
-    outbox_entry: OutboxEntry
-    outbox_entries: list[Item]
-    item: Embedded
+    latest_entry: OutboxEntry
+    outbox_items: list[Item]
+    loaded: Embedded
     had_failed: bool
     embedded_now: bool = False
     refusal: str | None = None
@@ -56,69 +57,59 @@ class _Task:
 
 def process_outbox(ports: Ports, keys: Iterable[Key], should_stop: Callable[[], bool] = lambda: False) -> set[Key]:
     """Index the memories of these outbox entries, and return the keys of the entries that remain."""
-    outbox_entries = ports.store.get(keys)
+    outbox_items = ports.store.get(keys)
     try:
-        return _index(ports, outbox_entries, should_stop)
+        return _index(ports, outbox_items, should_stop)
     except Exception as error:  # noqa: BLE001 - one memory's fault must not hold up the others
         log_failure(logger, "Indexing failed", error)
-    if len(outbox_entries) > 1:
-        return {left for key in outbox_entries for left in process_outbox(ports, [key], should_stop)}
-    for item in outbox_entries.values():
+    if len(outbox_items) > 1:
+        return {left for key in outbox_items for left in process_outbox(ports, [key], should_stop)}
+    for item in outbox_items.values():
         with suppress(ContentionError):
             ports.store.commit([_postponed(OutboxEntry.decode(item.body), item, ports.clock.now())])
-    return set(outbox_entries)
+    return set(outbox_items)
 
 
 def index_removals(ports: Ports) -> None:
     """Process only the outbox entries of forgotten memories, which needs no embedder."""
-    outbox_entries = [
+    outbox_keys = [
         key
         for key in ports.store.scheduled_by(ports.clock.stamp() + _LONGEST_PAUSE, 2**31)
         if prefix_of(key) == Prefix.OUTBOX
     ]
-    for keys in chunks(outbox_entries, MAX_WRITES):
+    for keys in chunks(outbox_keys, MAX_WRITES):
         tasks = _tasks(ports, ports.store.get(keys).values())
         process_outbox(
             ports,
-            [
-                outbox_entry.key
-                for task in tasks
-                if task.item.record.memory is None
-                for outbox_entry in task.outbox_entries
-            ],
+            [item.key for task in tasks if task.loaded.record.memory is None for item in task.outbox_items],
         )
 
 
-def _index(ports: Ports, outbox_entries: dict[Key, Item], should_stop: Callable[[], bool]) -> set[Key]:
-    remaining = set(outbox_entries)
-    for tasks in _slices(_tasks(ports, outbox_entries.values())):
+def _index(ports: Ports, outbox_items: dict[Key, Item], should_stop: Callable[[], bool]) -> set[Key]:
+    remaining = set(outbox_items)
+    for tasks in _slices(_tasks(ports, outbox_items.values())):
         if should_stop():
             break
-        jobs = _follow_for_facts(ports, tasks)
+        jobs = _update_dependent_facts(ports, tasks)
         _embed(ports, tasks)
         _find_statements(ports, tasks)
         _update_index(ports, tasks)
         _note_failures(ports, tasks)
-        remaining -= {
-            outbox_entry.key
-            for task in _commit(ports, tasks)
-            if not task.retry_reason
-            for outbox_entry in task.outbox_entries
-        }
+        remaining -= {item.key for task in _commit(ports, tasks) if not task.retry_reason for item in task.outbox_items}
         announce(ports, *jobs)
     return remaining
 
 
-def _follow_for_facts(ports: Ports, tasks: Sequence[_Task]) -> list[Key]:
+def _update_dependent_facts(ports: Ports, tasks: Sequence[_Task]) -> list[Key]:
     records: dict[Scope, list[StoredRecord]] = defaultdict(list)
     for task in tasks:
-        records[task.outbox_entry.scope].append(task.item.record)
+        records[task.latest_entry.scope].append(task.loaded.record)
     return [job for scope, own in records.items() for job in follow_writes(ports, scope, own)]
 
 
-def _tasks(ports: Ports, outbox_entries: Iterable[Item]) -> Iterator[_Task]:
+def _tasks(ports: Ports, outbox_items: Iterable[Item]) -> Iterator[_Task]:
     grouped: dict[Scope, dict[str, list[tuple[OutboxEntry, Item]]]] = defaultdict(lambda: defaultdict(list))
-    for item in sorted(outbox_entries, key=lambda item: item.key.sort):
+    for item in sorted(outbox_items, key=lambda item: item.key.sort):
         outbox_entry = OutboxEntry.decode(item.body)
         grouped[outbox_entry.scope][outbox_ref(item.key)].append((outbox_entry, item))
     for scope, by_ref in grouped.items():
@@ -136,7 +127,7 @@ def _slices(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:
     """Group the work so that little is lost to a timeout, and short memories come before long ones."""
 
     def size(task: _Task) -> int:
-        return len(memory.content) if (memory := task.item.record.memory) and lacks_vectors(task.item) else 0
+        return len(memory.content) if (memory := task.loaded.record.memory) and lacks_vectors(task.loaded) else 0
 
     batch: list[_Task] = []
     characters = 0
@@ -152,32 +143,32 @@ def _slices(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:
 
 def _embed(ports: Ports, tasks: Sequence[_Task]) -> None:
     # Texts that have failed before go last, so that their failures are not mistaken for an outage.
-    todo = sorted((task for task in tasks if lacks_vectors(task.item)), key=lambda task: task.outbox_entry.attempts)
+    todo = sorted((task for task in tasks if lacks_vectors(task.loaded)), key=lambda task: task.latest_entry.attempts)
     try:
-        texts = [ports.embedder.split(searchable_text(m)) for task in todo if (m := task.item.record.memory)]
+        texts = [ports.embedder.split(searchable_text(m)) for task in todo if (m := task.loaded.record.memory)]
         outcomes = embed_each(ports.embedder, texts)
     except UnavailableError as error:
         outcomes = [error] * len(todo)
     for task, outcome in zip(todo, outcomes, strict=True):
         if isinstance(outcome, UnavailableError) and (
-            task.outbox_entry.attempts < MAX_ATTEMPTS or not _embedder_works(ports)
+            task.latest_entry.attempts < MAX_ATTEMPTS or not _embedder_works(ports)
         ):
             task.retry_reason = str(outcome)
         elif isinstance(outcome, MemlineError):
             task.refusal = str(outcome)
         else:
-            task.item.vectors, task.embedded_now = outcome, True
+            task.loaded.vectors, task.embedded_now = outcome, True
 
 
 def _find_statements(ports: Ports, tasks: Sequence[_Task]) -> None:
-    load_statements(ports.store, [task.item for task in tasks])
-    work = [(task, found) for task in tasks if not task.retry_reason and (found := sentences_to_judge(task.item))]
-    for scope, space in current_spaces(ports.store, {task.outbox_entry.scope for task, _ in work}).items():
-        own = [(task, sentences) for task, sentences in work if task.outbox_entry.scope == scope]
-        outages = find_statements(ports.embedder, space, [(task.item, sentences) for task, sentences in own])
+    load_statements(ports.store, [task.loaded for task in tasks])
+    work = [(task, found) for task in tasks if not task.retry_reason and (found := sentences_to_judge(task.loaded))]
+    for scope, space in current_spaces(ports.store, {task.latest_entry.scope for task, _ in work}).items():
+        own = [(task, sentences) for task, sentences in work if task.latest_entry.scope == scope]
+        outages = find_statements(ports.embedder, space, [(task.loaded, sentences) for task, sentences in own])
         for task, _ in own:
-            outage = outages.get(task.item.record.ref)
-            if outage and (task.outbox_entry.attempts < MAX_ATTEMPTS or not _embedder_works(ports)):
+            outage = outages.get(task.loaded.record.ref)
+            if outage and (task.latest_entry.attempts < MAX_ATTEMPTS or not _embedder_works(ports)):
                 task.retry_reason = str(outage)
 
 
@@ -187,11 +178,11 @@ def _embedder_works(ports: Ports) -> bool:
 
 
 def _update_index(ports: Ports, tasks: Sequence[_Task]) -> None:
-    scopes = {task.outbox_entry.scope for task in tasks}
+    scopes = {task.latest_entry.scope for task in tasks}
     current = current_spaces(ports.store, scopes)
-    ready = [task for task in tasks if not task.retry_reason and task.outbox_entry.scope in current]
+    ready = [task for task in tasks if not task.retry_reason and task.latest_entry.scope in current]
     try:
-        changes = [change_of(task.item, current[task.outbox_entry.scope].index_partition) for task in ready]
+        changes = [change_of(task.loaded, current[task.latest_entry.scope].index_partition) for task in ready]
         rejected = ports.index.apply(changes) if ready else {}
     except UnavailableError as error:
         rejected = dict.fromkeys(range(len(ready)), error)
@@ -203,7 +194,7 @@ def _update_index(ports: Ports, tasks: Sequence[_Task]) -> None:
     # An erase may have finished meanwhile, and then it has not seen these writes.
     current = current_spaces(ports.store, scopes)
     for outbox_entry in {
-        task.outbox_entry.scope: task.outbox_entry for task in tasks if task.outbox_entry.scope not in current
+        task.latest_entry.scope: task.latest_entry for task in tasks if task.latest_entry.scope not in current
     }.values():
         erase_again(ports, outbox_entry.scope, outbox_entry.width)
 
@@ -218,35 +209,33 @@ def change_of(item: Embedded, index_partition: IndexPartition) -> Change:
     )
 
 
-def _plan(task: _Task, now: int) -> list[Write]:
+def _writes_for(task: _Task, now: int) -> list[Write]:
     """Return the writes that save a task's vectors or failure, and delete or postpone its outbox entries."""
-    scope, item, ref = task.outbox_entry.scope, task.item, task.item.record.ref
+    scope, loaded, ref = task.latest_entry.scope, task.loaded, task.loaded.record.ref
     derived: list[Write] = []
-    if task.embedded_now and item.vectors is not None:
-        derived.append(put_vectors(scope, item.record, item.vectors, item.saved))
-    elif item.vectors is None and item.saved:
-        derived.append(Delete(item.saved.key, item.saved.revision))
-    if item.lacks_supplied_vectors and not item.saved:
+    if task.embedded_now and loaded.vectors is not None:
+        derived.append(put_vectors(scope, loaded.record, loaded.vectors, loaded.saved))
+    elif loaded.vectors is None and loaded.saved:
+        derived.append(Delete(loaded.saved.key, loaded.saved.revision))
+    if loaded.lacks_supplied_vectors and not loaded.saved:
         derived.append(Check(scope.key(Prefix.VECTORS, ref), ABSENT))
-    derived += save_statements(item)
+    derived += save_statements(loaded)
     if task.refusal:
         derived.append(_failure(task, task.refusal))
     elif task.had_failed:
         derived.append(Delete(scope.key(Prefix.FAILURE, ref)))
     # An outbox entry can be visible before the record that was committed with it. Deleting it then would leave that
     # write unindexed.
-    may_be_stale = item.record.sequence_number < max(
-        written_at(outbox_entry.key) for outbox_entry in task.outbox_entries
-    )
+    may_be_stale = loaded.record.sequence_number < max(written_at(item.key) for item in task.outbox_items)
     if derived or may_be_stale:
-        derived.append(Check(scope.key(Prefix.MEMORY, ref), item.record.revision))
+        derived.append(Check(scope.key(Prefix.MEMORY, ref), loaded.record.revision))
     if not task.retry_reason:
-        return [*derived, *(Delete(outbox_entry.key) for outbox_entry in task.outbox_entries)]
-    return [*derived, *(_postponed(task.outbox_entry, item, now) for item in task.outbox_entries)]
+        return [*derived, *(Delete(item.key) for item in task.outbox_items)]
+    return [*derived, *(_postponed(task.latest_entry, item, now) for item in task.outbox_items)]
 
 
 def _failure(task: _Task, reason: str) -> Put:
-    return Put(task.outbox_entry.scope.key(Prefix.FAILURE, task.item.record.ref), reason[:500].encode())
+    return Put(task.latest_entry.scope.key(Prefix.FAILURE, task.loaded.record.ref), reason[:500].encode())
 
 
 def _note_failures(ports: Ports, tasks: Sequence[_Task]) -> None:
@@ -256,7 +245,9 @@ def _note_failures(ports: Ports, tasks: Sequence[_Task]) -> None:
     """
     for task in tasks:
         if task.refusal and not task.had_failed:
-            record = Check(task.outbox_entry.scope.key(Prefix.MEMORY, task.item.record.ref), task.item.record.revision)
+            record = Check(
+                task.latest_entry.scope.key(Prefix.MEMORY, task.loaded.record.ref), task.loaded.record.revision
+            )
             with suppress(ContentionError):
                 ports.store.commit([_failure(task, task.refusal), record])
 
@@ -275,7 +266,7 @@ def _commit(ports: Ports, tasks: Sequence[_Task]) -> list[_Task]:
     groups: list[list[_Task]] = []
     room = 0
     for task in tasks:
-        task.writes = _plan(task, ports.clock.now())
+        task.writes = _writes_for(task, ports.clock.now())
         if len(task.writes) > room:
             groups.append([])
             room = MAX_WRITES

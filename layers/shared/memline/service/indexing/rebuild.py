@@ -79,13 +79,13 @@ def start_rebuild(ports: Ports) -> Rebuild:
 
 def watch_index(ports: Ports) -> bool:
     """Start a rebuild if the index is lost or outdated, and return whether it is."""
-    flaw = ports.index.flaw()
-    if flaw is None and lacks_statements(ports.store):
-        flaw = "memories of an earlier release have no statements yet"
-    if flaw and current_rebuild(ports.store) is None:
-        logger.warning("A rebuild begins, because %s", flaw)
+    reason = ports.index.rebuild_reason()
+    if reason is None and lacks_statements(ports.store):
+        reason = "memories of an earlier release have no statements yet"
+    if reason and current_rebuild(ports.store) is None:
+        logger.warning("A rebuild begins, because %s", reason)
         start_rebuild(ports)
-    return flaw is not None
+    return reason is not None
 
 
 def continue_rebuild(

@@ -10,20 +10,22 @@ from memline.service.memories.duplicates import find_duplicates
 from memline.service.storage.idempotency import STEP_WRITES, Checkpoint, Idempotency, Step
 from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import StoredRecord, load_records, rewrite
-from memline.service.storage.new_memories import checked_for_memories, new_memory_record, supply_vector
+from memline.service.storage.new_memories import check_and_set_embedder, new_memory_record, supply_vector
 from memline.service.storage.outbox import outbox_key
 from memline.service.storage.spaces import Space, open_space
 from memline.wire.memories import Added, AddRequest, AddResult
 
 WAIT_SECONDS = 20
 
-_FEWEST_WRITES = 2
-_MOST_WRITES = 6
+_MIN_WRITES_PER_MEMORY = 2
+_MAX_WRITES_PER_MEMORY = 6
+"""The five of `rewrite`, and a caller's vector."""
 _WRITES_TO_SUPERSEDE = 2
 
 
 class _AddOutcome(NamedTuple):
     version: int
+    """0 if it was skipped and nothing is stored under its id."""
     sequence_number: int | None = None
     """Set when the memory was written."""
     duplicate_of: str | None = None
@@ -33,20 +35,20 @@ def add_memories(ports: Ports, space: Space, request: AddRequest, idempotency: I
     """Store the memories durably, in as many transactions as they need. Embedding follows in the background."""
     ids = [memory.id or idempotency.derived_id(position) for position, memory in enumerate(request.memories)]
     if len(idempotency.record.progress.get("added", ())) < len(ids):
-        space = _open(ports, space, request, idempotency)
+        space = _open_for_add(ports, space, request, idempotency)
         idempotency.run(_Adder(ports, space, request, idempotency, ids).step)
     outcomes = [_AddOutcome(*outcome) for outcome in idempotency.record.progress.get("added", ())]
     indexed = request.wait and _await_index(ports, space, ids, outcomes)
     return Added(results=_results(ports, space, ids, outcomes), indexed=indexed)
 
 
-def _open(ports: Ports, space: Space, request: AddRequest, idempotency: Idempotency) -> Space:
-    def bind(current: Space) -> Space:
+def _open_for_add(ports: Ports, space: Space, request: AddRequest, idempotency: Idempotency) -> Space:
+    def prepare(current: Space) -> Space:
         if idempotency.late and current.erased_since(idempotency.at):
             return current
-        return checked_for_memories(ports, current, request.memories, request.embedder, idempotency.at)
+        return check_and_set_embedder(ports, current, request.memories, request.embedder, idempotency.at)
 
-    return open_space(ports.store, space, bind)
+    return open_space(ports.store, space, prepare)
 
 
 class _Adder:
@@ -61,8 +63,10 @@ class _Adder:
             ids,
         )
         self._refs = [space.scope.ref(memory_id) for memory_id in ids]
-        self._outdated = [[space.scope.ref(other) for other in memory.supersedes or ()] for memory in self._memories]
-        self._outdated_here = set(self._refs).intersection(chain.from_iterable(self._outdated))
+        self._superseded_refs = [
+            [space.scope.ref(other) for other in memory.supersedes or ()] for memory in self._memories
+        ]
+        self._superseded_in_batch = set(self._refs).intersection(chain.from_iterable(self._superseded_refs))
         self._duplicates: dict[int, str] = {}
         if request.skip_similar is not None and space.width:
             self._duplicates = find_duplicates(ports, space, request.memories, self._refs, request.skip_similar)
@@ -74,14 +78,14 @@ class _Adder:
         if self._idempotency.late and self._space.erased_since(self._idempotency.at):
             return [], {"added": outcomes + [_AddOutcome(0)] * (len(self._ids) - len(outcomes))}
         store, scope = self._ports.store, self._space.scope
-        positions = range(len(outcomes), len(self._ids))[: STEP_WRITES // _FEWEST_WRITES]
-        others = {ref for n in positions for ref in self._outdated[n]} - self._outdated_here
+        positions = range(len(outcomes), len(self._ids))[: STEP_WRITES // _MIN_WRITES_PER_MEMORY]
+        others = {ref for n in positions for ref in self._superseded_refs[n]} - self._superseded_in_batch
         records = {r.ref: r for r in load_records(store, scope, [*(self._refs[n] for n in positions), *others])}
         saved = store.get(scope.key(Prefix.VECTORS, self._refs[n]) for n in positions if self._memories[n].vector)
         writes: list[Write] = []
         for position in positions:
-            old, outdated = records[self._refs[position]], others.intersection(self._outdated[position])
-            if len(writes) + _MOST_WRITES + _WRITES_TO_SUPERSEDE * len(outdated) > STEP_WRITES:
+            old, superseded = records[self._refs[position]], others.intersection(self._superseded_refs[position])
+            if len(writes) + _MAX_WRITES_PER_MEMORY + _WRITES_TO_SUPERSEDE * len(superseded) > STEP_WRITES:
                 break
             if self._idempotency.overtaken_by(old.at):
                 outcomes.append(_AddOutcome(old.version))
@@ -90,14 +94,14 @@ class _Adder:
             else:
                 new = self._write(position, old, saved.get(scope.key(Prefix.VECTORS, old.ref)), writes)
                 outcomes.append(_AddOutcome(new.version, new.sequence_number))
-                writes += [write for ref in outdated for write in self._supersede(records[ref])]
-                others -= outdated
+                writes += [write for ref in superseded for write in self._supersede(records[ref])]
+                others -= superseded
         return writes, {"added": outcomes}
 
     def _write(self, position: int, old: StoredRecord, saved: Item | None, writes: list[Write]) -> StoredRecord:
         given, now = self._memories[position], self._ports.clock.now()
         new = new_memory_record(old, given, self._ids[position], self._idempotency.at, self._ports.clock)
-        if old.ref in self._outdated_here:
+        if old.ref in self._superseded_in_batch:
             new = new.superseded(self._idempotency.at, now)
         if given.vector:
             writes.append(supply_vector(self._space, new, given.vector, saved))

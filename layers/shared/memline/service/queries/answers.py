@@ -31,7 +31,7 @@ def quote_of(memory: Memory, space: str | None) -> Quote:
     return quote
 
 
-def fitted(result: QueryResult) -> QueryResult:
+def trim_to_response_limit(result: QueryResult) -> QueryResult:
     """Drop the last hits of an answer that Lambda could not return, and say so."""
     budget = AnswerBudget()
     budget.admits(result.prompt)

@@ -14,7 +14,7 @@ from memline.domain.vectors import Vectors, unit
 from memline.ports import Ports
 from memline.ports.embedder import EmbeddingRefusedError
 from memline.service.indexing.embedding import attach_vectors, embed_query
-from memline.service.queries.answers import fitted, prompt_for
+from memline.service.queries.answers import prompt_for, trim_to_response_limit
 from memline.service.queries.rerank import best_passage, rerank_odds
 from memline.service.queries.search import SearchOptions, SpaceSearch, current
 from memline.service.storage.spaces import Space, with_other_spaces
@@ -25,7 +25,7 @@ class Answered(NamedTuple):
     """A query's result, with what is needed to build its prompt or to store it."""
 
     result: QueryResult
-    homes: list[Space]
+    hit_spaces: list[Space]
     """Each hit's space."""
     excerpts: list[str | None]
     """The part of each long hit that matched, where a prompt needs it."""
@@ -35,7 +35,7 @@ def query_memories(ports: Ports, space: Space, request: QueryRequest) -> QueryRe
     result, _, excerpts = answer_query(ports, space, request)
     if request.budget_tokens:
         result.prompt = prompt_for(result.hits, request.budget_tokens, excerpts)
-    return fitted(result)
+    return trim_to_response_limit(result)
 
 
 def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
@@ -43,11 +43,11 @@ def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
     spaces = comparable(with_other_spaces(ports.store, space, request.other_spaces))
     if not spaces:
         return Answered(QueryResult(hits=[], pending=0, degraded=[]), [], [])
-    vector, cut, outage = _query_vector(ports, spaces, request)
+    vector, truncated, outage = _query_vector(ports, spaces, request)
     options = _search_options(ports, request, vector)
     search = SpaceSearch(ports, spaces, with_vectors=vector is not None)
     search.inline.outage = search.inline.outage or outage
-    ranked, gaps = search.find(options), {"query_length"} if cut or options.parsed_query.cut else set()
+    ranked, gaps = search.find(options), {"query_length"} if truncated or options.parsed_query.cut else set()
     if request.rerank and ranked:
         if odds := rerank_odds(ports, search, request.text or "", vector, ranked):
             ranked = blend(ranked, odds)
@@ -56,9 +56,9 @@ def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
     ranked = ranked[: max(request.k, request.mmr.fetch_k if request.mmr else 0)]
     if request.mmr:
         ranked = diversify(ranked, request.k, request.mmr.lambda_)
-    homes = [search.space(hit.entry) for hit in ranked]
+    hit_spaces = [search.space(hit.entry) for hit in ranked]
     hits = _hits(search, request, options, ranked)
-    _add_space_fields(ports, search, request, hits, homes)
+    _add_space_fields(ports, search, request, hits, hit_spaces)
 
     if search.outages and not hits:
         raise search.nothing_found()
@@ -67,7 +67,7 @@ def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
         best_passage(ports.embedder, search.memory(hit.entry), hit.entry, vector) if request.budget_tokens else None
         for hit in ranked
     ]
-    return Answered(result, homes, excerpts)
+    return Answered(result, hit_spaces, excerpts)
 
 
 def comparable(spaces: Sequence[Space]) -> list[Space]:
@@ -126,11 +126,11 @@ def _hits(search: SpaceSearch, request: QueryRequest, options: SearchOptions, ra
 
 
 def _add_space_fields(
-    ports: Ports, search: SpaceSearch, request: QueryRequest, hits: Sequence[Hit], homes: Sequence[Space]
+    ports: Ports, search: SpaceSearch, request: QueryRequest, hits: Sequence[Hit], hit_spaces: Sequence[Space]
 ) -> None:
     """Add to each hit its space's name and its vector, where the request asks for them."""
-    for space in {home.name: home for home in homes}.values():
-        own = [hit for hit, home in zip(hits, homes, strict=True) if home is space]
+    for space in {home.name: home for home in hit_spaces}.values():
+        own = [hit for hit, home in zip(hits, hit_spaces, strict=True) if home is space]
         for hit in own if request.other_spaces else ():
             hit.space = space.name
         if request.include_vectors:

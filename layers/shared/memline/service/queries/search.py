@@ -17,7 +17,7 @@ from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Statistics
 from memline.domain.ranking.order import Mode, Pool, Preferences, Ranked, choose_anchors, rank
 from memline.domain.ranking.parsed_query import ParsedQuery
-from memline.domain.ranking.signals import POOL
+from memline.domain.ranking.signals import CANDIDATES_PER_SEARCH
 from memline.domain.ranking.turns import REACH
 from memline.ports import Ports
 from memline.ports.index import IndexResult
@@ -87,24 +87,25 @@ class SpaceSearch:
 
     def find(self, options: SearchOptions) -> list[Ranked]:
         """Return the best hits, or as many as there are. Where that is uncertain, `gaps` or `outages` say so."""
-        limit = max(POOL, options.count + options.count // 2)
-        index_result = self._fetch_candidates(self._views, options, limit)
+        limit = max(CANDIDATES_PER_SEARCH, options.count + options.count // 2)
+        results_by_view = self._fetch_candidates(self._views, options, limit)
         while True:
-            ranked, dropped = self._rank(options, self._pool(options, index_result))
-            hits, refused, changed = self._verify(options, ranked)
+            ranked, too_dissimilar = self._rank(options, self._pool(options, results_by_view))
+            hits, failed_check, changed = self._verify(options, ranked)
             for view, entries in self._by_view(changed).items():
                 view.refresh([entry.ref for entry in entries])
             if changed:
                 continue
-            unfinished = [view for view, found in index_result.items() if not found.exhausted]
-            if not unfinished or dropped + refused <= limit - options.count:
+            unfinished = [view for view, found in results_by_view.items() if not found.exhausted]
+            # More were fetched than are wanted. Search wider only if more than those spare ones have dropped out.
+            if not unfinished or too_dissimilar + failed_check <= limit - options.count:
                 return hits
             limit *= 4
-            index_result |= self._fetch_candidates(unfinished, options, limit)
+            results_by_view |= self._fetch_candidates(unfinished, options, limit)
 
     def pool(self, options: SearchOptions) -> Pool:
         """Return what `find` would rank first. The weights are fitted on this."""
-        return self._pool(options, self._fetch_candidates(self._views, options, POOL))
+        return self._pool(options, self._fetch_candidates(self._views, options, CANDIDATES_PER_SEARCH))
 
     def nothing_found(self) -> UnavailableError:
         """Return the error for a search that found nothing during an outage."""
@@ -119,7 +120,9 @@ class SpaceSearch:
 
     def with_statements(self, filter: Filter | None) -> list[IndexEntry]:
         """After `find`, return the entries whose statements may bear on the query. They are not verified."""
-        found = (self._from(view, view.with_statements(own, filter)) for view, own in self._index_results.items())
+        found = (
+            self._note_owner(view, view.statement_candidates(own, filter)) for view, own in self._index_results.items()
+        )
         return [entry for entries in found for entry in entries]
 
     def facts_of(self, entries: Sequence[IndexEntry], filter: Filter) -> dict[str, dict[str, Memory]]:
@@ -130,7 +133,7 @@ class SpaceSearch:
     def gone(self, entries: Sequence[IndexEntry], filter: Filter | None) -> set[str]:
         """Read the entries' memories, and return the refs of those that have gone, changed or left the filter."""
         self._read(entries)
-        return {entry.ref for entry in entries if not self._is_current(entry, filter)}
+        return {entry.ref for entry in entries if not self._still_matches_store(entry, filter)}
 
     def turns_around(
         self, hits: Sequence[IndexEntry], reach: int, filter: Filter | None
@@ -139,9 +142,9 @@ class SpaceSearch:
         threads: dict[int, list[IndexEntry]] = defaultdict(list)
         for view, own in self._by_view(hit for hit in hits if hit.features.thread).items():
             thread_ids = {hit.features.thread for hit in own}
-            known = view.around(own, reach + _SPARE_TURNS, filter) + view.unindexed(filter)
+            known = view.around(own, reach + _SPARE_TURNS, filter) + view.entries_from_store(filter)
             known = [entry for entry in {e.ref: e for e in known + own}.values() if entry.features.thread in thread_ids]
-            for entry in sorted(self._from(view, known), key=lambda entry: entry.features):
+            for entry in sorted(self._note_owner(view, known), key=lambda entry: entry.features):
                 threads[entry.features.thread].append(entry)
         sides = []
         for hit in hits:
@@ -149,7 +152,9 @@ class SpaceSearch:
             at = bisect_left(turns, hit.features, key=lambda entry: entry.features)
             sides += [turns[:at][::-1][: reach + _SPARE_TURNS], turns[at + 1 :][: reach + _SPARE_TURNS]]
         self._read(entry for side in sides for entry in side)
-        live = [[self.memory(entry) for entry in side if self._is_current(entry, filter)][:reach] for side in sides]
+        live = [
+            [self.memory(entry) for entry in side if self._still_matches_store(entry, filter)][:reach] for side in sides
+        ]
         return [(before[::-1], after) for before, after in zip(live[::2], live[1::2], strict=True)]
 
     def _fetch_candidates(
@@ -162,10 +167,10 @@ class SpaceSearch:
             )
         return {view: view.fetch_candidates(parsed_query, options.filter, limit) for view in views}
 
-    def _pool(self, options: SearchOptions, index_result: dict[SpaceView, IndexResult]) -> Pool:
+    def _pool(self, options: SearchOptions, results_by_view: dict[SpaceView, IndexResult]) -> Pool:
         parsed_query = options.parsed_query
-        parts = {view: view.corrected(found, parsed_query, options.filter) for view, found in index_result.items()}
-        entries = [entry for view, (found, _) in parts.items() for entry in self._from(view, found)]
+        parts = {view: view.corrected(found, parsed_query, options.filter) for view, found in results_by_view.items()}
+        entries = [entry for view, (found, _) in parts.items() for entry in self._note_owner(view, found)]
         first, *others = (statistics for _, statistics in parts.values())
         statistics = sum(others, first)
         candidates = Candidates.measure(entries, parsed_query, statistics)
@@ -173,13 +178,13 @@ class SpaceSearch:
         near = {
             entry.ref: entry
             for view, own in self._by_view(anchors).items()
-            for entry in self._from(view, view.around(own, REACH, options.filter))
+            for entry in self._note_owner(view, view.around(own, REACH, options.filter))
         }
         for entry in entries if near else ():
             near.pop(entry.ref, None)
         if near:
             candidates += Candidates.measure(list(near.values()), parsed_query, statistics)
-        self._index_results, self._measured = index_result, (candidates, statistics)
+        self._index_results, self._measured = results_by_view, (candidates, statistics)
         return Pool(candidates, {anchor.ref for anchor in anchors})
 
     def _rank(self, options: SearchOptions, pool: Pool) -> tuple[Iterator[Ranked], int]:
@@ -196,9 +201,9 @@ class SpaceSearch:
         """Check hits against the store. Return the good ones, the number refused, and those that have changed."""
         hits: list[Ranked] = []
         changed: list[IndexEntry] = []
-        refused = 0
+        failed_check = 0
         while (room := options.count - len(hits) - len(changed)) > 0:
-            if not (batch := list(islice(ranked, max(room, min(2 * refused, LOADED_AT_ONCE))))):
+            if not (batch := list(islice(ranked, max(room, min(2 * failed_check, LOADED_AT_ONCE))))):
                 break
             self._read(hit.entry for hit in batch)
             for hit in batch:
@@ -206,14 +211,14 @@ class SpaceSearch:
                 if len(hits) + len(changed) == options.count:
                     break
                 if not record.matching(options.filter, self._now):
-                    refused += 1
+                    failed_check += 1
                 elif record.sequence_number != hit.entry.sequence_number:
                     changed.append(hit.entry)
                 else:
                     hits.append(hit)
-        return hits, refused, changed
+        return hits, failed_check, changed
 
-    def _is_current(self, entry: IndexEntry, filter: Filter | None) -> bool:
+    def _still_matches_store(self, entry: IndexEntry, filter: Filter | None) -> bool:
         record = self._view_of(entry).records[entry.ref]
         return record.sequence_number == entry.sequence_number and record.matching(filter, self._now) is not None
 
@@ -221,7 +226,7 @@ class SpaceSearch:
         for view, own in self._by_view(entries).items():
             view.read({entry.ref for entry in own})
 
-    def _from(self, view: SpaceView, entries: list[IndexEntry]) -> list[IndexEntry]:
+    def _note_owner(self, view: SpaceView, entries: list[IndexEntry]) -> list[IndexEntry]:
         """Note which space the entries belong to. The first is the default."""
         if view is not self._views[0]:
             self._views_by_ref |= dict.fromkeys((entry.ref for entry in entries), view)

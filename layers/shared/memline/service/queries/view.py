@@ -35,16 +35,20 @@ class SpaceView:
     def __init__(
         self, ports: Ports, space: Space, inline: InlineEmbedding | None, now: int, *, with_statements: bool = False
     ) -> None:
-        """With `inline`, recent writes are embedded as far as its budget allows, and given statements if wanted."""
+        """Read the outbox, and the records of its newest entries.
+
+        With `inline`, those are embedded as far as its budget allows, and given statements if wanted.
+        """
         self.space = space
         self._with_statements = with_statements
         self._ports, self._scope, self._inline, self._now = ports, space.scope, inline, now
         self.records: dict[str, StoredRecord] = {}
-        self._fresh: dict[str, IndexEntry | None] = {}
+        self._overrides: dict[str, IndexEntry | None] = {}
         """Entries made from the store, which override the index's."""
         self._scanned: list[IndexEntry] = []
         self.index_failed = False
         self.gaps: set[str] = set()
+        """Reasons why the answer may be incomplete. They go into its `degraded`."""
         # Read the outbox before the index: a write whose entry is deleted after this read is in the index by then.
         self.pending = self._read_outbox()
 
@@ -52,9 +56,9 @@ class SpaceView:
         """Return candidates from the index, or from a scan of the store if the index cannot answer or the limit is too
         high.
         """
-        most = self._ports.index.most_candidates
-        index_result = self._ask(parsed_query, filter, min(limit, most) + len(self._fresh))
-        if index_result and index_result.statistics.memories and not index_result.short and limit <= most:
+        most = self._ports.index.max_limit
+        index_result = self._search_index(parsed_query, filter, min(limit, most) + len(self._overrides))
+        if index_result and index_result.statistics.memories and not index_result.incomplete and limit <= most:
             return index_result
         return self._scan(parsed_query, filter, index_result)
 
@@ -62,41 +66,45 @@ class SpaceView:
         self, index_result: IndexResult, parsed_query: ParsedQuery, filter: Filter | None
     ) -> tuple[list[IndexEntry], Statistics]:
         """Return the index's entries and statistics, with recent writes in place of what the index has for them."""
-        if not self._fresh:
+        if not self._overrides:
             return index_result.entries, index_result.statistics
-        overridden = [entry for entry in index_result.entries if entry.ref in self._fresh]
-        fresh = [entry for entry in self._fresh.values() if entry]
+        overridden = [entry for entry in index_result.entries if entry.ref in self._overrides]
+        overrides = [entry for entry in self._overrides.values() if entry]
         statistics = (
             index_result.statistics
-            + Statistics.of(fresh, parsed_query.terms)
+            + Statistics.of(overrides, parsed_query.terms)
             - Statistics.of(overridden, parsed_query.terms)
         )
-        return self._current(index_result.entries) + self._matching(fresh, filter), statistics
+        return self._without_overridden(index_result.entries) + self._matching(overrides, filter), statistics
 
     def around(self, entries: Sequence[IndexEntry], reach: int, filter: Filter | None) -> list[IndexEntry]:
         """Return what the index has within reach of the entries in their threads."""
         if self.index_failed or not entries:
             return []
         try:
-            return self._current(self._ports.index.around(self.space.index_partition, entries, reach, filter))
+            return self._without_overridden(
+                self._ports.index.around(self.space.index_partition, entries, reach, filter)
+            )
         except UnavailableError:
             self.index_failed = True
             return []
 
-    def unindexed(self, filter: Filter | None) -> list[IndexEntry]:
+    def entries_from_store(self, filter: Filter | None) -> list[IndexEntry]:
         """Return the entries that this view has made from the store."""
-        fresh = [entry for entry in self._fresh.values() if entry]
-        return self._matching(fresh + self._current(self._scanned), filter)
+        overrides = [entry for entry in self._overrides.values() if entry]
+        return self._matching(overrides + self._without_overridden(self._scanned), filter)
 
-    def with_statements(self, index_result: IndexResult, filter: Filter | None) -> list[IndexEntry]:
+    def statement_candidates(self, index_result: IndexResult, filter: Filter | None) -> list[IndexEntry]:
         """Return the entries that the index found by their statements, and those that it could not have found."""
         return [
-            entry for entry in self._current(index_result.by_statement) + self.unindexed(filter) if entry.statements
+            entry
+            for entry in self._without_overridden(index_result.by_statement) + self.entries_from_store(filter)
+            if entry.statements
         ]
 
     def recent_writes(self) -> dict[str, IndexEntry | None]:
         """Return, by ref, the entries that the index does not show yet; None for a memory that is gone."""
-        return self._fresh
+        return self._overrides
 
     def read(self, refs: Iterable[str]) -> None:
         if unread := [ref for ref in refs if ref not in self.records]:
@@ -131,23 +139,25 @@ class SpaceView:
                 self.gaps.add("backlog")
         for item in items:
             self.records[item.record.ref] = item.record
-            self._fresh[item.record.ref] = item.entry(self.space.width) if item.record.alive(self._now) else None
+            self._overrides[item.record.ref] = item.entry(self.space.width) if item.record.alive(self._now) else None
 
-    def _current(self, entries: Iterable[IndexEntry]) -> list[IndexEntry]:
-        return [entry for entry in entries if entry.ref not in self._fresh]
+    def _without_overridden(self, entries: Iterable[IndexEntry]) -> list[IndexEntry]:
+        return [entry for entry in entries if entry.ref not in self._overrides]
 
     def _matching(self, entries: Iterable[IndexEntry], filter: Filter | None) -> list[IndexEntry]:
         return [entry for entry in entries if self.records[entry.ref].matching(filter, self._now)]
 
     def _read_outbox(self) -> int:
-        store, outbox_entries = self._ports.store, self._scope.partition(Prefix.OUTBOX)
-        newest = list(islice(store.scan(outbox_entries, descending=True, page=_RECENT_WRITES + 1), _RECENT_WRITES + 1))
+        store, outbox_partition = self._ports.store, self._scope.partition(Prefix.OUTBOX)
+        newest = list(
+            islice(store.scan(outbox_partition, descending=True, page=_RECENT_WRITES + 1), _RECENT_WRITES + 1)
+        )
         if newest:
             self.refresh(list(dict.fromkeys(outbox_ref(outbox_entry.key) for outbox_entry in newest[:_RECENT_WRITES])))
         if len(newest) <= _RECENT_WRITES:
             return len(newest)
         self.gaps.add("backlog")
-        return store.count(outbox_entries, at_most=_PENDING_COUNTED)
+        return store.count(outbox_partition, at_most=_PENDING_COUNTED)
 
     def _load(self, refs: Iterable[str]) -> tuple[list[Embedded], bool]:
         """Load as many as one request can afford to read, and say whether that was all of them."""
@@ -167,7 +177,7 @@ class SpaceView:
                     alive += 1
         return items, True
 
-    def _ask(self, parsed_query: ParsedQuery, filter: Filter | None, limit: int) -> IndexResult | None:
+    def _search_index(self, parsed_query: ParsedQuery, filter: Filter | None, limit: int) -> IndexResult | None:
         if self.index_failed:
             return None
         try:
@@ -182,7 +192,7 @@ class SpaceView:
         No wider search follows this one.
         """
         listed = walk(self._ports.store, self._scope, "-created_at", None, 5 * LOADED_AT_ONCE)
-        items, complete = self._load(ref for _, ref in listed if ref not in self._fresh)
+        items, complete = self._load(ref for _, ref in listed if ref not in self._overrides)
         if not complete and "backlog" not in self.gaps:
             self.gaps.add("partial")
         items = [item for item in items if item.record.alive(self._now)]
@@ -191,7 +201,7 @@ class SpaceView:
         entries = self._matching(self._scanned, filter)
         if index_result and index_result.statistics.memories:
             merged = {entry.ref: entry for entry in index_result.entries + entries}
-            return replace(index_result, entries=list(merged.values()), exhausted=True, short=False)
+            return replace(index_result, entries=list(merged.values()), exhausted=True, incomplete=False)
         if items and not self.index_failed:
             self.index_failed = self._index_has_lost(items[-1].record, parsed_query)
         return IndexResult(entries, Statistics.of(self._scanned, parsed_query.terms), exhausted=True)
@@ -200,5 +210,5 @@ class SpaceView:
         """Whether the index has lost this space: it holds none of it, though this record has left the outbox."""
         if self._ports.store.get([outbox_key(self._scope, record.ref, record.sequence_number)]):
             return False
-        index_result = self._ask(parsed_query, None, 1)
+        index_result = self._search_index(parsed_query, None, 1)
         return not (index_result and index_result.statistics.memories)

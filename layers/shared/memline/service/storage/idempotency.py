@@ -82,7 +82,7 @@ class Idempotency:
         return self.record.at
 
     @property
-    def keeps(self) -> bool:
+    def has_key(self) -> bool:
         """Whether the request has a key, so that its progress is stored."""
         return self._key is not None
 

@@ -60,12 +60,13 @@ class StoredRecord(StoredWithRevision):
 
     stored_memory: StoredMemory | None = Field(default=None, alias="memory")
     version: int = 0
+    """The number that callers see. It counts the changes to the memory."""
     at: int = -(2**63)
-    """The time of the last write. A queued event that is older must not overwrite it."""
+    """The stamp of the request that wrote it last. A queued event that is older must not overwrite it."""
     sequence_number: int = Field(default=0, alias="serial")
-    """Grows with every write, and unlike the version never starts again."""
+    """The time of the last write in microseconds, or else the previous number plus one. It never starts again."""
     arrival: int = 0
-    """Orders memories that were created at the same time."""
+    """The stamp of its first write, which orders memories that were created at the same time."""
     supplied: str | None = None
     """The hash of the caller's vector."""
     superseded_at: int | None = None
@@ -80,16 +81,17 @@ class StoredRecord(StoredWithRevision):
     """The facts that were made from it. A tombstone keeps them, so that the indexer can remove those facts."""
     sentences_read: list[str] | None = when_set()
     """The hashes of the sentences that it had when a chat model last read it for facts."""
-    held_until: float = Field(math.inf, exclude=True)
+    live_until: float = Field(math.inf, exclude=True)
+    """When its thread, its document or, for a fact, its sources stop keeping it live. It is worked out on each read."""
     ref: str = Field("", exclude=True)
-    converted: Memory | None = Field(default=None, exclude=True)
+    cached_memory: Memory | None = Field(default=None, exclude=True)
 
     @property
     def memory(self) -> Memory | None:
         """The memory, even if it has expired or lost its thread. `alive` leaves those out."""
-        if self.converted is None and self.stored_memory:
-            self.converted = Memory.model_validate(vars(self.stored_memory), from_attributes=True)
-        return self.converted
+        if self.cached_memory is None and self.stored_memory:
+            self.cached_memory = Memory.model_validate(vars(self.stored_memory), from_attributes=True)
+        return self.cached_memory
 
     @property
     def log_ids(self) -> list[str]:
@@ -104,8 +106,8 @@ class StoredRecord(StoredWithRevision):
         return dict(zip(map(scope.ref, memory.sources), memory.quotes or (), strict=True))
 
     def alive(self, now: int) -> Memory | None:
-        """Return the memory, unless it is forgotten, has expired, or has lost its thread or document."""
-        memory = self.memory if now < self.held_until else None
+        """Return the memory, unless it is forgotten, has expired, or has lost its thread, its document or a source."""
+        memory = self.memory if now < self.live_until else None
         return memory if memory and not (memory.expires_at and to_micros(memory.expires_at) <= now) else None
 
     def matching(self, filter: Filter | None, now: int) -> Memory | None:
@@ -121,11 +123,14 @@ class StoredRecord(StoredWithRevision):
         return self.supplied or digest(searchable_text(self.memory) if self.memory else "")
 
     def succeeded_by(self, memory: Memory | None, at: int, now: int, **changes: Any) -> "StoredRecord":
-        """Return the record that follows this one, with another state of its memory or with none."""
+        """Return the record that follows this one, with another state of its memory or with none.
+
+        `at` is the stamp of the request, and `now` the time of this write.
+        """
         return self.model_copy(
             update={
                 "stored_memory": memory and StoredMemory.from_api(memory, updating=self.stored_memory),
-                "converted": memory,
+                "cached_memory": memory,
                 "version": memory.version if memory else self.version,
                 "at": max(at, self.at),
                 "sequence_number": max(now, self.sequence_number + 1),
@@ -146,7 +151,7 @@ class StoredRecord(StoredWithRevision):
 
     def emptied(self) -> "StoredRecord":
         """Return the record without its memory and its unknown fields, ready for a memory that replaces it."""
-        known: dict[str, Any] = vars(self) | {"stored_memory": None, "converted": None}
+        known: dict[str, Any] = vars(self) | {"stored_memory": None, "cached_memory": None}
         return StoredRecord.model_construct(**known)
 
 
@@ -155,7 +160,7 @@ def decode_record(ref: str, item: Item | None, holders: Holders) -> StoredRecord
     record = StoredRecord.of(item)
     record.ref = ref
     if record.held:
-        record.held_until = max(holders.until(ref, log_id) for log_id in record.log_ids)
+        record.live_until = max(holders.until(ref, log_id) for log_id in record.log_ids)
     return record
 
 
@@ -176,14 +181,14 @@ def hide_unsupported_facts(store: Store, scope: Scope, records: Iterable[StoredR
         return
     sources = {r.ref: r for r in _read_records(store, scope, {ref for _, quotes in facts for ref in quotes})}
     for fact, quotes in facts:
-        fact.held_until = min(_supports_until(sources[ref], quote) for ref, quote in quotes.items())
+        fact.live_until = min(_supports_until(sources[ref], quote) for ref, quote in quotes.items())
 
 
 def _supports_until(source: StoredRecord, quote: str) -> float:
     if source.memory is None or not supports(source.memory, quote):
         return -math.inf
     expires_at = source.memory.expires_at
-    return min(source.held_until, to_micros(expires_at) if expires_at else math.inf)
+    return min(source.live_until, to_micros(expires_at) if expires_at else math.inf)
 
 
 def _read_records(store: Store, scope: Scope, refs: Iterable[str]) -> list[StoredRecord]:
@@ -218,7 +223,10 @@ def load_message_records(store: Store, scope: Scope, refs: Sequence[str]) -> lis
 def rewrite(
     space: Space, old: StoredRecord, new: StoredRecord, now: int, *, keep_until: int | None = None
 ) -> list[Write]:
-    """Return at most five writes that turn one record into the other, provided that `old` is still current."""
+    """Return at most five writes that turn one record into the other, provided that `old` is still current.
+
+    Every add, update and forget goes through here. The writes are the record, its listing items and an outbox entry.
+    """
     scope = space.scope
     body = new.encode()
     writes: list[Write] = [Put(scope.key(Prefix.MEMORY, old.ref), body, old.revision, keep_until=keep_until)]

@@ -17,7 +17,7 @@ from memline.wire.memories import NewMemory
 SUPPLIED = "supplied"
 
 
-def checked_for_memories(
+def check_and_set_embedder(
     ports: Ports, space: Space, memories: Sequence[NewMemory], embedder: str | None, at: int
 ) -> Space:
     """Check that the memories fit the space's embedder and width, and return the space.
@@ -26,27 +26,27 @@ def checked_for_memories(
     """
     vectors = [memory.vector or [] for memory in memories]
     if all(vectors) and embedder != ports.embedder.name:
-        bound = space.holding(embedder or SUPPLIED, len(vectors[0]), at, supplied=True)
+        prepared = space.with_embedder_if_unset(embedder or SUPPLIED, len(vectors[0]), at, supplied=True)
     else:
-        bound = space.holding(ports.embedder.name, ports.embedder.width, at)
+        prepared = space.with_embedder_if_unset(ports.embedder.name, ports.embedder.width, at)
     if embedder is not None:
-        bound.check_embedder(embedder)
+        prepared.check_embedder(embedder)
     for position, vector in enumerate(vectors):
         if vector:
-            bound.check_width(len(vector), f"memories[{position}].vector")
+            prepared.check_width(len(vector), f"memories[{position}].vector")
         else:
-            bound.check_embeds(ports.embedder, f"memories[{position}].vector")
-    return bound
+            prepared.check_embeds(ports.embedder, f"memories[{position}].vector")
+    return prepared
 
 
-def checked_for_text(ports: Ports, space: Space, at: int, field: str) -> Space:
+def check_and_set_text_embedder(ports: Ports, space: Space, at: int, field: str) -> Space:
     """Check that the service can embed text for this space, as it must for memories that it makes, and return it."""
-    bound = space.holding(ports.embedder.name, ports.embedder.width, at)
-    if bound.supplied:
+    prepared = space.with_embedder_if_unset(ports.embedder.name, ports.embedder.width, at)
+    if prepared.supplied:
         message = "needs a space that embeds text, and this one holds vectors that its callers supply"
         raise InvalidInputError(message, code="vector_required", field=field)
-    bound.check_embedder(ports.embedder.name)
-    return bound
+    prepared.check_embedder(ports.embedder.name)
+    return prepared
 
 
 def new_memory_record(

@@ -40,8 +40,8 @@ class Space(StoredWithRevision):
     def created(self, at: int) -> "Space":
         return self if self.created_at is not None else self.model_copy(update={"created_at": at})
 
-    def holding(self, embedder: str, width: int, at: int, *, supplied: bool = False) -> "Space":
-        """Return the space with this embedder and width, or unchanged if it has them already."""
+    def with_embedder_if_unset(self, embedder: str, width: int, at: int, *, supplied: bool = False) -> "Space":
+        """Return the space with this embedder and width, if it has none yet. A mismatch is not checked here."""
         vectors = {"embedder": embedder, "width": width, "supplied": supplied}
         return self if self.width else self.created(at).model_copy(update=vectors)
 

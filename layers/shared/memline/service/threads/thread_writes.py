@@ -21,7 +21,7 @@ from memline.service.storage.logs import (
     remove_log_entries,
     stage_log,
 )
-from memline.service.storage.new_memories import checked_for_text
+from memline.service.storage.new_memories import check_and_set_text_embedder
 from memline.service.storage.spaces import Space, open_space
 from memline.service.storage.transactions import retry_on_conflict
 from memline.service.threads.drafts import Draft as Draft
@@ -111,7 +111,7 @@ class ThreadWrite:
     def _prepare(self, space: Space) -> Space:
         if not any(draft.reading for draft in self._drafts):
             return space.created(self._idempotency.at)
-        return checked_for_text(self._ports, space, self._idempotency.at, "remember")
+        return check_and_set_text_embedder(self._ports, space, self._idempotency.at, "remember")
 
 
 def plan_append(
@@ -146,7 +146,7 @@ def pop_message(ports: Ports, space: Space, name: str, request: PopRequest, idem
         if head.summarised >= seq:
             head.summarised, summary = 0, summary_key(scope, head)
             writes.append(Delete(summary, revision_of(get_one(ports.store, summary)), shred=True))
-        if idempotency.keeps:  # A retry must return the message, and the idempotency record holds no text.
+        if idempotency.has_key:  # A retry must return the message, and the idempotency record holds no text.
             writes.append(
                 put_log_entry(
                     log_entry_key(scope, head.log_id, copy),

@@ -14,7 +14,7 @@ from memline.domain.vectors import check_vector
 from memline.ports import Ports
 from memline.ports.store import MAX_WRITES, Write
 from memline.service.storage.memories import StoredRecord, load_records, rewrite
-from memline.service.storage.new_memories import SUPPLIED, checked_for_memories, supply_vector
+from memline.service.storage.new_memories import SUPPLIED, check_and_set_embedder, supply_vector
 from memline.service.storage.spaces import Space, open_space
 from memline.service.storage.transactions import retry_on_conflict
 from memline.service.storage.vectors import Embedded, load_embedded, put_vectors
@@ -35,11 +35,11 @@ def import_space(ports: Ports, space: Space, request: ImportSpace) -> Outcomes:
     def bind(current: Space) -> Space:
         current, embedder = current.created(at := to_micros(record.created_at)), record.embedder or SUPPLIED
         if record.width and record.supplied and embedder != ports.embedder.name:
-            current = current.holding(embedder, record.width, at, supplied=True)
+            current = current.with_embedder_if_unset(embedder, record.width, at, supplied=True)
             current.check_embedder(embedder)
             current.check_width(record.width, "width")
         elif record.width:
-            current = current.holding(ports.embedder.name, ports.embedder.width, at)
+            current = current.with_embedder_if_unset(ports.embedder.name, ports.embedder.width, at)
             current.check_embeds(ports.embedder, "vector")
         return current
 
@@ -55,7 +55,7 @@ def admit(ports: Ports, space: Space, memories: Sequence[M], request: ImportRequ
     now = ports.clock.now()
 
     def bind(current: Space) -> Space:
-        return checked_for_memories(ports, current, memories, embedder, now) if memories else current.created(now)
+        return check_and_set_embedder(ports, current, memories, embedder, now) if memories else current.created(now)
 
     return bind(space) if request.dry_run else open_space(ports.store, space, bind), list(memories)
 

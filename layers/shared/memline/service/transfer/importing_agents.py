@@ -7,7 +7,7 @@ from memline.ports.store import Write
 from memline.service.agents.agents import agent_writes, check_tools
 from memline.service.agents.state import StoredAgent, find_agent
 from memline.service.contexts.blocks import BlockEdit, put_version
-from memline.service.storage.new_memories import checked_for_text
+from memline.service.storage.new_memories import check_and_set_text_embedder
 from memline.service.storage.spaces import Space, open_space
 from memline.service.storage.transactions import retry_on_conflict
 from memline.wire.blocks import Block, BlockRequest, BlockVersion
@@ -50,7 +50,9 @@ def import_agent(ports: Ports, space: Space, request: ImportAgent) -> Outcomes:
             same=bool(old and old.settings.model_dump() == record.settings.model_dump()),
         )
         if request.writes(outcome):
-            open_space(ports.store, space, lambda now: checked_for_text(ports, now, ports.clock.now(), "record"))
+            open_space(
+                ports.store, space, lambda now: check_and_set_text_embedder(ports, now, ports.clock.now(), "record")
+            )
             new = (old or StoredAgent.blank(record.name, 0)).next_version(record.settings)
             new.version = max(record.version, new.version)
             new.created_at, new.updated_at = to_micros(record.created_at), to_micros(record.updated_at)

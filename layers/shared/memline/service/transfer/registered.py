@@ -8,7 +8,7 @@ from memline.domain import limits
 from memline.domain.errors import InvalidInputError
 from memline.domain.values import dump_json
 from memline.ports import Ports
-from memline.ports.registry import Exportable
+from memline.ports.record_kinds import Exportable
 from memline.ports.store import Put, get_one, revision_of
 from memline.service.cursors import from_cursor, take_page
 from memline.service.storage.spaces import Space, open_space
@@ -32,7 +32,9 @@ def export_items(ports: Ports, space: Space, cursor: str | None) -> RecordPage:
                 for item in ports.store.scan(
                     space.scope.partition(prefix), after=last_name if type == last_type else None
                 ):
-                    yield ItemRecord(type=type, name=item.key.sort, fields=json.loads(item.body))
+                    yield ItemRecord(
+                        type=type, name=item.key.sort, fields=json.loads(item.body), scheduled_at=item.scheduled_at
+                    )
 
     page, rest = take_page("items", records(), limits.PAGE, lambda record: f"{record.type} {record.name}")
     return RecordPage(records=[record.line() for record in page], next=rest)
@@ -54,7 +56,7 @@ def import_items(ports: Ports, space: Space, request: ImportItems) -> Outcomes:
         same = old is not None and dump_json(json.loads(old.body)) == body
         outcome = request.outcome(known=old is not None, alive=old is not None, same=same)
         if request.writes(outcome):
-            ports.store.commit([Put(key, body, revision_of(old))])
+            ports.store.commit([Put(key, body, revision_of(old), scheduled_at=record.scheduled_at)])
         return outcome
 
     return Outcomes(outcomes=[retry_on_conflict(partial(attempt, record)) for record in request.records])

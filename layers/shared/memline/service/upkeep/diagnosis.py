@@ -62,7 +62,7 @@ def check_index(store: Store, index: Index, spaces: Sequence[Space]) -> str:
 
     rebuild = current_rebuild(store)
     under_way = f"a rebuild has copied {rebuild.copied:,} memories" if rebuild else None
-    if flaw := index.flaw():
+    if flaw := index.rebuild_reason():
         raise ConfigurationError(f"{flaw}; {under_way or 'run `memline reindex`'}")
     # Twice, because the counts are not of one moment.
     if wrong := [space for space in spaces if space.width and is_out_of_step(space) and is_out_of_step(space)]:

@@ -47,7 +47,7 @@ def erase_space(ports: Ports, tenant: str, name: str, idempotency: Idempotency) 
     return Accepted(event_id=event_id)
 
 
-def remind_erasure(ports: Ports, job: Item) -> None:
+def requeue_erasure(ports: Ports, job: Item) -> None:
     """Queue an erasure again if it is unfinished, or it is time for the final pass that catches late writes."""
     reschedule(ports, job)
     erasure = Erasure.decode(job.body)
@@ -67,7 +67,7 @@ def _run(ports: Ports, key: Key, should_stop: Callable[[], bool]) -> bool:
     job, revision = Erasure.decode(item.body), item.revision
     if job.counts is None:
         job.counts = {
-            kind.counted_as: store.count(job.scope.partition(kind.prefix), not_scheduled_by=job.erased_at)
+            kind.counted_as: store.count(job.scope.partition(kind.prefix), exclude_due_by=job.erased_at)
             for kind in ports.registry
             if kind.counted_as
         }

@@ -30,7 +30,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Exportable:
-    """Has every item of a kind exported as it is stored, and checked against its stored type on import."""
+    """Marks a kind whose items are exported as they are stored, and checked against their stored type on import."""
 
     name: str
     stored_type: type[BaseModel]
@@ -53,7 +53,7 @@ class RecordKind:
 
     By default it queues a job again, and deletes anything else.
     """
-    expires: bool = False
+    scheduled_time_is_expiry: bool = False
     """Whether the scheduled time is a caller's `expires_at`, which must never be moved."""
 
 

@@ -8,7 +8,7 @@ from memline.domain.time import to_micros
 from memline.ports import Ports
 from memline.service.access import Access
 from memline.service.indexing.embedding import InlineEmbedding, attach_vectors
-from memline.service.queries.answers import fitted, prompt_for
+from memline.service.queries.answers import prompt_for, trim_to_response_limit
 from memline.service.queries.query import answer_query
 from memline.service.storage.codec import Stored
 from memline.service.storage.memories import load_records
@@ -48,9 +48,9 @@ class _Kept(Stored):
 
 def query_to_keep(ports: Ports, space: Space, request: QueryRequest) -> dict[str, Any]:
     """Answer a query, and return the result in its stored form, with refs in place of text."""
-    result, homes, excerpts = answer_query(ports, space, request)
+    result, hit_spaces, excerpts = answer_query(ports, space, request)
     kept = _Kept(
-        hits=[_without_text(*found) for found in zip(result.hits, homes, excerpts, strict=True)],
+        hits=[_without_text(*found) for found in zip(result.hits, hit_spaces, excerpts, strict=True)],
         pending=result.pending,
         degraded=result.degraded,
         other_spaces=request.other_spaces,
@@ -91,7 +91,7 @@ def read_result(ports: Ports, access: Access, space: Space, stored: dict[str, An
     result = QueryResult(hits=hits, pending=kept.pending, degraded=kept.degraded)
     if kept.budget_tokens:
         result.prompt = prompt_for(hits, kept.budget_tokens, list(map(_excerpt, standing, hits)))
-    return fitted(result)
+    return trim_to_response_limit(result)
 
 
 def _still_there(ports: Ports, space: Space, hits: Sequence[_KeptHit]) -> Iterator[tuple[_Pointer, Memory]]:
