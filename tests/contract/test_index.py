@@ -1,14 +1,16 @@
 """The index port, on SQLite and on OpenSearch."""
 
 import secrets
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from memline.domain.filters.syntax import parse_filter
 from memline.domain.ranking.index_entry import Flag
-from memline.ports.index import Change, IndexPartition
-from tests.support.entries import WIDTH, asking, entry
+from memline.domain.recall.statements import Sentence, pack_statements
+from memline.ports.index import BY_STATEMENT, Change, IndexPartition
+from tests.support.entries import WIDTH, asking, direction, entry
 
 
 @pytest.fixture
@@ -184,3 +186,23 @@ def test_a_rebuild_keeps_what_it_was_given_and_what_was_written_meanwhile(backen
     for _ in range(2):
         index.finish_rebuild(rebuild)
         assert (held(index, index_partition), index.rebuild_reason()) == (["copied", "new"], None)
+
+
+def test_statements_are_searched_only_when_asked_for_and_obey_the_filter(index, index_partition):
+    def stating(name, cosine, fields=None):
+        sentence = Sentence((0, 1), "I", [], 1.0)
+        change = put(index_partition, name, "", [0.1], fields=fields)
+        packed = pack_statements([sentence], direction(cosine)[None], None, WIDTH)
+        return replace(change, entry=replace(change.entry, statements=packed))
+
+    far = [stating(f"far{number}", 0.2) for number in range(BY_STATEMENT)]
+    near = stating("near", 0.9)
+    index.apply([*far, near, stating("hidden", 0.95, {"role": "x"}), put(index_partition, "plain", "", [1.0])])
+    query = replace(asking(), statement_vector=direction(1.0))
+
+    found = index.search(index_partition, query, parse_filter({"role": {"$exists": False}}), 1)
+
+    assert (names(found.entries), len(found.by_statement)) == (["plain"], BY_STATEMENT)
+    assert {"near", "hidden", "plain"} & set(names(found.by_statement)) == {"near"}
+    assert near.entry.statements in [entry.statements for entry in found.by_statement]
+    assert index.search(index_partition, asking(), None, 1).by_statement == []

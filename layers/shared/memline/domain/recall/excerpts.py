@@ -58,13 +58,13 @@ def with_words(text: str, wanted: Iterable[str]) -> list[CharacterSpan]:
     return [(start, end) for start, end in spans if any(map(text[start:end].lower().__contains__, wanted))]
 
 
-def within_tokens(text: str, spans: Iterable[CharacterSpan], tokens: int) -> list[CharacterSpan]:
+def within_tokens(text: str, spans: Iterable[CharacterSpan], tokens: float) -> list[CharacterSpan]:
     """Return the first spans that fit together. If the very first is too long, return its beginning."""
     kept: list[CharacterSpan] = []
     for start, end in spans:
         cost = rough_tokens(text[start:end]) + _GAP_TOKENS
         if cost > tokens:
-            short = "" if kept else beginning(text[start:end], tokens - _GAP_TOKENS)
+            short = "" if kept else beginning(text[start:end], int(tokens) - _GAP_TOKENS)
             return [(start, start + len(short))] if short else kept
         kept.append((start, end))
         tokens -= cost
