@@ -34,7 +34,7 @@ def general_questions(half: Half) -> list[str]:
 
 def chats(name: str, half: Half, cases_per_space: int = _CASES_PER_SPACE) -> list[Conversation]:
     """Return spaces of a hundred exchanges and several cases, whose turns are also each other's distractors."""
-    cases = list(enumerate(half_of(read_rows(name), half)))
+    cases = list(enumerate(_cases(name, half)))
     count = len(cases) // cases_per_space
     return [_chat(f"{name}-{half[0]}{cases_per_space}-{number}", cases[number::count]) for number in range(count)]
 
@@ -42,13 +42,18 @@ def chats(name: str, half: Half, cases_per_space: int = _CASES_PER_SPACE) -> lis
 def few_notes(name: str, half: Half) -> list[Conversation]:
     """Return a space for each case, with three other notes. No note has a role, a thread or a date."""
     others, spaces = [said for said, _ in read_rows("filler")], []
-    for number, (*facts, request) in enumerate(half_of(read_rows(name), half)):
+    for number, (*facts, request) in enumerate(_cases(name, half)):
         space = f"{name}-{half[0]}-notes-{number}"
         notes = [{"id": f"0-{place}", "content": fact} for place, fact in enumerate(facts)]
         for place, other in enumerate(random.Random(space).sample(others, _OTHER_NOTES)):
             notes.insert(place + 1, {"id": f"other-{place}", "content": other})
         spaces.append(Conversation(space, notes, [_question(name, 0, facts, request)]))
     return spaces
+
+
+def _cases(name: str, half: Half) -> list[list[str]]:
+    more = read_rows("more_changed_facts") if (name, half) == ("changed_facts", "tuning") else []
+    return half_of(read_rows(name), half) + more
 
 
 def _question(name: str, number: int, facts: Sequence[str], request: str) -> Question:

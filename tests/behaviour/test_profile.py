@@ -26,7 +26,9 @@ def test_only_what_people_say_of_themselves_is_in_the_profile(backend, client, m
     backend.settle()
     client.add("s", ["Allergic to shellfish", "The invoice was sent on Monday."])
     others = [{"role": role, "content": "I live in the cloud."} for role in ("assistant", "system")]
-    spoken = said(TURN, "Where do I live?", "Translate this: I have two sisters.", "I need help with my essay.", "Ok!")
+    spoken = said(
+        TURN, "Where do I live?", "Translate this: I have two sisters.", "I need help with my essay.", "Tell me a joke."
+    )
     client.threads.append("s", "t", [*others, *spoken, *said("I'm vegan, so what can I cook?")], remember=True)
     if indexed:
         backend.settle()

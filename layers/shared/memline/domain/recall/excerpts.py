@@ -16,7 +16,7 @@ _WORDS_LOOKED_FOR = 3
 _SHORTEST_STEM, _LONGEST_ENDING = 4, 3
 _IN_THE_NEAREST_PASSAGE = 0.25
 _LONGEST_SENTENCE = 400
-_CHARACTERS_PER_TOKEN = 3.4
+CHARACTERS_PER_TOKEN = 3.4
 _GAP = " … "
 _GAP_TOKENS = estimate_tokens(_GAP)
 
@@ -73,7 +73,7 @@ def within_tokens(text: str, spans: Iterable[CharacterSpan], tokens: float) -> l
 
 def rough_tokens(text: str) -> float:
     """Guess quickly, to share out a budget. The block makes the estimate that counts."""
-    return len(text) / _CHARACTERS_PER_TOKEN if text.isascii() else len(text.encode()) / 2
+    return len(text) / CHARACTERS_PER_TOKEN if text.isascii() else len(text.encode()) / 2
 
 
 def excerpt(text: str, spans: Sequence[CharacterSpan]) -> str:

@@ -14,8 +14,8 @@ from memline.domain.recall.standing import Statements
 
 _GENERAL = (0.15, 0.6, 0.95)
 """Chances that a request asks for general knowledge. The next two give the cosine that is needed at each."""
-_NEEDED_AMONG_FEW = np.array((0.12, 0.18, 0.27))
-_RISE_PER_TENFOLD = np.array((0.0, 0.05, 0.06))
+_NEEDED_AMONG_FEW = np.array((0.08, 0.18, 0.27))
+_RISE_PER_TENFOLD = np.array((0.015, 0.05, 0.06))
 """The more memories there are, the closer the nearest comes by chance."""
 
 _MOST_MEMORIES = 2000

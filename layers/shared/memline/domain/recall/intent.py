@@ -28,6 +28,7 @@ UNRELATED_TEXTS = (
 _HIGHEST_BASELINE = 0.95
 _CHARACTERS_READ = 1000
 _WORDS_OF_A_FOLLOW_UP = 3
+_GENERAL_IF_ADVICE = 0.5
 _SUBJECT_PULL = 0.8
 """How far the search for statements turns from the request's own words towards the subjects that bear on it."""
 
@@ -105,6 +106,8 @@ def read_intent(text: str, vector: Vectors | None, embedder: str) -> Intent:
     model = classifiers().request
     chances = model.chances((), vector)
     general = 0.0 if _ABOUT_THE_ASKER.search(plain) else float(chances[model.labels.index(GENERAL)])
+    if advice:
+        general *= _GENERAL_IF_ADVICE
     return Intent(general, advice, chances[: len(classifiers().subject.labels)])
 
 

@@ -19,7 +19,8 @@ _SPEAKS_OF_SELF = re.compile(r"(?i)\b(?:i|im|ive|my|me|mine|myself|we|our|us|use
 _CHANGE = re.compile(
     r"(?i)\b(?:now(?:adays)?|these days|any ?more|no longer|no more|instead|finally|at last|new|since|ago|recently"
     r"|last (?:week|month|year)"
-    r"|quit|left|sold|bought|got|gave|given|took|taken|went|gone|became|began|[a-z]{2,}[^e]ed)\b"
+    r"|quit|left|sold|bought|got|gave|given|took|taken|went|gone|became|began"
+    r"|came|put|made|lately|first day|[a-z]{2,}[^e]ed)\b"
 )
 
 _I = r"\b(?:i|we)(?: (?:m|am|ve|have|re|are|d|had|was|were))?(?: (?:\w+ly|also|just|still|now|do|been))*"
@@ -97,6 +98,11 @@ def speaks_of_self(sentence: str) -> bool:
 def has_statement_cue(features: Collection[str]) -> bool:
     """Whether anything in a sentence's `wording_features` suggests a statement. In other languages nothing does."""
     return not _STATEMENT_CUES.isdisjoint(features)
+
+
+def is_one_off_command(features: Collection[str]) -> bool:
+    """Whether a sentence with these `wording_features` only tells the listener to do something now."""
+    return "<commands>" in features and {"i", "<habit>", "<from now on>"}.isdisjoint(features)
 
 
 def tells_of_change(sentence: str) -> bool:

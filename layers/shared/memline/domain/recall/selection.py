@@ -7,7 +7,7 @@ from memline.domain.context.prompt import Quote
 from memline.domain.ranking.index_entry import Flag, IndexEntry
 from memline.domain.ranking.order import Ranked
 from memline.domain.recall.block import BlockLine, PromptBlock, Why
-from memline.domain.recall.excerpts import by_relevance, rough_tokens, with_words, within_tokens
+from memline.domain.recall.excerpts import CHARACTERS_PER_TOKEN, by_relevance, rough_tokens, with_words, within_tokens
 from memline.domain.recall.intent import Intent
 from memline.domain.recall.sentences import CharacterSpan
 from memline.domain.recall.standing import Statement, Statements
@@ -16,17 +16,18 @@ _STATEMENTS_PER_MATCH = 0.3
 _STATEMENTS_PER_MATCH_FOR_ADVICE = 3
 
 _NEARER_THAN_ITS_MEMORY = 0.03
+_SHARE_OF_LATER = 0.15
 _CLEAR_BEARING = 0.3
 _FOLLOWED_BEHIND_THE_BEST = 0.25
 """A statement that bears on the request much less than the best is there by chance, and brings no later ones."""
 
-_TOKENS_OF_A_PERSON = 170
+_TOKENS_OF_A_PERSON = 210
 _TOKENS_OF_A_MACHINE = 80
 _TOKENS_OF_A_CHUNK = 300
 _LEAST_USEFUL_TOKENS = 20
 _WORDS_IN_A_SHORT_LINE = 15
 _LINES_PER_LATER_ONE = 4
-_MISSES = 2
+_MISSES = 3
 """Once so many choices have not fitted, the block is full."""
 
 
@@ -69,8 +70,10 @@ def choose(matches: Sequence[Ranked], statements: Statements, intent: Intent, bu
     least = max(min(_CLEAR_BEARING, best), best - _FOLLOWED_BEHIND_THE_BEST)
     followed = [found for found in stated.values() if found.bearing >= least]
     later = dict(zip((found.row for found in followed), statements.later_than(followed), strict=True))
+    room = budget * _SHARE_OF_LATER
     for choice in choices:
-        choice.later = [found for own in choice.statements for found in later.get(own.row, ())]
+        found = [statement for own in choice.statements for statement in later.get(own.row, ())]
+        choice.later, room = _later_within(found, room)
     return choices
 
 
@@ -112,6 +115,16 @@ def _affordable(choices: Sequence[Choice], budget: int) -> list[Choice]:
             length = len(choice.entry.terms) if whole else min(len(choice.entry.terms), _WORDS_IN_A_SHORT_LINE)
             budget -= _LEAST_USEFUL_TOKENS + min(length, _TOKENS_OF_A_MACHINE)
     return kept
+
+
+def _later_within(found: Sequence[Statement], room: float) -> tuple[list[Statement], float]:
+    """Return the first, and as many more as the tokens allow, and the tokens that are left."""
+    kept: list[Statement] = []
+    for statement in found:
+        if room > 0 or not kept:
+            kept.append(statement)
+            room -= (statement.span[1] - statement.span[0]) / CHARACTERS_PER_TOKEN
+    return kept, room
 
 
 def _match(hit: Ranked, statements: Sequence[Statement]) -> Choice:

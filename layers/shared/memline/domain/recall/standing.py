@@ -19,15 +19,17 @@ _DOUBT_WEIGHT = 0.25
 _MOST_STANDING = 14
 _MOST_DOUBTFUL = 2
 _SUBJECT_WEIGHT = 0.7
-_LEAST_BEARING = 0.15
+_LEAST_BEARING = 0.1
 _ENOUGH_FOR_ADVICE = 0.2
 _BEHIND_THE_BEST = 0.35
 
 _MOST_LATER = 3
 _SAME_SUBJECT_WEIGHT = 0.6
-_CHANGE_WEIGHT = 0.1
-_LEAST_LINK = 0.33
-_BEHIND_THE_BEST_LINK = 0.35
+_CHANGE_WEIGHT = 0.16
+_DOUBT_OF_A_CHANGE = 0.4
+_REQUEST_WEIGHT = 0.4
+_LEAST_LINK = 0.28
+_BEHIND_THE_BEST_LINK = 0.45
 
 
 class Statement(NamedTuple):
@@ -79,8 +81,11 @@ class Statements:
     def later_than(self, statements: Sequence[Statement]) -> list[list[Statement]]:
         """Return, for each, what its author said afterwards that is most likely to be on the same subject."""
         rows = [statement.row for statement in statements]
-        links = self._asked.above_baseline(np.vecdot(self._vectors[rows, None], self._vectors)) - self._doubt
-        links += _CHANGE_WEIGHT * self._rows["tells_of_change"]
+        links = self._asked.above_baseline(np.vecdot(self._vectors[rows, None], self._vectors))
+        links += np.where(
+            self._rows["tells_of_change"], _CHANGE_WEIGHT - _DOUBT_OF_A_CHANGE * self._doubt, -self._doubt
+        )
+        links += _REQUEST_WEIGHT * self._asked.above_baseline(self.similarity)
         if self._subjects is not None:
             links += _SAME_SUBJECT_WEIGHT * np.vecdot(self._subjects[rows, None], self._subjects)
         later = (self._owners > self._owners[rows, None]) & (self._authors == self._authors[rows, None])

@@ -16,6 +16,7 @@ from memline.domain.recall.phrasing import (
     asserted_length,
     has_statement_cue,
     is_acknowledgement,
+    is_one_off_command,
     speaks_of_self,
     tells_of_change,
     wording_features,
@@ -124,10 +125,9 @@ def possible_statements(text: str, *, signed: bool) -> list[Sentence]:
         about_writer = len(text) <= _LONGEST_NOTE or speaks_of_self(sentence)
         if about_writer and end - start <= _LONGEST_SENTENCE and not is_acknowledgement(sentence):
             features = wording_features(sentence)
-            chance = 0.0
-            if has_statement_cue(features):
-                chance = float(classifiers().statement_by_wording.chances(features)[0])
-            found.append(Sentence((start, end), sentence, features, chance))
+            if not is_one_off_command(features):
+                news = not signed and len(text) <= _LONGEST_NOTE and tells_of_change(sentence)
+                found.append(Sentence((start, end), sentence, features, _by_wording(features, news=news)))
     found.sort(key=lambda sentence: -sentence.by_wording)
     if found and found[0].text == text.strip() and not signed:
         return found  # It has its memory's vector, so a closer look costs nothing.
@@ -150,4 +150,13 @@ def pack_statements(sentences: Sequence[Sentence], vectors: Vectors | None, embe
         if embedder == classifiers().embedder and not sentence.certain:
             chance = classifiers().statement.chances(sentence.features, vectors[place])[0]
             row["confidence"] = chance if sentence.by_wording else chance * _TRUST_WITHOUT_A_CUE
+            if row["tells_of_change"]:  # News often names nobody, and shows what it is only beside what it outdates.
+                row["confidence"] = max(row["confidence"], _SEARCHED)
     return rows[rows["confidence"] >= _POSSIBLE].tobytes()
+
+
+def _by_wording(features: list[str], *, news: bool) -> float:
+    """Return the chance that a sentence is a statement. Short `news` of a change is always worth searching."""
+    if not (news or has_statement_cue(features)):
+        return 0.0
+    return max(float(classifiers().statement_by_wording.chances(features)[0]), _SEARCHED if news else 0.0)
