@@ -21,8 +21,8 @@ def context(
 ) -> Plan[Context]:
     """Return chat messages that fit: system text, blocks, a summary, recalled memories and the newest turns.
 
-    `blocks` defaults to all of the space's. `recall` takes `text`, `k` (0 for none), `filter`, `other_spaces` and
-    `gate`. With `dry_run`, what is paged out is not summarised.
+    `blocks` defaults to all of the space's. `recall` takes `text`, `k` (5; 0 for none; None for what fits 1,000
+    tokens), `filter`, `other_spaces` and `gate`. With `dry_run`, what is paged out is not summarised.
     """
     names = list(blocks) if isinstance(blocks, tuple) else blocks
     fields = given(budget_tokens=budget_tokens, system=system, blocks=names, recall=recall, dry_run=dry_run)

@@ -15,11 +15,11 @@ SummaryKind = Literal["model", "extractive", "given"]
 class Recall(Request):
     text: Content | None = Field(None, description="The query; by default the newest user message.")
     k: Annotated[int, Field(ge=0, le=limits.K)] | None = Field(
-        None, description="The most memories; 0 recalls nothing. By default, what fits 1,000 tokens."
+        5, description="The most memories: 0 recalls nothing, and null what fits 1,000 tokens."
     )
     filter: FilterSource | None = None
     other_spaces: Annotated[list[Name], Field(max_length=limits.QUERY_SPACES - 1)] = Field([])
-    gate: Gate = True
+    gate: Gate = Field(True, exclude_if=lambda gate: gate is True)
 
 
 class ContextRequest(Request):

@@ -91,7 +91,7 @@ def agent_context(
     fixed = fixed_sections(settings, list(blocks), ports.clock.now())
     budget = budget_of(settings, fixed)
     budget = max(budget // 2, fixed.least_budget()) if tighter else budget
-    recall = Recall(filter=within_reach(settings))
+    recall = Recall(k=None, filter=within_reach(settings))
     summariser = None if dry_run else Summariser(settings.model, window=budget_of(settings, fixed))
     return build_context(ports, space, thread_of(agent.name), budget, fixed, recall, summariser)
 
