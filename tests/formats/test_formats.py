@@ -10,6 +10,7 @@ import memline
 from memline.domain.time import MINUTE, parse_time, to_micros
 from tests.support.backends import EmbeddedBackend
 from tests.support.chat import scripted_model
+from tests.support.facts import all_facts, current_facts
 from tests.support.shorthand import ids, texts
 
 VERSIONS = sorted(Path(__file__).parent.glob("v*"))
@@ -39,6 +40,20 @@ def check_all(client):
     assert client.agents.get("s", "a").sources == ["manual"]
 
 
+def check_derived(client):
+    """From version 2 on. What was derived must still follow its sources."""
+    assert current_facts(client, "derived") == ["I moved to Bergen"]
+    client.forget("derived", "bergen")
+    assert [fact.content for fact in all_facts(client, "derived")] == ["I live in Oslo, for a fact."]
+
+    assert "4471" not in repr([client.threads.read("derived", "t"), list(client.list("derived"))])
+    assert client.query("derived", "descale the kettle", k=1).hits[0].thread_id == "t"
+
+    assert "quartz" in repr(client.threads.read("derived", "agent:a"))
+    client.forget("derived", "boat")
+    assert "quartz" not in repr(client.threads.read("derived", "agent:a"))
+
+
 def test_a_stored_document_that_is_put_again_is_unchanged(version, tmp_path):
     with memline.connect(shutil.copytree(version / "folder", tmp_path / "data")) as client:
         source = client.documents.get("s", "manual")
@@ -52,6 +67,8 @@ def test_a_folder_opens(version, tmp_path):
         check_all(client)
         assert ids(client.query("s", "swims", k=1)) == ["pending"]
         assert client.webhooks.list()[0].topics == ["agent.message"]
+        if version.name != "v1":
+            check_derived(client)
 
 
 def test_a_folders_unfinished_work_is_done(version, tmp_path):
@@ -78,6 +95,8 @@ def test_an_export_imports(version, backend, client):
     backend.settle()
 
     check_all(client)
+    if version.name != "v1":
+        check_derived(client)
 
 
 def test_a_snapshot_restores(version, client):

@@ -10,7 +10,7 @@ import pytest
 import memline
 from memline.domain.time import MINUTE, SECOND
 from memline.local.transport import InProcessTransport
-from tests.formats.test_formats import check_all
+from tests.formats.test_formats import check_all, check_derived
 from tests.formats.write_table import LARGE
 from tests.support.chat import scripted_model
 from tests.support.shorthand import ids, said, texts
@@ -45,9 +45,14 @@ def load(aws, folder, about):
 
 
 @pytest.fixture(params=TABLES, ids=lambda path: path.parent.name)
-def client(request, aws):
-    about = json.loads((request.param / "stack.json").read_text())
-    load(aws, request.param, about)
+def table(request):
+    return request.param
+
+
+@pytest.fixture
+def client(table, aws):
+    about = json.loads((table / "stack.json").read_text())
+    load(aws, table, about)
     with scripted_model() as model:
         aws.plug(chat=model.adapter())
         yield memline.Client("http://test", about["api_key"], transport=InProcessTransport(aws.app), retries=0)
@@ -60,7 +65,7 @@ def test_the_first_table_has_every_kind_of_item_and_bodies_in_s3():
     assert {item["pk"]["S"][0] for item in items if "body" not in item} >= {"m", "c"}
 
 
-def test_a_table_opens(aws, client):
+def test_a_table_opens(aws, table, client):
     check_all(client)
 
     assert ids(client.query("s", "swims", k=1)) == ["pending"]
@@ -71,6 +76,8 @@ def test_a_table_opens(aws, client):
     assert client.event("asked").result["hits"][0]["id"] == "diet"
     assert client.add("more", {"id": "once", "content": "Sent once"}, idempotency_key="once").results[0].version == 1
     assert list(client.list("erased")) == []
+    if table.parent.name != "v1":
+        check_derived(client)
 
     # The proxy finds the conversation by its bookmark, and adds only what is new.
     messages = [*said("I sail"), {"role": "assistant", "content": "Noted."}, *said("And row")]

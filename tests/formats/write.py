@@ -12,12 +12,32 @@ import memline
 from memline.adapters.embedded.backup import back_up
 from tests.support.backends import EmbeddedBackend
 from tests.support.chat import call, say, scripted_model
+from tests.support.facts import by_rule, turn
 from tests.support.shorthand import said
 from tests.support.webhooks import URL
 
 
+def fill_derived(backend, client, model):
+    """Leave what names its sources: facts, an agent's search, a replaced thread and a redacted message."""
+    model.otherwise = by_rule
+    client.facts.enable("derived")
+    client.add("derived", [turn("oslo", "I live in Oslo.", 2020), turn("bergen", "I moved to Bergen.", 2024)])
+    backend.settle()
+    client.facts.disable("derived")
+    model.otherwise = "Noted."
+    client.threads.append("derived", "t", said("My locker code is 4471", "Descale the kettle"), remember=True)
+    client.threads.replace("derived", "t", said("My locker code is 4471", "Descale the kettle", "Soon"), remember=True)
+    client.threads.redact("derived", "t", 1)
+    client.add("derived", {"id": "boat", "content": "The boat is moored at pier quartz"})
+    client.agents.create("derived", "a")
+    model.will([call("archival_memory_search", query="boat pier")], [say("Looked")])
+    client.agents.message("derived", "a", "Look it up", wait=0)
+    backend.settle()
+
+
 def fill(backend, client, model):
     """Leave something of every kind, finished and unfinished."""
+    fill_derived(backend, client, model)
     fields = {"author": "Noor", "role": "user", "thread_id": "t", "occurred_at": "2025-03-14T09:30:00Z"}
     client.add("s", {"id": "diet", "content": "Allergic to peanuts 🥜", "metadata": {"z": 1.0, "a": [None]}, **fields})
     client.add("s", [{"id": "oslo", "content": "Lives in Oslo"}, {"id": "gone", "content": "A secret"}])

@@ -23,7 +23,8 @@ from memline.domain.limits import KIB
 from memline.domain.time import MINUTE, SECOND, Clock
 from memline.ports.store import ABSENT, ANY, ContentionError, Delete, Item, Key, Put, Write
 
-FORMAT = 1
+FORMAT = 2
+"""Items of format 1 are read as they are. They only lack references, facts and what a replace or a redaction notes."""
 
 INLINE_BYTES = 32 * KIB
 """A full transaction of these stays under DynamoDB's 4 MB."""

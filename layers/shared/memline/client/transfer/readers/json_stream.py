@@ -67,9 +67,8 @@ class JsonStream:
     def take(self, expected: str) -> str:
         if not (found := self.peek()) or found not in expected:
             wanted = " or ".join(map(repr, expected))
-            raise unreadable(
-                f"line {self.line:,}: not valid JSON: expected {wanted}" + ", and the file ends" * (not found)
-            )
+            ending = "" if found else ", and the file ends"
+            raise unreadable(f"line {self.line:,}: not valid JSON: expected {wanted}{ending}")
         self._move(self._at + 1)
         return found
 
