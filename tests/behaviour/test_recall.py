@@ -51,6 +51,39 @@ def test_it_tells_what_is_true_now_and_nothing_when_nothing_fits(backend, client
     assert (general.prompt, general.tokens, general.hits, general.degraded) == ("", 0, [], [])
 
 
+@pytest.mark.parametrize("text", ["hi", "Thanks!", "Good morning, how are you today?", "OK, thank you very much."])
+def test_a_greeting_is_told_nothing(client, text):
+    client.add("s", [CHICAGO, ADDRESS, DIET])
+
+    assert client.recall("s", text).prompt == ""
+    assert DIET in excerpts(client.recall("s", f"{text} Suggest a dinner place."))
+
+
+def test_a_phone_number_comes_only_when_it_is_asked_for(client):
+    phone = "My phone number is 555 0134."
+    client.add("s", [CHICAGO, "I drive a Honda Civic.", DIET, "I work as a nurse.", phone])
+
+    for text in ("What car do I have?", "Suggest a dinner place", "What's my job?", "Where do I live?"):
+        assert phone not in excerpts(client.recall("s", text))
+    assert phone in excerpts(client.recall("s", "How can the shop reach me?"))
+
+
+@pytest.mark.parametrize("text", ["Plan a trip to Lisbon", "Suggest a dinner place", "What car do I have?"])
+def test_an_outdated_statement_is_never_shown_without_its_successor(client, text):
+    client.add("s", [CHICAGO, "I drive a Honda Civic.", DIET, "I'm terrified of flying.", DENVER])
+
+    shown = excerpts(client.recall("s", text))
+
+    assert shown
+    assert DENVER in shown or CHICAGO not in shown
+
+
+def test_a_single_line_goes_to_the_later_statement(client):
+    client.add("s", ["I live in Leeds, and I work on tidal energy.", DIET, "I moved to Bristol last month."])
+
+    assert excerpts(client.recall("s", "Where do I live?", k=1)) == ["I moved to Bristol last month."]
+
+
 def test_the_block_is_dated_and_in_order_of_when_things_happened(backend, client):
     client.add("s", {"id": "new", "content": DENVER, "role": "user", "occurred_at": "2025-06-01"})
     client.add("s", {"id": "old", "content": CHICAGO, "role": "user", "occurred_at": "2024-01-15"})

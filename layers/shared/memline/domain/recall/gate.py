@@ -9,7 +9,7 @@ import numpy as np
 from memline.domain.ranking.candidates import Candidates
 from memline.domain.ranking.keywords import Statistics
 from memline.domain.ranking.order import Ranked
-from memline.domain.recall.intent import ParsedRequest
+from memline.domain.recall.intent import ParsedRequest, is_pleasantry
 from memline.domain.recall.standing import Statements
 
 _GENERAL = (0.15, 0.6, 0.95)
@@ -52,6 +52,8 @@ def is_open(evidence: Evidence, asked: ParsedRequest, gate: bool | float) -> boo
     """`gate` is True to judge by the request and the space, False to let all pass, or the least cosine that does."""
     if gate is False:
         return True
+    if gate is True and is_pleasantry(asked.text):
+        return False
     if evidence.similarity is None:
         return evidence.keywords > 0
     if gate is not True:

@@ -44,6 +44,12 @@ _SEEKS_ADVICE = re.compile(
 )
 _LOOKS_BACK = re.compile(r"(?i)\b(?:did|was|were|has|said|told|mentioned|discussed|earlier|so far|remind me)\b")
 
+_PLEASANTRY = re.compile(
+    r"(?:(?:hi|hello|hey|good (?:morning|afternoon|evening|night)|how are you(?: doing)?|how s it going|what s up"
+    r"|thanks?|thank you|thx|cheers|ok|okay|great|perfect|cool|nice|got it|bye|goodbye|see you)"
+    r"(?: (?:there|again|today|later|so much|very much|a lot))?(?: |$))+"
+)
+
 _THE_PERSON = re.compile(
     r"\b(?:(?:about|of|on|describe|introduce|profile) me|myself|who (?:am i|i am)|user|customer|person"
     r"|my (?:profile|preferences|background)|you (?:remember|know)$)\b"
@@ -115,6 +121,11 @@ def asks_for_profile(text: str) -> bool:
     """Whether it asks about the person as a whole, and names no subject: "What do we know about this user?"."""
     found = words(text[:_CHARACTERS_READ])
     return _PROFILE_WORDS.issuperset(found) and bool(_THE_PERSON.search(" ".join(found)))
+
+
+def is_pleasantry(text: str) -> bool:
+    """Whether it only greets, thanks or takes leave, and so asks for nothing."""
+    return bool(_PLEASANTRY.fullmatch(" ".join(words(text[:_CHARACTERS_READ]))))
 
 
 def request_in(newest_first: Iterable[Chat]) -> str | None:

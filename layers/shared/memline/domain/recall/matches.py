@@ -7,6 +7,7 @@ from memline.domain.ranking.index_entry import Flag, IndexEntry
 from memline.domain.ranking.order import Ranked
 from memline.domain.recall.intent import ParsedRequest
 from memline.domain.recall.noise import is_echo, is_noise
+from memline.domain.recall.standing import Statements
 
 _TERMS_THAT_MAY_BE_ECHOED = 200
 
@@ -15,6 +16,7 @@ _LEAST_SIMILARITY = 0.28
 _LEAST_WHEN_PERSONAL = 0.17
 """People's own news is often worded nothing like the question that it answers."""
 
+_SHARE_OF_THE_CLOSEST = 0.45
 _LEAST_AS_AN_ANSWER = 0.1
 
 
@@ -31,7 +33,9 @@ def informative(hits: Sequence[Ranked], text_of: Callable[[IndexEntry], str], re
     ]
 
 
-def relevant(hits: Sequence[Ranked], candidates: Candidates, asked: ParsedRequest, gate: bool | float) -> list[Ranked]:
+def relevant(
+    hits: Sequence[Ranked], candidates: Candidates, statements: Statements, asked: ParsedRequest, gate: bool | float
+) -> list[Ranked]:
     """Leave out those far behind the best, and those with nothing of the request in them or in the question before.
 
     With the gate off none is left out, and a cosine that opens the gate is never too low.
@@ -40,11 +44,13 @@ def relevant(hits: Sequence[Ranked], candidates: Candidates, asked: ParsedReques
         return list(hits)
     keywords = candidates.matches.sum(axis=1)
     tells = candidates.flagged(Flag.FIRST_PERSON) & ~candidates.flagged(Flag.ASKS | Flag.BY_MACHINE)
+    closest = max((asked.above_baseline(hit.similarity or 0.0) for hit in hits), default=0)
 
     def is_related(hit: Ranked) -> bool:
         least = _LEAST_WHEN_PERSONAL if tells[hit.row] or hit.entry.statements else _LEAST_SIMILARITY
         answers = hit.parts["answers_question"][hit.row] if "answers_question" in hit.parts else 0
-        close = asked.above_baseline(hit.similarity or 0.0) >= least
+        least = max(least, min(_SHARE_OF_THE_CLOSEST * closest, _LEAST_SIMILARITY))
+        close = asked.above_baseline(hit.similarity or 0.0) >= least and not statements.only_gives_contact(hit.entry)
         opens = gate is not True and hit.similarity is not None and hit.similarity >= gate
         return bool(close or opens or keywords[hit.row] > 0 or answers >= _LEAST_AS_AN_ANSWER)
 

@@ -19,7 +19,7 @@ _NEARER_THAN_ITS_MEMORY = 0.03
 _SHARE_OF_LATER = 0.15
 _CLEAR_BEARING = 0.3
 _FOLLOWED_BEHIND_THE_BEST = 0.25
-"""A statement that bears on the request much less than the best is there by chance, and brings no later ones."""
+"""A statement that bears on the request much less than the best is there by chance, and brings only a plain successor."""
 
 _TOKENS_OF_A_PERSON = 210
 _TOKENS_OF_A_MACHINE = 80
@@ -68,11 +68,11 @@ def choose(matches: Sequence[Ranked], statements: Statements, intent: Intent, bu
     stated = {found.row: found for choice in choices for found in choice.statements}
     best = max((found.bearing for found in stated.values()), default=0)
     least = max(min(_CLEAR_BEARING, best), best - _FOLLOWED_BEHIND_THE_BEST)
-    followed = [found for found in stated.values() if found.bearing >= least]
-    later = dict(zip((found.row for found in followed), statements.later_than(followed), strict=True))
+    later = dict(zip(stated, statements.later_than(list(stated.values()), least), strict=True))
     room = budget * _SHARE_OF_LATER
     for choice in choices:
-        found = [statement for own in choice.statements for statement in later.get(own.row, ())]
+        best_first = sorted(choice.statements, key=lambda own: -own.bearing)
+        found = [statement for own in best_first for statement in later.get(own.row, ())]
         choice.later, room = _later_within(found, room)
     return choices
 
@@ -92,7 +92,7 @@ def fill(block: PromptBlock, choices: Sequence[Choice], texts: Texts) -> None:
         if not _add(block, line, choice, texts):
             misses += 1
             if block.empty:  # The best there is, cut to a small budget, is better than nothing.
-                _add_as_much_as_fits(block, choice, block.room, texts)
+                _add_as_much_as_fits(block, _latest_word(choice), block.room, texts)
         elif len(line.text) == len(line.quote.text):
             whole.add(line.ref)
         elif choice.why == "match" and not choice.in_passing:
@@ -145,6 +145,13 @@ def _add(block: PromptBlock, line: BlockLine, choice: Choice, texts: Texts) -> b
         for found in choice.later[: block.most_lines and max(block.most_lines // _LINES_PER_LATER_ONE, 1)]
     ]
     return block.add([line, *later]) or (len(later) > 1 and block.add([line, later[0]]))
+
+
+def _latest_word(choice: Choice) -> Choice:
+    """Where only one line fits, give it to the later statement if that bears on the request at least as much."""
+    if choice.later and (later := choice.later[0]).bearing >= max(own.bearing for own in choice.statements):
+        return Choice(later.entry, "standing", later.bearing, [later])
+    return choice
 
 
 def _add_as_much_as_fits(block: PromptBlock, choice: Choice, tokens: int, texts: Texts) -> None:

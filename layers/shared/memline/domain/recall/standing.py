@@ -30,6 +30,13 @@ _DOUBT_OF_A_CHANGE = 0.4
 _REQUEST_WEIGHT = 0.4
 _LEAST_LINK = 0.28
 _BEHIND_THE_BEST_LINK = 0.45
+_CLEAR_LINK = 0.7
+
+_CONTACT = "contact"
+_LIKELY_CONTACT = 0.3
+_MAY_NEED_CONTACT = 0.02
+"""A request that is less likely than this to be about contact details gets none, unless it is close to one."""
+_CLOSE_TO_CONTACT = 0.3
 
 
 class Statement(NamedTuple):
@@ -59,14 +66,20 @@ class Statements:
         self.similarity: Vectors = np.vecdot(self._vectors, vector)
         self.bearing: Vectors = asked.above_baseline(self.similarity) - self._doubt
         self._subjects = None
+        self._unasked_contact: Mask = np.zeros(len(self._rows), np.bool_)
         if asked.intent.subjects is not None:
             self._subjects = classifiers().subject.chances((), self._vectors)
             # The root lets a request's lesser subjects count too: a hotel is about travel, and also about stairs.
             self.bearing += _SUBJECT_WEIGHT * np.vecdot(self._subjects, np.sqrt(asked.intent.subjects))
+            contact = classifiers().subject.labels.index(_CONTACT)
+            if asked.intent.subjects[contact] < _MAY_NEED_CONTACT:
+                is_contact = self._subjects[:, contact] >= _LIKELY_CONTACT
+                self._unasked_contact = is_contact & (self.similarity < _CLOSE_TO_CONTACT)
 
     def standing(self) -> list[Statement]:
         """Return those that bear on the request, best first. If it names authors, only theirs."""
         eligible = self._latest & self._named if self._named.any() else self._latest
+        eligible = eligible & ~self._unasked_contact
         least = max(_LEAST_BEARING, self.bearing[eligible].max(initial=0) - _BEHIND_THE_BEST)
         if self._asked.intent.seeks_advice:  # That someone is going to Rome does not make their wheelchair matter less.
             least = min(least, _ENOUGH_FOR_ADVICE)
@@ -78,8 +91,16 @@ class Statements:
     def of(self, entry: IndexEntry) -> list[Statement]:
         return [self._statement(row) for row in self._rows_of.get(entry.ref, ())]
 
-    def later_than(self, statements: Sequence[Statement]) -> list[list[Statement]]:
-        """Return, for each, what its author said afterwards that is most likely to be on the same subject."""
+    def only_gives_contact(self, entry: IndexEntry) -> bool:
+        """Whether all that it states is how to reach its author, which the request does not ask for."""
+        rows = self._rows_of.get(entry.ref)
+        return bool(rows and self._unasked_contact[rows].all())
+
+    def later_than(self, statements: Sequence[Statement], least_bearing: float) -> list[list[Statement]]:
+        """Return, for each, what its author said afterwards that is most likely to be on the same subject.
+
+        One that bears on the request less than `least_bearing` gets only what plainly follows it up.
+        """
         rows = [statement.row for statement in statements]
         links = self._asked.above_baseline(np.vecdot(self._vectors[rows, None], self._vectors))
         links += np.where(
@@ -90,8 +111,15 @@ class Statements:
             links += _SAME_SUBJECT_WEIGHT * np.vecdot(self._subjects[rows, None], self._subjects)
         later = (self._owners > self._owners[rows, None]) & (self._authors == self._authors[rows, None])
         links[~(later & self._latest)] = -np.inf
-        least = np.maximum(links.max(axis=1, keepdims=True, initial=0) - _BEHIND_THE_BEST_LINK, _LEAST_LINK)
-        return [self._best(own, eligible, _MOST_LATER) for own, eligible in zip(links, links >= least, strict=True)]
+        links[self._unasked_contact & (links < _CLEAR_LINK)] = -np.inf
+        found = []
+        for statement, own in zip(statements, links, strict=True):
+            if statement.bearing >= least_bearing:
+                least = max(own.max() - _BEHIND_THE_BEST_LINK, _LEAST_LINK)
+                found.append(self._best(own, own >= least, _MOST_LATER))
+            else:
+                found.append(self._best(own, own >= _CLEAR_LINK, 1))
+        return found
 
     def _note_sources(self, name_lengths: list[int]) -> None:
         """Note each row's memory and author, whether the request names that author, and which rows are not repeated."""

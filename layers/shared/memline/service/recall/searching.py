@@ -89,7 +89,6 @@ class RecallSearch:
         """Choose by the index's entries, and choose again without those that the store no longer bears out."""
         search, asked, gate = self._search, self._asked, self._request.gate
         candidates, statistics = search.measured()
-        worthy = relevant(matches, candidates, asked, gate)
         entries = (*search.with_statements(self._filter), *(hit.entry for hit in matches))
         self._entries = {entry.ref: entry for entry in entries}
         verified = {hit.entry.ref for hit in matches}
@@ -97,6 +96,7 @@ class RecallSearch:
             statements = Statements(self._entries.values(), asked)
             if not is_open(Evidence.of(matches, candidates, statistics, statements), asked, gate):
                 return []
+            worthy = relevant(matches, candidates, statements, asked, gate)
             choices = choose(worthy, statements, asked.intent, self._request.budget_tokens)
             chosen = list({e.ref: e for c in choices for e in c.entries() if e.ref not in verified}.values())
             unusable = search.gone(chosen, self._filter)
