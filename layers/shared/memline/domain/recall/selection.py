@@ -19,7 +19,7 @@ _NEARER_THAN_ITS_MEMORY = 0.03
 _SHARE_OF_LATER = 0.15
 _CLEAR_BEARING = 0.3
 _FOLLOWED_BEHIND_THE_BEST = 0.25
-"""A statement that bears on the request much less than the best is there by chance, and brings only a plain successor."""
+"""A statement that bears on the request much less than the best may be there by chance, so it is hardly followed."""
 
 _TOKENS_OF_A_PERSON = 210
 _TOKENS_OF_A_MACHINE = 80
