@@ -7,6 +7,7 @@ import numpy as np
 from memline.domain.ranking.index_entry import Features, IndexEntry, pack_features
 from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.text.terms import term, words
+from memline.domain.text.variants import variants
 from memline.domain.time import to_micros
 
 WIDTH = 4
@@ -27,7 +28,14 @@ def entry(ref, text="", cosines=(), *, sequence_number=1, axis=1, author="", tim
     usual = Features(
         thread=0, time=to_micros(time), arrival=0, importance=0.5, author_terms=len(words(author)), flags=0
     )
-    return IndexEntry(ref, sequence_number, terms, vectors, pack_features(usual._replace(**features)))
+    return IndexEntry(
+        ref,
+        sequence_number,
+        terms,
+        vectors,
+        pack_features(usual._replace(**features)),
+        variants=np.array(variants(text), np.uint64),
+    )
 
 
 def asking(text=""):

@@ -37,7 +37,7 @@ def days(text):
         ("last week", "2025-03-03", 7),
         ("three months ago", "2024-12-01", 31),
         ("in the past 3 days", "2025-03-09", 4),
-        ("the last week of May 2023", "2023-05-01", 31),
+        ("the last week of May 2023", "2023-05-25", 7),
     ],
 )
 def test_a_period_is_read(text, start, length):

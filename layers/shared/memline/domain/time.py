@@ -4,7 +4,7 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 
 from memline.domain.errors import InvalidInputError
 
@@ -26,11 +26,18 @@ def from_micros(micros: int) -> datetime:
 
 def parse_time(value: object) -> datetime:
     """Return an ISO 8601 text or a datetime in UTC. A time with no zone is taken as UTC."""
+    return parse_local_time(value).astimezone(UTC)
+
+
+def parse_local_time(value: object) -> datetime:
+    """Return an ISO 8601 text or a datetime with its own offset from UTC, which is 0 if it has none."""
     try:
         if isinstance(value, str) and _ISO_DATE.match(value):
             value = datetime.fromisoformat(value.upper())
         if isinstance(value, datetime):
-            return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+            local = value.replace(tzinfo=timezone(value.utcoffset() or timedelta()))
+            local.astimezone(UTC)  # Refuses what lies outside the calendar.
+            return local
     except (ValueError, OverflowError):
         pass
     raise InvalidInputError("must be an ISO 8601 time, such as 2026-03-14T09:30:00Z")

@@ -20,7 +20,7 @@ from pydantic import (
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
 from memline.domain.filters.syntax import parse_filter
-from memline.domain.time import parse_time
+from memline.domain.time import parse_local_time, parse_time
 from memline.domain.values import check_json, check_text
 from memline.domain.vectors import check_vector
 
@@ -124,6 +124,7 @@ Text = Annotated[
 Metadata = Annotated[dict[str, Any], exact_json(limits.METADATA_BYTES, limits.METADATA_LEVELS)]
 FilterSource = Annotated[dict[str, Any], PlainValidator(_filter, json_schema_input_type=dict[str, Any])]
 Time = Annotated[datetime, BeforeValidator(parse_time)]
+LocalTime = Annotated[datetime, BeforeValidator(parse_local_time)]
 Count = Annotated[int, Field(ge=0, le=2**53)]
 Cursor = Annotated[str, Field(max_length=2048)]
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -9,7 +9,7 @@ from memline.domain.errors import InvalidInputError
 from memline.domain.memory import Memory
 from memline.domain.optional_fields import when_set
 from memline.domain.ranking.order import Mode
-from memline.wire.fields import Answer, Content, Cosine, FilterSource, Name, Request, Share, Time, Vector
+from memline.wire.fields import Answer, Content, Cosine, FilterSource, LocalTime, Name, Request, Share, Vector
 
 
 class Mmr(Request):
@@ -40,7 +40,10 @@ class QueryRequest(Request):
     other_spaces: Annotated[list[Name], Field(max_length=limits.QUERY_SPACES - 1)] = Field(
         [], description="Searched together with this one."
     )
-    as_of: Time | None = Field(None, description='What "yesterday" and recency count from; by default, now.')
+    as_of: LocalTime | None = Field(
+        None,
+        description='What "yesterday" and recency count from. Days begin at midnight at its offset. By default, now in UTC.',
+    )
     weights: Weights | None = None
     rerank: bool = Field(False, description="Let a cross-encoder read the best candidates.")
     explain: bool = Field(False, description="Give each hit its `signals`.")

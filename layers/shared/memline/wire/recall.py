@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, StrictBool
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
 from memline.domain.recall.block import Why
-from memline.wire.fields import Answer, Content, Cosine, FilterSource, Name, Request, Time
+from memline.wire.fields import Answer, Content, Cosine, FilterSource, LocalTime, Name, Request
 from memline.wire.queries import Hit
 
 DEFAULT_TOKENS = 1000
@@ -33,7 +33,9 @@ Gate = Annotated[
 class RecallRequest(Request):
     text: Content = Field(description="What the model is about to answer; usually the user's message.")
     budget_tokens: Annotated[int, Field(ge=1, le=limits.PROMPT_TOKENS)] = DEFAULT_TOKENS
-    as_of: Time | None = Field(None, description='What "yesterday" counts from; by default, now.')
+    as_of: LocalTime | None = Field(
+        None, description='What "yesterday" counts from. Days begin at midnight at its offset. By default, now in UTC.'
+    )
     filter: FilterSource | None = None
     other_spaces: Annotated[list[Name], Field(max_length=limits.QUERY_SPACES - 1)] = Field(
         [], description="Searched together with this one."

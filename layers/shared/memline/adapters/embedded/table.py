@@ -109,11 +109,12 @@ class Table:
         self._passages.append(entry.vectors, slot)
         if entry.statements:
             self._statements.append(searched_vectors(entry.statements, self._width), slot)
-        for term, count in Counter(entry.terms.tolist()).items():
+        for term, count in Counter(entry.searched_terms).items():
             if (postings := self._postings.get(term)) is None:
                 postings = self._postings[term] = array("I")
             postings.extend((slot, count))
-        self.size += 2 * (entry.vectors.nbytes + entry.terms.nbytes) + 5 * len(entry.statements) + _BYTES_PER_ENTRY
+        arrays = entry.vectors.nbytes + entry.terms.nbytes + entry.variants.nbytes
+        self.size += 2 * arrays + 5 * len(entry.statements) + _BYTES_PER_ENTRY
 
     def search(self, parsed_query: ParsedQuery, filter: Filter | None, limit: int, read: FieldReader) -> IndexResult:
         eligible = self._eligible(filter, read)
@@ -168,5 +169,11 @@ class Table:
         terms = np.repeat(np.arange(len(lists)), [len(postings) for postings in lists])
         frequencies = np.bincount(terms, self._alive[slots], len(lists)).astype(np.float64)
         statistics = Statistics(len(self._slots), self._length, frequencies)
-        weights = statistics.rarity()[terms] * statistics.saturation(counts, self._lengths[slots])
+        worth, firsts = statistics.worth(parsed_query.keywords)
+        weights = worth[terms] * statistics.saturation(counts, self._lengths[slots])
+        if len(firsts) < len(lists):  # Of a keyword's several terms, only the best counts.
+            pairs = slots * len(firsts) + firsts.searchsorted(terms, side="right") - 1
+            order = pairs.argsort(kind="stable")
+            (starts,) = np.diff(pairs[order], prepend=-1).nonzero()
+            slots, weights = slots[order[starts]], np.maximum.reduceat(weights[order], starts)
         return statistics, np.bincount(slots, weights, len(self._entries)).astype(np.float64, copy=False)

@@ -130,7 +130,7 @@ class OpenSearchIndex:
             "time": entry.features.time,
             "arrival": entry.features.arrival,
             "dated": bool(entry.features.flags & Flag.DATED),
-            "terms": " ".join(space_term(partition, term) for term in entry.terms.tolist()),
+            "terms": " ".join(space_term(partition, term) for term in entry.searched_terms),
             "facts": filter_tokens(partition.scope, change.fields or {}),
             "passages": [{"vector": vector} for vector in padded(entry.vectors)],
         }

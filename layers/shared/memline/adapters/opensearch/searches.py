@@ -39,7 +39,7 @@ def candidate_searches(
         searches["statement"] = _entries_search(nearest, BY_STATEMENT)
     if terms:
         # Twice as many, because this order only approximates the core's.
-        keywords = {"bool": {"filter": eligible, "should": terms, "minimum_should_match": 1}}
+        keywords = {"bool": {"filter": eligible, "should": _boosted(terms, parsed_query), "minimum_should_match": 1}}
         searches["keyword"] = _entries_search(keywords, 2 * limit)
     return searches
 
@@ -79,6 +79,16 @@ def _eligible(partition: IndexPartition, filter: Filter | None) -> list[Query]:
     return [
         {"term": {"scope": partition.scope}},
         *([compile_filter(partition.scope, filter)] if filter else []),
+    ]
+
+
+def _boosted(terms: list[Query], parsed_query: ParsedQuery) -> list[Query]:
+    if not parsed_query.keywords:
+        return terms
+    boosts = (keyword.weight for keyword in parsed_query.keywords for _ in keyword.terms)
+    return [
+        {"term": {"terms": {"value": clause["term"]["terms"], "boost": boost}}}
+        for clause, boost in zip(terms, boosts, strict=True)
     ]
 
 

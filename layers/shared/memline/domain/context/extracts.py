@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from memline.domain.context.message_formats import read_message
 from memline.domain.context.window import HistoryMessage
-from memline.domain.text.terms import query_terms
+from memline.domain.text.query_keywords import query_terms
 from memline.domain.text.tokens import beginning, estimate_tokens
 
 _SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)

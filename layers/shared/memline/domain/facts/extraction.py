@@ -16,7 +16,8 @@ from memline.domain.context.chat import compact
 from memline.domain.facts.answers import JsonPrompt, MalformedAnswerError, list_schema, parse_answer
 from memline.domain.facts.sources import find_quote, readable_text
 from memline.domain.memory import Memory
-from memline.domain.text.terms import query_terms, term, words
+from memline.domain.text.query_keywords import query_terms
+from memline.domain.text.terms import term, words
 
 _INSTRUCTION = """\
 You keep notes about a person. From their turns, write down what will still matter in later conversations: who they \

@@ -28,7 +28,7 @@ class Candidates:
     vectors: Vectors
     """The vector of the first passage, or zeros."""
     matches: Scores
-    """A column for each term: its BM25, as a share of what a text full of every term would get."""
+    """A column for each keyword: its BM25, as a share of what a text full of every keyword would get."""
     lengths: Scores
     author_named: Mask
 
@@ -36,8 +36,7 @@ class Candidates:
     def measure(cls, entries: Sequence[IndexEntry], parsed_query: ParsedQuery, statistics: Statistics) -> "Candidates":
         features = np.frombuffer(b"".join([entry.packed_features for entry in entries]), FEATURES)
         counts, first, lengths = occurrences(entries, parsed_query.terms)
-        rarity = statistics.rarity()
-        matches = statistics.saturation(counts, lengths[:, None]) * (rarity / max(float(rarity.sum()), 1e-9))
+        matches = statistics.matches(counts, lengths, parsed_query.keywords)
         by_vector = compare(entries, parsed_query.vector)
         return cls(list(entries), features, *by_vector, matches, lengths, first < features["author_terms"])
 

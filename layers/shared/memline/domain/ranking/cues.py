@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 
 from memline.domain.ranking.index_entry import Flag
-from memline.domain.text.dates import MONTHS, WEEKDAYS
+from memline.domain.text.date_words import MONTHS, WEEKDAYS
 
 _FIRST_PERSON = frozenset({"i", "my", "we", "our"})
 _UNITS = ("day", "week", "weekend", "month", "year")
 _TIME_WORDS = frozenset(
     {"yesterday", "today", "tonight", "tomorrow", "ago", "last", "next", "since", "recently"}
-    | {*_UNITS, *(f"{unit}s" for unit in _UNITS), *WEEKDAYS, *MONTHS} - {"may"}
+    | {*_UNITS, *(f"{unit}s" for unit in _UNITS), *WEEKDAYS.split(), *MONTHS.split()} - {"may"}
 )
 _ASKS_WHEN = re.compile(rf"(?i)^\W*when\b|\bhow long\b|\b(?:what|which|how many) (?:date|time|{'|'.join(_UNITS)})s?\b")
 _ASKS_ASSISTANT = re.compile(r"(?i)\b(?:(?:did|have) you|you (?:\w+ed|said|told|gave|wrote)|assistant)\b")

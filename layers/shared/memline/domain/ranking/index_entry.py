@@ -1,7 +1,7 @@
 """What an index knows about a memory: enough to rank it, and none of its text."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntFlag
 from typing import NamedTuple
 
@@ -12,12 +12,14 @@ from memline.domain.errors import newer_format
 from memline.domain.vectors import Vectors
 
 _FORMAT = 2
-_STATEMENT_BYTES = struct.Struct("<I")
-"""Follows the vectors from format 2 on."""
+_SIZES = struct.Struct("<II")
+"""The number of variants and the bytes of statements. They follow the vectors from format 2 on."""
 _HEADER = struct.Struct("<IIIIq")
 _FEATURES = struct.Struct("<QqqfHH")
 
 Terms = NDArray[np.uint64]
+
+_NO_TERMS = np.empty(0, np.uint64)
 
 
 class Flag(IntFlag):
@@ -63,17 +65,25 @@ class IndexEntry:
     """The `Features` as bytes. Those of many entries, joined, form an array of `FEATURES`."""
     statements: bytes = b""
     """The packed rows of its statements."""
+    variants: Terms = field(default_factory=lambda: _NO_TERMS)
+    """Stems and identifiers by which it is found as well. They add nothing to its length."""
 
     @property
     def features(self) -> Features:
         return Features._make(_FEATURES.unpack(self.packed_features))
+
+    @property
+    def searched_terms(self) -> list[int]:
+        terms: list[int] = self.terms.tolist() + self.variants.tolist()
+        return terms
 
     def pack(self) -> bytes:
         header = (
             _HEADER.pack(_FORMAT, len(self.terms), *self.vectors.shape, self.sequence_number) + self.packed_features
         )
         arrays = self.terms.astype("<u8").tobytes() + self.vectors.astype("<f4").tobytes()
-        return header + arrays + _STATEMENT_BYTES.pack(len(self.statements)) + self.statements + self.ref.encode()
+        later = _SIZES.pack(len(self.variants), len(self.statements)) + self.variants.astype("<u8").tobytes()
+        return header + arrays + later + self.statements + self.ref.encode()
 
     @classmethod
     def unpack(cls, data: bytes) -> "IndexEntry":
@@ -84,10 +94,14 @@ class IndexEntry:
         terms = np.frombuffer(data, "<u8", length, start)
         vectors = np.ndarray((passages, width), np.float32, data, start + terms.nbytes)
         first = end = start + terms.nbytes + vectors.nbytes
+        variants = _NO_TERMS
         if version > 1:
-            first += _STATEMENT_BYTES.size
-            end = first + _STATEMENT_BYTES.unpack_from(data, end)[0]
-        return cls(data[end:].decode(), sequence_number, terms, vectors, data[_HEADER.size : start], data[first:end])
+            count, statement_bytes = _SIZES.unpack_from(data, end)
+            variants = np.frombuffer(data, "<u8", count, end + _SIZES.size)
+            first += _SIZES.size + variants.nbytes
+            end = first + statement_bytes
+        features = data[_HEADER.size : start]
+        return cls(data[end:].decode(), sequence_number, terms, vectors, features, data[first:end], variants)
 
 
 def pack_features(features: Features) -> bytes:

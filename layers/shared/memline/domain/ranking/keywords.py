@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memline.domain.ranking.index_entry import IndexEntry, Terms
+from memline.domain.text.query_keywords import Keyword
 
 Scores = NDArray[np.float64]
 
 _K1 = 1.2
 _B = 0.5
+_OTHER_FORM = 0.9
+"""What a word is worth if only its stem matches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +42,44 @@ class Statistics:
         return self + Statistics(-other.memories, -other.length, -other.frequencies)
 
     def rarity(self) -> Scores:
-        return np.log1p((np.maximum(self.memories - self.frequencies, 0) + 0.5) / (self.frequencies + 0.5))
+        return self._rarity(self.frequencies)
+
+    def _rarity(self, frequencies: Scores) -> Scores:
+        return np.log1p((np.maximum(self.memories - frequencies, 0) + 0.5) / (frequencies + 0.5))
+
+    def worth(self, keywords: Sequence[Keyword]) -> tuple[Scores, NDArray[np.intp]]:
+        """Return each term's rarity times its weight, and the place of each keyword's first term.
+
+        The terms of one keyword are all as rare as the commonest of them.
+        """
+        if not keywords:
+            return self.rarity(), np.arange(len(self.frequencies))
+        terms = [term for keyword in keywords for term in keyword.terms]
+        present = set(compress(terms, self.frequencies.tolist()))
+        sizes = np.array([len(keyword.terms) for keyword in keywords])
+        firsts = sizes.cumsum() - sizes
+        weights = [_weight(keyword, present) for keyword in keywords]
+        each = self._rarity(np.maximum.reduceat(self.frequencies, firsts)) * weights
+        worth = _OTHER_FORM * each.repeat(sizes)
+        worth[firsts] = each
+        return worth, firsts
+
+    def matches(self, counts: Scores, lengths: Scores, keywords: Sequence[Keyword]) -> Scores:
+        """Return each text's BM25 for each keyword, as a share of what a text full of every keyword would get."""
+        worth, firsts = self.worth(keywords)
+        found = self.saturation(counts, lengths[:, None]) * (worth / max(float(worth[firsts].sum()), 1e-9))
+        return found if len(firsts) == len(worth) else np.maximum.reduceat(found, firsts, axis=1)
 
     def saturation(self, counts: Scores, lengths: Scores) -> Scores:
         """BM25's weight for a term that occurs `counts` times in texts of these lengths."""
         relative = lengths * (self.memories / max(self.length, 1))
         return counts / (counts + _K1 * (1 - _B + _B * relative))
+
+
+def _weight(keyword: Keyword, present: set[int]) -> float:
+    if keyword.optional and keyword.terms[0] not in present:
+        return 0
+    return keyword.weight if present.isdisjoint(keyword.wholes) else keyword.weight_as_part
 
 
 def occurrences(entries: Sequence[IndexEntry], terms: Terms) -> tuple[Scores, Scores, Scores]:
@@ -53,10 +89,12 @@ def occurrences(entries: Sequence[IndexEntry], terms: Terms) -> tuple[Scores, Sc
     first = np.full(len(texts), np.inf)
     if not texts or not len(terms):
         return np.zeros((len(texts), len(terms))), first, lengths.astype(np.float64)
-    flat, order, ends = np.concatenate(texts), terms.argsort(), lengths.cumsum()
+    arrays = [array for entry in entries for array in (entry.terms, entry.variants)]
+    sizes = lengths + np.fromiter(map(len, arrays[1::2]), np.intp, len(texts))
+    flat, order, ends = np.concatenate(arrays), terms.argsort(), sizes.cumsum()
     columns = order.take(terms[order].searchsorted(flat), mode="clip")
     (places,) = (terms[columns] == flat).nonzero()
     rows = ends.searchsorted(places, side="right")
-    np.minimum.at(first, rows, places - (ends - lengths)[rows])
+    np.minimum.at(first, rows, places - (ends - sizes)[rows])
     counts = np.bincount(rows * len(terms) + columns[places], minlength=len(texts) * len(terms))
     return counts.reshape(len(texts), -1).astype(np.float64), first, lengths.astype(np.float64)

@@ -8,7 +8,7 @@ import numpy as np
 from memline.domain.ranking.cues import asks_assistant, asks_when
 from memline.domain.ranking.index_entry import Terms
 from memline.domain.text.dates import Period, named_periods
-from memline.domain.text.terms import query_terms
+from memline.domain.text.query_keywords import Keyword, query_keywords
 from memline.domain.vectors import Vectors
 
 MOST_TERMS = 200
@@ -29,6 +29,8 @@ class ParsedQuery:
     """Whether the query was too long, so that some of its words were left out."""
     statement_vector: Vectors | None = None
     """Where to look for statements, if they are wanted too."""
+    keywords: tuple[Keyword, ...] = ()
+    """How `terms` are grouped and weighed, in their order. With none, each term is a keyword of weight 1."""
 
     @classmethod
     def by_vector(cls, vector: Vectors) -> "ParsedQuery":
@@ -37,10 +39,28 @@ class ParsedQuery:
     @classmethod
     def by_text(cls, text: str, vector: Vectors | None, as_of: datetime) -> "ParsedQuery":
         read = readable(text)
-        terms = query_terms(read)
-        cut = len(terms) > MOST_TERMS or len(read) < len(text.strip())
+        every = query_keywords(read)
+        cut = sum(1 for keyword in every if not keyword.optional) > MOST_TERMS or len(read) < len(text.strip())
+        keywords = _within_limits(every)
+        terms = np.array([term for keyword in keywords for term in keyword.terms], np.uint64)
         periods = tuple(named_periods(read, as_of))
-        return cls(np.array(terms[:MOST_TERMS], np.uint64), vector, periods, asks_when(read), asks_assistant(read), cut)
+        plain = all(keyword == Keyword(keyword.terms[:1]) for keyword in keywords)
+        return cls(
+            terms, vector, periods, asks_when(read), asks_assistant(read), cut, keywords=() if plain else keywords
+        )
+
+
+def _within_limits(keywords: list[Keyword]) -> tuple[Keyword, ...]:
+    """Keep the first `MOST_TERMS` words, and as many further terms for their stems, pairs and identifiers."""
+    kept, words, further = [], MOST_TERMS, MOST_TERMS
+    for keyword in keywords:
+        if keyword.optional and further:
+            kept.append(keyword)
+            further -= 1
+        elif not keyword.optional and words:
+            kept.append(keyword._replace(terms=keyword.terms[: 1 + further]))
+            words, further = words - 1, further - len(kept[-1].terms[1:])
+    return tuple(kept)
 
 
 def readable(text: str) -> str:

@@ -6,6 +6,7 @@ import threading
 import regex
 import Stemmer
 
+from memline.domain.text.function_words import SPACED
 from memline.domain.text.normal_forms import normalised
 from memline.domain.text.word_cache import cached_by_hash
 
@@ -14,29 +15,36 @@ _TOKEN = regex.compile(rf"(?V1)([{_UNSPACED}]+)|[[\p{{L}}\p{{N}}][\p{{M}}]--[{_U
 _ASCII_TOKEN = regex.compile(r"[a-z0-9]+")
 # Accents, Hebrew and Arabic vowel points, and emoji presentation selectors: people search without them.
 _OPTIONAL_MARKS = regex.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652\ufe0e\ufe0f]")
+_UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
 
-# English function words. They are indexed, and left out of a query that has anything else.
-FUNCTION_WORDS = frozenset(
-    regex.findall(
-        r"\w+",
-        """a an the this that these those some any each such
-        i me my mine we us our you your he him his she her it its they them their
-        am is are was were be been being do does did doing done have has had having
-        can could shall should will would may might must s t d ll m re ve
-        what when where which who whom whose why how
-        about as at by for from in into of on onto to with and but if or so than then there also""",
-    )
-)
+FUNCTION_WORDS = frozenset(SPACED["english"].split())
+"""Those of English. `languages.function_words` has those of a text's own language."""
 
 
-class _ThreadStemmer(threading.local):
-    """One stemmer for each thread. It is not safe to share, and a lock might be copied by a fork while it is held."""
+class _ThreadStemmers(threading.local):
+    """Stemmers for each thread. They are not safe to share, and a lock might be copied by a fork while it is held."""
 
     def __init__(self) -> None:
-        self.stemmer = Stemmer.Stemmer("english", 0)
+        self.stemmers: dict[str, Stemmer.Stemmer] = {}
 
 
-_own = _ThreadStemmer()
+_own = _ThreadStemmers()
+
+
+def without_accents(text: str) -> str:
+    """Return the text in its plainest letters and digits, with its capitals."""
+    return text if text.isascii() else normalised("NFC", _OPTIONAL_MARKS.sub("", normalised("NFKD", text)))
+
+
+def written_words(text: str) -> list[str]:
+    """Split text into lower-case words that keep their accents. A run of a script without spaces stays whole."""
+    if text.isascii():
+        return _ASCII_TOKEN.findall(text.lower())
+    return [token[0] for token in _TOKEN.finditer(normalised("NFKC", text).casefold())]
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and bool(_UNSPACED_START.match(word))
 
 
 def words(text: str) -> list[str]:
@@ -53,15 +61,19 @@ def words(text: str) -> list[str]:
     return found
 
 
+def stem(word: str, language: str) -> str:
+    """Return a word's stem, by the Snowball algorithm of that name."""
+    if language not in _own.stemmers:
+        _own.stemmers[language] = Stemmer.Stemmer(language, 0)
+    found: str = _own.stemmers[language].stemWord(word)
+    return found
+
+
+def hashed(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+
+
 @cached_by_hash
 def term(word: str) -> int:
-    """Return a word's term: the hash of its stem."""
-    stem: str = _own.stemmer.stemWord(word)
-    return int.from_bytes(hashlib.blake2b(stem.encode(), digest_size=8).digest())
-
-
-def query_terms(text: str) -> list[int]:
-    """Return the distinct terms worth searching for, in the query's order."""
-    every = words(text)
-    telling = [word for word in every if word not in FUNCTION_WORDS] or every
-    return list(dict.fromkeys(map(term, telling)))
+    """Return a word's own term, in any language: the hash of its English stem."""
+    return hashed(stem(word, "english"))

@@ -105,7 +105,7 @@ def _search_options(ports: Ports, request: QueryRequest, vector: Vectors | None)
     if vector is not None and (request.text is None or mode == "vector"):
         mode, parsed_query = "vector", ParsedQuery.by_vector(vector)
     else:
-        parsed_query = ParsedQuery.by_text(request.text or "", vector, from_micros(now))
+        parsed_query = ParsedQuery.by_text(request.text or "", vector, request.as_of or from_micros(now))
     count = max(request.k, request.mmr.fetch_k if request.mmr else 0, RERANKED if request.rerank else 0)
     filter = parse_filter(request.filter)
     preferences = Preferences(**vars(request.weights), now=now) if request.weights else Preferences()

@@ -10,6 +10,7 @@ from memline.domain.memory import Memory, searchable_text
 from memline.domain.ranking.cues import cues
 from memline.domain.ranking.index_entry import Features, Flag, IndexEntry, pack_features
 from memline.domain.text.terms import term, words
+from memline.domain.text.variants import variants
 from memline.domain.time import to_micros
 from memline.domain.vectors import Vectors
 from memline.ports.store import ABSENT, Item, Put, Store, revision_of
@@ -53,6 +54,7 @@ class Embedded:
             rows,
             pack_features(features),
             self.statements,
+            np.array(variants(searchable_text(record.memory)), np.uint64),
         )
 
 

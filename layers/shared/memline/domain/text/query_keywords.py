@@ -1,0 +1,107 @@
+"""The keywords of a query, and how much each counts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from memline.domain.text import function_words as lists
+from memline.domain.text.identifiers import compounds, identifiers
+from memline.domain.text.languages import function_words_of, languages_of
+from memline.domain.text.terms import is_unspaced, term, without_accents, words, written_words
+from memline.domain.text.variants import joint_terms, sought_stems, whole_term
+
+_PARTS_TOGETHER = 0.4
+"""What an identifier's parts are worth once some memory has it whole, which is worth 1 and its joints as much."""
+_PLAIN_COMPOUND = 0.15
+_CHARACTER = 0.5
+_PAIR_WITH_A_FUNCTION_WORD = 0.3
+
+_FUNCTION_WORD = re.compile("|".join(sorted(lists.UNSPACED.split(), key=len, reverse=True)))
+_FUNCTION_CHARACTERS = frozenset(lists.CHARACTERS)
+_KANA = re.compile("[ぁ-ゖァ-ー]")
+
+
+class Keyword(NamedTuple):
+    terms: tuple[int, ...]
+    """That of the word as it is written, and then those of its stems. The one that matches best counts."""
+    weight: float = 1
+    optional: bool = False
+    """Whether it is no loss if no memory has it, because its parts are keywords too."""
+    wholes: tuple[int, ...] = ()
+    """The terms of the identifier that it is a part of."""
+    weight_as_part: float = 1
+    """Its weight if some memory has one of those."""
+
+
+def query_keywords(text: str) -> list[Keyword]:
+    """Return the keywords worth searching for: the query's words in order, then its identifiers. No term repeats."""
+    languages, written = languages_of(text), written_words(text)
+    idle = function_words_of(languages)
+    telling = [word for word in written if word not in idle]
+    found = list(_of_words(telling, languages)) or [Keyword((term(word),)) for word in words(text)]
+    seen: set[int] = set()
+    keywords = []
+    for keyword in _with_identifiers(found, without_accents(text), idle):
+        if keyword.terms[0] not in seen:
+            keywords.append(keyword._replace(terms=tuple(form for form in keyword.terms if form not in seen)))
+            seen.update(keyword.terms)
+    return keywords
+
+
+def query_terms(text: str) -> list[int]:
+    """Return the distinct terms of a text's telling words, in order."""
+    idle, every = function_words_of(languages_of(text)), words(text)
+    return list(dict.fromkeys(map(term, [word for word in every if word not in idle] or every)))
+
+
+def _of_words(written: list[str], languages: tuple[str, ...]) -> Iterator[Keyword]:
+    for word, stems in zip(written, sought_stems(written, languages), strict=True):
+        if is_unspaced(word):
+            yield from _of_unspaced(word)
+        else:
+            yield from (Keyword((term(plain), *stems)) for plain in words(word))
+
+
+def _of_unspaced(run: str) -> Iterator[Keyword]:
+    """Yield the characters and their pairs. A pair is more often a word, and a lone kana is only a sound."""
+    for piece in _FUNCTION_WORD.split(run):
+        for character in piece:
+            if character not in _FUNCTION_CHARACTERS and not _KANA.match(character):
+                yield Keyword((term(character),), _CHARACTER)
+        for pair in map("".join, pairwise(piece)):
+            is_telling = _FUNCTION_CHARACTERS.isdisjoint(pair)
+            yield Keyword((term(pair),), 1 if is_telling else _PAIR_WITH_A_FUNCTION_WORD, optional=True)
+
+
+def _with_identifiers(keywords: list[Keyword], text: str, idle: frozenset[str]) -> list[Keyword]:
+    """Add the text's identifiers, and mark the words that are only their parts."""
+    added: list[Keyword] = []
+    parts: dict[int, tuple[tuple[int, ...], float]] = {}
+    as_parts: Counter[int] = Counter()
+    for identifier in identifiers(text):
+        whole, joints = whole_term(identifier), joint_terms(identifier)
+        weight = _PLAIN_COMPOUND if identifier.is_plain else 1
+        added.append(Keyword((whole,), weight, optional=True))
+        added += [Keyword((joint,), weight / len(joints), optional=True) for joint in joints]
+        if not identifier.is_plain:
+            # One joint of several, such as example.com in an address, does not show that the identifier is there.
+            wholes = (whole, *joints) if len(joints) == 1 else (whole,)
+            pieces = [term(piece) for piece in identifier.pieces]
+            parts |= dict.fromkeys(pieces, (wholes, _PARTS_TOGETHER / len(pieces)))
+            as_parts.update(pieces)
+    for word, humps in compounds(text):
+        if word.isalpha():
+            share = _PARTS_TOGETHER / max(len(humps), 1)
+            added += [Keyword((term(hump),), 0.5, True, (term(word),), share) for hump in humps if hump not in idle]
+    if parts:
+        for alone in Counter(map(term, words(text))) - as_parts:
+            parts.pop(alone, None)
+        keywords = [
+            keyword._replace(wholes=part[0], weight_as_part=part[1])
+            if (part := parts.get(keyword.terms[0]))
+            else keyword
+            for keyword in keywords
+        ]
+    return keywords + added
