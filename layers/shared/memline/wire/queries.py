@@ -42,7 +42,7 @@ class QueryRequest(Request):
     )
     as_of: LocalTime | None = Field(
         None,
-        description='What "yesterday" and recency count from. Days begin at midnight at its offset. By default, now in UTC.',
+        description='What "yesterday" and recency count from. Days follow its offset. By default, now in UTC.',
     )
     weights: Weights | None = None
     rerank: bool = Field(False, description="Let a cross-encoder read the best candidates.")

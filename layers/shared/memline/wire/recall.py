@@ -34,7 +34,7 @@ class RecallRequest(Request):
     text: Content = Field(description="What the model is about to answer; usually the user's message.")
     budget_tokens: Annotated[int, Field(ge=1, le=limits.PROMPT_TOKENS)] = DEFAULT_TOKENS
     as_of: LocalTime | None = Field(
-        None, description='What "yesterday" counts from. Days begin at midnight at its offset. By default, now in UTC.'
+        None, description='What "yesterday" counts from. Days follow its offset. By default, now in UTC.'
     )
     filter: FilterSource | None = None
     other_spaces: Annotated[list[Name], Field(max_length=limits.QUERY_SPACES - 1)] = Field(

@@ -40,8 +40,8 @@ class ParsedQuery:
     def by_text(cls, text: str, vector: Vectors | None, as_of: datetime) -> "ParsedQuery":
         read = readable(text)
         every = query_keywords(read)
-        cut = sum(1 for keyword in every if not keyword.optional) > MOST_TERMS or len(read) < len(text.strip())
         keywords = _within_limits(every)
+        cut = len(keywords) < len(every) or len(read) < len(text.strip())
         terms = np.array([term for keyword in keywords for term in keyword.terms], np.uint64)
         periods = tuple(named_periods(read, as_of))
         plain = all(keyword == Keyword(keyword.terms[:1]) for keyword in keywords)

@@ -192,7 +192,7 @@ def _link(earlier: _Mention, later: _Mention) -> None:
         return
     if earlier.sure or later.sure or (is_range and earlier.lead in ("from", "of", "between")):
         # In "in March, April said", a comma is not enough.
-        later.sure = later.sure or later.gap != " , " or not later.after.startswith(" _") or later.has("day")
+        later.sure = later.sure or later.gap != " , " or not later.after.startswith((" _", " person")) or later.has("day")
         earlier.sure, later.ends_range = True, is_range
 
 
@@ -257,10 +257,8 @@ def _nearest(parts: dict[str, str], today: date) -> Days:
 def _in_year(parts: dict[str, str], year: int) -> Days:
     if "season" in parts:
         return months_from(year, int(parts["season"]), 3)
-    if "month" in parts:
-        days = months_from(year, date(year, int(parts["month"]), 1).month)
-    else:
-        days = months_from(year, 1, 12)
+    first = date(year, int(parts.get("month", 1)), 1)
+    days = months_from(year, first.month, 1 if "month" in parts else 12)
     if "day" in parts:
         return days_from(days.first.replace(day=int(parts["day"])))
     if "share" in parts and "month" in parts:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from memline.domain.text.date_words import COUNTERS, ERAS, SPACED, UNSPACED
-from memline.domain.text.languages import evidence
+from memline.domain.text.languages import ENGLISH, evidence, languages_of
 from memline.domain.text.terms import without_accents
 
 _YEAR = r"(?:19|20)\d\d"
@@ -21,22 +21,18 @@ _SPACED_TOKEN = re.compile(
     re.ASCII,
 )
 _WORD = re.compile("[a-z]+[1-4]?")
-_HAS_YEAR = re.compile(rf"{_YEAR}|\d[/.]\d")
+_HAS_NUMERIC_DATE = re.compile(rf"{_YEAR}|\d[/.]\d")
 _ORDINAL_ENDINGS = frozenset({"st", "nd", "rd", "th", "er", "o", "°"})
-_TELLS_OF_DATES = re.compile(r"[MNVWwS]\d|day|week|month|quarter|year|half")
+_TELLS_OF_DATES = re.compile(r"[MNVWwS]\d|day|week|month|quarter|year|half|_")
 _MONTHS_IN_LOWER_CASE = frozenset({"spanish", "french", "portuguese", "italian"})
 _ENGLISH_WORDS = {"march": "V3", "may": "V5", "august": "V8"}
 _AFTER_A_MODAL = re.compile(r" (?:be|have|not|need|want|also|still|never|well|help|seem|or may)\b")
 _LONGEST_PHRASE = 4
 
-_DIGITS = {
-    digit: value
-    for value, same in enumerate(["〇零", "一元", "二两兩", "三", "四", "五", "六", "七", "八", "九"])
-    for digit in same
-}
+_DIGITS = {digit: value for value, digit in enumerate("〇一二三四五六七八九")} | {"零": 0, "元": 1, "两": 2, "兩": 2}
 _SCRIPTS = {
     "korean": re.compile("[가-힣]"),
-    "japanese": re.compile("[ぁ-ヺ曜]|先[々週月]|[今来]週|[今来]月|昨年|今朝|週間|令和|平成"),
+    "japanese": re.compile("[ぁ-ヺ曜]|先[々週月]|[今来]週|[今来]月|[昨来]年|一昨|昨晩|今朝|週間|令和|平成"),
     "chinese": re.compile("[一-鿿]"),
 }
 _NOT_A_WEEKDAY = "(?![起个個次些直共样般气氣本])"
@@ -54,7 +50,7 @@ def notations(text: str) -> Iterator[str]:
 
 @cache
 def _telling_words(language: str) -> frozenset[str]:
-    """Return a word of each phrase without which the language names no date."""
+    """Return a word of each phrase that may name a date, or that only looks like one, as German "hier" does."""
     phrases = (phrase for phrase, tokens in SPACED[language].items() if _TELLS_OF_DATES.search(tokens))
     return frozenset(max(phrase.split(), key=len) for phrase in phrases)
 
@@ -63,10 +59,11 @@ def _language_of_dates(text: str) -> str | None:
     """Return the language that best explains the text, among those that may find a date in it."""
     found = _WORD.findall(text.lower())
     possible = [language for language in SPACED if not _telling_words(language).isdisjoint(found)]
-    if _HAS_YEAR.search(text):
-        possible = list(SPACED)
-    elif not possible:
-        return None
+    if _HAS_NUMERIC_DATE.search(text):
+        likely = languages_of(text) or SPACED
+        possible = [name for name in SPACED if name == ENGLISH or name in possible or name in likely]
+    if possible in ([], [ENGLISH]):
+        return ENGLISH if possible else None
     signs = evidence(text)
 
     def fit(language: str) -> float:
@@ -74,7 +71,7 @@ def _language_of_dates(text: str) -> str | None:
 
     # A text that is plainly in one language has no dates in another's words, such as "mars" or "hier".
     best = max(possible, key=fit)
-    return best if fit(best) >= 2 * max(signs.values(), default=0) else None
+    return best if fit(best) >= 2 * max(signs.values(), default=0) else ENGLISH
 
 
 def _from_spaced(text: str, language: str) -> Iterator[str]:
@@ -99,9 +96,9 @@ def _as_written(month: str, token: re.Match[str], language: str) -> str:
     word = token["word"]
     if token["owns"] and month[0] != "M":
         return "_"
-    if language == "english" and word in _ENGLISH_WORDS:
+    if language == ENGLISH and word in _ENGLISH_WORDS:
         return "_" if word == "may" and _AFTER_A_MODAL.match(token.string, token.end()) else _ENGLISH_WORDS[word]
-    if language == "english" and word.lower() == "march" and not token.start():
+    if language == ENGLISH and word.lower() == "march" and not token.start():
         return "N3"
     if language in _MONTHS_IN_LOWER_CASE and month[0] == "N" and word.istitle():
         return f"V{month[1:]}"
@@ -120,11 +117,11 @@ def _not_a_word(token: re.Match[str], language: str) -> str:
     if short := token["short"]:
         is_german = language == "german" and token["closed"]
         first, second = map(int, re.split("[/.]", short))
-        date = _day_and_month(first, second, day_first=language != "english") if "/" in short or is_german else None
+        date = _day_and_month(first, second, day_first=language != ENGLISH) if "/" in short or is_german else None
         return f"{'M' if is_german else 'F'}{date[1]} {date[0]}d" if date else "_"
     if token["dash"] or token["comma"]:
         return "to" if token["dash"] else ","
-    return _numeric_date(token, day_first=language != "english")
+    return _numeric_date(token, day_first=language != ENGLISH)
 
 
 def _numeric_date(token: re.Match[str], *, day_first: bool) -> str:

@@ -64,7 +64,8 @@ SPACED = {
         few: few, couple of, a few, a couple of;
         person: hear, heard, hearing, tell, told, ask, asked, give, gave, given, get, got, owe, owes, owed, pay, paid,
             send, sent, said, written, call, called, message, text, email, letter, gift, present, advice, reply, news,
-            learn, learned, learnt, borrow, borrowed, receive, received, recommended, suggested, buy, bought, named;
+            learn, learned, learnt, borrow, borrowed, receive, received, recommended, suggested, buy, bought, named,
+            friend, friends, sister, brother, mother, father, son, daughter, opinion, think;
         person from: interested in, believe in, confide in, confided in, look after, looked after, looking after;
         things: times, am, pm, percent, dollars, euros, pounds, miles, km, hours, minutes, people, questions;
         _: black friday""",
@@ -173,9 +174,9 @@ _CHINESE = (
         S3: 春天, 春季; S6: 夏天, 夏季; S9: 秋天, 秋季; S12: 冬天, 冬季; past few day: 前几天, 前幾天, 这几天, 這幾天;
         past: 最近, 过去, 過去, 近; ago: 前, 以前, 之前; to: 至, 到, ~, 〜; and: 和, 与, 與, 及, 或, 、; of: 的;
         +since: 以来, 以來, 至今; between: 从, 從;
-        _: 晚上, 早上, 马上, 馬上, 加上, 网上, 網上, 线上, 線上, 路上, 线下, 線下, 一下, 目前, 当前, 當前, 提前, 如今, 日本,
-            基本, 成本, 版本, 说明, 說明, 然后, 然後, 之后, 之後, 以后, 以後, 最后, 最後, 每周, 每週, 每星期, 每个星期, 附近,
-            五月天, 今日头条, 初步, 初次, 初级, 头发, 头疼, 头痛"""
+        _: 晚上, 早上, 马上, 馬上, 加上, 网上, 網上, 线上, 線上, 路上, 线下, 線下, 一下, 目前, 当前, 當前, 提前, 如今,
+            日本, 基本, 成本, 版本, 说明, 說明, 然后, 然後, 之后, 之後, 以后, 以後, 最后, 最後, 每周, 每週, 每星期,
+            每个星期, 附近, 五月天, 今日头条, 初步, 初次, 初级, 头发, 头疼, 头痛"""
     )
 )
 
@@ -191,10 +192,10 @@ _JAPANESE = (
     }
     | _table(
         """day@-2: 一昨日, おととい; day@-1: 昨日, きのう, 昨夜, 昨晩, ゆうべ; day@0: 今日, 本日, 今朝, 今夜, 今晩;
-        day@1: 明日; day@2: 明後日, あさって; year@-2: 一昨年, おととし; year@-1: 去年, 昨年; year@0: 今年; year@1: 来年;
-        +early: 上旬, 初旬, 初め, 始め, はじめ, 初頭; +mid: 中旬, 半ば; +late: 下旬, 末, 終わり; +0th week: 最終週;
-        +1th half: 前半; +2th half: 後半; S3: 春; S6: 夏; S9: 秋; S12: 冬; past: 過去, 最近, 直近, ここ; ago: 前;
-        to: から, ~, 〜; and: と, や, 、; of: の; +since: 以来, 以降; _: 三日月, 五月雨, 名前, 午前"""
+        day@1: 明日; day@2: 明後日, あさって; year@-2: 一昨年, おととし; year@-1: 去年, 昨年; year@0: 今年;
+        year@1: 来年; +early: 上旬, 初旬, 初め, 始め, はじめ, 初頭; +mid: 中旬, 半ば; +late: 下旬, 末, 終わり;
+        +0th week: 最終週; +1th half: 前半; +2th half: 後半; S3: 春; S6: 夏; S9: 秋; S12: 冬; past: 過去, 最近, 直近,
+        ここ; ago: 前; to: から, ~, 〜; and: と, や, 、; of: の; +since: 以来, 以降; _: 三日月, 五月雨, 名前, 午前"""
     )
 )
 

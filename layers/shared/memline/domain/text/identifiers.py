@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 _LETTER = r"[0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u052f]"
@@ -60,7 +61,7 @@ def _identifier(run: list[re.Match[str]]) -> Iterator[Identifier]:
     text, start = run[0].string, run[0].start()
     if _VERSION.match(text, start):  # v1.2.3 is 1.2.3.
         start += 1
-    joints = [text[max(left.start(2), start) : right.end(2)] for left, right in zip(run, run[1:], strict=False)]
+    joints = [text[max(left.start(2), start) : right.end(2)] for left, right in pairwise(run)]
     joints += [piece[0] for piece in run if piece[1] or piece[3]]
     if joints:
         yield Identifier(text[start : run[-1].end()], joints, [piece[2] for piece in run])
