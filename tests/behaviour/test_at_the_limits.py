@@ -13,6 +13,7 @@ from memline.adapters.embedders.hashing import HashingEmbedder
 from memline.domain import limits
 from memline.domain.text.normal_forms import normalised
 from memline.domain.text.terms import term, words
+from memline.domain.text.variants import variants
 from tests.support.shorthand import said
 
 MANY = 50_000
@@ -111,10 +112,12 @@ def test_a_word_under_a_pile_of_accents_is_still_that_word():
 
 def test_no_cache_keeps_a_word():
     embedder = HashingEmbedder()
+    variants("die und Katze")  # Loads the tables of function words.
     with traced() as memory:
         for number in range(10):
             word = f"{number}" + "x" * 2000
             term(word * 20)
+            variants(f"die und {word}_{word}")
             embedder.embed([word], "passage")
         del word
         gc.collect()

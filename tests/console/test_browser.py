@@ -1,5 +1,6 @@
 import re
 import threading
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
@@ -152,6 +153,20 @@ def test_a_hit_shows_its_signals_as_bars_and_its_neighbours(backend, client, con
     page.get_by_label("Mode").select_option("keyword")
     console.lists(".signals span:first-child", ["keywords"])
     assert page.url.endswith("query?text=Lisbon+sister&mode=keyword")
+
+
+def test_a_query_counts_days_in_the_browsers_time_zone(client, console, enter):
+    client.add("s", {"content": "A note"})
+    page = enter("spaces/s/query")
+    page.context.new_cdp_session(page).send("Emulation.setTimezoneOverride", {"timezoneId": "Pacific/Marquesas"})
+
+    with page.expect_request(lambda request: request.url.endswith("/recall")) as recalled:
+        page.get_by_role("searchbox", name="Query").fill("note")
+        page.keyboard.press("Enter")
+
+    as_of = datetime.fromisoformat(recalled.value.post_data_json["as_of"])
+    assert as_of.utcoffset() == -timedelta(hours=9, minutes=30)
+    assert abs(as_of - datetime.now(UTC)) < timedelta(minutes=20)
 
 
 def test_a_space_of_supplied_vectors_is_searched_by_keyword(client, console, enter):

@@ -8,6 +8,7 @@ import pytest
 
 import memline
 from memline.domain.time import MINUTE, parse_time, to_micros
+from memline.service.indexing.rebuild import watch_index
 from tests.support.backends import EmbeddedBackend
 from tests.support.chat import scripted_model
 from tests.support.facts import all_facts, current_facts
@@ -103,6 +104,21 @@ def test_a_snapshot_restores(version, client):
     client.threads.restore("s", "t", json.loads((version / "snapshot.json").read_text()))
 
     check_thread(client)
+
+
+def test_a_folders_keywords_answer_at_once_and_gain_identifiers_by_themselves(version, tmp_path):
+    with EmbeddedBackend(shutil.copytree(version / "folder", tmp_path / "data")) as backend:
+        backend.tenant = "default"
+        client = backend.client()
+        assert ids(client.query("s", "¿Qué hay de los peanuts?", mode="keyword")) == ["diet"]
+        assert ids(client.query("s", "Was ist mit dem Berg?", mode="keyword")) == []
+
+        backend.sweep()
+        while backend.step_upkeep():
+            pass
+
+        assert "bergen" in ids(client.query("s", "Was ist mit dem Berg?", mode="keyword"))
+        assert not watch_index(backend.ports)
 
 
 def test_a_folders_memories_get_their_statements_by_themselves(version, tmp_path):

@@ -10,6 +10,7 @@ import pytest
 import memline
 from memline.domain.time import MINUTE, SECOND
 from memline.local.transport import InProcessTransport
+from memline.service.indexing.rebuild import watch_index
 from tests.formats.test_formats import check_all, check_derived
 from tests.formats.write_table import LARGE
 from tests.support.chat import scripted_model
@@ -107,6 +108,8 @@ def test_a_tables_unfinished_work_is_done(aws, client):
     assert (client.event("parked").status, client.get("more", "once")) == ("done", [])
     assert client.query("more", "oil the hinges", k=1).hits[0].citation.document == "unread"
     assert client.threads.get_summary("more", "long").last_seq > 0
+    assert "bergen" in ids(client.query("s", "Was ist mit dem Berg?", mode="keyword"))
+    assert not watch_index(aws.ports)
     assert b"Soon erased" not in aws.everything_stored()
     assert len(aws.objects()) == sum("body" not in row for row in aws.rows())
     check_all(client)

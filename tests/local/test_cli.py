@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
@@ -36,6 +37,20 @@ def test_add_query_list_stats_forget_and_erase(run):
     assert run("forget", "tea") == "Forgot 1 memory.\n"
     assert run("stats").splitlines()[1].split()[:2] == ["default", "2"]
     assert "with 2 memories" in run("erase", "--space", "default", "--yes")
+
+
+@pytest.mark.parametrize(("zone", "hours"), [("EAST-14", 14), ("WEST+12", -12)])
+def test_today_is_that_of_the_local_time_zone_or_of_as_of(run, zone, hours):
+    now = datetime.now(timezone(timedelta(hours=hours)))
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    run("add", "lunch", "--id", "before", "--occurred-at", (midnight - timedelta(hours=3)).isoformat())
+    run("add", "lunch", "--id", "early", "--occurred-at", midnight.isoformat())
+    run("add", "lunch", "--id", "late", "--occurred-at", (midnight + timedelta(hours=23, minutes=59)).isoformat())
+
+    for options, local in (((), zone), (("--as-of", now.isoformat()), "UTC")):
+        hits = json.loads(run("query", "lunch today", "--json", *options, TZ=local))["hits"]
+        scores = {hit["id"]: hit["score"] for hit in hits}
+        assert scores["early"] == scores["late"] > scores["before"]
 
 
 def test_recall_and_profile(run):

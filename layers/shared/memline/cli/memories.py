@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memline.cli.options import JsonObject, encoding_option, filter_option, space_option, with_client
+from memline.cli.options import JsonObject, as_of_option, encoding_option, filter_option, space_option, with_client
 from memline.cli.output import counted, note, one_line, print_json, print_table
 from memline.decoding import decode
 
@@ -100,7 +100,7 @@ def add(
 @click.option("--min-similarity", type=float, metavar="COSINE", help="Leave out hits that are less similar.")
 @click.option("--other-space", "other_spaces", multiple=True, metavar="NAME", help="Search this too. Repeatable.")
 @click.option("--include-superseded", is_flag=True, help="Also find memories that others have outdated.")
-@click.option("--as-of", metavar="TIME", help='What "yesterday" and recency count from.  [default: now]')
+@as_of_option
 @click.option("--weights", type=JsonObject(), help='What to prefer, as in {"recency": 0.2, "importance": 0.1}.')
 @click.option("--rerank", is_flag=True, help="Let a cross-encoder read the best candidates.")
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from datetime import datetime
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -44,6 +45,12 @@ encoding_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 space_option = click.option("--space", "-s", default=DEFAULT_SPACE, show_default=True, help="The space.")
 filter_option = click.option("--filter", type=JsonObject(), help='A filter, such as \'{"metadata.topic": "food"}\'.')
+as_of_option = click.option(
+    "--as-of",
+    metavar="TIME",
+    callback=lambda _context, _option, given: datetime.now().astimezone() if given is None else given,
+    help='What "yesterday" and recency count from. Days follow its offset.  [default: now, in local time]',
+)
 
 
 def read_json(file: BinaryIO) -> Any:

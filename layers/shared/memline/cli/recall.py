@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memline.cli.memories import note_gaps
-from memline.cli.options import filter_option, space_option, with_client
+from memline.cli.options import as_of_option, filter_option, space_option, with_client
 from memline.cli.output import note, one_line, print_json, print_table
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("-k", "--k", "k", type=int, help="The most memories.  [default: as many as fit]")
 @filter_option
 @click.option("--other-space", "other_spaces", multiple=True, metavar="NAME", help="Search this too. Repeatable.")
-@click.option("--as-of", metavar="TIME", help='What "yesterday" counts from.  [default: now]')
+@as_of_option
 @click.option("--gate", type=float, metavar="COSINE", help="Print nothing unless a memory is this similar.")
 @click.option("--no-gate", is_flag=True, help="Print the best there is, even if no memory is about TEXT.")
 @click.option("--explain", is_flag=True, help="Show each line's id, and why it is there.")

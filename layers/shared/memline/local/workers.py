@@ -182,7 +182,7 @@ class Workers(ForkAware):
         return worked
 
     def _upgrade_a_little(self) -> bool:
-        """Take one step of the rebuild that gives an earlier release's memories their statements, if that is due."""
+        """Take one step of the rebuild that brings an earlier release's index up to date, if that is due."""
         ports = self._folder.ports
         self._upgraded = self._upgraded or not watch_index(ports)
         if not self._upgraded:

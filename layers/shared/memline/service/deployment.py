@@ -2,6 +2,7 @@
 
 from memline.domain.errors import ConfigurationError, MemlineError
 from memline.domain.recall.statements import RULES_VERSION
+from memline.domain.text.variants import TERMS_VERSION
 from memline.ports.embedder import Embedder
 from memline.ports.store import ABSENT, Key, Put, Store, get_one
 from memline.service.storage.codec import Stored
@@ -18,6 +19,8 @@ class Pin(Stored):
     setting: str
     name: str
     width: int
+    term_rules: int = 0
+    """The version of the rules by which every stored memory has had its keyword terms indexed."""
     statement_rules: int = 0
     """The version of the rules by which every stored memory has had its statements found."""
 
@@ -36,6 +39,7 @@ def pin_embedder(store: Store, embedder: Embedder, setting: str) -> None:
             if setting.startswith(_REMOTE):  # The pin is permanent, and only a call shows a mistyped model or URL.
                 try_out(embedder)
             pin = Pin(setting=setting, name=embedder.name, width=embedder.width, statement_rules=RULES_VERSION)
+            pin.term_rules = TERMS_VERSION
             store.commit([Put(_KEY, pin.encode(), ABSENT)])
         return pin
 
@@ -48,9 +52,20 @@ def lacks_statements(store: Store) -> bool:
     return pin is not None and pin.statement_rules < RULES_VERSION
 
 
-def note_statements_found(store: Store, rules: int) -> None:
-    if (item := get_one(store, _KEY)) and (pin := Pin.decode(item.body)).statement_rules < rules:
-        store.commit([Put(_KEY, pin.model_copy(update={"statement_rules": rules}).encode(), item.revision)])
+def lacks_terms(store: Store) -> bool:
+    """Whether an earlier release indexed memories by fewer terms, and no rebuild has made up for that yet."""
+    pin = pinned_embedder(store)
+    return pin is not None and pin.term_rules < TERMS_VERSION
+
+
+def note_rebuilt(store: Store, statement_rules: int, term_rules: int) -> None:
+    """Record the versions of the rules that a finished rebuild has applied to every memory."""
+    if item := get_one(store, _KEY):
+        pin = Pin.decode(item.body)
+        if pin.statement_rules < statement_rules or pin.term_rules < term_rules:
+            pin.statement_rules = max(pin.statement_rules, statement_rules)
+            pin.term_rules = max(pin.term_rules, term_rules)
+            store.commit([Put(_KEY, pin.encode(), item.revision)])
 
 
 def try_out(embedder: Embedder) -> None:

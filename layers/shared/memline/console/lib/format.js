@@ -27,6 +27,13 @@ export const when = (iso) => h("time", { datetime: iso, title: iso }, near(new D
 
 export const moment = (iso) => h("time", { datetime: iso, title: iso }, MOMENT.format(new Date(iso)));
 
+/** The time of day with the browser's offset, so that "yesterday" in a query is the reader's. */
+export function localNow() {
+  const east = -new Date().getTimezoneOffset();
+  const offset = new Date(Math.abs(east) * 60_000).toISOString().slice(11, 16);
+  return `${new Date(Date.now() + east * 60_000).toISOString().slice(0, 19)}${east < 0 ? "-" : "+"}${offset}`;
+}
+
 export const shortened = (text, length) =>
   text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…` : text;
 

@@ -7,7 +7,7 @@ import { recalledPanel } from "../components/recalled.js";
 import { empty, region } from "../components/states.js";
 import { remember } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { counted } from "../lib/format.js";
+import { counted, localNow } from "../lib/format.js";
 import { typedObject } from "../lib/json.js";
 
 const DEFAULTS = {
@@ -32,6 +32,7 @@ const requestOf = (values) => ({
   weights: { importance: Number(values.importance), recency: Number(values.recency) },
   rerank: Boolean(values.rerank),
   include_superseded: Boolean(values.superseded),
+  as_of: localNow(),
   explain: true,
 });
 
@@ -100,7 +101,8 @@ export default function query(view) {
         ),
       ];
     const again = () => results.show(() => answer(values));
-    const recalled = await view.api.at("recall").ask({ text: request.text, filter: request.filter });
+    const { text, filter, as_of } = request;
+    const recalled = await view.api.at("recall").ask({ text, filter, as_of });
     return [
       recalledPanel(view, recalled, again),
       degradedNotice(result),

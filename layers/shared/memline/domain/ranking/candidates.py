@@ -28,7 +28,7 @@ class Candidates:
     vectors: Vectors
     """The vector of the first passage, or zeros."""
     matches: Scores
-    """A column for each keyword: its BM25, as a share of what a text full of every keyword would get."""
+    """A column for each term: its BM25, as a share of what a text full of every term would get."""
     lengths: Scores
     author_named: Mask
 

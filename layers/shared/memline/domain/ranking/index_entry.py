@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from memline.domain.errors import newer_format
 from memline.domain.vectors import Vectors
 
-_FORMAT = 2
-_SIZES = struct.Struct("<II")
-"""The number of variants and the bytes of statements. They follow the vectors from format 2 on."""
+_FORMAT = 3
+_SIZE = struct.Struct("<I")
+"""Leads the statements, which follow the vectors from format 2 on, and the variants after those from format 3 on."""
 _HEADER = struct.Struct("<IIIIq")
 _FEATURES = struct.Struct("<QqqfHH")
 
@@ -82,8 +82,8 @@ class IndexEntry:
             _HEADER.pack(_FORMAT, len(self.terms), *self.vectors.shape, self.sequence_number) + self.packed_features
         )
         arrays = self.terms.astype("<u8").tobytes() + self.vectors.astype("<f4").tobytes()
-        later = _SIZES.pack(len(self.variants), len(self.statements)) + self.variants.astype("<u8").tobytes()
-        return header + arrays + later + self.statements + self.ref.encode()
+        later = (self.statements, self.variants.astype("<u8").tobytes())
+        return header + arrays + b"".join(_SIZE.pack(len(part)) + part for part in later) + self.ref.encode()
 
     @classmethod
     def unpack(cls, data: bytes) -> "IndexEntry":
@@ -93,15 +93,13 @@ class IndexEntry:
         start = _HEADER.size + _FEATURES.size
         terms = np.frombuffer(data, "<u8", length, start)
         vectors = np.ndarray((passages, width), np.float32, data, start + terms.nbytes)
-        first = end = start + terms.nbytes + vectors.nbytes
-        variants = _NO_TERMS
-        if version > 1:
-            count, statement_bytes = _SIZES.unpack_from(data, end)
-            variants = np.frombuffer(data, "<u8", count, end + _SIZES.size)
-            first += _SIZES.size + variants.nbytes
-            end = first + statement_bytes
-        features = data[_HEADER.size : start]
-        return cls(data[end:].decode(), sequence_number, terms, vectors, features, data[first:end], variants)
+        end, later = start + terms.nbytes + vectors.nbytes, [b"", b""]
+        for part in range(version - 1):
+            first = end + _SIZE.size
+            end = first + _SIZE.unpack_from(data, end)[0]
+            later[part] = data[first:end]
+        variants = np.frombuffer(later[1], "<u8") if later[1] else _NO_TERMS
+        return cls(data[end:].decode(), sequence_number, terms, vectors, data[_HEADER.size : start], later[0], variants)
 
 
 def pack_features(features: Features) -> bytes:

@@ -64,11 +64,25 @@ class Statistics:
         worth[firsts] = each
         return worth, firsts
 
+    def shares(self, keywords: Sequence[Keyword]) -> Scores:
+        """Return each keyword's share of the query's worth, in the place of its first term."""
+        worth, firsts = self.worth(keywords)
+        shares = np.zeros(len(worth))
+        shares[firsts] = worth[firsts] / max(float(worth[firsts].sum()), 1e-9)
+        return shares
+
     def matches(self, counts: Scores, lengths: Scores, keywords: Sequence[Keyword]) -> Scores:
-        """Return each text's BM25 for each keyword, as a share of what a text full of every keyword would get."""
+        """Return each text's BM25 for each keyword, as a share of what a text full of every keyword would get.
+
+        There is a column for each term, and a keyword's best match is in that of its first.
+        """
         worth, firsts = self.worth(keywords)
         found = self.saturation(counts, lengths[:, None]) * (worth / max(float(worth[firsts].sum()), 1e-9))
-        return found if len(firsts) == len(worth) else np.maximum.reduceat(found, firsts, axis=1)
+        if len(firsts) == len(worth):
+            return found
+        best = np.zeros(found.shape)
+        best[:, firsts] = np.maximum.reduceat(found, firsts, axis=1)
+        return best
 
     def saturation(self, counts: Scores, lengths: Scores) -> Scores:
         """BM25's weight for a term that occurs `counts` times in texts of these lengths."""

@@ -23,8 +23,7 @@ _GAP_TOKENS = estimate_tokens(_GAP)
 
 def word_shares(asked: ParsedRequest, statistics: Statistics) -> dict[str, float]:
     """Return the beginnings of the request's telling words, rarest first, each with its share of their rarity."""
-    rarity = statistics.rarity()
-    shares = dict(zip(asked.query.terms.tolist(), (rarity / max(rarity.sum(), 1e-9)).tolist(), strict=True))
+    shares = dict(zip(asked.query.terms.tolist(), statistics.shares(asked.query.keywords).tolist(), strict=True))
     telling = [(shares[found], word) for word in words(asked.text) if (found := term(word)) in shares]
     return {_stem(word): share for share, word in sorted(telling, reverse=True)}
 

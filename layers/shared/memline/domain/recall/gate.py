@@ -39,11 +39,16 @@ class Evidence:
 
     @classmethod
     def of(
-        cls, matches: Sequence[Ranked], candidates: Candidates, statistics: Statistics, statements: Statements
+        cls,
+        matches: Sequence[Ranked],
+        candidates: Candidates,
+        statistics: Statistics,
+        statements: Statements,
+        asked: ParsedRequest,
     ) -> "Evidence":
-        rows, rarity = [hit.row for hit in matches], statistics.rarity()
+        rows, shares = [hit.row for hit in matches], statistics.shares(asked.query.keywords)
         cosines = [hit.similarity for hit in matches if hit.similarity is not None] + statements.similarity.tolist()
-        keywords = np.vecdot(candidates.matches[rows] > 0, rarity).max(initial=0) / max(rarity.sum(), 1e-9)
+        keywords = np.vecdot(candidates.matches[rows] > 0, shares).max(initial=0)
         bearing, named = statements.bearing.max(initial=0), candidates.author_named[rows].any()
         return cls(max(cosines, default=None), float(bearing), float(keywords), bool(named), statistics.memories)
 

@@ -192,7 +192,9 @@ def _link(earlier: _Mention, later: _Mention) -> None:
         return
     if earlier.sure or later.sure or (is_range and earlier.lead in ("from", "of", "between")):
         # In "in March, April said", a comma is not enough.
-        later.sure = later.sure or later.gap != " , " or not later.after.startswith((" _", " person")) or later.has("day")
+        later.sure = (
+            later.sure or later.gap != " , " or not later.after.startswith((" _", " person")) or later.has("day")
+        )
         earlier.sure, later.ends_range = True, is_range
 
 

@@ -12,8 +12,11 @@ from memline.domain.text.languages import function_words_of, languages_of
 from memline.domain.text.terms import is_unspaced, term, without_accents, words, written_words
 from memline.domain.text.variants import joint_terms, sought_stems, whole_term
 
+# Weights, where a word has 1.
+_WHOLE_IDENTIFIER = 2
 _PARTS_TOGETHER = 0.4
-"""What an identifier's parts are worth once some memory has it whole, which is worth 1 and its joints as much."""
+"""For an identifier's parts, and again for its joints, once some memory has it whole."""
+_PART_OF_A_WORD = 0.5
 _PLAIN_COMPOUND = 0.15
 _CHARACTER = 0.5
 _PAIR_WITH_A_FUNCTION_WORD = 0.3
@@ -82,10 +85,12 @@ def _with_identifiers(keywords: list[Keyword], text: str, idle: frozenset[str]) 
     as_parts: Counter[int] = Counter()
     for identifier in identifiers(text):
         whole, joints = whole_term(identifier), joint_terms(identifier)
-        weight = _PLAIN_COMPOUND if identifier.is_plain else 1
-        added.append(Keyword((whole,), weight, optional=True))
-        added += [Keyword((joint,), weight / len(joints), optional=True) for joint in joints]
-        if not identifier.is_plain:
+        if identifier.is_plain:
+            added += [Keyword((found,), _PLAIN_COMPOUND / len(joints), optional=True) for found in (whole, *joints)]
+        else:
+            added.append(Keyword((whole,), _WHOLE_IDENTIFIER, optional=True))
+            share = _PARTS_TOGETHER / len(joints)
+            added += [Keyword((joint,), _WHOLE_IDENTIFIER / len(joints), True, (whole,), share) for joint in joints]
             # One joint of several, such as example.com in an address, does not show that the identifier is there.
             wholes = (whole, *joints) if len(joints) == 1 else (whole,)
             pieces = [term(piece) for piece in identifier.pieces]
@@ -94,7 +99,11 @@ def _with_identifiers(keywords: list[Keyword], text: str, idle: frozenset[str]) 
     for word, humps in compounds(text):
         if word.isalpha():
             share = _PARTS_TOGETHER / max(len(humps), 1)
-            added += [Keyword((term(hump),), 0.5, True, (term(word),), share) for hump in humps if hump not in idle]
+            added += [
+                Keyword((term(hump),), _PART_OF_A_WORD, True, (term(word),), share)
+                for hump in humps
+                if hump not in idle
+            ]
     if parts:
         for alone in Counter(map(term, words(text))) - as_parts:
             parts.pop(alone, None)

@@ -14,6 +14,9 @@ from memline.domain.text.languages import ENGLISH, function_words_of, languages_
 from memline.domain.text.terms import hashed, stem, term, without_accents, written_words
 from memline.domain.text.word_cache import cached_by_hash
 
+TERMS_VERSION = 1
+"""Raise it when a text gets other terms than before, and every index is rebuilt."""
+
 _LIKELY = ("spanish", "german", "french", "portuguese", "italian")
 """The languages that are tried on a text whose own cannot be told."""
 _MOST_WORDS_GUESSED = 24

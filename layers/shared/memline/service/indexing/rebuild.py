@@ -10,9 +10,10 @@ from itertools import islice
 
 from memline.domain.errors import UnavailableError
 from memline.domain.recall.statements import RULES_VERSION
+from memline.domain.text.variants import TERMS_VERSION
 from memline.ports import Ports
 from memline.ports.store import MAX_WRITES, Check, ContentionError, Delete, Key, Put, Store, get_one
-from memline.service.deployment import lacks_statements, note_statements_found
+from memline.service.deployment import lacks_statements, lacks_terms, note_rebuilt
 from memline.service.indexing.embedding import lacks_vectors
 from memline.service.indexing.indexer import change_of
 from memline.service.indexing.statements import find_statements, load_statements, save_statements, sentences_to_judge
@@ -43,6 +44,7 @@ class Rebuild(StoredWithRevision):
     copied: int = 0
     statement_rules: int = 0
     """The version of the rules for statements when it began."""
+    term_rules: int = 0
 
     def save(self, store: Store) -> None:
         self.revision = store.commit([Put(_KEY, self.encode(), self.revision)])[_KEY]
@@ -67,7 +69,7 @@ def start_rebuild(ports: Ports) -> Rebuild:
 
     def attempt() -> Rebuild:
         if (rebuild := current_rebuild(ports.store)) is None:
-            rebuild = Rebuild(started_at=ports.clock.stamp(), statement_rules=RULES_VERSION)
+            rebuild = Rebuild(started_at=ports.clock.stamp(), statement_rules=RULES_VERSION, term_rules=TERMS_VERSION)
             rebuild.save(ports.store)  # First, or a crash would leave a replacement that nobody knows of.
         if rebuild.handle is None:
             rebuild.handle = ports.index.begin_rebuild(rebuild.started_at)
@@ -82,6 +84,8 @@ def watch_index(ports: Ports) -> bool:
     reason = ports.index.rebuild_reason()
     if reason is None and lacks_statements(ports.store):
         reason = "memories of an earlier release have no statements yet"
+    if reason is None and lacks_terms(ports.store):
+        reason = "memories of an earlier release are indexed by fewer keywords"
     if reason and current_rebuild(ports.store) is None:
         logger.warning("A rebuild begins, because %s", reason)
         start_rebuild(ports)
@@ -112,7 +116,7 @@ def _steps(ports: Ports, rebuild: Rebuild) -> Iterator[int]:
             rebuild.save(ports.store)
             yield rebuild.copied
     ports.index.finish_rebuild(rebuild.handle)
-    note_statements_found(ports.store, rebuild.statement_rules)
+    note_rebuilt(ports.store, rebuild.statement_rules, rebuild.term_rules)
     ports.store.commit([Delete(_KEY, rebuild.revision)])
 
 

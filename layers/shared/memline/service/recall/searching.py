@@ -94,7 +94,7 @@ class RecallSearch:
         verified = {hit.entry.ref for hit in matches}
         while True:
             statements = Statements(self._entries.values(), asked)
-            if not is_open(Evidence.of(matches, candidates, statistics, statements), asked, gate):
+            if not is_open(Evidence.of(matches, candidates, statistics, statements, asked), asked, gate):
                 return []
             worthy = relevant(matches, candidates, statements, asked, gate)
             choices = choose(worthy, statements, asked.intent, self._request.budget_tokens)
