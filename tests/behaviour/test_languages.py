@@ -94,11 +94,13 @@ def test_the_same_word_is_found_whatever_language_is_guessed(add, client):
 
 
 def test_english_is_not_read_as_another_language(add, client):
-    add(["Peter phoned", "Corner shop", "Red hat", "Red car", "Son turns six", "Cold war"])
+    add(["Peter phoned", "Corner shop", "Red hat", "Red car", "Son turns six", "Cold war", "Dell laptop", "Old laptop"])
 
     assert found(client, "pet") == found(client, "corn") == []
     assert found(client, "red hat") == ["Red hat", "Red car"]
     assert set(found(client, "son war")) == {"Son turns six", "Cold war"}
+    assert found(client, "José's son") == ["Son turns six"]
+    assert found(client, "Dell AI laptop") == ["Dell laptop", "Old laptop"]
 
 
 IDENTIFIERS = {

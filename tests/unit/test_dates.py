@@ -87,6 +87,7 @@ ENGLISH = """
     summer of 2022 = 2022-06-01+92
     on Friday, 7 February = 2025-02-07+1
     Tuesday last week = 2025-03-04+1
+    on December 1,2023 = 2023-12-01+1
     on Feb 29 = 2024-02-29+1
     on 14-Feb-2024 = 2024-02-14+1
     on 2/14 = 2025-02-14+1

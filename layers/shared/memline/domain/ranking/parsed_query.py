@@ -52,6 +52,8 @@ class ParsedQuery:
 
 def _within_limits(keywords: list[Keyword]) -> tuple[Keyword, ...]:
     """Keep the first `MOST_TERMS` words, and as many further terms for their stems, pairs and identifiers."""
+    if sum(len(keyword.terms) for keyword in keywords) <= MOST_TERMS:
+        return tuple(keywords)
     kept, words, further = [], MOST_TERMS, MOST_TERMS
     for keyword in keywords:
         if keyword.optional and further:

@@ -43,6 +43,8 @@ _RELATIVE = [
     )
 ]
 
+_MAY_BE_RELATIVE = re.compile(r"ago|day|week|month|quarter|year|\+")
+
 _SHIFTED_YEAR = r"year@(?P<years>-?\d+)"
 _YEAR_BEFORE = rf"(?:(?P<year>\d{{4}})y(?: of)?|(?P<year>(?:19|20)\d\d)|{_SHIFTED_YEAR}(?: of|(?: ,)? (?:in|on))?) "
 _YEAR_AFTER = rf"(?: ,)?(?: of| in)?(?: the| on)? (?:(?P<year>(?:19|20)\d\d)(?! things)|{_SHIFTED_YEAR})"
@@ -141,7 +143,7 @@ def _mention_pattern() -> regex.Pattern[str]:
 
 
 def _mentions(notation: str) -> Iterator[_Mention]:
-    for pattern, token in _RELATIVE:
+    for pattern, token in _RELATIVE if _MAY_BE_RELATIVE.search(notation) else ():
         notation = pattern.sub(token, notation)
     reached = 0
     for found in _mention_pattern().finditer(notation):

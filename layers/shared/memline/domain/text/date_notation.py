@@ -15,7 +15,7 @@ _NUMERIC = (
     rf"|(?<![-/#])(?P<only_year>{_YEAR})[-/](?P<only_month>\d\d)(?![-\d])"
 )
 _SPACED_TOKEN = re.compile(
-    rf"{_NUMERIC}|(?P<short>\d\d?[/.]\d\d?)(?![.,/]?\d)(?P<closed>\.)?|(?P<amount>[$€£#]\d+|\d+(?:[.,:]\d+)+|\d+%)"
+    rf"{_NUMERIC}|(?P<short>\d\d?[/.]\d\d?)(?![.,/]?\d)(?P<closed>\.)?|(?P<amount>[$€£#]\d+|\d+(?:[.:]\d+|,\d{{1,3}}(?!\d))+|\d+%)"
     r"|(?P<number>\d+)(?P<ending>[A-Za-z]+|°|\.(?= ?[A-Za-z]))?|(?P<word>[A-Za-z]+\d*)(?P<owns>['’]s\b)?"
     r"|(?P<dash>[–—~]|-(?![A-Za-z])(?<![A-Za-z]-)|-(?<=\d[a-z][a-z]-))|(?P<comma>,)|[^-\s'’]",
     re.ASCII,
@@ -44,6 +44,8 @@ def notations(text: str) -> Iterator[str]:
     text = without_accents(text)
     if not text.isascii() and (script := next((name for name in _SCRIPTS if _SCRIPTS[name].search(text)), None)):
         yield " ".join(_from_unspaced(text, script))
+        if not _WORD.search(text.lower()):
+            return
     if language := _language_of_dates(text):
         yield " ".join(_from_spaced(text, language))
 

@@ -53,7 +53,8 @@ ALSO_ENGLISH = """die den man hat war bin hast wen wem als aus gegen des son ton
     aux los las del era con para sus hay ese esa fue dos das nos com tem pode ate sao ele ela lei dove come per chi
     cosa mio mia lui dal ben bent hem met van over wat had het dit dat een hoe ons hun var min men till den sin dig
     han hans hon mitt mina vad som att nar her kim sen ama ile mit ist ich sur les lo nel all col soy wer dem ses sua
-    eles pela nella fra tra ella elle mon vos sou zum kan hade ska mig sig bana uber fur mir dir"""
+    eles pela nella fra tra ella elle mon vos sou zum kan hade ska mig sig bana uber fur mir dir
+    dell algo uno num med fran oss dei como"""
 """These also turn up in English, as words, names or abbreviations, so that one alone does not show their language."""
 
 LETTERS = {

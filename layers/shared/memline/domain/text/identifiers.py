@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 _LETTER = r"[0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u052f]"
-_JOINER = r"(?:::|://|->|\+\+|[-_./\\:@+&=]|__|(?<=\d),(?=\d))"
+_JOINER = r"(?:::|://|->|\+\+|[-_./\\:@+&=]|__|(?<=\d),)"
 _PREFIX = r"(?:(?<![\w.])\.(?=[A-Za-z])|(?<![\w-])(?:--(?=[A-Za-z])|-(?=\d))|__|[$€£¥#@])"
 _SUFFIX = r"(?:\+\+|__|[+#]|(?<=\d)[%€£$°])"
 _PIECE = rf"({_PREFIX})?({_LETTER}++)({_SUFFIX}(?!{_LETTER})|\+\+)?"
@@ -50,6 +50,8 @@ def identifiers(text: str) -> Iterator[Identifier]:
 
 def _are_joined(left: re.Match[str], right: re.Match[str]) -> bool:
     text = left.string
+    if text[left.end()] == "," and not right[0][0].isdigit():
+        return False
     return bool(
         _JOINS.fullmatch(text, left.end(2), right.start(2)) or _JOINS.fullmatch(text, left.end(), right.start())
     )

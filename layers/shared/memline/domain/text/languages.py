@@ -14,7 +14,8 @@ _READ = 2000
 """Characters."""
 _WORD = re.compile(r"[^\W\d_]+")
 _ENOUGH = 1
-_WEAK, _LETTER = 0.4, 0.6
+_WEAK, _LETTER, _SHORT = 0.4, 0.5, 0.6
+_POSSESSIVE = re.compile(r"['’]s\b")
 _CLOSE_TO_THE_BEST = 0.7
 _MOST_LANGUAGES = 3
 
@@ -32,8 +33,10 @@ def _signs() -> dict[str, list[tuple[str, float]]]:
     foreign = {language: _spellings(language) for language in lists.SPACED if language != ENGLISH}
     for language, words in foreign.items():
         for word in words:
-            weak = word.isascii() and (len(word) < 3 or word in english or word in doubtful)
-            signs[word].append((language, _WEAK if weak else 1))
+            if word.isascii() and (len(word) < 3 or word in english or word in doubtful):
+                signs[word].append((language, _WEAK))
+            else:  # Any short word may be a name or an abbreviation, so one alone is not enough.
+                signs[word].append((language, _SHORT if word.isascii() and len(word) < 5 else 1))
     for word in english:
         signs[word].append((ENGLISH, _WEAK if signs.get(word) else 1))
     return dict(signs)
@@ -46,6 +49,8 @@ def evidence(text: str) -> dict[str, float]:
     for word, count in Counter(filter(signs.__contains__, _WORD.findall(start))).items():
         for language, weight in signs[word]:
             found[language] += weight * count
+    if _POSSESSIVE.search(start):
+        found[ENGLISH] += 1
     if not start.isascii():
         for language, letters in lists.LETTERS.items():
             if any(letter in start for letter in letters):

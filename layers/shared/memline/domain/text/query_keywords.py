@@ -46,9 +46,13 @@ def query_keywords(text: str) -> list[Keyword]:
     found = list(_of_words(telling, languages)) or [Keyword((term(word),)) for word in words(text)]
     seen: set[int] = set()
     keywords = []
-    for keyword in _with_identifiers(found, without_accents(text), idle):
+    plain = without_accents(text)
+    for keyword in (*_with_identifiers(found, plain), *_of_compounds(plain, idle)):
         if keyword.terms[0] not in seen:
-            keywords.append(keyword._replace(terms=tuple(form for form in keyword.terms if form not in seen)))
+            fresh = seen.isdisjoint(keyword.terms)
+            keywords.append(
+                keyword if fresh else keyword._replace(terms=tuple(t for t in keyword.terms if t not in seen))
+            )
             seen.update(keyword.terms)
     return keywords
 
@@ -78,7 +82,15 @@ def _of_unspaced(run: str) -> Iterator[Keyword]:
             yield Keyword((term(pair),), 1 if is_telling else _PAIR_WITH_A_FUNCTION_WORD, optional=True)
 
 
-def _with_identifiers(keywords: list[Keyword], text: str, idle: frozenset[str]) -> list[Keyword]:
+def _of_compounds(text: str, idle: frozenset[str]) -> Iterator[Keyword]:
+    """Yield the parts of words such as getUserName. Those of XJ900 would find every other XJ."""
+    for word, humps in compounds(text):
+        for hump in humps if word.isalpha() else ():
+            if hump not in idle:
+                yield Keyword((term(hump),), _PART_OF_A_WORD, True, (term(word),), _PARTS_TOGETHER / len(humps))
+
+
+def _with_identifiers(keywords: list[Keyword], text: str) -> list[Keyword]:
     """Add the text's identifiers, and mark the words that are only their parts."""
     added: list[Keyword] = []
     parts: dict[int, tuple[tuple[int, ...], float]] = {}
@@ -96,14 +108,6 @@ def _with_identifiers(keywords: list[Keyword], text: str, idle: frozenset[str]) 
             pieces = [term(piece) for piece in identifier.pieces]
             parts |= dict.fromkeys(pieces, (wholes, _PARTS_TOGETHER / len(pieces)))
             as_parts.update(pieces)
-    for word, humps in compounds(text):
-        if word.isalpha():
-            share = _PARTS_TOGETHER / max(len(humps), 1)
-            added += [
-                Keyword((term(hump),), _PART_OF_A_WORD, True, (term(word),), share)
-                for hump in humps
-                if hump not in idle
-            ]
     if parts:
         for alone in Counter(map(term, words(text))) - as_parts:
             parts.pop(alone, None)
