@@ -95,6 +95,8 @@ ENGLISH = """
     next week = 2025-03-17+7
     a week ago = 2025-03-03+7
     in the last month = 2025-02-09+32
+    a few weeks ago = 2025-02-05+36
+    Is the march in 2024? = 2024-01-01+366
     the August invoice = 2024-08-01+31
     receipts from April = 2024-04-01+30
     in Jan = 2025-01-01+31
@@ -131,6 +133,7 @@ CHINESE_JAPANESE_KOREAN = """
     9月和10月 = 2024-09-01+30 2024-10-01+31
     上个月 = 2025-02-01+28
     上個月15號 = 2025-02-15+1
+    上个月月底 = 2025-02-21+8
     上月底 = 2025-02-21+8
     上周三 = 2025-03-05+1
     上周一起吃了什么 = 2025-03-03+7
@@ -202,6 +205,7 @@ EUROPEAN = """
     du 3 au 5 mars = 2025-03-03+3
     la semaine dernière = 2025-03-03+7
     l'année dernière = 2024-01-01+366
+    Qu'ai-je mangé lundi ? = 2025-03-10+1
     vendredi dernier = 2025-03-07+1
     en mars dernier = 2024-03-01+31
     il y a 3 jours = 2025-03-09+1
@@ -237,6 +241,7 @@ NO_DATES = """
     the last year of college; SKU-2024-03; from 2000 people; Summer called; Black Friday; every Monday; for 3 days
     ¿Qué dijo Julio?; el regalo de Abril; ¿Dónde vive Domingo?; ¿Qué tomo por la mañana?; el 30 de febrero
     Was habe ich von Jan gehört?; Was hat August gesagt?; Wer wohnt hier?; Was trinke ich am Morgen?; Guten Morgen
+    What did I cook for April?; my last year of school; in 2000 words; the 2024 march; chaque lundi
     la planète Mars; le cadeau d'Avril; O que o Marco disse?; o carro do Marco; Moro no Rio de Janeiro
     na segunda reunião; non ci vado mai; 五月天的歌; 我学了三个月; 目前天气怎么样; 以前年轻的时候; 每周一次; 坐2号线
     晚上月亮很圆; 13月; 三日月が好き; 3日間の旅行; 第一次见面

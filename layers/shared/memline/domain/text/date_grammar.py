@@ -27,15 +27,15 @@ _RELATIVE = [
         (r"(\d+)d(?= ago)(?<!M\d \dd)(?<!M\d\d \dd)(?<!M\d \d\dd)(?<!M\d\d \d\dd)", r"\1 day"),
         (r"(\dth) and (?:the )?(\dth week of (\S+))", r"\1 week of \3 and \2"),
         (r"(M\d+)( \+\w+(?: week)? (?:and|to)) (?=\+)(\S+)", r"\1\2 \1 \3"),
-        (r"(?:few day ago|back few day)", f"day~{_FEW}"),
+        (rf"few {_UNIT} ago", rf"\g<unit>~{_FEW}"),
         (rf"(?P<count>\d+) {_UNIT} ago", r"\g<unit>@-\g<count>"),
         (rf"back (?P<count>\d+) {_UNIT}", r"\g<unit>@-\g<count>"),
-        (rf"(?:past|last) few {_UNIT}", rf"\g<unit>~{_FEW}"),
+        (rf"(?:past|last|back) few {_UNIT}", rf"\g<unit>~{_FEW}"),
         (rf"(?:past|last) (?:of )?(?P<count>\d+) {_UNIT}(?! of [MNV_])", r"\g<unit>~\g<count>"),
         (rf"the (?P<count>\d+) past {_UNIT}", r"\g<unit>~\g<count>"),
         (r"(?:last|past) week(?= (?:of |in )?[MNV]\d)", "0th week"),
         (rf"(?:past|(?<=in the )last) {_UNIT}(?! of )", r"\g<unit>~1"),
-        (rf"(?<!the )last {_WHOLE_UNIT}", r"\g<unit>@-1"),
+        (rf"(?<!the )last {_WHOLE_UNIT}(?! of _)", r"\g<unit>@-1"),
         (rf"this {_WHOLE_UNIT}", r"\g<unit>@0"),
         (rf"(?<!the )next {_WHOLE_UNIT}", r"\g<unit>@1"),
         (rf"(?<!\d ){_WHOLE_UNIT} last(?! [MNVWS]\d)", r"\g<unit>@-1"),
@@ -46,8 +46,10 @@ _RELATIVE = [
 _MAY_BE_RELATIVE = re.compile(r"ago|day|week|month|quarter|year|\+")
 
 _SHIFTED_YEAR = r"year@(?P<years>-?\d+)"
-_YEAR_BEFORE = rf"(?:(?P<year>\d{{4}})y(?: of)?|(?P<year>(?:19|20)\d\d)|{_SHIFTED_YEAR}(?: of|(?: ,)? (?:in|on))?) "
-_YEAR_AFTER = rf"(?: ,)?(?: of| in)?(?: the| on)? (?:(?P<year>(?:19|20)\d\d)(?! things)|{_SHIFTED_YEAR})"
+_YEAR_BEFORE = (
+    rf"(?:(?P<year>\d{{4}})y(?: of)?|(?P<year>(?:19|20)\d\d)(?! V)|{_SHIFTED_YEAR}(?: of|(?: ,)? (?:in|on))?) "
+)
+_YEAR_AFTER = rf"(?: ,)?(?: of|(?<!V\d) in)?(?: the| on)? (?:(?P<year>(?:19|20)\d\d)(?! things)|{_SHIFTED_YEAR})"
 _MONTH = r"(?:(?P<kind>[MNVF])(?P<month>\d+)|month@(?P<months>-?\d+))"
 _DAY = r"(?P<day>\d\d?)(?P<mark>th|d)?(?! (?:things|day|week|month|year|half|quarter)(?!\S))"
 _THIRD = "(?P<third>early|mid|late)"
@@ -71,7 +73,7 @@ _MENTIONS = (
     rf"(?:{_THIRD}{_OF} )?(?:(?P<year>(?:19|20)\d\d)(?P<mark>y)?(?! things)|{_SHIFTED_YEAR})(?:(?: of)? \+{_THIRD})?",
     r"week@(?P<weeks>-?\d+)(?: of)?(?: on)? [Ww](?P<weekday>\d)",
     rf"[Ww](?P<weekday>\d){_OF} week@(?P<weeks>-?\d+)",
-    rf"(?<!the ){_WHICH} [Ww](?P<weekday>\d)|[Ww](?P<weekday>\d){_WHICH_AFTER}|(?<=on )W(?P<weekday>\d)",
+    rf"(?<!the ){_WHICH} [Ww](?P<weekday>\d)|[Ww](?P<weekday>\d){_WHICH_AFTER}|(?<=(?<!every )on )W(?P<weekday>\d)",
     rf"(?:{_THIRD}{_OF} (?=week@))?(?P<unit>[a-z]+)(?P<how>[@~])(?P<count>-?\d+)",
     _DAY,
 )

@@ -14,6 +14,7 @@
 | `back`, `ago` | "Ago", before or after its amount |
 | `early`, `+early` | A part of the period that follows, or of the one before |
 | `person`, `things` | A word after which a name is likely, and one before which a number is an amount |
+| `every` | A word after which a weekday is a habit |
 | `_` | Any other word |
 
 Phrases are in lower case without accents, with a space for a hyphen or an apostrophe. The longest one wins.
@@ -49,7 +50,7 @@ SPACED = {
     "english": _language(
         MONTHS,
         WEEKDAYS,
-        "a/one two three four five six seven eight nine ten eleven twelve",
+        "a/one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen",
         "first second third fourth fifth sixth seventh eighth ninth tenth",
         """V1: jan; N2: feb; V3: mar; N4: april, apr; N5: may; N6: june; V6: jun; N7: jul; N8: august, aug;
         N9: sep, sept; N10: oct; N11: nov; N12: dec; S3: spring; S6: summer; S9: autumn, fall; S12: winter;
@@ -58,7 +59,7 @@ SPACED = {
         day@-2: day before yesterday; day@-1: yesterday, last night; day@1: tomorrow; day@2: day after tomorrow;
         day@0: today, tonight, this morning, this afternoon, this evening; week@-2: week before last;
         last: last; past: past; this: this; next: next; ago: ago; the: the; of: of; on: on; and: and, or;
-        in: in, during, throughout, as of, month of; from: from, by, before, after, around, for; since: since;
+        in: in, during, throughout, as of, month of; from: from, by, before, after, around; since: since;
         to: to, through, thru; until: until, till; between: between;
         early: early, beginning of, start of; mid: mid, middle of; late: late, end of;
         few: few, couple of, a few, a couple of;
@@ -67,8 +68,8 @@ SPACED = {
             learn, learned, learnt, borrow, borrowed, receive, received, recommended, suggested, buy, bought, named,
             friend, friends, sister, brother, mother, father, son, daughter, opinion, think;
         person from: interested in, believe in, confide in, confided in, look after, looked after, looking after;
-        things: times, am, pm, percent, dollars, euros, pounds, miles, km, hours, minutes, people, questions;
-        _: black friday""",
+        things: times, am, pm, percent, dollars, euros, pounds, miles, km, hours, minutes, people, questions, words;
+        weekend@-1: over the weekend; 20: twenty; 30: thirty; _: black friday""",
     ),
     "spanish": _language(
         "enero febrero marzo abril mayo junio julio agosto septiembre/setiembre octubre noviembre diciembre",
@@ -81,7 +82,7 @@ SPACED = {
         day@-2: anteayer, antier, antes de ayer, anteanoche; day@-1: ayer, anoche; day@1: manana; day@2: pasado manana;
         day@0: hoy, esta manana, esta tarde, esta noche; last: pasado, pasada; past: ultimo, ultima, ultimos, ultimas;
         this: este, esta; next: proximo, proxima, que viene; back: hace; ago: atras; the: la, los, las; of: de, del;
-        and: y, o; in: en, durante, mes de; from: antes de, despues de, para; since: desde, desde el; to: a, al;
+        and: y, o; in: en, durante, mes de; from: antes de, despues de; since: desde, desde el; to: a, al;
         until: hasta, hasta el; between: entre; few: unos, unas, un par de;
         early: principios de, comienzos de, inicios de, primeros de; mid: mediados de; late: finales de, fines de;
         person from: pienso en, piensa en, confio en, confia en; things: veces, euros, horas, minutos, personas;
@@ -89,17 +90,18 @@ SPACED = {
     ),
     "french": _language(
         "janvier fevrier mars avril mai juin juillet aout septembre octobre novembre decembre",
-        "lundi mardi mercredi jeudi vendredi samedi dimanche",
+        "",
         "un/une deux trois quatre cinq six sept huit neuf dix onze douze treize quatorze quinze",
         "premier/premiere deuxieme troisieme quatrieme",
         """N1: janv; N2: fevr, fev; N3: mars; N4: avril, avr; N5: mai; N7: juil; N10: oct; N11: nov; N12: dec;
-        S3: printemps; S6: l ete; this S6: cet ete; S9: automne; S12: hiver;
+        on W0: lundi; on W1: mardi; on W2: mercredi; on W3: jeudi; on W4: vendredi; on W5: samedi; on W6: dimanche;
+        every: chaque; S3: printemps; S6: l ete; this S6: cet ete; S9: automne; S12: hiver;
         day: jour, jours; week: semaine, semaines; weekend: week end, weekend; month: mois; quarter: trimestre;
         year: an, ans, annee, annees; half: semestre; day@-2: avant hier; day@-1: hier, la nuit derniere;
         day@0: aujourd hui, ce matin, ce midi, cet apres midi, ce soir; day@1: demain; day@2: apres demain;
         last: dernier, derniere, passe, passee; past: derniers, dernieres; this: ce, cet, cette; back: il y a;
         next: prochain, prochaine; on: le; the: la, l, les, ces; of: de, d, du; and: et, ou; to: a, au;
-        in: en, pendant, durant, courant, mois de, mois d; from: avant, apres, vers, pour; since: depuis, depuis le;
+        in: en, pendant, durant, courant, mois de, mois d; from: avant, apres, vers; since: depuis, depuis le;
         until: jusqu a, jusqu au, jusqu en; between: entre; few: quelques;
         early: debut; mid: mi, milieu; late: fin; things: fois, euros, heures, h, minutes, personnes""",
     ),
@@ -116,7 +118,7 @@ SPACED = {
         day@0: hoje, esta manha, esta tarde, esta noite; day@1: amanha; day@2: depois de amanha;
         last: passado, passada; past: ultimo, ultima, ultimos, ultimas; this: este, esta, neste, nesta, deste, desta;
         next: proximo, proxima, que vem; back: ha, faz; ago: atras; on: no, na, no dia; the: o, os, nos, nas;
-        of: de, do, da; and: e, ou; in: em, durante, mes de; from: antes de, depois de, para; since: desde;
+        of: de, do, da; and: e, ou; in: em, durante, mes de; from: antes de, depois de; since: desde;
         to: a, ao; until: ate; between: entre; few: uns, umas, alguns, algumas;
         early: inicio, comeco; mid: meados; late: fim, final; things: vezes, reais, euros, horas, minutos, pessoas;
         _: rio de janeiro""",
@@ -135,7 +137,7 @@ SPACED = {
         last: letzte, letzten, letzter, letztes, letztem, vergangene, vergangenen, vergangener, vergangenes, vorige,
             vorigen, voriger, voriges; this: diese, diesen, dieser, dieses, diesem; the: der, den, dem, des;
         next: nachste, nachsten, nachster, nachstes, kommende, kommenden; back: vor; on: am; and: und, oder;
-        in: im, in, vom, ab, wahrend, im monat, im jahr, im jahre; from: von, nach, fur; since: seit, seit dem;
+        in: im, in, vom, ab, wahrend, im monat, im jahr, im jahre; from: von, nach; since: seit, seit dem;
         until: bis, bis zum; between: zwischen; few: ein paar, einigen, paar; early: anfang; mid: mitte; late: ende;
         person: gehort, bekommen, nachricht, brief, geschenk, mail, anruf, habe, hat, sagte;
         things: mal, euro, uhr, stunden, minuten, leute; _: hier, am morgen, guten morgen, jeden morgen""",
@@ -169,7 +171,7 @@ _CHINESE = (
     | _table(
         """day@-3: 大前天; day@-2: 前天, 前晚; day@-1: 昨天, 昨日, 昨晚, 昨夜; day@0: 今天, 今日, 今晚, 今早;
         day@1: 明天, 明日, 明晚; day@2: 后天, 後天; year@-2: 前年; year@-1: 去年; year@0: 今年, 本年; year@1: 明年;
-        +early: 上旬, 初, 头, 年初; +mid: 中旬, 年中; +late: 下旬, 底, 末, 年底, 年末;
+        +early: 上旬, 初, 头, 年初, 月初; +mid: 中旬, 年中, 月中旬; +late: 下旬, 底, 末, 年底, 年末, 月底, 月末;
         +1th half: 上半年; +2th half: 下半年; +0th week: 最后一周, 最後一週, 最后一个星期;
         S3: 春天, 春季; S6: 夏天, 夏季; S9: 秋天, 秋季; S12: 冬天, 冬季; past few day: 前几天, 前幾天, 这几天, 這幾天;
         past: 最近, 过去, 過去, 近; ago: 前, 以前, 之前; to: 至, 到, ~, 〜; and: 和, 与, 與, 及, 或, 、; of: 的;
