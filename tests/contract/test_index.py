@@ -99,7 +99,7 @@ def test_entries_and_statistics_are_those_of_one_space_whatever_the_filter(index
     )
     index.apply([removal(index_partition, "gone", 2)])
 
-    found = index.search(index_partition, asking("green tea"), parse_filter({"role": "user"}), 10)
+    found = index.search(index_partition, asking("the green tea"), parse_filter({"role": "user"}), 10)
 
     statistics = found.statistics
     assert names(found.entries) == ["a"]
