@@ -73,7 +73,7 @@ def add(
         raise InvalidInputError("is not as wide as the vectors before it", code="wrong_width", field=field)
     options = given(wait=wait or None, skip_similar=skip_similar, embedder=embedder)
     added = Added(results=[], indexed=wait)
-    room = {} if skip_similar is None else {"room": limits.SKIP_SIMILAR_BYTES}
+    room = {} if skip_similar is None else {"max_bytes": limits.SKIP_SIMILAR_BYTES}
     for number, batch in enumerate(batches(checked, limits.BATCH, **room)):
         try:
             part = yield from ask(
