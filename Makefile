@@ -14,7 +14,7 @@ export ORT_DISABLE_TELEMETRY := 1
 export SAM_CLI_TELEMETRY := 0
 export UV_COMPILE_BYTECODE := 1
 
-.PHONY: help demo serve stack test test-fast check format generate pin model reranker clean
+.PHONY: help demo serve stack test test-fast check format generate pin model reranker multilingual clean
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 18
@@ -28,7 +28,7 @@ serve: .venv/runtime ## Serve ./memline-data over HTTP
 stack: model .tools/ministack/ready ## Run the Lambda handlers on emulated AWS and a real OpenSearch
 	@$(BIN)/python -m infra.stack $(ARGS)
 
-test: model reranker .tools/ministack/ready .tools/agent-framework-beta/ready ## Run every test, on both back ends
+test: model reranker multilingual .tools/ministack/ready .tools/agent-framework-beta/ready ## Run every test, on both back ends
 	$(PYTEST) $(ARGS)
 
 test-fast: model ## Run the tests that need no server
@@ -66,6 +66,9 @@ model: .venv/dev
 
 reranker: .venv/dev
 	@$(BIN)/python -m memline.adapters.rerankers.local
+
+multilingual: .venv/dev
+	@$(BIN)/python -m memline.adapters.embedders.multilingual
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Memline needs Python 3.11 or later: make PYTHON=python3.13")'

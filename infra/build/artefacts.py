@@ -35,6 +35,8 @@ _UNUSED_PACKAGES = {
     *("click", "filelock", "platformdirs", "uvicorn"),
     # Model downloads.
     *("fsspec", "hf-xet", "httpcore2", "httpx2", "huggingface-hub", "pyyaml", "tqdm", "truststore"),
+    # The conversion of models.
+    *("ml-dtypes", "onnx", "safetensors"),
     # OpenSearch's other transport, and ONNX Runtime's model converters.
     *("flatbuffers", "grpcio", "opensearch-protobufs", "protobuf"),
 }

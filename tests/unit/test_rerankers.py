@@ -1,5 +1,3 @@
-import sys
-
 import boto3
 import pytest
 from botocore.stub import ANY, Stubber
@@ -14,7 +12,7 @@ from memline.wiring.rerankers import build_reranker
 
 @pytest.mark.slow
 def test_the_converted_model_gives_the_scores_that_its_makers_publish(tmp_path, monkeypatch):
-    monkeypatch.setattr("memline.adapters.rerankers.local.user_cache_path", lambda _: tmp_path)
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path)
     texts = [
         "Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.",
         "Berlin is well known for its museums.",
@@ -34,15 +32,6 @@ def test_a_folder_reranks_with_the_real_model_whatever_the_texts_length(tmp_path
 
     assert result.degraded == []
     assert max(result.hits, key=lambda hit: hit.signals.get("rerank", 0)).content.startswith("The spare key")
-
-
-def test_a_missing_extra_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setattr("memline.adapters.rerankers.local.user_cache_path", lambda _: tmp_path)
-    monkeypatch.delitem(sys.modules, "memline.adapters.rerankers.convert", raising=False)
-    monkeypatch.setitem(sys.modules, "onnx", None)
-
-    with pytest.raises(UnavailableError, match=r"pip install 'memline\[rerank\]'"):
-        LocalReranker(None, 1).judge("a", ["b"])
 
 
 @pytest.fixture

@@ -27,5 +27,8 @@ class Embedder(Protocol):
     def split(self, text: str) -> list[str]:
         """Return passages that each fit the model."""
 
+    def readable_share(self, text: str) -> float:
+        """Return the share of the text's characters that the model has tokens for, or 1 where that cannot be known."""
+
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
         """Return a row for each passage. A row does not depend on the others."""

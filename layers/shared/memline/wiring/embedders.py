@@ -1,6 +1,7 @@
 """Turns a setting such as `bedrock:amazon.titan-embed-text-v2:0?width=512` into an embedder."""
 
 import os
+from functools import partial
 from urllib.parse import parse_qsl
 
 from memline.adapters.embedders.caching import CachingRetryingEmbedder
@@ -10,9 +11,11 @@ from memline.ports.embedder import Embedder
 from memline.settings import Settings, positive
 
 DEFAULT = "default"
+MULTILINGUAL = "multilingual"
 
 _OPTIONS = {
     DEFAULT: (),
+    MULTILINGUAL: (),
     "hashing": ("width",),
     "onnx": ("width", "file", "tokens", "pooling", "query_prefix", "passage_prefix"),
     "bedrock": ("width", "family"),
@@ -24,8 +27,8 @@ def build_embedder(setting: str, settings: Settings) -> Embedder:
     head, _, query = setting.partition("?")
     kind, _, model = head.partition(":")
     options = dict(parse_qsl(query, keep_blank_values=True))
-    if kind not in _OPTIONS or bool(model) == (kind in (DEFAULT, "hashing")):
-        choices = "default, hashing, onnx:FOLDER_OR_REPOSITORY, bedrock:MODEL or openai:MODEL"
+    if kind not in _OPTIONS or (kind != MULTILINGUAL and bool(model) == (kind in (DEFAULT, "hashing"))):
+        choices = "default, multilingual, hashing, onnx:FOLDER_OR_REPOSITORY, bedrock:MODEL or openai:MODEL"
         raise ConfigurationError(f"the embedder must be {choices}, not {head!r}")
     for name in options.keys() - _OPTIONS[kind]:
         raise ConfigurationError(
@@ -63,6 +66,10 @@ def _model(kind: str, model: str, width: int | None, options: dict[str, str], se
         # OpenAI's key goes to OpenAI only.
         fallback = settings.optional("OPENAI_API_KEY") if url == OPENAI_URL else None
         return OpenAiEmbedder(model, url, settings.optional("MEMLINE_EMBEDDER_API_KEY") or fallback, width)
+    if kind == MULTILINGUAL:
+        from memline.adapters.embedders.multilingual import multilingual_embedder, multilingual_files
+
+        return multilingual_embedder(partial(multilingual_files, model), model_threads(settings))
 
     from memline.adapters.embedders import onnx
 

@@ -44,6 +44,9 @@ class BedrockEmbedder:
     def split(self, text: str) -> list[str]:
         return split_by_estimate(text)
 
+    def readable_share(self, text: str) -> float:
+        return 1.0
+
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
         with translated("Bedrock", "embedder_unavailable"):
             try:

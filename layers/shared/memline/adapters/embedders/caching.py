@@ -35,7 +35,7 @@ class CachingRetryingEmbedder:
             model.batch,
             model.inline_budget,
         )
-        self.split = model.split
+        self.split, self.readable_share = model.split, model.readable_share
         self._model, self._sleep = model, sleep
         self._cache: LRUCache[str, Vectors] = LRUCache(max(cache_bytes // (4 * model.width), 1))
         """By the text's hash, so that no forgotten text stays in memory."""

@@ -30,6 +30,9 @@ class HashingEmbedder:
     def split(self, text: str) -> list[str]:
         return split_by_estimate(text)
 
+    def readable_share(self, text: str) -> float:
+        return 1.0
+
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
         return np.array([self._vector(passage) for passage in passages], np.float32)
 

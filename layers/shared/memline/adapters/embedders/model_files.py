@@ -4,6 +4,8 @@
 import concurrent.futures.thread  # noqa: F401
 import hashlib
 import logging
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from memline.adapters.embedders.caching import EmbedderSetupError
@@ -18,6 +20,26 @@ def model_file(source: str, name: str, sha256: str | None = None, *, offline: st
     path = _in_folder(Path(source).expanduser(), name) if _is_folder(source) else _from_hub(source, name, offline)
     if sha256 and file_hash(path) != sha256:
         raise EmbedderSetupError(f"{path} is not the expected file: its SHA-256 should be {sha256}")
+    return path
+
+
+def converted_model(name: str, convert: Callable[[Path], None]) -> Path:
+    """Return a model in ONNX. It is converted once, and kept in the user's cache."""
+    from platformdirs import user_cache_path
+
+    return written_once(user_cache_path("memline") / f"{name}-int8.onnx", convert)
+
+
+def written_once(path: Path, write: Callable[[Path], None]) -> Path:
+    """Return the file, having it written first if it is missing. Another process never sees half of it."""
+    if not path.is_file():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                write(Path(folder, path.name))
+                Path(folder, path.name).replace(path)
+        except OSError as error:
+            raise EmbedderSetupError(f"could not write {path}: {error.strerror}") from error
     return path
 
 

@@ -31,6 +31,7 @@ _SPARE_TOKENS = 8
 """A passage that starts inside a word can need a few more tokens than it had in the whole text."""
 
 _SECONDS_BETWEEN_LOADS = 30
+_UNKNOWN_TOKENS = ("[UNK]", "<unk>")
 
 
 @dataclass(frozen=True)
@@ -99,12 +100,17 @@ class LazyModel(ForkAware):
 class OnnxEmbedder:
     batch = 1
     """One at a time, because a quantized model scales a batch as a whole, and a vector would depend on the others."""
-    inline_budget = 128
 
     def __init__(
-        self, name: str, width: int, files: Callable[[], Sequence[Path]], input_options: InputOptions, threads: int
+        self,
+        name: str,
+        width: int,
+        files: Callable[[], Sequence[Path]],
+        input_options: InputOptions,
+        threads: int,
+        inline_budget: int = 128,
     ) -> None:
-        self.name, self.width = name, width
+        self.name, self.width, self.inline_budget = name, width, inline_budget
         self._model, self._input_options = LazyModel(files, threads), input_options
 
     @cached_property
@@ -123,6 +129,17 @@ class OnnxEmbedder:
             return [text]
         with self._model.in_use() as (_, tokenizer):
             return split_passages(text, tokenizer.encode(text, add_special_tokens=False).offsets, room)
+
+    def readable_share(self, text: str) -> float:
+        with self._model.in_use() as (_, tokenizer):
+            encoded = tokenizer.encode(text, add_special_tokens=False)
+            unknown = {tokenizer.token_to_id(name) for name in _UNKNOWN_TOKENS}
+        unread = (
+            text[start:end]
+            for token, (start, end) in zip(encoded.ids, encoded.offsets, strict=True)
+            if token in unknown
+        )
+        return max(1 - len("".join(unread)) / max(len("".join(text.split())), 1), 0.0)
 
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
         prefix = self._input_options.query_prefix if purpose == "query" else self._input_options.passage_prefix

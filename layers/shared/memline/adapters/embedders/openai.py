@@ -35,6 +35,9 @@ class OpenAiEmbedder:
     def split(self, text: str) -> list[str]:
         return split_by_estimate(text)
 
+    def readable_share(self, text: str) -> float:
+        return 1.0
+
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
         server = f"the embedding server at {self._http.base_url.host}"
         try:

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from platformdirs import user_cache_path
 
-from memline.adapters.embedders.model_files import model_file
+from memline.adapters.embedders.model_files import converted_model, model_file
 from memline.adapters.embedders.onnx import LazyModel
 from memline.domain.errors import UnavailableError
 
@@ -48,19 +47,12 @@ def _file(source: str, name: str) -> Path:
 
 
 def _converted_model(source: str) -> Path:
-    """Return the model in ONNX. Its makers' weights are converted once, and kept in the user's cache."""
-    path = user_cache_path("memline") / f"reranker-{_FILES['model.safetensors'][:12]}-int8.onnx"
-    if path.is_file():
-        return path
-    try:
-        from memline.adapters.rerankers.convert import convert
-    except ModuleNotFoundError as error:
-        raise UnavailableError(f"it needs {error.name}: pip install 'memline[rerank]'") from error
-    try:
-        convert(_file(source, "model.safetensors"), path)
-    except OSError as error:
-        raise UnavailableError(f"could not write {path}: {error.strerror}") from error
-    return path
+    def convert(target: Path) -> None:
+        from memline.adapters.embedders.convert import convert_classifier
+
+        convert_classifier(_file(source, "model.safetensors"), target)
+
+    return converted_model(f"reranker-{_FILES['model.safetensors'][:12]}", convert)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,12 @@
-"""Builds an 8-bit ONNX graph from the weights of a BERT classifier, with no need for torch."""
+"""Builds 8-bit ONNX graphs from the weights of MiniLM models, with no need for torch."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper, save_model
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper, save_model
 from safetensors.numpy import load_file
 
-_LAYERS = 6
 _HEADS = 12
 _EPSILON = 1e-12
 _FUSED = "com.microsoft"
@@ -54,32 +52,56 @@ class _Graph:
         widened = self.node("Gelu", [self.linear(hidden, f"{name}.intermediate.dense")], domain=_FUSED)
         return self.add_and_norm(widened, hidden, f"{name}.output")
 
+    def layers(self, hidden: str, prefix: str) -> str:
+        number = 0
+        while f"{prefix}.{number}.output.dense.weight" in self._weights:
+            hidden, number = self.layer(hidden, f"{prefix}.{number}"), number + 1
+        return hidden
+
+    def words(self, ids: str) -> str:
+        """Look the tokens up in a table of 8-bit rows, each with its own scale. That table is most of the model."""
+        table = self._weights.pop("embeddings.word_embeddings.weight")
+        scale = np.maximum(table.max(axis=1, keepdims=True), -table.min(axis=1, keepdims=True)) / 127
+        table /= scale
+        rows = self.node("Gather", [self.constant(table.round(out=table).astype(np.int8)), ids])
+        scales = self.node("Gather", [self.constant(scale), ids])
+        return self.node("Mul", [self.node("Cast", [rows], to=TensorProto.FLOAT), scales])
+
+    def encoder(self) -> str:
+        places = self._weights["embeddings.position_embeddings.weight"]
+        places = self.constant(places + self._weights["embeddings.token_type_embeddings.weight"][0])
+        used = self.node("Slice", [places, self.constant([0]), self.node("Shape", ["input_ids"], start=1)])
+        norm = self.stored("embeddings.LayerNorm.weight", "embeddings.LayerNorm.bias")
+        summed = self.node("Add", [self.words("input_ids"), used])
+        return self.layers(self.node("LayerNormalization", [summed, *norm], epsilon=_EPSILON), "encoder.layer")
+
     def classifier(self) -> str:
         tables = (f"bert.embeddings.{kind}_embeddings.weight" for kind in ("word", "position", "token_type"))
         stored = self.stored(*tables, "bert.embeddings.LayerNorm.weight", "bert.embeddings.LayerNorm.bias")
         inputs = ["tokens", "segments", *stored]
         hidden = self.node("EmbedLayerNormalization", inputs, outputs=2, domain=_FUSED, epsilon=_EPSILON)
-        for number in range(_LAYERS):
-            hidden = self.layer(hidden, f"bert.encoder.layer.{number}")
-        first = self.node("Gather", [hidden, self.constant(0)], axis=1)
+        first = self.node("Gather", [self.layers(hidden, "bert.encoder.layer"), self.constant(0)], axis=1)
         pooled = self.node(
             "Gemm", [first, *self.stored("bert.pooler.dense.weight", "bert.pooler.dense.bias")], transB=1
         )
         inputs = [self.node("Tanh", [pooled]), *self.stored("classifier.weight", "classifier.bias")]
         return self.node("Gemm", inputs, transB=1)
 
+    def save(self, inputs: list[ValueInfoProto], output: ValueInfoProto, target: Path) -> None:
+        graph = helper.make_graph(self.nodes, target.stem, inputs, [output], self.constants)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
+        save_model(helper.make_model(graph, opset_imports=opsets, ir_version=8), target)
 
-def convert(weights: Path, target: Path) -> None:
-    """Write a model from `tokens` and `segments` to one logit. Another process never sees half a file."""
+
+def convert_classifier(weights: Path, target: Path) -> None:
+    """Write a model from `tokens` and `segments` to one logit."""
     graph = _Graph(load_file(weights))
-    output = helper.make_tensor_value_info(graph.classifier(), TensorProto.FLOAT, [1, 1])
     inputs = [helper.make_tensor_value_info(name, TensorProto.INT32, [1, "length"]) for name in ("tokens", "segments")]
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "reranker", inputs, [output], graph.constants),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
-        ir_version=8,
-    )
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        save_model(model, Path(folder, target.name))
-        Path(folder, target.name).replace(target)
+    graph.save(inputs, helper.make_tensor_value_info(graph.classifier(), TensorProto.FLOAT, [1, 1]), target)
+
+
+def convert_encoder(weights: Path, target: Path) -> None:
+    """Write a model from `input_ids` to a vector for each token."""
+    graph = _Graph(load_file(weights))
+    ids = helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "length"])
+    graph.save([ids], helper.make_tensor_value_info(graph.encoder(), TensorProto.FLOAT, [1, "length", None]), target)
