@@ -30,8 +30,8 @@ Parameters:
   Embedder:
     Type: String
     Default: default
-    AllowedPattern: ^(default|hashing(\?.+)?|bedrock:.+|openai:.+)$
-    Description: The embedding model, such as default or bedrock:amazon.titan-embed-text-v2:0. It cannot be changed later.
+    AllowedPattern: ^(default|multilingual(:.+)?|hashing(\?.+)?|bedrock:.+|openai:.+)$
+    Description: The embedding model, such as default, multilingual or bedrock:MODEL. A change embeds everything again.
   EmbedderKeySecret:
     Type: String
     Default: ""

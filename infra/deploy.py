@@ -19,6 +19,9 @@ from infra.build.package import BUILD, SAM
 from infra.preflight import Findings, Preflight
 from infra.stack.processes import ROOT
 from infra.stack.template import template
+from memline.domain.errors import MemlineError
+from memline.wiring.admin import prepare_stack, store_model
+from memline.wiring.aws import stack_settings
 
 _OVERRIDES = "--parameter-overrides"
 _NEXT = """
@@ -120,11 +123,14 @@ def main(config_file: Path, config_env: str, template_file: Path, others: Sequen
             answers = _ask(settings, parameters, read_overrides(overrides))
             _save(config_file, config_env, {name: value for name, value in answers.items() if name not in saved})
             settings, overrides = settings | answers, [answers["parameter_overrides"]]
-        session: Any = boto3.Session(region_name=settings.get("region"), profile_name=settings.get("profile"))
+        boto3.setup_default_session(region_name=settings.get("region"), profile_name=settings.get("profile"))
+        session: Any = boto3.DEFAULT_SESSION
         defaults = {name: str(parameter["Default"]) for name, parameter in parameters.items()}
         findings = Preflight(session.client, settings["stack_name"], defaults, read_overrides(overrides)).run()
         prepare(findings, session.client("cloudformation"), settings["stack_name"])
-    except (BotoCoreError, ClientError) as error:
+        if findings.new_embedder:
+            prepare_stack(stack_settings(settings["stack_name"]), findings.new_embedder)
+    except (BotoCoreError, ClientError, MemlineError) as error:
         raise click.ClickException(str(error)) from error
     overrides += [_as_override(name, value) for name, value in findings.overrides.items()]  # The last one counts.
     options = [f"--{name.replace('_', '-')}={settings[name]}" for name in named if name in settings]
@@ -134,15 +140,20 @@ def main(config_file: Path, config_env: str, template_file: Path, others: Sequen
     command = [str(SAM), "deploy", f"--template-file={template_file}", "--capabilities=CAPABILITY_IAM"]
     if status := subprocess.run([*command, "--no-fail-on-empty-changeset", *options], cwd=ROOT, check=False).returncode:
         sys.exit(status)
+    try:
+        deployed = stack_settings(settings["stack_name"])
+        store_model(deployed, deployed.required("MEMLINE_EMBEDDER"))
+    except MemlineError as error:
+        raise click.ClickException(str(error)) from error
     _explain(session, settings)
+    if findings.new_embedder:
+        click.echo(f"The stack is changing its embedder. To watch: memline reembed --stack {settings['stack_name']}")
 
 
 def _explain(session: Any, chosen: dict[str, Any]) -> None:
     stack = chosen["stack_name"]
     (described,) = session.client("cloudformation").describe_stacks(StackName=stack)["Stacks"]
     outputs = {output["OutputKey"]: output["OutputValue"] for output in described.get("Outputs", [])}
-    if "ApiUrl" not in outputs:
-        raise click.ClickException(f"the stack {stack} was not created")
     profile = f" AWS_PROFILE={chosen['profile']}" if "profile" in chosen else ""
     where = {"stack": stack, "region": session.region_name, "profile": profile}
     click.echo(_NEXT.format(url=outputs["ApiUrl"], memline=".venv/bin/memline", **where))

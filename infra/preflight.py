@@ -28,6 +28,8 @@ class Findings:
     """Parameters whose defaults this account cannot take."""
     delete_first: bool = False
     """Whether the stack is the empty shell of a failed first deployment, which CloudFormation cannot update."""
+    new_embedder: str | None = None
+    """The embedder that an existing stack is to change to."""
 
 
 class Preflight:
@@ -75,6 +77,8 @@ class Preflight:
             if status.endswith("_IN_PROGRESS"):
                 self._findings.problems.append(f"The stack {self._stack} is in {status}; wait until that has ended.")
             self._deployed = {p["ParameterKey"]: p["ParameterValue"] for p in stack.get("Parameters", ())}
+            if self._deployed.get("Embedder") not in (None, self._value("Embedder")):
+                self._findings.new_embedder = self._value("Embedder")
 
     def _check_concurrency(self) -> None:
         wanted = self._value("IndexerConcurrency")

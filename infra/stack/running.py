@@ -18,6 +18,7 @@ from memline.domain.time import Clock
 from memline.local.server import Bridge, http_server, listen, url_of
 from memline.service.access import DEFAULT_TENANT, create_key
 from memline.settings import Settings
+from memline.wiring.admin import store_model
 from memline.wiring.aws import aws_store
 
 _IDLE_SECONDS = 0.1
@@ -49,6 +50,7 @@ def running_stack(port: int = 0, *, embedder: str = "default", load: Loader = in
         os.environ.update(OFFLINE, POWERTOOLS_METRICS_DISABLED="true")
         os.environ["AWS_ENDPOINT_URL"] = os.environ.get("AWS_ENDPOINT_URL") or stack.enter_context(ministack())
         deployment = Deployment(f"memline-{secrets.token_hex(4)}", stack.enter_context(opensearch()), Embedder=embedder)
+        store_model(Settings(deployment.environment), embedder)
         handlers = {}
         for function in deployment.functions():
             handler = handlers[function.name] = stack.enter_context(load(function.name, deployment.environment))

@@ -80,6 +80,7 @@ def built_function(build: Path, logs: Path, name: str, variables: Mapping[str, s
             "AWS_LAMBDA_RUNTIME_API": f"127.0.0.1:{server.server_port}",
             "AWS_LAMBDA_FUNCTION_NAME": name,
             "MEMLINE_MODEL_DIR": str(build / "ModelLayer/model"),
+            "TMPDIR": str(logs),
             "PYTHONPATH": os.pathsep.join(map(str, [*(layer / "python" for layer in layers), client])),
         }
         command = [str(RUNTIME_PYTHON), "-S", "-B", "-Ximporttime", "-m", "awslambdaric", "handler.lambda_handler"]

@@ -23,6 +23,7 @@ Parameters:
 
 Conditions:
   Bedrock: !Equals [!Ref EmbedderKind, bedrock]
+  Multilingual: !Equals [!Ref EmbedderKind, multilingual]
   Chats: !Equals [!Ref ChatModelKind, bedrock]
   EmbedderIsArn: !Equals [!Ref EmbedderForm, arn]
   ChatModelIsArn: !Equals [!Ref ChatModelForm, arn]
@@ -55,6 +56,15 @@ Resources:
         Statement:
           - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_bulk" }
           - { Effect: Allow, Action: [es:ESHttpGet, es:ESHttpPut], Resource: !Sub "${Domain}/${IndexPrefix}-*" }
+
+  ReadModel:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: Multilingual
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Bucket}/models/*" }
 
   # Embed and Chat each allow one model, or one inference profile and the models behind it in any region.
   # Neither allows aws-marketplace:Subscribe: accepting a seller's terms is for the account's owner, once.
@@ -129,6 +139,7 @@ Resources:
       ManagedPolicyArns:
         - !Ref Store
         - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
+        - !If [Multilingual, !Ref ReadModel, !Ref AWS::NoValue]
         - !If [Reranks, !Ref Rerank, !Ref AWS::NoValue]
         - !If [Chats, !Ref Chat, !Ref AWS::NoValue]
       Policies:
@@ -153,6 +164,7 @@ Resources:
       ManagedPolicyArns:
         - !Ref Store
         - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
+        - !If [Multilingual, !Ref ReadModel, !Ref AWS::NoValue]
         - !If [Reranks, !Ref Rerank, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
@@ -180,6 +192,7 @@ Resources:
         - !Ref Store
         - !Ref WriteIndex
         - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
+        - !If [Multilingual, !Ref ReadModel, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
           PolicyDocument:
@@ -227,6 +240,7 @@ Resources:
         Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
       ManagedPolicyArns:
         - !Ref Store
+        - !If [Multilingual, !Ref ReadModel, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
           PolicyDocument:
@@ -252,6 +266,7 @@ Resources:
       ManagedPolicyArns:
         - !Ref Store
         - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
+        - !If [Multilingual, !Ref ReadModel, !Ref AWS::NoValue]
         - !If [Chats, !Ref Chat, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
@@ -279,6 +294,7 @@ Resources:
         - !Ref Store
         - !Ref WriteIndex
         - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
+        - !If [Multilingual, !Ref ReadModel, !Ref AWS::NoValue]
       Policies:
         - PolicyName: own
           PolicyDocument:
@@ -288,7 +304,10 @@ Resources:
               - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${Table}/index/due" }
               - Effect: Allow
                 Action: es:ESHttpPost
-                Resource: [!Sub "${Domain}/${IndexPrefix}-*/_refresh", !Sub "${Domain}/_aliases"]
+                Resource:
+                  - !Sub ${Domain}/${IndexPrefix}-*/_refresh
+                  - !Sub ${Domain}/${IndexPrefix}-*/_delete_by_query
+                  - !Sub ${Domain}/_aliases
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref EventsQueue, !Ref JobsQueue, !Ref DocumentsQueue] }
               - Effect: Allow

@@ -8,7 +8,7 @@ import pytest
 from memline import ConfigurationError, UnavailableError
 from memline.adapters.opensearch.mapping import FORMAT, index_definition
 from memline.ports.index import Change
-from memline.service.indexing.indexer import change_of
+from memline.service.indexing.indexer import changes_of
 from memline.service.indexing.rebuild import continue_rebuild, current_rebuild, start_rebuild
 from memline.service.storage.spaces import every_space, find_space
 from memline.service.storage.vectors import load_embedded
@@ -43,11 +43,11 @@ def test_a_rebuild_restores_what_is_missing_and_drops_what_is_stray_without_embe
     other.add("s", notes("theirs"))
     backend.settle()
     space = find_space(backend.store, backend.tenant, "s")
-    kept, missing = load_embedded(backend.store, space.scope, map(space.scope.ref, ("kept", "missing")))
+    kept, missing = load_embedded(backend.store, space, map(space.scope.ref, ("kept", "missing")))
     backend.index.apply([Change(space.index_partition, missing.record.ref, missing.record.sequence_number)])
     with pytest.raises(ConfigurationError, match=f"{backend.tenant}/s; run `memline reindex`"):
         diagnosis(backend)
-    stray = change_of(kept, space.index_partition)
+    (stray,) = changes_of(kept)
     backend.index.apply([replace(stray, ref="stray", entry=replace(stray.entry, ref="stray"))])
     assert found(client) == ({"kept"}, [])
     backend.embedder.embedded.clear()

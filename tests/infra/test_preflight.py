@@ -59,6 +59,18 @@ def test_a_new_account_deploys_without_the_default_reservation(unreserved):
     assert f"has {unreserved} unreserved" in findings.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("status", "chosen", "expected"),
+    [
+        (None, {"Embedder": "multilingual"}, None),
+        ("UPDATE_COMPLETE", {}, None),
+        ("UPDATE_COMPLETE", {"Embedder": "multilingual"}, "multilingual"),
+    ],
+)
+def test_only_a_stack_that_has_another_embedder_is_to_change_it(status, chosen, expected):
+    assert Account(status, {"Embedder": "hashing"}).check(**chosen).new_embedder == expected
+
+
 def test_what_a_stack_has_reserved_already_is_not_asked_for_again():
     assert Account("UPDATE_COMPLETE", {"IndexerConcurrency": "4"}, unreserved=100).check().overrides == {}
 

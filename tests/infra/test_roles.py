@@ -15,9 +15,11 @@ import memline
 from infra.stack.pump import QueuePump
 from infra.stack.recorder import Request
 from infra.stack.template import resolve, template
+from memline.adapters.embedders.hashing import HashingEmbedder
 from memline.ports.chat import ChatRequest
 from memline.ports.store import Key
 from memline.service.access import create_key
+from memline.service.deployment import announce_embedder
 from memline.service.indexing.rebuild import start_rebuild
 from memline.service.storage.keys import Prefix
 from memline.settings import Settings
@@ -135,8 +137,16 @@ def do_everything(aws):
     # The sweeper rebuilds the index.
     aws.recorder.as_function("sweeper", start_rebuild)(aws.ports)
     aws.run_sweeper()
+
+    # The sweeper changes the embedder.
+    client.add("changed", notes("a"))
     client.erase("s")
     aws.settle()
+    aws.plug(embedder=HashingEmbedder(64))
+    announce_embedder(aws.store, aws.ports.embedder, "hashing?width=64")
+    for _ in range(2):
+        aws.run_sweeper(timeout=1)
+        aws.settle()
 
 
 @pytest.mark.own_indexes
@@ -158,6 +168,19 @@ def test_a_call_beyond_a_role_is_noticed(aws):
     refused = {(function, action) for function, action, _ in Roles(aws.deployment).refused(requests)}
 
     assert refused == {("api", "dynamodb:PutItem"), ("indexer", "dynamodb:Query"), ("api", "es:ESHttpPost")}
+
+
+def test_only_with_the_multilingual_embedder_may_the_functions_that_have_a_model_read_it(aws):
+    embedder = build_embedder("multilingual", Settings(aws.deployment.environment))
+    with pytest.raises(memline.UnavailableError, match="the bucket lacks models/"):
+        aws.recorder.as_function("api", embedder.embed)(["tea"], "passage")
+    calls = [replace(aws.recorder.requests[-1], function=function) for function in FUNCTIONS]
+    aws.recorder.requests.clear()
+
+    def refused(embedder):
+        return {function for function, _, _ in Roles(aws.deployment, Embedder=embedder).refused(calls)}
+
+    assert (refused("multilingual"), refused("default")) == ({"jobs"}, set(FUNCTIONS))
 
 
 def test_only_functions_that_embed_may_call_bedrock_and_only_the_chosen_model(aws):

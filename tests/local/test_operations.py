@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import threading
+import time
 from contextlib import closing
 from dataclasses import replace
 
@@ -72,6 +73,64 @@ def test_reindex_mends_what_doctor_finds_and_needs_no_embedder(folder, run):
     assert run("reindex", MEMLINE_EMBEDDER="not one") == {"memories": 2}
 
     assert problems(run("doctor")) == {}
+
+
+def test_reembed_changes_a_folder_that_another_client_has_open(tmp_path):
+    def reembed(*arguments):
+        done = CliRunner().invoke(command, ["reembed", *arguments, "--data", str(tmp_path)], catch_exceptions=False)
+        return done.stdout
+
+    with memline.connect(tmp_path, embedder="hashing") as client:
+        client.add("s", notes("a", "b"), wait=True)
+        client.add("own", {"content": "x", "vector": [1, 0]})
+
+        assert reembed("hashing?width=64").splitlines() == [
+            "Embedded 2 memories with hashing-64.",
+            "Left alone, because their callers supply the vectors: default/own.",
+        ]
+        give_up = time.monotonic() + 30
+        while client.embed("a").embedder != "hashing-64" and time.monotonic() < give_up:
+            time.sleep(0.05)
+        found = client.query("s", "note", include_vectors=True)
+        assert ([len(hit.vector) for hit in found.hits], found.degraded) == ([64, 64], [])
+
+    with pytest.raises(ConfigurationError, match=r"has the embedder hashing-64.*memline reembed"):
+        memline.connect(tmp_path, embedder="hashing")
+    assert reembed("hashing?width=8", "--no-wait").startswith("2 memories will be embedded with hashing-8.")
+    assert json.loads(reembed("--json")) == {
+        "embedder": "hashing-8",
+        "done": True,
+        "memories": 2,
+        "failed": 0,
+        "left_alone": ["default/own"],
+    }
+
+
+@pytest.mark.slow
+def test_doctor_names_the_setting_for_a_space_that_the_model_cannot_read(tmp_path):
+    def run(*arguments):
+        return json.loads(CliRunner().invoke(command, [*arguments, "--data", str(tmp_path), "--json"]).stdout)
+
+    with memline.connect(tmp_path) as client:
+        client.add("chinese", [{"id": "pet", "content": "我养了一只小猫"}, "房租周五到期", "Likes tea"], wait=True)
+        client.add("english", ["Café at noon", "ok 👍", "Likes tea", "Owns a bicycle", "Has a cat", "谢谢"], wait=True)
+    (problem,) = problems(run("doctor")).values()
+    assert "in default/chinese; `memline reembed multilingual`" in problem
+
+    assert run("reembed", "multilingual")["memories"] == 9
+
+    assert problems(run("doctor")) == {}
+    with memline.connect(tmp_path) as client:
+        assert ids(client.query("chinese", "Which animal lives here?"))[0] == "pet"
+
+
+def test_reindex_needs_no_embedder_for_a_sentence_that_is_no_statement(tmp_path):
+    with memline.connect(tmp_path) as client:
+        client.add("s", ["Rent is due", "Hello there. I like the sound of that."], wait=True)
+
+    done = CliRunner().invoke(command, ["reindex", "--data", str(tmp_path), "--json"], catch_exceptions=False)
+
+    assert json.loads(done.stdout) == {"memories": 2}
 
 
 def test_doctor_finds_a_damaged_file(folder, run):

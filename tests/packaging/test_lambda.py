@@ -112,6 +112,24 @@ def test_the_built_functions_add_index_query_forget_and_erase(
     assert stack.key not in logs
 
 
+def test_the_same_build_runs_the_multilingual_model_from_the_stacks_bucket(
+    built, aws_endpoint, opensearch_url, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OPENSEARCH_URL", opensearch_url)
+    with (
+        running_stack(embedder="multilingual", load=partial(built_function, built, tmp_path)) as stack,
+        memline.Client(stack.url, stack.key) as client,
+    ):
+        client.add(
+            "s", [{"id": "pet", "content": "我养了一只小猫"}, {"id": "rent", "content": "房租周五到期"}], wait=True
+        )
+
+        found = client.query("s", "Welches Haustier habe ich?", mode="vector")
+
+    assert (ids(found), found.degraded) == (["pet", "rent"], [])
+    assert found.hits[0].similarity > found.hits[1].similarity + 0.3
+
+
 def test_every_module_is_compiled_and_only_functions_that_embed_carry_the_model(built):
     sources = list(built.rglob("*.py"))
     sizes = checked_sizes(built)
@@ -205,4 +223,4 @@ def test_a_deployed_stack_takes_an_add_an_event_and_a_thread_and_is_reindexed_an
     table = {"TableName": dynamodb.list_tables()["TableNames"][0]}
     dynamodb.update_time_to_live(**table, TimeToLiveSpecification={"AttributeName": "expires", "Enabled": True})
     dynamodb.update_continuous_backups(**table, PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": True})
-    assert [finding["ok"] for finding in json.loads(command("doctor", *where))["findings"]] == [True] * 8
+    assert [finding["ok"] for finding in json.loads(command("doctor", *where))["findings"]] == [True] * 11

@@ -179,7 +179,7 @@ class AwsBackend(Backend):
         self.app = self.recorder.as_function("api", self.app)
         self.sweep = self.recorder.as_function("sweeper", self.sweep)
         sweeper = self.recorder.as_function("sweeper", functions.sweeper)
-        self.run_sweeper = lambda: sweeper(self.ports, Context(declared["sweeper"]))
+        self.run_sweeper = lambda **changes: sweeper(self.ports, Context(replace(declared["sweeper"], **changes)))
         self.letters = SqsDeadLetters(deployment.sqs, deployment.values["DeadLetters"])
         unrecorded = partial(self.recorder.as_function, None)  # Lambda's polling, which a test may run mid-function.
         self.step_events, self.step_documents = unrecorded(ingest.step), unrecorded(self.step_documents)

@@ -95,8 +95,8 @@ class FaultyEmbedder(HashingEmbedder):
     refuses = chokes_on = None
     before_embed = None
 
-    def __init__(self):
-        super().__init__()
+    def __init__(self, width=384):
+        super().__init__(width)
         self.embedded = []
 
     def embed(self, passages, purpose):

@@ -17,6 +17,7 @@ from memline.cli import (
     mcp,
     memories,
     recall,
+    reembed,
     serve,
     spaces,
     threads,
@@ -60,6 +61,7 @@ _SECTIONS: dict[str, dict[click.Command, str]] = {
         failures.failed: "List and retry failed memories and events.",
         failures.dead_letters: "List, resend and discard refused messages.",
         upkeep.reindex: "Rebuild the index, with no downtime.",
+        reembed.reembed: "Change the embedder, and embed everything again.",
         upkeep.backup: "Copy a data folder while it is in use.",
     },
 }

@@ -20,6 +20,7 @@ _GAPS = {
     "index": "the index did not answer, so only the newest memories were searched",
     "backlog": "some recent memories are not embedded yet",
     "rebuild": "memories from before an upgrade are still being read",
+    "reembedding": "the embedder is being changed, so only keywords were compared",
     "partial": "only part of the space was searched",
     "query_length": "only the start of the query was read",
     "reranker": "the reranker did not answer, so the first order stands",

@@ -55,7 +55,8 @@ def serve_until_stopped(folder: "Folder", listener: socket.socket) -> None:
         signal.signal(stop, lambda *_: sys.exit(0))
     workers.start()
     try:
-        http_server(Bridge(create_app_with_mcp(folder.ports))).run([listener])
+        # The folder's ports are looked up for each request, because its embedder can be changed meanwhile.
+        http_server(Bridge(lambda event, context: create_app_with_mcp(folder.ports)(event, context))).run([listener])
     finally:
         workers.stop()
         folder.database.close()

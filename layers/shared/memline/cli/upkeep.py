@@ -29,6 +29,8 @@ def _checks(handle: "AdminHandle") -> Iterator["HealthCheck"]:
 
     yield from handle.checks
     yield "index", lambda: diagnosis.check_index(handle.store, handle.index, spaces())
+    yield "vectors", lambda: diagnosis.check_vectors(handle.store, spaces())
+    yield "languages", lambda: handle.check_languages(spaces())
     yield "pending", lambda: diagnosis.check_pending(handle.store, spaces(), Clock().now())
     yield "facts", lambda: diagnosis.check_facts(handle.store, spaces())
     yield "failures", lambda: diagnosis.check_failures(handle.store, spaces())

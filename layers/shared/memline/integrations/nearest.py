@@ -20,5 +20,7 @@ def nearest(client: Client, space: str, text: str | None = None, **options: Any)
         time.sleep(min(max(waited / 4, 0.1), 2))
     if "embedder" in result.degraded:
         raise UnavailableError("the embedder did not answer, so nothing can be compared", code="embedder_unavailable")
+    if "reembedding" in result.degraded:
+        raise UnavailableError("the space is being embedded again, so nothing can be compared", code="reembedding")
     # In a hybrid query, words can find a memory that the model refused.
     return [(hit, hit.similarity or 0.0) for hit in noted(result).hits]

@@ -7,7 +7,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from memline.api.app import App, create_app
+from memline.api.app import create_app
 from memline.forking import ForkAware, is_delaying_forks
 from memline.local.workers import Workers
 from memline.service.access import Access
@@ -18,7 +18,6 @@ from memline.wiring.embedded import Folder
 class _Running:
     folder: Folder
     workers: Workers
-    app: App
 
 
 class ServedFolder(ForkAware):
@@ -32,7 +31,7 @@ class ServedFolder(ForkAware):
         self._start()
 
     def __call__(self, event: dict[str, Any], context: LambdaContext | None) -> dict[str, Any]:
-        return (self._running or self._start()).app(event, context)
+        return create_app((self._running or self._start()).folder.ports, trusted=self._access)(event, context)
 
     def _start(self) -> _Running:
         with self._starting:
@@ -40,7 +39,7 @@ class ServedFolder(ForkAware):
                 folder = self._open_folder()
                 workers = Workers(folder)
                 workers.start()
-                self._running = _Running(folder, workers, create_app(folder.ports, trusted=self._access))
+                self._running = _Running(folder, workers)
             return self._running
 
     def reset_after_fork(self) -> None:

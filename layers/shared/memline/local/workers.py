@@ -20,6 +20,7 @@ from memline.service.dispatch.consume import consume_event, consume_job
 from memline.service.dispatch.sweep import sweep
 from memline.service.indexing.indexer import index_removals
 from memline.service.indexing.rebuild import continue_rebuild, watch_index
+from memline.service.indexing.reembedding import advance_reembedding
 from memline.service.reporting import log_failure
 from memline.service.storage.keys import Prefix
 from memline.service.webhooks.deliveries import WEBHOOKS_AT_ONCE
@@ -141,12 +142,13 @@ class Workers(ForkAware):
         once.
         """
         queue, wake = self._folder.queue, self._folder.queue.waiting["agents"]
-        consume = partial(consume_job, self._folder.ports, should_stop=self._stopping.is_set)
         running, finished, worked = self._agent_jobs, self._finished_agent_jobs, False
 
         def run(queue_message: QueueMessage) -> None:
             try:
-                self._hand_over(queue_message, consume)
+                self._hand_over(
+                    queue_message, partial(consume_job, self._folder.ports, should_stop=self._stopping.is_set)
+                )
             except MemlineError as error:
                 log_failure(logger, "Background work failed", error)
                 self._stopping.wait(1)
@@ -179,6 +181,7 @@ class Workers(ForkAware):
         if not self._stopping.is_set():
             self._tidy_if_due()
             worked |= self._upgrade_a_little()
+            worked |= advance_reembedding(ports)
         return worked
 
     def _upgrade_a_little(self) -> bool:
@@ -231,6 +234,8 @@ class Workers(ForkAware):
             wake.clear()
             worked = False
             try:
+                if name == "upkeep":
+                    self._folder.follow_embedder()
                 with lock.acquire(blocking=False):
                     worked = handle()
             except Timeout:

@@ -21,8 +21,10 @@ class IndexPartition(NamedTuple):
     """One space's part of the index."""
 
     scope: str
-    """The id of the space's scope."""
+    """The id of the space's scope, or from epoch 1 on a hash of that and the epoch."""
     width: int
+    epoch: int = 0
+    """While a space is embedded again, a memory has an entry in the partitions of several epochs."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
-"""Ties a data folder or a table to the embedder that it was created with."""
+"""Ties a data folder or a table to its embedder."""
 
 from memline.domain.errors import ConfigurationError, MemlineError
+from memline.domain.optional_fields import when_set
 from memline.domain.recall.statements import RULES_VERSION
 from memline.domain.text.variants import TERMS_VERSION
 from memline.ports.embedder import Embedder
@@ -14,7 +15,7 @@ _REMOTE = ("bedrock:", "openai:")
 
 
 class Pin(Stored):
-    """The embedder that this data was created with."""
+    """The embedder of this data."""
 
     setting: str
     name: str
@@ -23,6 +24,11 @@ class Pin(Stored):
     """The version of the rules by which every stored memory has had its keyword terms indexed."""
     statement_rules: int = 0
     """The version of the rules by which every stored memory has had its statements found."""
+    previous_name: str | None = when_set()
+    """The embedder before the latest change."""
+    next_name: str | None = when_set()
+    next_setting: str | None = when_set()
+    """The embedder that a stack is about to be deployed with."""
 
 
 def pinned_embedder(store: Store) -> Pin | None:
@@ -30,20 +36,49 @@ def pinned_embedder(store: Store) -> Pin | None:
     return Pin.decode(item.body) if item else None
 
 
-def pin_embedder(store: Store, embedder: Embedder, setting: str) -> None:
-    """Remember the embedder on first use, and refuse any other from then on."""
+def pin_embedder(store: Store, embedder: Embedder, setting: str, *, rolling: bool = False) -> None:
+    """Remember the embedder on first use, and refuse any other from then on.
+
+    A `rolling` deployment replaces its processes one by one, so those from both sides of a change may start.
+    """
 
     def attempt() -> Pin:
         pin = pinned_embedder(store)
         if pin is None:
-            if setting.startswith(_REMOTE):  # The pin is permanent, and only a call shows a mistyped model or URL.
+            if setting.startswith(_REMOTE):  # Only a call shows a mistyped model or URL.
                 try_out(embedder)
             pin = Pin(setting=setting, name=embedder.name, width=embedder.width, statement_rules=RULES_VERSION)
             pin.term_rules = TERMS_VERSION
             store.commit([Put(_KEY, pin.encode(), ABSENT)])
         return pin
 
-    check_embedder(retry_on_conflict(attempt), embedder)
+    pin = retry_on_conflict(attempt)
+    if not (rolling and embedder.name in (pin.previous_name, pin.next_name)):
+        check_embedder(pin, embedder)
+
+
+def announce_embedder(store: Store, embedder: Embedder, setting: str) -> None:
+    """Let a stack's functions start with this embedder. It becomes the data's once they have shown that it works."""
+
+    def attempt() -> None:
+        if item := get_one(store, _KEY):
+            pin = Pin.decode(item.body)
+            pin.next_name, pin.next_setting = (None, None) if pin.name == embedder.name else (embedder.name, setting)
+            store.commit([Put(_KEY, pin.encode(), item.revision)])
+
+    retry_on_conflict(attempt)
+
+
+def repinned(store: Store, embedder: Embedder, setting: str) -> Put:
+    """Return the write that makes this the data's embedder."""
+    if (item := get_one(store, _KEY)) is None:
+        raise ConfigurationError("there is no embedder to change, because nothing has been stored yet")
+    pin = Pin.decode(item.body)
+    if pin.name != embedder.name:
+        pin.previous_name = pin.name
+    pin.setting, pin.name, pin.width = setting, embedder.name, embedder.width
+    pin.next_name = pin.next_setting = None
+    return Put(_KEY, pin.encode(), item.revision)
 
 
 def lacks_statements(store: Store) -> bool:
@@ -79,8 +114,8 @@ def try_out(embedder: Embedder) -> None:
 def check_embedder(pin: Pin, embedder: Embedder) -> None:
     if (pin.name, pin.width) != (embedder.name, embedder.width):
         raise ConfigurationError(
-            f"this data was created with the embedder {pin.name} ({pin.width} wide), "
+            f"this data has the embedder {pin.name} ({pin.width} wide), "
             f"and cannot be opened with {embedder.name} ({embedder.width} wide); "
-            "another embedder needs a new folder or stack",
+            "`memline reembed` changes it",
             code="embedder_mismatch",
         )

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from memline.domain import limits
+from memline.domain.optional_fields import when_set
 from memline.wire.fields import Answer, Id, Name, Request
 from memline.wire.memories import check_distinct_ids
 from memline.wire.records import (
@@ -32,6 +33,7 @@ _FEW = Field(max_length=limits.IMPORT_RECORDS, fail_fast=True)
 class RecordPage(Answer):
     records: list[dict[str, Any]] = Field(description="Lines of an export.")
     next: str | None
+    embedder: str | None = when_set("The model behind the vectors in them, if the space has changed its embedder.")
 
 
 class ImportRequest(Request):

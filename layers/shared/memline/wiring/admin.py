@@ -1,8 +1,9 @@
 """An operator's handle on a folder or a stack. Opening one needs no embedder, and changes nothing."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -14,10 +15,13 @@ from memline.ports.embedder import Embedder
 from memline.ports.index import Index
 from memline.ports.queue import Queue
 from memline.ports.store import Store
-from memline.service.deployment import check_embedder, pinned_embedder, try_out
+from memline.service.deployment import announce_embedder, check_embedder, pinned_embedder, try_out
 from memline.service.dispatch.registry import REGISTRY
+from memline.service.indexing.reembedding import start_reembedding
+from memline.service.storage.spaces import Space
+from memline.service.upkeep.diagnosis import check_languages
 from memline.settings import Settings
-from memline.wiring.embedders import DEFAULT, build_embedder
+from memline.wiring.embedders import DEFAULT, bucket_model, build_embedder, is_multilingual
 from memline.wiring.webhooks import build_webhook_sender
 
 HealthCheck = tuple[str, Callable[[], str]]
@@ -35,6 +39,9 @@ class AdminHandle:
     checks: Iterable[HealthCheck]
     """The health checks that only this back end has."""
 
+    def check_languages(self, spaces: Sequence[Space]) -> str:
+        return check_languages(self.store, partial(_own_embedder, self.store), spaces)
+
     @property
     def ports(self) -> Ports:
         """Ports without an embedder, for work that embeds nothing."""
@@ -47,6 +54,12 @@ class AdminHandle:
             FileParser(),
             REGISTRY,
         )
+
+
+def _own_embedder(store: Store) -> Embedder | None:
+    """Return the data's embedder, unless it is the one that reads every language."""
+    pin = pinned_embedder(store)
+    return build_embedder(pin.setting, Settings()) if pin and not is_multilingual(pin.setting) else None
 
 
 def _embedder_check(store: Store, setting: str | None, *, tries: bool) -> str:
@@ -81,6 +94,32 @@ def folder_handle(path: Path) -> Iterator[AdminHandle]:
         )
 
 
+def _model_check(settings: Settings) -> str:
+    if not (model := bucket_model(settings)).is_stored():
+        raise model.missing()
+    return "it is in the bucket"
+
+
+def store_model(settings: Settings, setting: str) -> None:
+    """Put the embedder's model in a stack's bucket, if that is where the functions look for it and it is missing."""
+    from memline.adapters.embedders.multilingual import multilingual_files
+
+    if is_multilingual(setting) and not (model := bucket_model(settings)).is_stored():
+        model.store(multilingual_files(setting.partition(":")[2]))
+
+
+def prepare_stack(settings: Settings, setting: str) -> str:
+    """Make a stack ready to change to this embedder, or to finish that change. Return the embedder's name."""
+    from memline.wiring.aws import aws_store
+
+    store, embedder = aws_store(settings, Clock()), build_embedder(setting, Settings())
+    store_model(settings, setting)
+    announce_embedder(store, embedder, setting)
+    if (pin := pinned_embedder(store)) and pin.name == embedder.name:
+        start_reembedding(store)
+    return embedder.name
+
+
 def stack_handle(stack: str) -> AdminHandle:
     from memline.adapters.aws import health
     from memline.adapters.aws.clients import aws_client
@@ -96,5 +135,7 @@ def stack_handle(stack: str) -> AdminHandle:
         # The functions' model and key are theirs alone. Only Bedrock can be asked from here.
         ("embedder", lambda: _embedder_check(store, setting, tries=setting.startswith("bedrock:"))),
     ]
+    if is_multilingual(setting):
+        checks.append(("model", lambda: _model_check(settings)))
     letters = SqsDeadLetters(aws_client("sqs"), settings.required("MEMLINE_DEAD_LETTERS"))
     return AdminHandle(store, aws_index(settings, store), aws_queue(settings), letters, checks)

@@ -79,7 +79,7 @@ def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Cl
     store, queue = aws_store(settings, clock), aws_queue(settings)
     setting = settings.optional("MEMLINE_EMBEDDER") or DEFAULT
     embedder = embedder or build_embedder(setting, settings)
-    pin_embedder(store, embedder, setting)
+    pin_embedder(store, embedder, setting, rolling=True)
     reranker, chat = build_reranker(settings, default=NONE), build_chat_model(settings)
     index, webhook_sender, required = (
         aws_index(settings, store),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memline.adapters.embedded.database import Database
@@ -22,7 +22,7 @@ from memline.wiring.rerankers import LOCAL, build_reranker
 from memline.wiring.webhooks import build_webhook_sender
 
 
-@dataclass(frozen=True)
+@dataclass
 class Folder:
     """An open data folder: its ports, and the adapters that the local workers use directly."""
 
@@ -30,6 +30,17 @@ class Folder:
     database: Database
     store: SqliteStore
     queue: SqliteQueue
+    settings: Settings | None = None
+    """What its embedder was built with, unless it was given one ready made."""
+    _last_tried: str | None = None
+
+    def follow_embedder(self) -> None:
+        """Take on the embedder that another process has changed the folder to. Work under way keeps its own ports."""
+        pin = pinned_embedder(self.store)
+        if self.settings and pin and pin.name != self.ports.embedder.name and pin.setting != self._last_tried:
+            self._last_tried = pin.setting  # If it cannot be built here, that is reported once.
+            self.ports = replace(self.ports, embedder=build_embedder(pin.setting, self.settings))
+            self._last_tried = None if self.ports.embedder.name == pin.name else pin.setting
 
 
 @contextmanager
@@ -47,7 +58,7 @@ def open_folder(
     clock: Clock | None = None,
     settings: Settings | None = None,
 ) -> Folder:
-    """Open or create a data folder. Unless an embedder is named, it is the one that the folder was created with."""
+    """Open or create a data folder. Unless an embedder is named, it is the folder's own."""
     database, settings = Database(path, clock), settings or Settings()
     clock = database.clock
     store, queue = SqliteStore(database), SqliteQueue(database, clock)
@@ -77,4 +88,4 @@ def open_folder(
         chat,
         require_space=require_space,
     )
-    return Folder(ports, database, store, queue)
+    return Folder(ports, database, store, queue, settings if isinstance(embedder, str) else None)

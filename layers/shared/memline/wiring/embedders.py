@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 from memline.adapters.embedders.caching import CachingRetryingEmbedder
@@ -9,6 +10,9 @@ from memline.domain import limits
 from memline.domain.errors import ConfigurationError
 from memline.ports.embedder import Embedder
 from memline.settings import Settings, positive
+
+if TYPE_CHECKING:
+    from memline.adapters.embedders.bucket_model import BucketModel
 
 DEFAULT = "default"
 MULTILINGUAL = "multilingual"
@@ -41,6 +45,19 @@ def build_embedder(setting: str, settings: Settings) -> Embedder:
     return CachingRetryingEmbedder(embedder)
 
 
+def is_multilingual(setting: str) -> bool:
+    return setting.partition(":")[0] == MULTILINGUAL
+
+
+def bucket_model(settings: Settings) -> "BucketModel":
+    """Return the multilingual model's place in a stack's bucket."""
+    from memline.adapters.aws.clients import aws_client
+    from memline.adapters.embedders.bucket_model import BucketModel
+    from memline.adapters.embedders.multilingual import NAME
+
+    return BucketModel(aws_client("s3", read_timeout=20), settings.required("MEMLINE_BUCKET"), NAME)
+
+
 def model_threads(settings: Settings) -> int:
     return settings.count("MEMLINE_THREADS", min(os.cpu_count() or 1, 4))
 
@@ -69,7 +86,10 @@ def _model(kind: str, model: str, width: int | None, options: dict[str, str], se
     if kind == MULTILINGUAL:
         from memline.adapters.embedders.multilingual import multilingual_embedder, multilingual_files
 
-        return multilingual_embedder(partial(multilingual_files, model), model_threads(settings))
+        files = (
+            bucket_model(settings).files if settings.optional("MEMLINE_BUCKET") else partial(multilingual_files, model)
+        )
+        return multilingual_embedder(files, model_threads(settings))
 
     from memline.adapters.embedders import onnx
 

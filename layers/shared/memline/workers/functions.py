@@ -20,6 +20,7 @@ from memline.service.dispatch.consume import consume_event, consume_job
 from memline.service.dispatch.sweep import sweep
 from memline.service.documents.inbox import dropped_key, take_dropped_file
 from memline.service.indexing.rebuild import continue_rebuild, watch_index
+from memline.service.indexing.reembedding import change_embedder_if_announced, continue_reembedding
 from memline.service.reporting import log_failure
 from memline.service.storage.keys import Prefix
 from memline.workers.batches import consume_queue, consume_stream
@@ -101,7 +102,13 @@ def sweeper(ports: Ports, context: LambdaContext) -> dict[str, int]:
     counts |= {} if flawed is None else {"IndexNeedsRebuild": int(flawed)}
     _publish(**counts)
     _despite_outage(partial(continue_rebuild, ports, should_stop=_running_out(context)))
+    _despite_outage(partial(_reembed, ports, _running_out(context)))
     return counts
+
+
+def _reembed(ports: Ports, should_stop: Callable[[], bool]) -> bool:
+    change_embedder_if_announced(ports)
+    return continue_reembedding(ports, should_stop)
 
 
 def _despite_outage(work: Callable[[], bool]) -> bool | None:

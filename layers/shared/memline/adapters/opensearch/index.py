@@ -117,7 +117,8 @@ class OpenSearchIndex:
 
     def _lines(self, change: Change, alias: str, format: int) -> bytes:
         partition, entry = change.partition, change.entry
-        target = {"_index": alias, "_id": change.ref, "routing": partition.scope}
+        document_id = f"{change.ref}-{partition.epoch}" if partition.epoch else change.ref
+        target = {"_index": alias, "_id": document_id, "routing": partition.scope}
         target |= {"version": change.sequence_number, "version_type": "external_gte"}  # type: ignore[dict-item]
         if entry is None:
             return json.dumps({"delete": target}).encode() + b"\n"

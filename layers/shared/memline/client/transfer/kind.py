@@ -45,6 +45,9 @@ class Export:
         path = space_path(self.space.name, f"/export/{path}")
         page = yield from ask(RecordPage, "GET", path, cursor=cursor, vectors=self.vectors or None)
         for record in page.records:
+            if page.embedder not in (None, self.space.embedder):  # It has changed since the space's line was written.
+                for field_name in ("vector", "embedding_base64"):
+                    (record.get("memory") or record).pop(field_name, None)
             self.write(record)
         return page
 

@@ -77,6 +77,15 @@ def unpack_statements(packed: bytes, width: int) -> StatementRows:
     return np.frombuffer(packed, row_type(width))
 
 
+def without_vectors(packed: bytes, width: int, new_width: int) -> bytes:
+    """Return the rows as rows of another width, with no vectors."""
+    rows = unpack_statements(packed, width)
+    bare = np.zeros(len(rows), row_type(new_width))
+    kept = [name for name in rows.dtype.names or () if name not in ("scale", "vector")]
+    bare[kept] = rows[kept]
+    return bare.tobytes()
+
+
 def statement_vectors(rows: StatementRows) -> Vectors:
     vectors: Vectors = rows["vector"] * rows["scale"][:, None]
     return vectors

@@ -16,6 +16,7 @@ from memline.ports.store import ContentionError, Delete, Item, Key, Put, Write, 
 from memline.service.agents.loop import NoModelHereError
 from memline.service.facts.reading import TurnsRead, read_turns
 from memline.service.facts.saving import fact_writes
+from memline.service.indexing.reembedding import check_comparable
 from memline.service.storage.facts import ExtractionJob, is_unread, load_fact_settings, note_waiting, unread_ref
 from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import StoredRecord, load_records
@@ -134,6 +135,7 @@ class _Extractor:
         if ports.chat is None:
             raise NoModelHereError("this process has no chat model")
         check_and_set_text_embedder(ports, self._space, 0, "facts")
+        check_comparable(ports, [self._space])  # Known facts are found by vector.
         try:
             read = read_turns(ports, self._space, records, settings.instructions, last_fault)
         except MalformedAnswerError as error:

@@ -57,7 +57,7 @@ def embed_text(embedder: Embedder, text: str) -> Embedding:
 
 def lacks_vectors(item: Embedded) -> bool:
     """Whether the record has a memory that the service still has to embed."""
-    return item.vectors is None and item.record.memory is not None and not item.record.supplied
+    return item.vectors is None and item.record.memory is not None and not item.is_supplied
 
 
 class InlineEmbedding:
@@ -96,7 +96,7 @@ class InlineEmbedding:
         """Return the item's passages and charge them to the budget, or return none if they do not fit it."""
         assert item.record.memory
         text = searchable_text(item.record.memory)
-        if self.outage or len(text) > self._budget * _LONGEST_PASSAGE:
+        if self.outage or item.space.embedder != self._embedder.name or len(text) > self._budget * _LONGEST_PASSAGE:
             return []
         try:
             passages = self._embedder.split(text)
@@ -112,7 +112,7 @@ M = TypeVar("M", bound=Memory)
 def attach_vectors(ports: Ports, space: Space, memories: Sequence[M], inline: InlineEmbedding) -> None:
     """Set each memory's `vector`. It stays unset on one that cannot be embedded, or not within the request."""
     scope = space.scope
-    items = load_embedded(ports.store, scope, [scope.ref(memory.id) for memory in memories])
+    items = load_embedded(ports.store, space, [scope.ref(memory.id) for memory in memories])
     inline.fill(items)
     for memory, item in zip(memories, items, strict=True):
         if item.vectors is not None and item.record.version == memory.version:

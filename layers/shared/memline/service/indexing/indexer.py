@@ -8,16 +8,17 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memline.domain.errors import MemlineError, UnavailableError
 from memline.domain.memory import fields_of, searchable_text
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
-from memline.ports.index import Change, IndexPartition
+from memline.ports.index import Change
 from memline.ports.store import ABSENT, MAX_WRITES, Check, ContentionError, Delete, Item, Key, Put, Write
 from memline.service.indexing.embedding import embed_each, lacks_vectors
 from memline.service.indexing.fact_sources import follow_writes
+from memline.service.indexing.reembedding import outdated_setting, with_current_embedder
 from memline.service.indexing.statements import find_statements, load_statements, save_statements, sentences_to_judge
 from memline.service.reporting import log_failure
 from memline.service.storage.erasures import erase_again
@@ -25,7 +26,7 @@ from memline.service.storage.jobs import announce
 from memline.service.storage.keys import Prefix, Scope, prefix_of
 from memline.service.storage.memories import StoredRecord
 from memline.service.storage.outbox import OutboxEntry, outbox_ref, written_at
-from memline.service.storage.spaces import current_spaces
+from memline.service.storage.spaces import Space, current_spaces
 from memline.service.storage.transactions import chunks
 from memline.service.storage.vectors import Embedded, load_embedded, put_vectors
 
@@ -91,9 +92,11 @@ def _index(ports: Ports, outbox_items: dict[Key, Item], should_stop: Callable[[]
         if should_stop():
             break
         jobs = _update_dependent_facts(ports, tasks)
+        _leave_to_other_embedder(ports, tasks)
         _embed(ports, tasks)
         _find_statements(ports, tasks)
         _update_index(ports, tasks)
+        tasks = _not_overtaken(ports, tasks)
         _note_failures(ports, tasks)
         remaining -= {item.key for task in _commit(ports, tasks) if not task.retry_reason for item in task.outbox_items}
         announce(ports, *jobs)
@@ -112,15 +115,25 @@ def _tasks(ports: Ports, outbox_items: Iterable[Item]) -> Iterator[_Task]:
     for item in sorted(outbox_items, key=lambda item: item.key.sort):
         outbox_entry = OutboxEntry.decode(item.body)
         grouped[outbox_entry.scope][outbox_ref(item.key)].append((outbox_entry, item))
+    spaces = current_spaces(ports.store, set(grouped))
     for scope, by_ref in grouped.items():
+        space = with_current_embedder(ports, spaces[scope]) if scope in spaces else _erased(by_ref.values())
         failed = {key.sort for key in ports.store.get(scope.key(Prefix.FAILURE, ref) for ref in by_ref)}
-        for found, loaded in zip(by_ref.values(), load_embedded(ports.store, scope, by_ref), strict=True):
+        for found, loaded in zip(by_ref.values(), load_embedded(ports.store, space, by_ref), strict=True):
             yield _Task(
                 found[-1][0],
                 [item for _, item in found][:_OUTBOX_ENTRIES_PER_MEMORY],
                 loaded,
                 loaded.record.ref in failed,
             )
+
+
+def _erased(entries: Iterable[list[tuple[OutboxEntry, Item]]]) -> Space:
+    """Return what an outbox entry tells of its erased space. That has no embedder, so nothing is embedded for it."""
+    entry = next(iter(entries))[0][0]
+    return Space(
+        tenant=entry.scope.tenant, name=entry.scope.space, generation=entry.scope.generation, width=entry.width
+    )
 
 
 def _slices(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:
@@ -141,9 +154,25 @@ def _slices(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:
         yield batch
 
 
+def _leave_to_other_embedder(ports: Ports, tasks: Sequence[_Task]) -> None:
+    """Postpone the memories that only a process with another embedder can index."""
+    own = [
+        task
+        for task in tasks
+        if task.loaded.record.memory and task.loaded.space.embedder and not task.loaded.space.supplied
+    ]
+    outdated = outdated_setting(ports) if own else None
+    for task in own:
+        if outdated or task.loaded.space.embedder != ports.embedder.name:
+            task.retry_reason = str(outdated or f"it waits for the change of the embedder to {ports.embedder.name}")
+
+
 def _embed(ports: Ports, tasks: Sequence[_Task]) -> None:
     # Texts that have failed before go last, so that their failures are not mistaken for an outage.
-    todo = sorted((task for task in tasks if lacks_vectors(task.loaded)), key=lambda task: task.latest_entry.attempts)
+    todo = [
+        task for task in tasks if task.loaded.space.embedder and not task.retry_reason and lacks_vectors(task.loaded)
+    ]
+    todo.sort(key=lambda task: task.latest_entry.attempts)
     try:
         texts = [ports.embedder.split(searchable_text(m)) for task in todo if (m := task.loaded.record.memory)]
         outcomes = embed_each(ports.embedder, texts)
@@ -163,7 +192,7 @@ def _embed(ports: Ports, tasks: Sequence[_Task]) -> None:
 def _find_statements(ports: Ports, tasks: Sequence[_Task]) -> None:
     load_statements(ports.store, [task.loaded for task in tasks])
     work = [(task, found) for task in tasks if not task.retry_reason and (found := sentences_to_judge(task.loaded))]
-    for scope, space in current_spaces(ports.store, {task.latest_entry.scope for task, _ in work}).items():
+    for scope, space in {task.latest_entry.scope: task.loaded.space for task, _ in work}.items():
         own = [(task, sentences) for task, sentences in work if task.latest_entry.scope == scope]
         outages = find_statements(ports.embedder, space, [(task.loaded, sentences) for task, sentences in own])
         for task, _ in own:
@@ -178,35 +207,63 @@ def _embedder_works(ports: Ports) -> bool:
 
 
 def _update_index(ports: Ports, tasks: Sequence[_Task]) -> None:
-    scopes = {task.latest_entry.scope for task in tasks}
-    current = current_spaces(ports.store, scopes)
+    current = current_spaces(ports.store, {task.latest_entry.scope for task in tasks})
     ready = [task for task in tasks if not task.retry_reason and task.latest_entry.scope in current]
+    changes = [(task, change) for task in ready for change in changes_of(task.loaded)]
     try:
-        changes = [change_of(task.loaded, current[task.latest_entry.scope].index_partition) for task in ready]
-        rejected = ports.index.apply(changes) if ready else {}
+        rejected = ports.index.apply([change for _, change in changes]) if ready else {}
     except UnavailableError as error:
-        rejected = dict.fromkeys(range(len(ready)), error)
+        rejected = dict.fromkeys(range(len(changes)), error)
     for position, cause in rejected.items():
         if isinstance(cause, UnavailableError):
-            ready[position].retry_reason = str(cause)
+            changes[position][0].retry_reason = str(cause)
         else:
-            ready[position].refusal = str(cause)
-    # An erase may have finished meanwhile, and then it has not seen these writes.
-    current = current_spaces(ports.store, scopes)
-    for outbox_entry in {
-        task.latest_entry.scope: task.latest_entry for task in tasks if task.latest_entry.scope not in current
-    }.values():
-        erase_again(ports, outbox_entry.scope, outbox_entry.width)
+            changes[position][0].refusal = str(cause)
 
 
-def change_of(item: Embedded, index_partition: IndexPartition) -> Change:
-    """Return the change that brings the index up to date with a record."""
-    record = item.record
+def _not_overtaken(ports: Ports, tasks: Sequence[_Task]) -> list[_Task]:
+    """Return the tasks that may be committed. Where a new epoch has begun meanwhile, they must be done again."""
+    current = clear_late_writes(ports, [task.loaded for task in tasks])
+    return [
+        task
+        for task in tasks
+        if current.get(task.latest_entry.scope, task.loaded.space).epoch == task.loaded.space.epoch
+    ]
+
+
+def clear_late_writes(ports: Ports, items: Sequence[Embedded]) -> dict[Scope, Space]:
+    """Undo writes to the index that an erase or the end of an epoch has missed. Return the spaces as they are now."""
+    spaces = {item.scope: item.space for item in items}
+    current = current_spaces(ports.store, set(spaces))
+    for scope in spaces.keys() - current.keys():
+        erase_again(ports, spaces[scope])
+    removals = [
+        Change(written, item.record.ref, item.record.sequence_number)
+        for item in items
+        if item.scope in current and current[item.scope].revision != item.space.revision
+        for written in item.space.index_partitions
+        if written not in current[item.scope].index_partitions
+    ]
+    for error in ports.index.apply(removals).values() if removals else ():
+        raise error
+    return current
+
+
+def changes_of(item: Embedded) -> list[Change]:
+    """Return the changes that bring the index up to date with a record. An earlier epoch's entry gets no vectors."""
+    record, bare = item.record, replace(item, vectors=None, statements=b"")
     if record.memory is None:
-        return Change(index_partition, record.ref, record.sequence_number)
-    return Change(
-        index_partition, record.ref, record.sequence_number, item.entry(index_partition.width), fields_of(record.memory)
-    )
+        return [Change(written, record.ref, record.sequence_number) for written in item.space.index_partitions]
+    return [
+        Change(
+            written,
+            record.ref,
+            record.sequence_number,
+            (item if written.epoch == item.space.epoch else bare).entry(written.width),
+            fields_of(record.memory),
+        )
+        for written in item.space.index_partitions
+    ]
 
 
 def _writes_for(task: _Task, now: int) -> list[Write]:
@@ -214,7 +271,7 @@ def _writes_for(task: _Task, now: int) -> list[Write]:
     scope, loaded, ref = task.latest_entry.scope, task.loaded, task.loaded.record.ref
     derived: list[Write] = []
     if task.embedded_now and loaded.vectors is not None:
-        derived.append(put_vectors(scope, loaded.record, loaded.vectors, loaded.saved))
+        derived.append(put_vectors(loaded.space, loaded.record, loaded.vectors, loaded.saved))
     elif loaded.vectors is None and loaded.saved:
         derived.append(Delete(loaded.saved.key, loaded.saved.revision))
     if loaded.lacks_supplied_vectors and not loaded.saved:

@@ -15,14 +15,13 @@ from memline.ports import Ports
 from memline.ports.store import MAX_WRITES, Check, ContentionError, Delete, Key, Put, Store, get_one
 from memline.service.deployment import lacks_statements, lacks_terms, note_rebuilt
 from memline.service.indexing.embedding import lacks_vectors
-from memline.service.indexing.indexer import change_of
+from memline.service.indexing.indexer import changes_of, clear_late_writes
 from memline.service.indexing.statements import find_statements, load_statements, save_statements, sentences_to_judge
 from memline.service.storage.codec import StoredWithRevision
-from memline.service.storage.erasures import erase_again
 from memline.service.storage.keys import Prefix, partition
 from memline.service.storage.memories import walk
 from memline.service.storage.outbox import put_outbox_entry
-from memline.service.storage.spaces import Space, current_spaces, every_space
+from memline.service.storage.spaces import Space, every_space
 from memline.service.storage.transactions import chunks, retry_on_conflict
 from memline.service.storage.vectors import Embedded, load_embedded
 
@@ -126,14 +125,21 @@ def _copy(ports: Ports, handle: int, space: Space, refs: list[str]) -> None:
     def failed(among: set[str]) -> set[str]:
         return {key.sort for key in store.get(scope.key(Prefix.FAILURE, ref) for ref in among)} if among else set()
 
-    items = [item for item in load_embedded(store, scope, dict.fromkeys(refs)) if item.record.memory]
+    items = [item for item in load_embedded(store, space, dict.fromkeys(refs)) if item.record.memory]
     unsettled = {item.record.ref for item in items if lacks_vectors(item)}
     pending = unsettled - failed(unsettled)
     unsettled |= _with_statements(ports, space, [item for item in items if item.record.ref not in pending])
-    changes = [change_of(item, space.index_partition) for item in items if item.record.ref not in pending]
+    changes = [
+        change
+        for item in items
+        for change in changes_of(item)
+        if item.record.ref not in pending or change.partition.epoch != space.epoch
+    ]
     rejected = ports.index.refill(handle, changes)
-    if scope not in current_spaces(store, {scope}):
-        return erase_again(ports, scope, space.width)
+    if (current := clear_late_writes(ports, items).get(scope)) is None:
+        return None
+    if current.epoch != space.epoch:
+        return _copy(ports, handle, current, refs)
     for position, cause in rejected.items():
         if isinstance(cause, UnavailableError):
             raise cause

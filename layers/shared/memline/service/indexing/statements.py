@@ -14,6 +14,7 @@ from memline.domain.recall.statements import (
     is_person,
     pack_statements,
     possible_statements,
+    without_vectors,
 )
 from memline.domain.time import to_micros
 from memline.domain.vectors import Vectors, unit
@@ -26,6 +27,9 @@ from memline.service.storage.spaces import Space
 from memline.service.storage.vectors import Embedded
 
 _HEADER = struct.Struct("<32sqq")
+_EPOCH = struct.Struct("<cI")
+_EPOCH_MARK = b"#"
+"""From epoch 1 on, a body starts with this and the epoch. A tag starts with a hexadecimal digit."""
 
 
 class SavedStatements(NamedTuple):
@@ -36,24 +40,35 @@ class SavedStatements(NamedTuple):
     time: int
     arrival: int
     rows: bytes
+    epoch: int = 0
 
     @classmethod
-    def of(cls, record: StoredRecord, rows: bytes) -> "SavedStatements":
+    def of(cls, record: StoredRecord, rows: bytes, epoch: int = 0) -> "SavedStatements":
         memory = record.memory
         assert memory
         time = to_micros(memory.occurred_at or memory.created_at)
         tag = digest(RULES_VERSION, memory.content, memory.role or "", memory.author or "", time, record.arrival)
-        return cls(tag.encode(), time, record.arrival, rows)
+        return cls(tag.encode(), time, record.arrival, rows, epoch)
 
     @classmethod
     def unpack(cls, body: bytes) -> "SavedStatements":
-        return cls._make((*_HEADER.unpack_from(body), body[_HEADER.size :]))
+        start, epoch = (_EPOCH.size, _EPOCH.unpack_from(body)[1]) if body.startswith(_EPOCH_MARK) else (0, 0)
+        return cls._make((*_HEADER.unpack_from(body, start), body[start + _HEADER.size :], epoch))
 
     def pack(self) -> bytes:
-        return _HEADER.pack(self.tag, self.time, self.arrival) + self.rows
+        epoch = _EPOCH.pack(_EPOCH_MARK, self.epoch) if self.epoch else b""
+        return epoch + _HEADER.pack(self.tag, self.time, self.arrival) + self.rows
 
-    def describes(self, record: StoredRecord) -> bool:
-        return record.memory is not None and self == self.of(record, self.rows)
+    def describes(self, item: Embedded) -> bool:
+        return item.record.memory is not None and self == self.of(item.record, self.rows, item.space.epoch)
+
+    def in_epoch_of(self, space: Space) -> "SavedStatements":
+        """Return them as rows of the space's width. Those of another epoch lose their vectors."""
+        if self.epoch == space.epoch:
+            return self
+        # A later epoch has begun since the space was read, and its width is not known here.
+        rows = without_vectors(self.rows, space.widths[self.epoch], space.width) if self.epoch < space.epoch else b""
+        return self._replace(rows=rows, epoch=space.epoch)
 
 
 def load_statements(store: Store, items: Sequence[Embedded]) -> None:
@@ -62,7 +77,7 @@ def load_statements(store: Store, items: Sequence[Embedded]) -> None:
     found = store.get(keys) if keys else {}
     for item, key in zip(items, keys, strict=True):
         item.saved_statements = found.get(key)
-        if key in found and (saved := SavedStatements.unpack(found[key].body)).describes(item.record):
+        if key in found and (saved := SavedStatements.unpack(found[key].body)).describes(item):
             item.statements = saved.rows
 
 
@@ -76,18 +91,21 @@ def sentences_to_judge(item: Embedded) -> list[Sentence]:
     return possible_statements(memory.content, signed=bool(memory.author))
 
 
-def needs_model(embedder: Embedder, space: Space, item: Embedded, sentences: Sequence[Sentence]) -> bool:
+def needs_model(embedder: Embedder | None, space: Space, item: Embedded, sentences: Sequence[Sentence]) -> bool:
     """Whether the sentences must be embedded. Where they cannot be, their wording alone decides."""
-    can_embed = not space.supplied and space.embedder == embedder.name and item.vectors is not None
+    is_own = embedder is None or embedder.name == space.embedder
+    can_embed = not space.supplied and is_own and item.vectors is not None
     return can_embed and _own_vector(item, sentences) is None
 
 
 def find_statements(
-    embedder: Embedder, space: Space, work: Sequence[tuple[Embedded, list[Sentence]]]
+    embedder: Embedder | None, space: Space, work: Sequence[tuple[Embedded, list[Sentence]]]
 ) -> dict[str, UnavailableError]:
     """Give each item the statements among its sentences. Return the outage, by ref, of those that must wait."""
     asked = {item.record.ref: found for item, found in work if needs_model(embedder, space, item, found)}
     try:
+        if embedder is None:  # An operator's command has none, and leaves these to the indexer.
+            raise UnavailableError("there is no embedder here")
         texts = [[embedder.split(sentence.text)[0] for sentence in sentences] for sentences in asked.values()]
         outcomes = dict(zip(asked, embed_each(embedder, texts), strict=True))
     except UnavailableError as error:
@@ -127,7 +145,7 @@ def save_statements(item: Embedded) -> list[Write]:
     saved = item.saved_statements
     if not item.statements:
         return [Delete(saved.key, saved.revision, shred=True)] if saved else []
-    body = SavedStatements.of(item.record, item.statements).pack()
+    body = SavedStatements.of(item.record, item.statements, item.space.epoch).pack()
     if saved and saved.body == body:
         return []
     return [Put(item.scope.key(Prefix.STATEMENTS, item.record.ref), body, revision_of(saved))]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from memline.ports import Ports
 from memline.ports.store import Item, Write
+from memline.service.indexing.reembedding import with_current_embedder
 from memline.service.memories.duplicates import find_duplicates
 from memline.service.storage.idempotency import STEP_WRITES, Checkpoint, Idempotency, Step
 from memline.service.storage.keys import Prefix
@@ -48,6 +49,8 @@ def _open_for_add(ports: Ports, space: Space, request: AddRequest, idempotency: 
             return current
         return check_and_set_embedder(ports, current, request.memories, request.embedder, idempotency.at)
 
+    if any(memory.vector for memory in request.memories):
+        space = with_current_embedder(ports, space)
     return open_space(ports.store, space, prepare)
 
 

@@ -12,6 +12,7 @@ from memline.domain.errors import UnavailableError, over_limit
 from memline.domain.memory import Memory, with_author
 from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.text.wording import wording
+from memline.domain.time import from_micros
 from memline.domain.vectors import Vectors, cosines, unit
 from memline.ports import Ports
 from memline.service.indexing.embedding import embed_each
@@ -26,6 +27,8 @@ _CLOSEST = (5, 100)
 The first few may all say something else, because texts that a model cannot read share a vector.
 """
 
+_NO_VECTORS = np.empty((0, 0), np.float32)
+
 
 def find_duplicates(
     ports: Ports, space: Space, memories: Sequence[NewMemory], refs: Sequence[str], threshold: float
@@ -33,16 +36,21 @@ def find_duplicates(
     """Map each duplicate's position to the ref of the memory that it repeats, stored or earlier in the batch.
 
     A memory whose id is known replaces the stored one, and is never a duplicate. Nor is one that supersedes another.
+    While the space is embedded again, the words alone decide.
     """
     now = ports.clock.now()
     replaced = {record.ref for record in load_records(ports.store, space.scope, refs) if record.alive(now)}
-    search, stored = SpaceSearch(ports, [space], with_vectors=True), dict[str, _Statement]()
+    by_vector = not space.awaits_vectors_of(ports.embedder.name)
+    search, stored = SpaceSearch(ports, [space], with_vectors=by_vector), dict[str, _Statement]()
 
-    def closest(vectors: Vectors) -> Iterator[_Statement]:
+    def options(new: _Statement, count: int) -> SearchOptions:
+        if by_vector:
+            return SearchOptions(ParsedQuery.by_vector(new.vectors[0]), "vector", count, min_similarity=threshold)
+        return SearchOptions(ParsedQuery.by_text(new.memory.content, None, from_micros(now)), "keyword", count)
+
+    def closest(new: _Statement) -> Iterator[_Statement]:
         for count in _CLOSEST:
-            hits = search.find(
-                SearchOptions(ParsedQuery.by_vector(vectors[0]), "vector", count, min_similarity=threshold)
-            )
+            hits = search.find(options(new, count))
             for entry in (hit.entry for hit in hits if hit.entry.ref not in replaced):
                 yield stored.setdefault(entry.ref, _Statement(entry.ref, search.memory(entry), entry.vectors))
             if len(hits) < count:
@@ -50,10 +58,11 @@ def find_duplicates(
 
     duplicates: dict[int, str] = {}
     kept: list[_Statement] = []
-    for position, vectors in _vectors(ports, memories).items():
+    found = _vectors(ports, memories) if by_vector else dict.fromkeys(range(len(memories)), _NO_VECTORS)
+    for position, vectors in found.items():
         new, twin = _Statement(refs[position], memories[position], vectors), None
         if new.ref not in replaced and not new.memory.supersedes:
-            twin = next((other for other in chain(closest(vectors), kept) if new.repeats(other, threshold)), None)
+            twin = next((other for other in chain(closest(new), kept) if new.repeats(other, threshold)), None)
         if twin:
             duplicates[position] = twin.ref
         else:

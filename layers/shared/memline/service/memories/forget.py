@@ -11,6 +11,7 @@ from memline.ports import Ports
 from memline.ports.store import Delete, Item
 from memline.service.cursors import from_cursor, to_cursor
 from memline.service.indexing.embedding import InlineEmbedding, embed_query, lacks_vectors
+from memline.service.indexing.reembedding import check_comparable, with_current_embedder
 from memline.service.storage.idempotency import STEP_WRITES, Checkpoint, Idempotency, Step
 from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import SCOPE_JSON, StoredRecord, listed_ref, load_records, rewrite, walk
@@ -149,6 +150,10 @@ class _Forgetter:
 
 
 def _similarity_judge(ports: Ports, space: Space, example: SimilarTo) -> Judge:
+    space = with_current_embedder(ports, space)
+    # The store is searched, where a memory without a vector of this epoch is embedded inline.
+    if example.vector or space.embedder != ports.embedder.name:
+        check_comparable(ports, [space])
     if example.vector:
         space.check_width(len(example.vector), "similar_to.vector")
         vector = unit(example.vector)
@@ -157,7 +162,7 @@ def _similarity_judge(ports: Ports, space: Space, example: SimilarTo) -> Judge:
         vector, _ = embed_query(ports.embedder, example.text or "")
 
     def judge(refs: Sequence[str]) -> list[tuple[StoredRecord, bool | None]]:
-        items, inline = load_embedded(ports.store, space.scope, refs), InlineEmbedding(ports.embedder)
+        items, inline = load_embedded(ports.store, space, refs), InlineEmbedding(ports.embedder)
         failed = ports.store.get(
             space.scope.key(Prefix.FAILURE, item.record.ref) for item in filter(lacks_vectors, items)
         )

@@ -9,6 +9,7 @@ from memline.domain.time import from_micros
 from memline.domain.values import check_json
 from memline.ports import Ports
 from memline.ports.store import Write, get_one
+from memline.service.indexing.reembedding import with_current_embedder
 from memline.service.storage.idempotency import Idempotency, Step
 from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import load_records, rewrite
@@ -20,6 +21,8 @@ from memline.wire.memories import UpdateRequest
 
 def update_memory(ports: Ports, space: Space, request: UpdateRequest, idempotency: Idempotency) -> Memory:
     """Apply the patch to the current version. A replay changes nothing and returns the memory as it is now."""
+    if request.vector:
+        space = with_current_embedder(ports, space)
     scope, ref = space.scope, space.scope.ref(request.id)
     written: dict[int, Memory] = {}
 

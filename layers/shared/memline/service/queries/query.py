@@ -14,6 +14,7 @@ from memline.domain.vectors import Vectors, unit
 from memline.ports import Ports
 from memline.ports.embedder import EmbeddingRefusedError
 from memline.service.indexing.embedding import attach_vectors, embed_query
+from memline.service.indexing.reembedding import ReembeddingError, check_comparable
 from memline.service.queries.answers import prompt_for, trim_to_response_limit
 from memline.service.queries.rerank import best_passage, rerank_odds
 from memline.service.queries.search import SearchOptions, SpaceSearch, current
@@ -71,9 +72,9 @@ def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
 
 
 def comparable(spaces: Sequence[Space]) -> list[Space]:
-    """Return the spaces that have ever held a memory. They must all have the same embedder and width."""
+    """Return the spaces that have ever held a memory. Supplied vectors must be of the same kind as all others."""
     used = [space for space in spaces if space.width]
-    for other in used[1:]:
+    for other in used[1:] if any(space.supplied for space in used) else ():
         if (other.embedder, other.width) != (used[0].embedder, used[0].width):
             kinds = ", and ".join(f"{s.name} holds {s.embedder} ({s.width} wide)" for s in (used[0], other))
             raise ConflictError(f"must hold the same vectors: {kinds}", code="embedder_mismatch", field="other_spaces")
@@ -85,6 +86,7 @@ def _query_vector(
 ) -> tuple[Vectors | None, bool, UnavailableError | None]:
     """Return the query's vector, whether part of the text was too long to embed, and the embedder's outage, if any."""
     if request.vector:
+        check_comparable(ports, spaces)
         spaces[0].check_width(len(request.vector), "vector")
         return unit(request.vector), False, None
     if request.mode == "keyword" and request.min_similarity is None:
@@ -92,10 +94,13 @@ def _query_vector(
     for space in spaces:
         space.check_embeds(ports.embedder, "vector")
     try:
+        check_comparable(ports, spaces)
         return *embed_query(ports.embedder, request.text or ""), None
     except EmbeddingRefusedError as error:
         raise InvalidInputError(error.message, code=error.code, field="text") from None
     except UnavailableError as error:
+        if isinstance(error, ReembeddingError) and request.min_similarity is not None:
+            raise
         return None, False, error
 
 

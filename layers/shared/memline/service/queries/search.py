@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+import numpy as np
+
 from memline.domain.errors import UnavailableError
 from memline.domain.filters.conditions import AllOf, Condition, Filter, Not
 from memline.domain.memory import Memory
@@ -22,6 +24,7 @@ from memline.domain.ranking.turns import REACH
 from memline.ports import Ports
 from memline.ports.index import IndexResult
 from memline.service.indexing.embedding import InlineEmbedding
+from memline.service.indexing.reembedding import ReembeddingError
 from memline.service.queries.view import LOADED_AT_ONCE, SpaceView
 from memline.service.storage.spaces import Space
 
@@ -59,6 +62,7 @@ class SpaceSearch:
         self._index_results: dict[SpaceView, IndexResult] = {}
         self._measured: tuple[Candidates, Statistics] | None = None
         self._views_by_ref: dict[str, SpaceView] = {}
+        self._mixed_vectors = any(space.awaits_vectors_of(ports.embedder.name) for space in spaces)
 
     @property
     def pending(self) -> int:
@@ -67,7 +71,7 @@ class SpaceSearch:
     @property
     def outages(self) -> list[str]:
         outages = []
-        if self.inline.outage:
+        if self.inline.outage and not isinstance(self.inline.outage, ReembeddingError):
             outages.append("embedder")
         if any(view.index_failed for view in self._views):
             outages.append("index")
@@ -75,7 +79,8 @@ class SpaceSearch:
 
     @property
     def gaps(self) -> set[str]:
-        return {gap for view in self._views for gap in view.gaps}
+        gaps = {gap for view in self._views for gap in view.gaps}
+        return gaps | {"reembedding"} if isinstance(self.inline.outage, ReembeddingError) else gaps
 
     def space(self, entry: IndexEntry) -> Space:
         return self._view_of(entry).space
@@ -227,7 +232,13 @@ class SpaceSearch:
             view.read({entry.ref for entry in own})
 
     def _note_owner(self, view: SpaceView, entries: list[IndexEntry]) -> list[IndexEntry]:
-        """Note which space the entries belong to. The first is the default."""
+        """Note which space the entries belong to. The first is the default.
+
+        While a space is embedded again, vectors may be of either model, so the entries are returned without them.
+        """
+        if self._mixed_vectors:
+            none = np.empty((0, self._views[0].space.width), np.float32)
+            entries = [replace(entry, vectors=none, statements=b"") for entry in entries]
         if view is not self._views[0]:
             self._views_by_ref |= dict.fromkeys((entry.ref for entry in entries), view)
         return entries

@@ -164,7 +164,7 @@ class SpaceView:
         items: list[Embedded] = []
         characters = alive = 0
         for chunk in chunks(refs, LOADED_AT_ONCE):
-            loaded = load_embedded(self._ports.store, self._scope, chunk)
+            loaded = load_embedded(self._ports.store, self.space, chunk)
             if self._with_statements:
                 load_statements(self._ports.store, loaded)
             for item in loaded:

@@ -72,6 +72,8 @@ class ProfileReader:
             gaps.add("embedder")
         if lacks_statements(self._ports.store):
             gaps.add("rebuild")
+        if self._space.awaits_vectors_of(self._ports.embedder.name):
+            gaps.add("reembedding")
         return sorted(gaps)
 
     def newest_first(self, filter: Filter, before: str | None = None) -> Iterator[Repeated]:
@@ -116,7 +118,7 @@ class ProfileReader:
         recent = self._view.recent_writes()
         for item in self._ports.store.scan(self._space.scope.partition(Prefix.STATEMENTS), page=_SCANNED_AT_ONCE):
             if item.key.sort not in recent:
-                yield item.key.sort, SavedStatements.unpack(item.body)
+                yield item.key.sort, SavedStatements.unpack(item.body).in_epoch_of(self._space)
         for ref, entry in recent.items():
             if entry and entry.statements:
                 yield ref, SavedStatements.of(self._view.records[ref], entry.statements)

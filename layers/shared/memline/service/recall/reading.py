@@ -12,6 +12,7 @@ from memline.domain.vectors import Vectors, unit
 from memline.ports import Ports
 from memline.ports.embedder import Embedder, EmbeddingRefusedError
 from memline.service.indexing.embedding import embed_query
+from memline.service.indexing.reembedding import check_comparable
 from memline.service.storage.spaces import Space
 from memline.wire.recall import RecallRequest
 
@@ -25,8 +26,8 @@ def read_request(
     """
     vector, cut, base, outage = None, False, 0.0, None
     if not any(space.supplied for space in spaces):
-        spaces[0].check_embedder(ports.embedder.name)
         try:
+            check_comparable(ports, spaces)
             vector, cut, base = _embed(ports.embedder, request.text)
         except EmbeddingRefusedError as error:
             raise InvalidInputError(error.message, code=error.code, field="text") from None

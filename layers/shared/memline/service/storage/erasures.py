@@ -3,6 +3,7 @@
 import logging
 
 from memline.domain.errors import UnavailableError
+from memline.domain.optional_fields import when_set
 from memline.ports import Ports
 from memline.ports.queue import QueueName
 from memline.ports.store import Key, Put, get_one, revision_of
@@ -10,6 +11,7 @@ from memline.service.storage.codec import Stored
 from memline.service.storage.jobs import RETRY_AFTER
 from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.queue_messages import group_id, send_job
+from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import retry_on_conflict
 
 logger = logging.getLogger(__name__)
@@ -20,6 +22,7 @@ class Erasure(Stored):
 
     scope: Scope
     width: int
+    earlier_widths: list[int] | None = when_set()
     erased_at: int
     event_id: str | None = None
     """Set until the receipt is written."""
@@ -27,6 +30,16 @@ class Erasure(Stored):
     was_empty: bool = False
     purged: bool = False
     """Whether the data is deleted. What remains is to scrub a folder's files and to write the receipt."""
+
+    @classmethod
+    def of(cls, space: Space, erased_at: int, event_id: str | None = None) -> "Erasure":
+        return cls(
+            scope=space.scope,
+            width=space.width,
+            earlier_widths=space.earlier_widths,
+            erased_at=erased_at,
+            event_id=event_id,
+        )
 
     def put(self, expected: str, scheduled_at: int) -> Put:
         return Put(erasure_key(self.scope), self.encode(), expected, scheduled_at=scheduled_at)
@@ -44,12 +57,13 @@ def send_erasure(ports: Ports, scope: Scope, queue_name: QueueName) -> None:
         logger.warning("An erasure waits for the sweeper: %s", error)
 
 
-def erase_again(ports: Ports, scope: Scope, width: int) -> None:
+def erase_again(ports: Ports, space: Space) -> None:
     """Have an erased scope cleaned once more, because a write that was under way has landed in it."""
+    scope = space.scope
 
     def attempt() -> Erasure:
         item, now = get_one(ports.store, erasure_key(scope)), ports.clock.now()
-        job = Erasure.decode(item.body) if item else Erasure(scope=scope, width=width, erased_at=now)
+        job = Erasure.decode(item.body) if item else Erasure.of(space, now)
         job.purged = False
         # The new revision also makes a run that is under way start over.
         scheduled_at = min(item.scheduled_at or now, now + RETRY_AFTER) if item else now + RETRY_AFTER

@@ -69,6 +69,8 @@ class StoredRecord(StoredWithRevision):
     """The stamp of its first write, which orders memories that were created at the same time."""
     supplied: str | None = None
     """The hash of the caller's vector."""
+    supplied_in_epoch: int | None = when_set()
+    """The space's epoch when that vector came, unless it was 0."""
     superseded_at: int | None = None
     """Stored even when there is no memory, because the add that was superseded may still be in the queue."""
     held: bool = False

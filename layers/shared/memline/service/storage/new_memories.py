@@ -45,7 +45,6 @@ def check_and_set_text_embedder(ports: Ports, space: Space, at: int, field: str)
     if prepared.supplied:
         message = "needs a space that embeds text, and this one holds vectors that its callers supply"
         raise InvalidInputError(message, code="vector_required", field=field)
-    prepared.check_embedder(ports.embedder.name)
     return prepared
 
 
@@ -67,8 +66,8 @@ def new_memory_record(
 def supply_vector(space: Space, record: StoredRecord, vector: Sequence[float], over: Item | None) -> Write:
     """Make the caller's vector the record's own, and return the write that saves it."""
     rows = check_vector(vector)[None]
-    record.supplied = digest(rows.tobytes())
-    return put_vectors(space.scope, record, rows, over)
+    record.supplied, record.supplied_in_epoch = digest(rows.tobytes()), space.epoch or None
+    return put_vectors(space, record, rows, over)
 
 
 def _memory(given: NewMemory, memory_id: str, version: int, at: int, replaced: Memory | None) -> Memory:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from memline.domain.digest import digest
 from memline.domain.errors import ConflictError, InvalidInputError
+from memline.domain.optional_fields import when_set
 from memline.ports.embedder import Embedder
 from memline.ports.index import IndexPartition
 from memline.ports.store import Key, Put, Store, get_one
@@ -25,14 +27,42 @@ class Space(StoredWithRevision):
     """The length of the space's vectors, or 0 until its first memory."""
     supplied: bool = False
     """Whether callers bring the vectors."""
+    earlier_widths: list[int] | None = when_set()
+    """The width of each earlier epoch."""
+    searched_epoch: int | None = when_set()
+    """While the space is being embedded again, the earlier epoch whose index partition has all of its memories."""
 
     @property
     def scope(self) -> Scope:
         return Scope(self.tenant, self.name, self.generation)
 
     @property
+    def epoch(self) -> int:
+        """How often its embedder has changed. Saved vectors and statements count only in their own epoch."""
+        return len(self.earlier_widths or ())
+
+    @property
+    def widths(self) -> list[int]:
+        return [*(self.earlier_widths or ()), self.width]
+
+    @property
     def index_partition(self) -> IndexPartition:
-        return IndexPartition(self.scope.id, self.width)
+        """The partition that is searched."""
+        return self.index_partitions[0]
+
+    @property
+    def index_partitions(self) -> list[IndexPartition]:
+        """The partitions that get its writes. The last is that of its own epoch."""
+        first = self.epoch if self.searched_epoch is None else self.searched_epoch
+        return partitions_by_epoch(self.scope, self.widths)[first:]
+
+    def awaits_vectors_of(self, embedder: str) -> bool:
+        """Whether the service embeds its memories, and has yet to do that for all of them with this embedder."""
+        return not self.supplied and (self.embedder not in (None, embedder) or self.searched_epoch is not None)
+
+    def in_next_epoch(self, embedder: str, width: int) -> "Space":
+        earlier = {"earlier_widths": self.widths, "searched_epoch": self.index_partition.epoch}
+        return self.model_copy(update={"embedder": embedder, "width": width, **earlier})
 
     def put(self) -> Put:
         return Put(_key(self.tenant, self.name), self.encode(), self.revision)
@@ -54,15 +84,21 @@ class Space(StoredWithRevision):
             raise InvalidInputError(message, code="wrong_width", field=field, limit=self.width)
 
     def check_embeds(self, embedder: Embedder, vector_field: str) -> None:
-        """Refuse to make a vector that could not be compared with the space's own."""
+        """Refuse a text without a vector if the service does not embed for this space."""
         if self.supplied:
             message = f"is required: this space holds vectors that its callers supply, not those of {embedder.name}"
             raise InvalidInputError(message, code="vector_required", field=vector_field)
-        self.check_embedder(embedder.name)
 
     def check_embedder(self, name: str) -> None:
         if name != self.embedder:
             raise ConflictError(f"this space holds vectors of {self.embedder}, not of {name}", code="embedder_mismatch")
+
+
+def partitions_by_epoch(scope: Scope, widths: Sequence[int]) -> list[IndexPartition]:
+    return [
+        IndexPartition(digest(scope.id, epoch) if epoch else scope.id, width, epoch)
+        for epoch, width in enumerate(widths)
+    ]
 
 
 def _key(tenant: str, name: str) -> Key:

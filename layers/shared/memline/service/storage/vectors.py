@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from memline.domain import vectors as packing
+from memline.domain.digest import digest
 from memline.domain.memory import Memory, searchable_text
 from memline.domain.ranking.cues import cues
 from memline.domain.ranking.index_entry import Features, Flag, IndexEntry, pack_features
@@ -17,6 +18,7 @@ from memline.ports.store import ABSENT, Item, Put, Store, revision_of
 from memline.service.storage.heads import Holders, holder_keys
 from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.memories import StoredRecord, decode_record, hide_unsupported_facts
+from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import read_until_complete
 
 _TAG_BYTES = 32
@@ -27,7 +29,7 @@ _MACHINE_ROLES = ("assistant", "ai", "tool", "function")
 class Embedded:
     """A memory's record with its vectors, if it has them yet."""
 
-    scope: Scope
+    space: Space
     record: StoredRecord
     vectors: Vectors | None
     saved: Item | None
@@ -37,9 +39,18 @@ class Embedded:
     saved_statements: Item | None = None
 
     @property
+    def scope(self) -> Scope:
+        return self.space.scope
+
+    @property
+    def is_supplied(self) -> bool:
+        """Whether its vector is the caller's. One from before a change of the embedder is made again from the text."""
+        return bool(self.record.supplied) and (self.record.supplied_in_epoch or 0) == self.space.epoch
+
+    @property
     def lacks_supplied_vectors(self) -> bool:
         """Whether the caller's vectors are missing. They commit with the record, so half of a commit was read."""
-        return bool(self.record.supplied) and self.vectors is None
+        return self.is_supplied and self.vectors is None
 
     def entry(self, width: int) -> IndexEntry:
         record, vectors = self.record, self.vectors
@@ -69,7 +80,7 @@ def _features(scope: Scope, memory: Memory, arrival: int, text: list[str]) -> Fe
     return Features(thread, time, arrival, memory.importance, len(words(memory.author or "")), flags)
 
 
-def load_embedded(store: Store, scope: Scope, refs: Iterable[str], *, of_messages: bool = False) -> list[Embedded]:
+def load_embedded(store: Store, space: Space, refs: Iterable[str], *, of_messages: bool = False) -> list[Embedded]:
     """Return each record with its vectors. With `of_messages`, a missing record is read again, as it must exist."""
     wanted = list(refs)
 
@@ -77,22 +88,27 @@ def load_embedded(store: Store, scope: Scope, refs: Iterable[str], *, of_message
         missing = of_messages and any(item.record.revision == ABSENT for item in items)
         return not missing and not any(item.lacks_supplied_vectors for item in items)
 
-    return read_until_complete(lambda: _read_embedded(store, scope, wanted), is_complete)
+    return read_until_complete(lambda: _read_embedded(store, space, wanted), is_complete)
 
 
-def _read_embedded(store: Store, scope: Scope, refs: Iterable[str]) -> list[Embedded]:
+def _read_embedded(store: Store, space: Space, refs: Iterable[str]) -> list[Embedded]:
+    scope = space.scope
     pairs = [(scope.key(Prefix.MEMORY, ref), scope.key(Prefix.VECTORS, ref)) for ref in refs]
     items = store.get([*(key for pair in pairs for key in pair), *holder_keys(scope, (key.sort for key, _ in pairs))])
     holders, loaded = Holders(scope, items), []
     for record_key, vectors_key in pairs:
         record, saved = decode_record(record_key.sort, items.get(record_key), holders), items.get(vectors_key)
-        current = saved and record.memory and saved.body[:_TAG_BYTES] == record.vector_tag.encode()
+        current = saved and record.memory and saved.body[:_TAG_BYTES] == _tag(space, record)
         vectors = packing.unpack(saved.body, _TAG_BYTES) if saved and current else None
-        loaded.append(Embedded(scope, record, vectors, saved))
+        loaded.append(Embedded(space, record, vectors, saved))
     hide_unsupported_facts(store, scope, (item.record for item in loaded))
     return loaded
 
 
-def put_vectors(scope: Scope, record: StoredRecord, vectors: Vectors, over: Item | None) -> Put:
-    body = record.vector_tag.encode() + packing.pack(vectors)
-    return Put(scope.key(Prefix.VECTORS, record.ref), body, revision_of(over))
+def put_vectors(space: Space, record: StoredRecord, vectors: Vectors, over: Item | None) -> Put:
+    body = _tag(space, record) + packing.pack(vectors)
+    return Put(space.scope.key(Prefix.VECTORS, record.ref), body, revision_of(over))
+
+
+def _tag(space: Space, record: StoredRecord) -> bytes:
+    return (digest(record.vector_tag, space.epoch) if space.epoch else record.vector_tag).encode()

@@ -40,11 +40,15 @@ def exported_fields(item: Embedded, vectors: bool) -> dict[str, Any]:
     fields = {**vars(item.record.memory), "arrived_at": from_micros(item.record.arrival)}
     if item.record.sentences_read and not is_unread(item.record):
         fields["read_for_facts"] = True
-    if item.vectors is not None and item.record.supplied:
+    if item.vectors is not None and item.is_supplied:
         fields["vector"] = as_numbers(item.vectors)
     elif item.vectors is not None and vectors and item.vectors.nbytes <= _EMBEDDING_BYTES:
         fields["embedding_base64"] = item.vectors.astype("<f4").tobytes()
     return fields
+
+
+def record_page(space: Space, records: list[dict[str, Any]], cursor: str | None) -> RecordPage:
+    return RecordPage(records=records, next=cursor, embedder=space.embedder if space.epoch else None)
 
 
 def export_memories(ports: Ports, space: Space, cursor: str | None, vectors: bool) -> RecordPage:
@@ -57,14 +61,14 @@ def export_memories(ports: Ports, space: Space, cursor: str | None, vectors: boo
     budget = AnswerBudget(_PAGE_BYTES)
     records: list[dict[str, Any]] = []
     for batch in chunks(listed, _LOADED_AT_ONCE):
-        items = load_embedded(ports.store, space.scope, [ref for _, ref in batch])
+        items = load_embedded(ports.store, space, [ref for _, ref in batch])
         for (place, _), item in zip(batch, items, strict=True):
             if (memory := item.record.alive(now)) and not item.record.held and not memory.sources:
                 if not budget.admits(line := MemoryRecord.model_construct(**exported_fields(item, vectors)).line()):
-                    return RecordPage(records=records, next=to_cursor("export", position))
+                    return record_page(space, records, to_cursor("export", position))
                 records.append(line)
             position = place
-    return RecordPage(records=records, next=to_cursor("export", position if len(listed) == limits.PAGE else None))
+    return record_page(space, records, to_cursor("export", position if len(listed) == limits.PAGE else None))
 
 
 def _with_memories(
@@ -72,7 +76,7 @@ def _with_memories(
 ) -> Iterator[tuple[int, LogEntry, ExportedMemory | None]]:
     for batch in chunks(entries, _LOADED_AT_ONCE):
         refs, now = [entry.header.memory for _, entry in batch if entry.header.memory], ports.clock.now()
-        items = {item.record.ref: item for item in load_embedded(ports.store, space.scope, refs, of_messages=True)}
+        items = {item.record.ref: item for item in load_embedded(ports.store, space, refs, of_messages=True)}
         for seq, entry in batch:
             item = items.get(entry.header.memory or "")
             held = item and entry.log_id in item.record.log_ids and item.record.alive(now)
@@ -114,9 +118,7 @@ def export_thread(ports: Ports, space: Space, name: str, cursor: str | None, vec
             message_range = MessageRange.resumed("export", cursor, head)
         entries = message_range.entries(ports, space.scope, limits.PAGE)
         after = message_range.after + _filled(records, _messages(ports, space, head, entries, vectors))
-        return RecordPage(
-            records=records, next=message_range.cursor("export", after) if after < message_range.end else None
-        )
+        return record_page(space, records, message_range.cursor("export", after) if after < message_range.end else None)
 
     return retry_on_conflict(attempt)
 
@@ -148,8 +150,8 @@ def export_document(ports: Ports, space: Space, name: str, cursor: str | None, v
             entries = read_log(ports.store, space.scope, log_id, done, min(done + limits.PAGE, document_version.chunks))
             found = _with_memories(ports, space, entries, vectors)
             done += _filled(records, (ChunkRecord.model_construct(seq=n, memory=m).line() for n, _, m in found))
-        return RecordPage(
-            records=records, next=to_cursor("chunks", f"{log_id} {done}" if done < document_version.chunks else None)
+        return record_page(
+            space, records, to_cursor("chunks", f"{log_id} {done}" if done < document_version.chunks else None)
         )
 
     return retry_on_conflict(attempt)

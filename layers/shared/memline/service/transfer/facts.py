@@ -14,7 +14,7 @@ from memline.service.storage.memories import load_records
 from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import retry_on_conflict
 from memline.service.storage.vectors import load_embedded
-from memline.service.transfer.exporting import exported_fields
+from memline.service.transfer.exporting import exported_fields, record_page
 from memline.service.transfer.importing import admit, import_outcome, restored, restoring
 from memline.wire.records import FactRecord
 from memline.wire.transfer import ImportFacts, Outcome, Outcomes, RecordPage
@@ -29,13 +29,13 @@ def export_facts(ports: Ports, space: Space, cursor: str | None, vectors: bool) 
     )
     ids, budget = [item.key.sort for item in islice(listing, _PAGE)], AnswerBudget()
     records: list[dict[str, Any]] = []
-    for memory_id, item in zip(ids, load_embedded(ports.store, scope, map(scope.ref, ids)), strict=True):
+    for memory_id, item in zip(ids, load_embedded(ports.store, space, map(scope.ref, ids)), strict=True):
         if (memory := item.record.alive(now)) and memory.sources:
             if not budget.admits(line := FactRecord.model_construct(**exported_fields(item, vectors)).line()):
-                return RecordPage(records=records, next=to_cursor("facts", position))
+                return record_page(space, records, to_cursor("facts", position))
             records.append(line)
         position = memory_id
-    return RecordPage(records=records, next=to_cursor("facts", position if len(ids) == _PAGE else None))
+    return record_page(space, records, to_cursor("facts", position if len(ids) == _PAGE else None))
 
 
 def import_facts(ports: Ports, space: Space, request: ImportFacts) -> Outcomes:
@@ -51,7 +51,7 @@ def _import(ports: Ports, space: Space, given: FactRecord, request: ImportFacts)
         would_be_imported = request.dry_run and (request.overwrite or source.revision == ABSENT)
         if not (would_be_imported or supports(source.alive(now), quote)):
             return "kept"
-    (old,) = load_embedded(ports.store, scope, [scope.ref(given.id)])
+    (old,) = load_embedded(ports.store, space, [scope.ref(given.id)])
     new = restored(old.record, given, request, ports.clock)
     outcome = import_outcome(old, new, given, request, now)
     if request.writes(outcome):

@@ -50,7 +50,8 @@ def import_space(ports: Ports, space: Space, request: ImportSpace) -> Outcomes:
 def admit(ports: Ports, space: Space, memories: Sequence[M], request: ImportRequest) -> tuple[Space, list[M]]:
     """Check the memories against the space. Return the space, and the memories without vectors that it cannot use."""
     embedder = request.embedder
-    if embedder not in (None, ports.embedder.name) and not space.supplied:
+    usable = embedder == ports.embedder.name and space.embedder in (None, embedder)
+    if embedder is not None and not usable and not space.supplied:
         embedder, memories = None, [m.model_copy(update={"vector": None, "embedding_base64": None}) for m in memories]
     now = ports.clock.now()
 
@@ -103,7 +104,7 @@ def restoring(
         if len(given.embedding_base64) % (4 * space.width):
             raise InvalidInputError(f"must hold vectors of {space.width} numbers", field="embedding_base64")
         rows = np.frombuffer(given.embedding_base64, "<f4").reshape(-1, space.width)
-        writes.append(put_vectors(space.scope, new, np.array(list(map(check_vector, rows))), old.saved))
+        writes.append(put_vectors(space, new, np.array(list(map(check_vector, rows))), old.saved))
     return [*writes, *rewrite(space, old.record, new, now)]
 
 
@@ -125,7 +126,7 @@ def _commit_some(
 ) -> list[Outcome]:
     outcomes: list[Outcome] = []
     writes: list[Write] = []
-    loaded = load_embedded(ports.store, space.scope, [space.scope.ref(memory.id) for memory in memories])
+    loaded = load_embedded(ports.store, space, [space.scope.ref(memory.id) for memory in memories])
     for given, old in zip(memories, loaded, strict=True):
         now = ports.clock.now()
         new = restored(old.record, given, request, ports.clock)

@@ -91,7 +91,7 @@ class _PartwiseImport:
     def _write(self, log_id: str, _: int, done: int) -> tuple[list[Write], int]:
         scope, chosen = self.space.scope, self._holders[done : done + _HOLDERS_PER_COMMIT]
         refs = {h.seq: scope.ref(self._memories[h.seq].id) for h in chosen if h.memory}
-        loaded = dict(zip(refs, load_embedded(self._ports.store, scope, refs.values()), strict=True))
+        loaded = dict(zip(refs, load_embedded(self._ports.store, self.space, refs.values()), strict=True))
         writes: list[Write] = []
         for holder in chosen:
             header = EntryHeader(length=1, memory=refs.get(holder.seq), forgotten=holder.memory is None)

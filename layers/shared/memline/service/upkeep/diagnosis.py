@@ -1,6 +1,8 @@
 """What `memline doctor` looks at on either back end. Each check says what it found, or raises what is wrong."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import islice
 
 import numpy as np
 from pydantic import BaseModel
@@ -9,15 +11,23 @@ from memline.domain.errors import ConfigurationError, MemlineError
 from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.time import MINUTE
 from memline.ports.dead_letters import DeadLetters
+from memline.ports.embedder import Embedder
 from memline.ports.index import Index
 from memline.ports.store import Store
+from memline.service.deployment import pinned_embedder
 from memline.service.indexing.rebuild import current_rebuild
+from memline.service.indexing.reembedding import current_reembedding
 from memline.service.storage.facts import ExtractionJob, extraction_key
 from memline.service.storage.keys import Prefix
+from memline.service.storage.memories import load_records, walk
 from memline.service.storage.outbox import written_at
 from memline.service.storage.spaces import Space
 
 _PENDING_AT_MOST = 15 * MINUTE
+_MEMORIES_SAMPLED, _CHARACTERS_SAMPLED = 50, 500
+_READ = 0.8
+"""The share of a text's letters from which the model counts as reading it."""
+_MANY = 0.2
 
 
 class Finding(BaseModel):
@@ -68,6 +78,38 @@ def check_index(store: Store, index: Index, spaces: Sequence[Space]) -> str:
     if wrong := [space for space in spaces if space.width and is_out_of_step(space) and is_out_of_step(space)]:
         raise ConfigurationError(f"it does not hold the memories of {_some(wrong)}; run `memline reindex`")
     return "it has as many memories as the store, in every space" + (f"; {under_way}" if under_way else "")
+
+
+def check_vectors(store: Store, spaces: Sequence[Space]) -> str:
+    pin, job = pinned_embedder(store), current_reembedding(store)
+    awaiting = [space for space in spaces if pin and space.awaits_vectors_of(pin.name)]
+    if awaiting and not job:
+        raise ConfigurationError(f"those of {_some(awaiting)} are another embedder's; run `memline reembed`")
+    if awaiting and job:
+        return f"{job.done:,} memories are embedded again; until their turn, keywords answer in {_some(awaiting)}"
+    return "no space waits to be embedded again"
+
+
+def check_languages(store: Store, build: Callable[[], Embedder | None], spaces: Sequence[Space]) -> str:
+    """Look at each space's newest memories. `build` gives the embedder, and is called only if a text needs it."""
+    embedder = cache(build)
+
+    def is_unread(text: str) -> bool:
+        letters = "".join(character if character.isalpha() else " " for character in text[:_CHARACTERS_SAMPLED])
+        return not letters.isascii() and (model := embedder()) is not None and model.readable_share(letters) < _READ
+
+    def has_many_unread(space: Space) -> bool:
+        newest = islice(walk(store, space.scope, "-created_at", None, _MEMORIES_SAMPLED), _MEMORIES_SAMPLED)
+        records = load_records(store, space.scope, [ref for _, ref in newest])
+        texts = [record.memory.content for record in records if record.memory]
+        return len(list(filter(is_unread, texts))) > _MANY * len(texts)
+
+    if unread := [space for space in spaces if not space.supplied and has_many_unread(space)]:
+        raise ConfigurationError(
+            f"the embedder cannot read many of the memories in {_some(unread)}; "
+            "`memline reembed multilingual` changes to one that can"
+        )
+    return "no space has many memories that the embedder cannot read"
 
 
 def check_failures(store: Store, spaces: Sequence[Space]) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from memline.domain.time import MINUTE, from_micros
 from memline.ports import Ports
-from memline.ports.index import IndexPartition
 from memline.ports.store import ABSENT, Delete, Item, Key, Write, get_one
 from memline.service.storage.erasures import Erasure, send_erasure
 from memline.service.storage.events import end_event, start_event
@@ -16,7 +15,7 @@ from memline.service.storage.idempotency import (
 )
 from memline.service.storage.jobs import RETRY_AFTER, reschedule
 from memline.service.storage.keys import Scope
-from memline.service.storage.spaces import Space, find_space
+from memline.service.storage.spaces import Space, find_space, partitions_by_epoch
 from memline.service.storage.transactions import retry_on_conflict
 from memline.service.storage.webhooks import announce_deliveries
 from memline.wire.events import Accepted
@@ -38,7 +37,7 @@ def erase_space(ports: Ports, tenant: str, name: str, idempotency: Idempotency) 
         old, now = find_space(ports.store, tenant, name), ports.clock.now()
         erased_at = max(ports.clock.stamp(), old.erased_at or now)
         new = Space(tenant=tenant, name=name, generation=old.generation + 1, erased_at=erased_at, revision=old.revision)
-        job = Erasure(scope=old.scope, width=old.width, erased_at=erased_at, event_id=event_id)
+        job = Erasure.of(old, erased_at, event_id)
         status = start_event(ports, tenant, event_id, EventState(type="erase", space=name))
         return [new.put(), job.put(ABSENT, now + RETRY_AFTER), status], {"generation": old.generation}
 
@@ -101,7 +100,8 @@ def _purge(ports: Ports, job: Erasure, should_stop: Callable[[], bool]) -> bool:
             if should_stop():
                 return False
     if job.width:
-        ports.index.purge(IndexPartition(job.scope.id, job.width))
+        for index_partition in partitions_by_epoch(job.scope, [*(job.earlier_widths or ()), job.width]):
+            ports.index.purge(index_partition)
     return True
 
 
