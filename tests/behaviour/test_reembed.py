@@ -1,7 +1,6 @@
 """Changing the embedder in place, while queries and writes go on."""
 
 import io
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -315,7 +314,7 @@ def test_an_export_that_a_change_overtakes_has_no_vector_under_the_wrong_name(ba
 
     class Overtaken(io.BytesIO):
         def write(self, line):
-            if json.loads(line)["kind"] == "space":
+            if b'"kind":"space"' in line:
                 change(backend, 384)
                 finish(backend)
             return super().write(line)

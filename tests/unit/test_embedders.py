@@ -110,6 +110,9 @@ def test_a_model_is_read_from_a_folder_and_a_wrong_file_is_refused(default, tmp_
         "hashing?width=4000",
         "hashing?depth=1",
         "openai:mine",
+        "openai:mine?width=2&timeout=soon",
+        "openai:mine?width=2&url=http://127.0.0.1:port",
+        "multilingual?width=2",
         "bedrock:other",
     ],
 )

@@ -1,9 +1,11 @@
 """Text to vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Literal, Protocol
 
-from memline.domain.errors import InvalidInputError
+from memline.domain.errors import InvalidInputError, UnavailableError
 from memline.domain.vectors import Vectors
 
 Purpose = Literal["passage", "query"]
@@ -13,6 +15,38 @@ class EmbeddingRefusedError(InvalidInputError):
     """The model works, but not for this text. A model that does not work raises `UnavailableError`."""
 
     default_code = "embedding_refused"
+
+
+class OutOfTimeError(UnavailableError):
+    """A slow server has used up the caller's time. What it has embedded so far is kept for the next call."""
+
+    default_code = "embedder_unavailable"
+
+
+class BackgroundWork:
+    """Embedding that no caller waits for."""
+
+    def __init__(self, should_stop: Callable[[], bool]) -> None:
+        self._should_stop, self._has_begun = should_stop, False
+
+    def may_go_on(self) -> bool:
+        """Whether a server may get another request. The first is always allowed, so that the work advances."""
+        allowed, self._has_begun = not (self._has_begun and self._should_stop()), True
+        return allowed
+
+
+_BACKGROUND: ContextVar[BackgroundWork | None] = ContextVar("background", default=None)
+background_work = _BACKGROUND.get
+
+
+@contextmanager
+def in_background(should_stop: Callable[[], bool]) -> Iterator[None]:
+    """Give a server its long timeout, for as long as the work need not stop."""
+    token = _BACKGROUND.set(BackgroundWork(should_stop))
+    try:
+        yield
+    finally:
+        _BACKGROUND.reset(token)
 
 
 class Embedder(Protocol):

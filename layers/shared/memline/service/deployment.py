@@ -4,7 +4,7 @@ from memline.domain.errors import ConfigurationError, MemlineError
 from memline.domain.optional_fields import when_set
 from memline.domain.recall.statements import RULES_VERSION
 from memline.domain.text.variants import TERMS_VERSION
-from memline.ports.embedder import Embedder
+from memline.ports.embedder import Embedder, in_background
 from memline.ports.store import ABSENT, Key, Put, Store, get_one
 from memline.service.storage.codec import Stored
 from memline.service.storage.keys import Prefix, partition
@@ -106,7 +106,8 @@ def note_rebuilt(store: Store, statement_rules: int, term_rules: int) -> None:
 def try_out(embedder: Embedder) -> None:
     """Embed one text, and raise `ConfigurationError` if that fails."""
     try:
-        embedder.embed(["a first text"], "passage")
+        with in_background(lambda: False):  # A server may have to load its model first.
+            embedder.embed(["a first text"], "passage")
     except MemlineError as error:
         raise ConfigurationError(f"the embedder {embedder.name} does not work: {error}") from error
 

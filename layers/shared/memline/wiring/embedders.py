@@ -23,7 +23,7 @@ _OPTIONS = {
     "hashing": ("width",),
     "onnx": ("width", "file", "tokens", "pooling", "query_prefix", "passage_prefix"),
     "bedrock": ("width", "family"),
-    "openai": ("width", "url"),
+    "openai": ("width", "url", "batch", "timeout", "query_timeout"),
 }
 
 
@@ -75,14 +75,7 @@ def _model(kind: str, model: str, width: int | None, options: dict[str, str], se
         client = aws_client("bedrock-runtime", read_timeout=8, attempts=1)
         return BedrockEmbedder(client, model, width, options.get("family"))
     if kind == "openai":
-        from memline.adapters.embedders.openai import OPENAI_URL, OpenAiEmbedder
-
-        url = options.get("url", OPENAI_URL)
-        if not url.startswith(("http://", "https://")):
-            raise ConfigurationError("the embedder's url must start with http:// or https://")
-        # OpenAI's key goes to OpenAI only.
-        fallback = settings.optional("OPENAI_API_KEY") if url == OPENAI_URL else None
-        return OpenAiEmbedder(model, url, settings.optional("MEMLINE_EMBEDDER_API_KEY") or fallback, width)
+        return _remote(model, width, options, settings)
     if kind == MULTILINGUAL:
         from memline.adapters.embedders.multilingual import multilingual_embedder, multilingual_files
 
@@ -104,3 +97,19 @@ def _model(kind: str, model: str, width: int | None, options: dict[str, str], se
     return onnx.other_embedder(
         model, options.get("file", "onnx/model.onnx"), width, input_options, model_threads(settings)
     )
+
+
+def _remote(model: str, width: int | None, options: dict[str, str], settings: Settings) -> Embedder:
+    from memline.adapters.embedders.openai import OPENAI_URL, WIDTHS, EmbeddingServer
+    from memline.adapters.embedders.remote import RemoteEmbedder, ServerLimits
+
+    url = options.get("url", OPENAI_URL)
+    if not url.startswith(("http://", "https://")):
+        raise ConfigurationError("the embedder's url must start with http:// or https://")
+    if (width := width or WIDTHS.get(model)) is None:
+        raise ConfigurationError(f"say how wide the model's vectors are, as in openai:{model}?width=768")
+    # OpenAI's key goes to OpenAI only.
+    fallback = settings.optional("OPENAI_API_KEY") if url == OPENAI_URL else None
+    server = EmbeddingServer(model, url, settings.optional("MEMLINE_EMBEDDER_API_KEY") or fallback, width)
+    given = {name: positive(options[name], f"the embedder's {name}") for name in options.keys() - {"width", "url"}}
+    return RemoteEmbedder(f"{model}-{width}", width, server, ServerLimits(**given))

@@ -12,7 +12,7 @@ from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, UnavailableError
 from memline.domain.limits import MIB
 from memline.domain.vectors import Vectors, check_vector
-from memline.ports.embedder import Embedder, EmbeddingRefusedError, Purpose
+from memline.ports.embedder import Embedder, EmbeddingRefusedError, OutOfTimeError, Purpose
 
 _CACHE_BYTES = 16 * MIB
 _PAUSES = (0.2, 0.6)
@@ -69,7 +69,7 @@ class CachingRetryingEmbedder:
         for pause in _PAUSES:
             try:
                 return self._checked(self._model.embed(passages, purpose), len(passages))
-            except EmbedderSetupError:
+            except (EmbedderSetupError, OutOfTimeError):
                 raise
             except UnavailableError:
                 self._sleep(random.uniform(pause / 2, pause))

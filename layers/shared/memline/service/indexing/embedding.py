@@ -10,7 +10,7 @@ from memline.domain.memory import Memory, searchable_text
 from memline.domain.ranking.parsed_query import readable
 from memline.domain.vectors import Vectors, as_numbers, unit
 from memline.ports import Ports
-from memline.ports.embedder import Embedder, EmbeddingRefusedError
+from memline.ports.embedder import Embedder, EmbeddingRefusedError, OutOfTimeError, background_work
 from memline.service.storage.spaces import Space
 from memline.service.storage.vectors import Embedded, load_embedded
 from memline.wire.queries import Embedding
@@ -30,14 +30,17 @@ def embed_each(embedder: Embedder, texts: Sequence[list[str]]) -> list[Embedding
         rows = embedder.embed([passage for passages in texts for passage in passages], "passage")
         return list(np.split(rows, np.cumsum([len(passages) for passages in texts])[:-1]))
     except (EmbeddingRefusedError, UnavailableError) as error:
-        if len(texts) == 1:
-            return [error]
+        if len(texts) == 1 or (isinstance(error, OutOfTimeError) and not background_work()):
+            return [error] * len(texts)
+        first_error = error
     outcomes: list[EmbeddingOutcome] = []
     for passages in texts:
         recent = outcomes[-_FAILURES_OF_AN_OUTAGE:]
         outage = sum(isinstance(outcome, UnavailableError) for outcome in recent) == _FAILURES_OF_AN_OUTAGE
         outcomes += recent[-1:] if outage else embed_each(embedder, [passages])
-    return outcomes
+    # Where there was no time to find out more, the first error stands.
+    is_outage = isinstance(first_error, UnavailableError)
+    return [first_error if is_outage and isinstance(outcome, OutOfTimeError) else outcome for outcome in outcomes]
 
 
 def embed_query(embedder: Embedder, text: str) -> tuple[Vectors, bool]:
@@ -78,7 +81,10 @@ class InlineEmbedding:
             else:
                 waiting.append(item)
         for (item, _), outcome in zip(chosen, embed_each(self._embedder, [p for _, p in chosen]), strict=True):
-            if isinstance(outcome, UnavailableError):
+            if isinstance(outcome, OutOfTimeError):
+                self._budget = 0
+                waiting.append(item)
+            elif isinstance(outcome, UnavailableError):
                 self.outage = outcome
                 waiting.append(item)
             elif not isinstance(outcome, EmbeddingRefusedError):

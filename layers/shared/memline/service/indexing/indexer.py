@@ -14,6 +14,7 @@ from memline.domain.errors import MemlineError, UnavailableError
 from memline.domain.memory import fields_of, searchable_text
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
+from memline.ports.embedder import OutOfTimeError, in_background
 from memline.ports.index import Change
 from memline.ports.store import ABSENT, MAX_WRITES, Check, ContentionError, Delete, Item, Key, Put, Write
 from memline.service.indexing.embedding import embed_each, lacks_vectors
@@ -53,6 +54,8 @@ class _Task:
     """Why it will never have vectors."""
     retry_reason: str | None = None
     """Why it must be tried again."""
+    out_of_time: bool = False
+    """Whether that is only because a slow server has used up the time. Its outbox entries then stay as they are."""
     writes: list[Write] = field(default_factory=list)
 
 
@@ -93,8 +96,9 @@ def _index(ports: Ports, outbox_items: dict[Key, Item], should_stop: Callable[[]
             break
         jobs = _update_dependent_facts(ports, tasks)
         _leave_to_other_embedder(ports, tasks)
-        _embed(ports, tasks)
-        _find_statements(ports, tasks)
+        with in_background(should_stop):
+            _embed(ports, tasks)
+            _find_statements(ports, tasks)
         _update_index(ports, tasks)
         tasks = _not_overtaken(ports, tasks)
         _note_failures(ports, tasks)
@@ -179,14 +183,18 @@ def _embed(ports: Ports, tasks: Sequence[_Task]) -> None:
     except UnavailableError as error:
         outcomes = [error] * len(todo)
     for task, outcome in zip(todo, outcomes, strict=True):
-        if isinstance(outcome, UnavailableError) and (
-            task.latest_entry.attempts < MAX_ATTEMPTS or not _embedder_works(ports)
-        ):
-            task.retry_reason = str(outcome)
-        elif isinstance(outcome, MemlineError):
-            task.refusal = str(outcome)
-        else:
+        if not isinstance(outcome, MemlineError):
             task.loaded.vectors, task.embedded_now = outcome, True
+        elif not (isinstance(outcome, UnavailableError) and _wait_out(ports, task, outcome)):
+            task.refusal = str(outcome)
+
+
+def _wait_out(ports: Ports, task: _Task, outage: UnavailableError) -> bool:
+    """Have the task tried again, unless the embedder works and keeps failing on it. Return whether it will be."""
+    task.out_of_time = isinstance(outage, OutOfTimeError)
+    if task.out_of_time or task.latest_entry.attempts < MAX_ATTEMPTS or not _embedder_works(ports):
+        task.retry_reason = str(outage)
+    return task.retry_reason is not None
 
 
 def _find_statements(ports: Ports, tasks: Sequence[_Task]) -> None:
@@ -196,9 +204,8 @@ def _find_statements(ports: Ports, tasks: Sequence[_Task]) -> None:
         own = [(task, sentences) for task, sentences in work if task.latest_entry.scope == scope]
         outages = find_statements(ports.embedder, space, [(task.loaded, sentences) for task, sentences in own])
         for task, _ in own:
-            outage = outages.get(task.loaded.record.ref)
-            if outage and (task.latest_entry.attempts < MAX_ATTEMPTS or not _embedder_works(ports)):
-                task.retry_reason = str(outage)
+            if outage := outages.get(task.loaded.record.ref):
+                _wait_out(ports, task, outage)
 
 
 def _embedder_works(ports: Ports) -> bool:
@@ -288,6 +295,8 @@ def _writes_for(task: _Task, now: int) -> list[Write]:
         derived.append(Check(scope.key(Prefix.MEMORY, ref), loaded.record.revision))
     if not task.retry_reason:
         return [*derived, *(Delete(item.key) for item in task.outbox_items)]
+    if task.out_of_time:
+        return derived
     return [*derived, *(_postponed(task.latest_entry, item, now) for item in task.outbox_items)]
 
 
@@ -318,12 +327,14 @@ def _postponed(outbox_entry: OutboxEntry, item: Item, now: int) -> Put:
 
 def _commit(ports: Ports, tasks: Sequence[_Task]) -> list[_Task]:
     """Commit in as few transactions as fit, and return the tasks that met no conflicting write."""
-    if retry_reasons := [task.retry_reason for task in tasks if task.retry_reason]:
+    if retry_reasons := [task.retry_reason for task in tasks if task.retry_reason and not task.out_of_time]:
         logger.warning("Indexing is postponed for %d: %s", len(retry_reasons), retry_reasons[0])
     groups: list[list[_Task]] = []
     room = 0
     for task in tasks:
         task.writes = _writes_for(task, ports.clock.now())
+        if not task.writes:
+            continue
         if len(task.writes) > room:
             groups.append([])
             room = MAX_WRITES
