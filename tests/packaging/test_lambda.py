@@ -216,6 +216,14 @@ def test_a_deployed_stack_takes_an_add_an_event_and_a_thread_and_is_reindexed_an
         found = client.query("s", "red bicycle")
         assert (ids(found), found.degraded) == (["bike", "tea"], [])
 
+    assert json.loads(command("reembed", "hashing?width=64", *where)) == {
+        "embedder": "hashing-64",
+        "done": False,
+        "memories": 2,
+        "failed": 0,
+        "left_alone": [],
+    }
+
     # The emulator drops these two settings from a template. The doctor must notice, and find nothing else.
     with pytest.raises(CannotStartError, match="has no time to live and no point-in-time recovery"):
         command("doctor", *where)

@@ -35,7 +35,9 @@ class JsonObject(click.ParamType):  # type: ignore[type-arg]
 
 data_option = click.option("--data", type=click.Path(path_type=Path), metavar="DIR", help="The data folder.")
 stack_option = click.option("--stack", metavar="NAME", help="A deployed stack, reached with your AWS credentials.")
-embedder_option = click.option("--embedder", metavar="SETTING", help="The embedder of a new folder, such as hashing.")
+embedder_option = click.option(
+    "--embedder", metavar="SETTING", help="The embedder of a new folder, such as multilingual."
+)
 chat_model_option = click.option(
     "--chat-model", metavar="SETTING", help="The model for a folder's agents, such as openai:MODEL or bedrock:MODEL."
 )
