@@ -8,7 +8,7 @@ import pytest
 from memline import ConfigurationError, UnavailableError
 from memline.adapters.opensearch.mapping import FORMAT, index_definition
 from memline.ports.index import Change
-from memline.service.indexing.indexer import changes_of
+from memline.service.indexing.index_changes import changes_of
 from memline.service.indexing.rebuild import continue_rebuild, current_rebuild, start_rebuild
 from memline.service.storage.spaces import every_space, find_space
 from memline.service.storage.vectors import load_embedded

@@ -8,21 +8,20 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from memline.domain.errors import MemlineError, UnavailableError
-from memline.domain.memory import fields_of, searchable_text
+from memline.domain.memory import searchable_text
 from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
 from memline.ports.embedder import OutOfTimeError, in_background
-from memline.ports.index import Change
 from memline.ports.store import ABSENT, MAX_WRITES, Check, ContentionError, Delete, Item, Key, Put, Write
 from memline.service.indexing.embedding import embed_each, lacks_vectors
 from memline.service.indexing.fact_sources import follow_writes
+from memline.service.indexing.index_changes import changes_of, clear_late_writes
 from memline.service.indexing.reembedding import outdated_setting, with_current_embedder
 from memline.service.indexing.statements import find_statements, load_statements, save_statements, sentences_to_judge
 from memline.service.reporting import log_failure
-from memline.service.storage.erasures import erase_again
 from memline.service.storage.jobs import announce
 from memline.service.storage.keys import Prefix, Scope, prefix_of
 from memline.service.storage.memories import StoredRecord
@@ -121,7 +120,11 @@ def _tasks(ports: Ports, outbox_items: Iterable[Item]) -> Iterator[_Task]:
         grouped[outbox_entry.scope][outbox_ref(item.key)].append((outbox_entry, item))
     spaces = current_spaces(ports.store, set(grouped))
     for scope, by_ref in grouped.items():
-        space = with_current_embedder(ports, spaces[scope]) if scope in spaces else _erased(by_ref.values())
+        space = (
+            with_current_embedder(ports, spaces[scope])
+            if scope in spaces
+            else _erased(scope, next(iter(by_ref.values()))[0][0].width)
+        )
         failed = {key.sort for key in ports.store.get(scope.key(Prefix.FAILURE, ref) for ref in by_ref)}
         for found, loaded in zip(by_ref.values(), load_embedded(ports.store, space, by_ref), strict=True):
             yield _Task(
@@ -132,12 +135,9 @@ def _tasks(ports: Ports, outbox_items: Iterable[Item]) -> Iterator[_Task]:
             )
 
 
-def _erased(entries: Iterable[list[tuple[OutboxEntry, Item]]]) -> Space:
+def _erased(scope: Scope, width: int) -> Space:
     """Return what an outbox entry tells of its erased space. That has no embedder, so nothing is embedded for it."""
-    entry = next(iter(entries))[0][0]
-    return Space(
-        tenant=entry.scope.tenant, name=entry.scope.space, generation=entry.scope.generation, width=entry.width
-    )
+    return Space(tenant=scope.tenant, name=scope.space, generation=scope.generation, width=width)
 
 
 def _slices(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:
@@ -235,41 +235,6 @@ def _not_overtaken(ports: Ports, tasks: Sequence[_Task]) -> list[_Task]:
         task
         for task in tasks
         if current.get(task.latest_entry.scope, task.loaded.space).epoch == task.loaded.space.epoch
-    ]
-
-
-def clear_late_writes(ports: Ports, items: Sequence[Embedded]) -> dict[Scope, Space]:
-    """Undo writes to the index that an erase or the end of an epoch has missed. Return the spaces as they are now."""
-    spaces = {item.scope: item.space for item in items}
-    current = current_spaces(ports.store, set(spaces))
-    for scope in spaces.keys() - current.keys():
-        erase_again(ports, spaces[scope])
-    removals = [
-        Change(written, item.record.ref, item.record.sequence_number)
-        for item in items
-        if item.scope in current and current[item.scope].revision != item.space.revision
-        for written in item.space.index_partitions
-        if written not in current[item.scope].index_partitions
-    ]
-    for error in ports.index.apply(removals).values() if removals else ():
-        raise error
-    return current
-
-
-def changes_of(item: Embedded) -> list[Change]:
-    """Return the changes that bring the index up to date with a record. An earlier epoch's entry gets no vectors."""
-    record, bare = item.record, replace(item, vectors=None, statements=b"")
-    if record.memory is None:
-        return [Change(written, record.ref, record.sequence_number) for written in item.space.index_partitions]
-    return [
-        Change(
-            written,
-            record.ref,
-            record.sequence_number,
-            (item if written.epoch == item.space.epoch else bare).entry(written.width),
-            fields_of(record.memory),
-        )
-        for written in item.space.index_partitions
     ]
 
 

@@ -15,7 +15,7 @@ from memline.ports import Ports
 from memline.ports.store import MAX_WRITES, Check, ContentionError, Delete, Key, Put, Store, get_one
 from memline.service.deployment import lacks_statements, lacks_terms, note_rebuilt
 from memline.service.indexing.embedding import lacks_vectors
-from memline.service.indexing.indexer import changes_of, clear_late_writes
+from memline.service.indexing.index_changes import changes_of, clear_late_writes
 from memline.service.indexing.statements import find_statements, load_statements, save_statements, sentences_to_judge
 from memline.service.storage.codec import StoredWithRevision
 from memline.service.storage.keys import Prefix, partition
