@@ -17,6 +17,7 @@ class Question:
     evidence: frozenset[str]
     sentence: str | None = None
     """The part of the evidence that matters, where that is known."""
+    as_of: datetime | None = None
 
 
 @dataclass(frozen=True)
