@@ -12,8 +12,8 @@ import numpy as np
 from benchmarks.labelled import read_labelled
 from benchmarks.report import table
 from memline.domain import recall
-from memline.domain.recall.classifiers import GENERAL, PROFILE, Linear
-from memline.domain.recall.phrasing import wording_features
+from memline.domain.statements.classifiers import GENERAL, PROFILE, Linear
+from memline.domain.statements.phrasing import wording_features
 from memline.domain.vectors import Vectors, unit
 from memline.settings import Settings
 from memline.wiring.embedders import DEFAULT, build_embedder

@@ -16,7 +16,7 @@ from benchmarks.prefeval import read_prefeval
 from benchmarks.prompt_cases import Half, chats, few_notes, general_questions
 from benchmarks.report import table
 from memline.domain.context.prompt import quoted
-from memline.domain.recall.sentences import sentence_spans
+from memline.domain.statements.sentences import sentence_spans
 from memline.domain.text.tokens import estimate_tokens
 
 BUDGET = 1000

@@ -8,7 +8,7 @@ import pytest
 
 from memline.domain.filters.syntax import parse_filter
 from memline.domain.ranking.index_entry import Flag
-from memline.domain.recall.statements import Sentence, pack_statements
+from memline.domain.statements.finding import Sentence, pack_statements
 from memline.ports.index import BY_STATEMENT, Change, IndexPartition
 from tests.support.entries import WIDTH, asking, direction, entry
 

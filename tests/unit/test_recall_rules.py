@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from benchmarks.labelled import read_labelled
 from memline.domain.recall.excerpts import by_relevance, excerpt
-from memline.domain.recall.intent import asks_for_profile, request_in
-from memline.domain.recall.sentences import own_sentences, sentence_spans
-from memline.domain.recall.statements import fingerprint, possible_statements
+from memline.domain.recall.request import request_in
+from memline.domain.statements.finding import fingerprint, possible_statements
+from memline.domain.statements.intent import asks_for_profile
+from memline.domain.statements.sentences import own_sentences, sentence_spans
 from tests.support.shorthand import said
 
 

@@ -2,7 +2,7 @@
 
 from memline.domain.errors import ConfigurationError, MemlineError
 from memline.domain.optional_fields import when_set
-from memline.domain.recall.statements import RULES_VERSION
+from memline.domain.statements.finding import RULES_VERSION
 from memline.domain.text.variants import TERMS_VERSION
 from memline.ports.embedder import Embedder, in_background
 from memline.ports.store import ABSENT, Key, Put, Store, get_one

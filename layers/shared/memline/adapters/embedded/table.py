@@ -15,7 +15,7 @@ from memline.domain.filters.conditions import Filter
 from memline.domain.ranking.index_entry import Flag, IndexEntry
 from memline.domain.ranking.keywords import Scores, Statistics
 from memline.domain.ranking.parsed_query import ParsedQuery
-from memline.domain.recall.statements import searched_vectors
+from memline.domain.statements.finding import searched_vectors
 from memline.domain.vectors import Vectors
 from memline.ports.index import BY_DATE, BY_STATEMENT, IndexResult
 

@@ -18,7 +18,7 @@ from memline.domain.filters.conditions import Filter
 from memline.domain.limits import MIB
 from memline.domain.ranking.index_entry import Flag, IndexEntry
 from memline.domain.ranking.parsed_query import ParsedQuery
-from memline.domain.recall.statements import searched_vectors
+from memline.domain.statements.finding import searched_vectors
 from memline.ports.index import Change, IndexPartition, IndexResult
 
 _SEARCH_SECONDS = 5

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from memline.domain.context.prompt import Quote, cited, quoted
 from memline.domain.recall.excerpts import excerpt
-from memline.domain.recall.sentences import CharacterSpan
+from memline.domain.statements.sentences import CharacterSpan
 from memline.domain.text.tokens import estimate_tokens
 from memline.domain.text.wording import wording
 

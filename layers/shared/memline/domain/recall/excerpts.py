@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from memline.domain.ranking.keywords import Statistics
-from memline.domain.recall.intent import ParsedRequest
-from memline.domain.recall.sentences import CharacterSpan, sentence_spans
+from memline.domain.recall.request import ParsedRequest
+from memline.domain.statements.sentences import CharacterSpan, sentence_spans
 from memline.domain.text.terms import term, words
 from memline.domain.text.tokens import beginning, estimate_tokens
 

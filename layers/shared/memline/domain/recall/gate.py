@@ -9,7 +9,7 @@ import numpy as np
 from memline.domain.ranking.candidates import Candidates
 from memline.domain.ranking.keywords import Statistics
 from memline.domain.ranking.order import Ranked
-from memline.domain.recall.intent import ParsedRequest, is_pleasantry
+from memline.domain.recall.request import ParsedRequest, is_pleasantry
 from memline.domain.recall.standing import Statements
 
 _GENERAL = (0.15, 0.6, 0.95)

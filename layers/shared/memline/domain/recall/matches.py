@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from memline.domain.ranking.candidates import Candidates
 from memline.domain.ranking.index_entry import Flag, IndexEntry
 from memline.domain.ranking.order import Ranked
-from memline.domain.recall.intent import ParsedRequest
 from memline.domain.recall.noise import is_echo, is_noise
+from memline.domain.recall.request import ParsedRequest
 from memline.domain.recall.standing import Statements
 
 _TERMS_THAT_MAY_BE_ECHOED = 200

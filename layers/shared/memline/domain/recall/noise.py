@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
-from memline.domain.recall.phrasing import COURTESY, is_acknowledgement, is_question
-from memline.domain.recall.sentences import sentence_spans
+from memline.domain.statements.phrasing import COURTESY, is_acknowledgement, is_question
+from memline.domain.statements.sentences import sentence_spans
 from memline.domain.text.terms import FUNCTION_WORDS, term, words
 
 _LONGEST_ACKNOWLEDGEMENT = 120

@@ -8,9 +8,9 @@ from memline.domain.ranking.index_entry import Flag, IndexEntry
 from memline.domain.ranking.order import Ranked
 from memline.domain.recall.block import BlockLine, PromptBlock, Why
 from memline.domain.recall.excerpts import CHARACTERS_PER_TOKEN, by_relevance, rough_tokens, with_words, within_tokens
-from memline.domain.recall.intent import Intent
-from memline.domain.recall.sentences import CharacterSpan
 from memline.domain.recall.standing import Statement, Statements
+from memline.domain.statements.intent import Intent
+from memline.domain.statements.sentences import CharacterSpan
 
 _STATEMENTS_PER_MATCH = 0.3
 _STATEMENTS_PER_MATCH_FOR_ADVICE = 3

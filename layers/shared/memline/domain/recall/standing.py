@@ -8,10 +8,10 @@ import numpy as np
 
 from memline.domain.ranking.candidates import Mask
 from memline.domain.ranking.index_entry import FEATURES, IndexEntry
-from memline.domain.recall.classifiers import classifiers
-from memline.domain.recall.intent import ParsedRequest
-from memline.domain.recall.sentences import CharacterSpan
-from memline.domain.recall.statements import CERTAIN, statement_vectors, unpack_statements
+from memline.domain.recall.request import ParsedRequest
+from memline.domain.statements.classifiers import classifiers
+from memline.domain.statements.finding import CERTAIN, statement_vectors, unpack_statements
+from memline.domain.statements.sentences import CharacterSpan
 from memline.domain.vectors import Vectors
 
 _DOUBT_WEIGHT = 0.25

@@ -12,7 +12,7 @@ from memline.domain import limits
 from memline.domain.context.chat import Chat, compact, text_of
 from memline.domain.digest import digest
 from memline.domain.errors import InvalidInputError, UnavailableError, over_limit
-from memline.domain.recall.intent import request_in
+from memline.domain.recall.request import request_in
 from memline.domain.time import MINUTE
 from memline.domain.values import dump_json
 from memline.ports import Ports

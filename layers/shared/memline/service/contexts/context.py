@@ -8,7 +8,7 @@ from memline.domain.context.chat import FRAME_TOKENS, fenced
 from memline.domain.context.extracts import extract, statements
 from memline.domain.context.window import LEAST_ROOM, History, Window, fit
 from memline.domain.errors import InvalidInputError, over_limit
-from memline.domain.recall.intent import request_in
+from memline.domain.recall.request import request_in
 from memline.domain.text.tokens import estimate_tokens
 from memline.ports import Ports
 from memline.service.contexts.blocks import find_blocks, list_blocks, no_block, shown

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 
 from memline.domain.errors import UnavailableError
-from memline.domain.recall.statements import RULES_VERSION
+from memline.domain.statements.finding import RULES_VERSION
 from memline.domain.text.variants import TERMS_VERSION
 from memline.ports import Ports
 from memline.ports.store import MAX_WRITES, Check, ContentionError, Delete, Key, Put, Store, get_one

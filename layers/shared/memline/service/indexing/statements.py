@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memline.domain.digest import digest
 from memline.domain.errors import UnavailableError
 from memline.domain.memory import searchable_text
-from memline.domain.recall.statements import (
+from memline.domain.statements.finding import (
     RULES_VERSION,
     Sentence,
     fact_as_statement,

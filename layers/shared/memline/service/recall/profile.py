@@ -9,8 +9,8 @@ from typing import NamedTuple
 from memline.domain.facts.coverage import covering_facts
 from memline.domain.filters.conditions import Filter
 from memline.domain.memory import Memory
-from memline.domain.recall.sentences import CharacterSpan
-from memline.domain.recall.statements import CERTAIN, clear_subjects, unpack_statements
+from memline.domain.statements.finding import CERTAIN, clear_subjects, unpack_statements
+from memline.domain.statements.sentences import CharacterSpan
 from memline.domain.time import from_micros
 from memline.ports import Ports
 from memline.service.cursors import from_cursor, take_page

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from memline.domain.errors import InvalidInputError, UnavailableError
 from memline.domain.ranking.parsed_query import ParsedQuery, readable
-from memline.domain.recall.classifiers import classifiers
-from memline.domain.recall.intent import UNRELATED_TEXTS, ParsedRequest, baseline, read_intent
+from memline.domain.recall.request import UNRELATED_TEXTS, ParsedRequest, baseline
+from memline.domain.statements.classifiers import classifiers
+from memline.domain.statements.intent import read_intent
 from memline.domain.time import from_micros
 from memline.domain.vectors import Vectors, unit
 from memline.ports import Ports

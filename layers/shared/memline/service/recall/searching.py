@@ -15,8 +15,8 @@ from memline.domain.recall.excerpts import word_shares
 from memline.domain.recall.gate import Evidence, is_open
 from memline.domain.recall.matches import informative, relevant
 from memline.domain.recall.selection import Choice, Texts, choose, fill
-from memline.domain.recall.sentences import CharacterSpan
 from memline.domain.recall.standing import Statements
+from memline.domain.statements.sentences import CharacterSpan
 from memline.ports import Ports
 from memline.service.queries.answers import quote_of
 from memline.service.queries.rerank import best_passage

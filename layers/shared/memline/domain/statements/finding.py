@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memline.domain.digest import digest
-from memline.domain.recall.classifiers import classifiers
-from memline.domain.recall.phrasing import (
+from memline.domain.statements.classifiers import classifiers
+from memline.domain.statements.phrasing import (
     asserted_length,
     has_statement_cue,
     is_acknowledgement,
@@ -21,7 +21,7 @@ from memline.domain.recall.phrasing import (
     tells_of_change,
     wording_features,
 )
-from memline.domain.recall.sentences import CharacterSpan, own_sentences
+from memline.domain.statements.sentences import CharacterSpan, own_sentences
 from memline.domain.text.wording import wording
 from memline.domain.vectors import Vectors
 
