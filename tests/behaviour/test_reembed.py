@@ -307,6 +307,20 @@ def test_a_process_with_the_old_embedder_says_so_and_leaves_its_writes_to_anothe
     assert_whole(client, "late")
 
 
+def test_a_space_made_during_a_change_that_was_called_off_gets_the_datas_embedder(backend, client):
+    early = replace(backend.ports, embedder=OtherEmbedder(64))
+    announce_embedder(backend.store, early.embedder, "other")
+    stale_client(backend, early).add("s", notes("a"))
+    sweep(early)
+    with pytest.raises(memline.ConfigurationError, match="/s are another embedder's; run `memline reembed`"):
+        check_vectors(backend.store, list(every_space(backend.store)))
+
+    change_embedder(backend.store, backend.ports.embedder, "hashing")
+    finish(backend)
+
+    assert_whole(client)
+
+
 def test_an_export_that_a_change_overtakes_has_no_vector_under_the_wrong_name(backend, client):
     client.add("s", notes("a"))
     client.threads.append("s", "t", said("one"), remember=True)

@@ -120,11 +120,8 @@ def _tasks(ports: Ports, outbox_items: Iterable[Item]) -> Iterator[_Task]:
         grouped[outbox_entry.scope][outbox_ref(item.key)].append((outbox_entry, item))
     spaces = current_spaces(ports.store, set(grouped))
     for scope, by_ref in grouped.items():
-        space = (
-            with_current_embedder(ports, spaces[scope])
-            if scope in spaces
-            else _erased(scope, next(iter(by_ref.values()))[0][0].width)
-        )
+        (any_entry, _), *_ = next(iter(by_ref.values()))
+        space = with_current_embedder(ports, spaces[scope]) if scope in spaces else _erased(scope, any_entry.width)
         failed = {key.sort for key in ports.store.get(scope.key(Prefix.FAILURE, ref) for ref in by_ref)}
         for found, loaded in zip(by_ref.values(), load_embedded(ports.store, space, by_ref), strict=True):
             yield _Task(

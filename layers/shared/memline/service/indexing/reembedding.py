@@ -152,7 +152,7 @@ def _begun(store: Store, space: Space) -> Space:
     def prepare(current: Space) -> Space:
         # The pin is read after the space, so it is never the older of the two.
         pin = pinned_embedder(store)
-        if pin is None or pin.previous_name is None or current.supplied or current.embedder in (None, pin.name):
+        if pin is None or current.supplied or current.embedder in (None, pin.name):
             return current
         return current.in_next_epoch(pin.name, pin.width)
 
