@@ -27,11 +27,6 @@ class Conversation:
     questions: list[Question]
 
 
-def read_sets(locomo: Path | None, beam: Path | None) -> dict[str, list[Conversation]]:
-    given = (("LoCoMo", read_locomo, locomo), ("BEAM", read_beam, beam))
-    return {name: read(path) for name, read, path in given if path}
-
-
 def read_locomo(path: Path) -> list[Conversation]:
     """Read locomo10.json, or the folder that holds it. Its summaries give the answers away, and are left out."""
     samples = json.loads((path / "locomo10.json" if path.is_dir() else path).read_bytes())

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.labelled import read_labelled
 from benchmarks.report import table
-from memline.domain import recall
+from memline.domain.statements import classifiers
 from memline.domain.statements.classifiers import GENERAL, PROFILE, Linear
 from memline.domain.statements.phrasing import wording_features
 from memline.domain.vectors import Vectors, unit
@@ -110,7 +110,7 @@ def main() -> None:
     fitted = {"embedder": embedder.name} | {name: _as_json(fit(found)) for name, found in examples.items()}
     text = json.dumps(fitted, indent=1)
     one_row_a_line = re.sub(r"\[[^\[\]{}]*\]", lambda row: "".join(row[0].split()), text)
-    Path(recall.__file__).with_name("classifiers.json").write_text(one_row_a_line + "\n")
+    Path(classifiers.__file__).with_name("classifiers.json").write_text(one_row_a_line + "\n")
     rows = [(name, len(found.answers), cross_validated(found)) for name, found in examples.items()]
     table(f"Cross-validated in {_FOLDS} folds", ("classifier", "texts", "accuracy"), rows)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import mean
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.datasets import Conversation
 from memline.domain.ranking import weights
@@ -20,6 +21,7 @@ from memline.domain.ranking.signals import signals
 from memline.ports import Ports
 from memline.service.access import DEFAULT_TENANT
 from memline.service.indexing.embedding import embed_query
+from memline.service.queries.reading import with_meaning
 from memline.service.queries.rerank import rerank_odds
 from memline.service.queries.search import SearchOptions, SpaceSearch
 from memline.service.storage.spaces import find_space
@@ -27,11 +29,12 @@ from memline.wiring.embedded import open_folder
 
 FOLDS = 5
 
-_SHARES = {"LoCoMo": 0.75, "BEAM": 0.25}
-"""How much each set counts. BEAM has a tenth of the questions, and at equal shares its noise would decide."""
+_SHARES = {"LoCoMo": 0.5, "BEAM": 0.15, "PrefEval": 0.1, "LifeBench": 0.25}
+"""How much each set counts. LoCoMo has most of the questions. Chinese is only measured, as the model cannot read it."""
 
+_OWN_TEMPERATURE = 0.8
 _RIDGE = 2e-4
-_STEPS = (0.5, 0.5, 0.5, 1, 1, 1, 1, 1, 1)
+_STEPS = (0.5, 0.5, 0.5, 1, 1, 1, 1, 1, 1, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -50,15 +53,35 @@ class Case:
         return int(self.relevant[np.argsort(-(self.values @ weights))[:10]].sum()) / self.evidence
 
 
+@dataclass(frozen=True)
+class _Loss:
+    """The cross-entropy of a softmax over each question's candidates, whose rows follow one another."""
+
+    targets: Scores
+    stakes: Scores
+    """How much each question counts."""
+    sizes: NDArray[np.intp]
+
+    def newton_step(self, values: Scores, fitted: Scores) -> Scores:
+        starts, case_of = self.sizes.cumsum() - self.sizes, np.repeat(np.arange(len(self.sizes)), self.sizes)
+        scores, stakes = values @ fitted, self.stakes
+        odds = np.exp(scores - np.maximum.reduceat(scores, starts)[case_of])
+        chances = odds / np.add.reduceat(odds, starts)[case_of]
+        expected = np.add.reduceat(values * chances[:, None], starts)
+        slope = values.T @ ((chances - self.targets) * stakes[case_of]) + _RIDGE * fitted
+        curvature = (values.T * chances * stakes[case_of]) @ values - (expected.T * stakes) @ expected
+        return np.linalg.solve(curvature + _RIDGE * np.eye(len(fitted)), slope).astype(np.float64)
+
+
 Stage = Callable[[Ports, SpaceSearch, str, ParsedQuery], tuple[list[IndexEntry], dict[str, Scores]]]
 
 
 def first_stage(
     _: Ports, search: SpaceSearch, text: str, parsed_query: ParsedQuery
 ) -> tuple[list[IndexEntry], dict[str, Scores]]:
-    candidates, anchors = search.pool(SearchOptions(parsed_query, "hybrid", 10))
-    found = signals(candidates, anchors, parsed_query)
-    return candidates.entries, {name: found.get(name, np.zeros(len(candidates.entries))) for name in weights.WEIGHTS}
+    pool = search.pool(SearchOptions(parsed_query, "hybrid", 10))
+    found, entries = signals(pool, parsed_query).values, pool.candidates.entries
+    return entries, {name: found.get(name, np.zeros(len(entries))) for name in weights.WEIGHTS}
 
 
 def rerank_stage(
@@ -77,38 +100,43 @@ def collect(folder: Path, datasets: dict[str, list[Conversation]], stage: Stage)
     for dataset, conversations in datasets.items():
         for number, conversation in enumerate(conversations):
             space = find_space(ports.store, DEFAULT_TENANT, conversation.name)
-            for question in conversation.questions:
-                parsed_query = ParsedQuery.by_text(
-                    question.text, embed_query(ports.embedder, question.text)[0], datetime.now(UTC)
-                )
-                entries, found = stage(
-                    ports, SpaceSearch(ports, [space], with_vectors=True), question.text, parsed_query
-                )
+            for place, question in enumerate(conversation.questions):
+                text, vector = question.text, embed_query(ports.embedder, question.text)[0]
+                parsed_query = ParsedQuery.by_text(text, vector, question.as_of or datetime.now(UTC))
+                parsed_query = with_meaning(parsed_query, text, ports.embedder)
+                entries, found = stage(ports, SpaceSearch(ports, [space], with_vectors=True), text, parsed_query)
+                # A set of few conversations is split by runs of questions instead.
+                fold = number % FOLDS if len(conversations) >= FOLDS else place * FOLDS // len(conversation.questions)
                 evidence = set(map(space.scope.ref, question.evidence))
                 relevant = np.array([entry.ref in evidence for entry in entries])
                 values = np.stack(list(found.values()), axis=1)
-                cases.append(Case(dataset, number % FOLDS, list(found), values, relevant, len(evidence)))
+                cases.append(Case(dataset, fold, list(found), values, relevant, len(evidence)))
     opened.database.close()
     return cases
 
 
 def fit(cases: Sequence[Case], without: Sequence[str] = ()) -> Scores:
+    """Return the weights. Each set has a temperature, which changes no order, between the common one and its own.
+
+    With one for all, a hard set would use its own signals to make the scores less sure of themselves. With its own, it
+    would overrate them.
+    """
     counts = Counter(case.dataset for case in cases)
-    cases = [case for case in cases if case.relevant.any()]
+    cases = [case for case in cases if case.relevant.any() and case.dataset in _SHARES]
     values = np.concatenate([case.values for case in cases]) * [name not in without for name in cases[0].names]
-    targets = np.concatenate([case.relevant / case.relevant.sum() for case in cases])
-    stakes = np.array([_SHARES[c.dataset] / counts[c.dataset] * c.relevant.sum() / c.evidence for c in cases])
     sizes = np.array([len(case.relevant) for case in cases])
-    starts, case_of = sizes.cumsum() - sizes, np.repeat(np.arange(len(cases)), sizes)
-    fitted = np.zeros(values.shape[1])
+    loss = _Loss(
+        np.concatenate([case.relevant / case.relevant.sum() for case in cases]),
+        np.array([_SHARES[c.dataset] / counts[c.dataset] * c.relevant.sum() / c.evidence for c in cases]),
+        sizes,
+    )
+    in_set = np.repeat([[case.dataset == name for name in _SHARES] for case in cases], sizes, axis=0)
+    fitted, sharpness = np.zeros(values.shape[1]), np.ones(len(_SHARES))
     for step in _STEPS:
-        scores = values @ fitted
-        odds = np.exp(scores - np.maximum.reduceat(scores, starts)[case_of])
-        chances = odds / np.add.reduceat(odds, starts)[case_of]
-        expected = np.add.reduceat(values * chances[:, None], starts)
-        slope = values.T @ ((chances - targets) * stakes[case_of]) + _RIDGE * fitted
-        curvature = (values.T * chances * stakes[case_of]) @ values - (expected.T * stakes) @ expected
-        fitted -= step * np.linalg.solve(curvature + _RIDGE * np.eye(len(fitted)), slope)
+        fitted -= step * loss.newton_step(values * (in_set @ sharpness**_OWN_TEMPERATURE)[:, None], fitted)
+        if step == 1:
+            sharpness -= loss.newton_step(in_set * (values @ fitted)[:, None], sharpness)
+            sharpness /= sharpness.mean()
     return fitted
 
 

@@ -15,8 +15,8 @@ from memline.adapters.opensearch.catalogue import Catalogue
 from memline.adapters.opensearch.index import OpenSearchIndex, opensearch_client
 from memline.domain.filters.syntax import parse_filter
 from memline.domain.ranking.index_entry import Features, IndexEntry, pack_features
+from memline.domain.ranking.meaning import CANDIDATES_PER_SEARCH
 from memline.domain.ranking.parsed_query import ParsedQuery
-from memline.domain.ranking.signals import CANDIDATES_PER_SEARCH
 from memline.domain.vectors import Vectors
 from memline.ports.index import Change, IndexPartition
 from memline.service.queries.search import current

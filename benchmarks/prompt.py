@@ -11,9 +11,9 @@ import click
 import memline
 from benchmarks import prompt_facts, prompt_speed
 from benchmarks.backends import fresh_client, load
-from benchmarks.datasets import Conversation, Question, read_sets
-from benchmarks.prefeval import read_prefeval
+from benchmarks.datasets import Conversation, Question
 from benchmarks.prompt_cases import Half, chats, few_notes, general_questions
+from benchmarks.public_sets import read_sets, set_options
 from benchmarks.report import table
 from memline.domain.context.prompt import quoted
 from memline.domain.statements.sentences import sentence_spans
@@ -46,8 +46,8 @@ def ask(client: memline.Client, spaces: Iterable[Conversation]) -> list[Asked]:
     for space in spaces:
         load(client, space, by_queue=False)
         for question in space.questions:
-            found = client.query(space.name, question.text, budget_tokens=BUDGET)
-            recalled = client.recall(space.name, question.text, budget_tokens=BUDGET)
+            found = client.query(space.name, question.text, budget_tokens=BUDGET, as_of=question.as_of)
+            recalled = client.recall(space.name, question.text, budget_tokens=BUDGET, as_of=question.as_of)
             if found.degraded or recalled.degraded:
                 raise SystemExit(f"An answer was degraded: {found.degraded + recalled.degraded}")
             block = found.prompt or ""
@@ -128,9 +128,7 @@ def public_rows(
 
 
 @click.command()
-@click.option("--locomo", type=click.Path(exists=True, path_type=Path), help="locomo10.json or its folder.")
-@click.option("--beam", type=click.Path(exists=True, path_type=Path), help="The folder of BEAM's numbered chats.")
-@click.option("--prefeval", type=click.Path(exists=True, path_type=Path), help="PrefEval's benchmark_dataset folder.")
+@set_options
 @click.option("--half", type=click.Choice(get_args(Half)), default="held out", help="Of the model-labelled cases.")
 @click.option("--conversations", type=click.IntRange(1), help="Only the first few of each public set.")
 @click.option("--embedder", default="default", help="As in MEMLINE_EMBEDDER.")
@@ -139,9 +137,6 @@ def public_rows(
 @click.option("--chat-model", help="Measure the facts that this model writes instead. As in MEMLINE_CHAT_MODEL.")
 @click.option("--fact-cases", type=click.IntRange(1), default=30, help="How many cases of each kind the model gets.")
 def main(
-    locomo: Path | None,
-    beam: Path | None,
-    prefeval: Path | None,
     half: Half,
     conversations: int | None,
     embedder: str,
@@ -149,13 +144,13 @@ def main(
     keep: Path | None,
     chat_model: str | None,
     fact_cases: int,
+    **paths: Path | None,
 ) -> None:
     if chat_model:
         with fresh_client("embedded", keep, embedder, chat_model) as (client, _):
             prompt_facts.report(client, half, fact_cases)
         return
-    sets = read_sets(locomo, beam) | ({"PrefEval": read_prefeval(prefeval)} if prefeval else {})
-    sets = {name: spaces[:conversations] for name, spaces in sets.items()}
+    sets = {name: spaces[:conversations] for name, spaces in read_sets(**paths).items()}
     header = ("measure", "questions", "query", "recall", "recall's tokens")
     with fresh_client("embedded", keep, embedder) as (client, _):
         table(f"Model-labelled cases, {half} half", header, list(labelled_rows(client, half)))

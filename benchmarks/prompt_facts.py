@@ -40,7 +40,7 @@ def _load(client: memline.Client, space: str, sample: Sample) -> None:
     first = [_turn(id, getattr(sample, id), "2024-01-08") for id in ("earlier", "filler", "need")]
     for turns in (first, [_turn("later", sample.later, "2024-09-02")]):
         client.add(space, turns)
-        while (stats := client.stats(space)).pending or stats.facts_pending:
+        while client.stats(space).pending or client.facts.status(space).pending:
             if reason := client.facts.status(space).waiting_for:
                 raise SystemExit(f"The facts are held up: {reason}")
             time.sleep(_POLL_SECONDS)

@@ -13,38 +13,41 @@ import click
 import memline
 from benchmarks import fitting
 from benchmarks.backends import fresh_client, load
-from benchmarks.datasets import Conversation, read_sets
+from benchmarks.datasets import Conversation, Question
+from benchmarks.public_sets import read_sets, set_options
 from benchmarks.report import table
 from memline.domain.ranking import weights
 
-Finder = Callable[[memline.Client, str, str], list[str]]
+Finder = Callable[[memline.Client, str, Question], list[str]]
 """Returns the ids that a space gives for a question, best first."""
 
 _ABLATIONS = {
     "neighbouring turns": ("nearby_keywords", "answers_question"),
-    "role": ("role", "role_similarity"),
-    **{name: (name,) for name in ("keywords", "thread", "author", "date", "tells_time", "distinctness")},
-    **{name: (name,) for name in ("first_passage", "opens_thread", "first_person", "length")},
+    **{name: (name,) for name in ("keywords", "word_match", "statement", "standing_need", "occasion")},
+    **{
+        name: (name,)
+        for name in ("first_passage", "role", "thread", "author", "date", "tells_time", "distinctness", "length")
+    },
 }
 
 
-def _hits(client: memline.Client, space: str, text: str, **options: Any) -> list[memline.Hit]:
-    result = client.query(space, text, **options)
+def _hits(client: memline.Client, space: str, question: Question, **options: Any) -> list[memline.Hit]:
+    result = client.query(space, question.text, as_of=question.as_of, **options)
     if result.degraded:
         raise SystemExit(f"An answer was degraded: {result.degraded}")
     return result.hits
 
 
-def _plain(client: memline.Client, space: str, text: str, **options: Any) -> list[str]:
-    return [hit.id for hit in _hits(client, space, text, **options)]
+def _plain(client: memline.Client, space: str, question: Question, **options: Any) -> list[str]:
+    return [hit.id for hit in _hits(client, space, question, **options)]
 
 
 def _fused(
-    points: Callable[[list[float]], Iterable[float]], client: memline.Client, space: str, text: str
+    points: Callable[[list[float]], Iterable[float]], client: memline.Client, space: str, question: Question
 ) -> list[str]:
     totals: dict[str, float] = defaultdict(float)
     for mode in ("vector", "keyword"):
-        if hits := _hits(client, space, text, mode=mode, k=100):
+        if hits := _hits(client, space, question, mode=mode, k=100):
             for hit, share in zip(hits, points([hit.score for hit in hits]), strict=True):
                 totals[hit.id] += share
     return [id for id, _ in Counter(totals).most_common()]
@@ -80,7 +83,7 @@ def measure(
             load(client, conversation, by_queue=by_queue)
             for question in conversation.questions:
                 for way, find in ways.items():
-                    found = question.evidence.intersection(find(client, conversation.name, question.text)[:10])
+                    found = question.evidence.intersection(find(client, conversation.name, question)[:10])
                     rows[prefix + way].append(len(found) / len(question.evidence))
                     if not prefix and way in finders:
                         rows[f"{way}, {question.category}"].append(rows[way][-1])
@@ -105,30 +108,30 @@ def _report_fit(
 
 
 @click.command()
-@click.option("--locomo", type=click.Path(exists=True, path_type=Path), help="locomo10.json or its folder.")
-@click.option("--beam", type=click.Path(exists=True, path_type=Path), help="The folder of BEAM's numbered chats.")
+@set_options
 @click.option("--backend", type=click.Choice(["embedded", "stack"]), default="embedded")
 @click.option("--conversations", type=click.IntRange(1), help="Only the first few of each set.")
 @click.option("--rerank", is_flag=True, help="Also measure with the reranker, which is slow.")
 @click.option("--ablations/--no-ablations", default=True, help="Also measure without each part, on embedded.")
 @click.option("--keep", type=click.Path(path_type=Path), help="Use this data folder, and load only what it lacks.")
-@click.option("--write-weights", is_flag=True, help="Fit the weights on both sets, and write them to the package.")
+@click.option("--write-weights", is_flag=True, help="Fit the weights on all sets, and write them to the package.")
+@click.option("--embedder", default="default", help="As in MEMLINE_EMBEDDER.")
 def main(
-    locomo: Path | None,
-    beam: Path | None,
     backend: str,
     conversations: int | None,
     rerank: bool,
     ablations: bool,
     keep: Path | None,
     write_weights: bool,
+    embedder: str,
+    **paths: Path | None,
 ) -> None:
-    datasets = {name: found[:conversations] for name, found in read_sets(locomo, beam).items()}
+    datasets = {name: found[:conversations] for name, found in read_sets(**paths).items()}
     embedded = backend == "embedded"
-    can_fit = embedded and bool(locomo and beam) and not conversations
+    can_fit = embedded and all(paths.values()) and embedder == "default" and not conversations
     if not datasets or (write_weights and not can_fit):
-        raise click.UsageError("give LOCOMO=path, BEAM=path or both; a fit needs the whole of both, on embedded")
-    with fresh_client(backend, keep) as (client, folder):
+        raise click.UsageError("give the path of a set; a fit needs the whole of all four, in a folder, by default")
+    with fresh_client(backend, keep, embedder) as (client, folder):
         for name, found in datasets.items():
             rows = measure(client, found, by_queue=not embedded, rerank=rerank, ablations=ablations and embedded)
             cells = [(row, len(shares), mean(shares)) for row, shares in sorted(rows.items())]

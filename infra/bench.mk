@@ -1,13 +1,14 @@
 # docs/benchmarks.md says where the data comes from.
 SETS = $(if $(LOCOMO),--locomo "$(LOCOMO)") $(if $(BEAM),--beam "$(BEAM)")
+SETS += $(if $(PREFEVAL),--prefeval "$(PREFEVAL)") $(if $(LIFEBENCH),--lifebench "$(LIFEBENCH)")
 
 .PHONY: bench-context bench-erase bench-recall bench-speed bench-scale bench-knn bench-threads bench-transfer bench-prompt fit fit-recall
 
-bench-recall: model $(if $(filter stack,$(BACKEND)),.tools/ministack/ready) ## Recall@10: LOCOMO=path BEAM=path [BACKEND=stack]
+bench-recall: model $(if $(filter stack,$(BACKEND)),.tools/ministack/ready) ## Recall@10: LOCOMO=path BEAM=path PREFEVAL=path LIFEBENCH=path [BACKEND=stack]
 	$(BIN)/python -m benchmarks.recall $(SETS) --backend $(BACKEND) $(ARGS)
 
 bench-prompt: model ## What reaches a model's prompt: [LOCOMO=path] [BEAM=path] [PREFEVAL=path], or [CHAT_MODEL=setting]
-	$(BIN)/python -m benchmarks.prompt $(SETS) $(if $(PREFEVAL),--prefeval "$(PREFEVAL)") $(if $(CHAT_MODEL),--chat-model "$(CHAT_MODEL)") $(ARGS)
+	$(BIN)/python -m benchmarks.prompt $(SETS) $(if $(CHAT_MODEL),--chat-model "$(CHAT_MODEL)") $(ARGS)
 
 fit-recall: model ## Fit recall's classifiers again, on the model-labelled sentences
 	$(BIN)/python -m benchmarks.fit_recall
@@ -24,7 +25,7 @@ bench-threads: .venv/dev .tools/ministack/ready ## What an append and a read cos
 bench-transfer: .venv/dev ## Import and export of 10,000 and of 100,000 memories
 	$(BIN)/python -m benchmarks.transfer $(ARGS)
 
-fit: model reranker ## Fit the ranking's weights again: LOCOMO=path BEAM=path
+fit: model reranker ## Fit the ranking's weights again: LOCOMO=path BEAM=path PREFEVAL=path LIFEBENCH=path
 	$(BIN)/python -m benchmarks.recall $(SETS) --no-ablations --rerank --write-weights $(ARGS)
 
 bench-speed: model .tools/peers/spacy ## Speed beside mem0 and Chroma: LOCOMO=path

@@ -9,7 +9,7 @@ import pytest
 from memline.domain.filters.syntax import parse_filter
 from memline.domain.ranking.index_entry import Flag
 from memline.domain.statements.finding import Sentence, pack_statements
-from memline.ports.index import BY_STATEMENT, Change, IndexPartition
+from memline.ports.index import BY_DATE, BY_STATEMENT, Change, IndexPartition
 from tests.support.entries import WIDTH, asking, direction, entry
 
 
@@ -158,6 +158,29 @@ def test_neighbours_are_the_nearest_matching_turns_of_the_same_thread(index, ind
 
     assert (around(4, 2), around(0, 1)) == (["2", "3", "5", "6"], ["1"])
     assert around(4, 1, {"metadata.odd": 0}) == ["2", "6"]
+
+
+def test_a_dated_notes_neighbours_are_the_dated_notes_of_the_same_days(index, index_partition):
+    def on(day, name, **features):
+        features = {"flags": Flag.DATED, "arrival": day} | features
+        return put(index_partition, name, "x", [0.5], time=datetime(2025, 3, day, tzinfo=UTC), **features)
+
+    anchor = on(15, "anchor")
+    index.apply([on(1, "long before"), on(12, "before"), anchor, on(16, "after"), on(17, "later"), on(18, "third")])
+    index.apply([on(14, "undated", flags=0), on(13, "turn", thread=1)])
+
+    found = index.around(index_partition, [anchor.entry], 2, None)
+
+    assert sorted(set(names(found)) - {"anchor"}) == ["after", "before", "later"]
+
+
+def test_a_named_period_adds_its_best_by_keyword(index, index_partition):
+    march = {"time": datetime(2025, 3, 10, tzinfo=UTC), "flags": Flag.DATED}
+    index.apply([put(index_partition, f"near{n}", "a swim", [0.9], **march) for n in range(BY_DATE + 1)])
+    index.apply([put(index_partition, f"undated{n}", "boiler", [0.1]) for n in range(3)])
+    index.apply([put(index_partition, "dated", "the old boiler was mended at last", [0.1], **march)])
+
+    assert "dated" in names(index.search(index_partition, asking("boiler in March 2025"), None, 1).entries)
 
 
 def test_a_purge_empties_one_space_only(index, index_partition):

@@ -15,7 +15,7 @@ from tests.support.shorthand import ids, said
 def test_facts_are_off_until_switched_on_and_a_backfill_reads_earlier_turns_once(backend, client, model):
     client.add("s", [turn("a", "I am vegan.")])
     backend.settle()
-    assert (model.requests, client.stats("s").facts_pending) == ([], None)
+    assert (model.requests, client.facts.status("s").pending) == ([], 0)
     with pytest.raises(memline.ConflictError, match="switched off"):
         client.facts.backfill("s")
 
@@ -57,11 +57,11 @@ def test_an_add_does_the_same_writes_and_turns_are_read_later_in_batches(backend
 
     while backend.step_upkeep():
         pass
-    assert client.stats("s").facts_pending == 10
+    assert client.facts.status("s").pending == 10
     backend.settle()
 
     assert [len(batch) for batch in turns_shown(model)] == [8, 2]
-    assert (len(all_facts(client)), client.stats("s").facts_pending) == (10, 0)
+    assert (len(all_facts(client)), client.facts.status("s").pending) == (10, 0)
 
 
 def test_a_fact_is_a_memory_with_its_turns_time_author_and_metadata(client, tell):
@@ -150,7 +150,7 @@ def test_a_turn_that_gets_no_usable_answer_fails_alone_and_visibly(backend, clie
 
     assert current_facts(client) == ["I own a cat"]
     (failure,) = client.facts.failed("s")
-    assert (failure.id, client.stats("s").facts_failed, client.stats("s").facts_pending) == ("a", 1, 0)
+    assert (failure.id, client.facts.status("s").failed, client.facts.status("s").pending) == ("a", 1, 0)
     assert "asked 3 times" in failure.reason
     assert ids(client.query("s", "zither", k=1)) == ["a"]
     with pytest.raises(memline.ConfigurationError, match="failed list"):
@@ -168,12 +168,12 @@ def test_a_turn_that_gets_no_usable_answer_fails_alone_and_visibly(backend, clie
 def test_forgetting_a_failed_turn_clears_its_failure(backend, client, model, tell):
     model.otherwise = "Not JSON."
     tell(turn("a", "I own a cat."))
-    assert (len(model.requests), client.stats("s").facts_failed) == (3, 1)
+    assert (len(model.requests), client.facts.status("s").failed) == (3, 1)
 
     client.forget("s", ids=["a"])
     backend.settle()
 
-    assert client.stats("s").facts_failed == 0
+    assert client.facts.status("s").failed == 0
 
 
 def test_a_provider_that_refuses_schemas_is_asked_without_one(client, model, tell):

@@ -111,7 +111,7 @@ def test_a_folders_keywords_answer_at_once_and_gain_identifiers_by_themselves(ve
         backend.tenant = "default"
         client = backend.client()
         assert ids(client.query("s", "¿Qué hay de los peanuts?", mode="keyword")) == ["diet"]
-        assert ids(client.query("s", "Was ist mit dem Berg?", mode="keyword")) == []
+        assert bool(client.query("s", "Was ist mit dem Berg?", mode="keyword").hits) == (version.name != "v1")
 
         backend.sweep()
         while backend.step_upkeep():

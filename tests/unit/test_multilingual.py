@@ -62,7 +62,8 @@ def test_the_end_of_a_long_text_without_spaces_has_a_passage_of_its_own(multilin
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("text", "by_default"), [("Café au lait, s'il vous plaît", 1), ("ฉันมีแมว", 0), ("cats 喵喵喵喵", 0.5), (" ", 1)]
+    ("text", "by_default"),
+    [("A naïve café", 1), ("Café au lait, s'il vous plaît", 0.75), ("ฉันมีแมว", 0), ("cats 喵喵喵喵", 0.5), (" ", 1)],
 )
-def test_the_readable_share_leaves_out_unknown_tokens(multilingual, text, by_default):
+def test_the_readable_share_leaves_out_unknown_tokens_and_part_of_a_foreign_language(multilingual, text, by_default):
     assert (real_embedder().readable_share(text), multilingual.readable_share(text)) == (by_default, 1)

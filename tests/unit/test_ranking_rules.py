@@ -10,20 +10,19 @@ from memline.domain.ranking.candidates import Candidates
 from memline.domain.ranking.diversity import diversify
 from memline.domain.ranking.index_entry import Flag
 from memline.domain.ranking.keywords import Statistics
-from memline.domain.ranking.order import Pool, Preferences, choose_anchors, rank
+from memline.domain.ranking.order import Preferences, choose_anchors, rank
+from memline.domain.ranking.signals import Pool
 from memline.domain.time import to_micros
 from tests.support.entries import TODAY, asking, entry
 
 
-def measured(entries, parsed_query):
-    return Candidates.measure(entries, parsed_query, Statistics.of(entries, parsed_query.terms))
-
-
 def ranked(entries, query="", mode="hybrid", **preferences):
     parsed_query = asking(query)
-    candidates = measured(entries, parsed_query)
+    statistics = Statistics.of(entries, parsed_query.terms)
+    candidates = Candidates.measure(entries, parsed_query, statistics)
     anchors = [anchor.ref for anchor in choose_anchors(candidates, parsed_query)]
-    return list(rank(Pool(candidates, anchors), parsed_query, mode, Preferences(now=to_micros(TODAY), **preferences)))
+    pool = Pool(candidates, anchors, statistics.shares(parsed_query.keywords))
+    return list(rank(pool, parsed_query, mode, Preferences(now=to_micros(TODAY), **preferences)))
 
 
 def refs(hits):
@@ -97,7 +96,6 @@ JUNE = {"time": datetime(2025, 6, 10, tzinfo=UTC), "flags": Flag.DATED}
         ("tells_time", "When was it?", {"flags": Flag.TELLS_TIME}, {}),
         ("role", "What do I like?", {}, {"flags": Flag.BY_MACHINE}),
         ("first_passage", "", {"cosines": [0.5, 0.1]}, {"cosines": [0.1, 0.5]}),
-        ("first_person", "", {"thread": 1, "flags": Flag.FIRST_PERSON}, {"thread": 2}),
         ("length", "", {"thread": 1, "text": "x x x x"}, {"thread": 2}),
     ],
 )
@@ -122,6 +120,39 @@ def test_a_memory_with_no_date_stands_between_the_right_and_the_wrong_one():
     entries = [entry("june", "x", [0.5], **JUNE), entry("undated", "x", [0.5]), entry("march", "x", [0.5], **MARCH)]
 
     assert refs(ranked(entries, "in March 2025")) == ["march", "undated", "june"]
+
+
+def test_what_a_memory_is_given_for_lack_of_an_author_or_a_date_is_named_as_that():
+    entries = [entry("full", "x", [0.5], author="Ana", **MARCH), entry("bare", "x", [0.5])]
+
+    hits = {hit.entry.ref: hit for hit in ranked(entries, "What did Ana do in March 2025?")}
+
+    full, bare = hits["full"].explained(), hits["bare"].explained()
+    assert (bare["no_author"], bare["no_date"]) == (full["author"], full["date"])
+    assert not {"author", "date"} & bare.keys()
+    assert not {"no_author", "no_date"} & full.keys()
+    assert sum(bare.values()) == pytest.approx(hits["bare"].score, abs=1e-4)
+
+
+def test_a_note_gains_from_a_better_one_of_the_same_hour():
+    def note(ref, text, cosine, time, **options):
+        return entry(ref, text, [cosine], time=time, flags=Flag.DATED, **options)
+
+    entries = [
+        note("match", "dentist", 0.7, TODAY),
+        note("same hour", "x", 0.3, TODAY + timedelta(minutes=20)),
+        note("other month", "x", 0.3, TODAY + timedelta(days=40), sequence_number=2),
+    ]
+
+    assert refs(ranked(entries, "dentist")) == ["match", "same hour", "other month"]
+
+
+@pytest.mark.parametrize("fields", [{}, {"thread": 1}, {"flags": Flag.DATED, "time": TODAY - timedelta(days=90)}])
+def test_a_crowd_of_worse_notes_from_one_hour_overtakes_no_good_match(fields):
+    crowd = [entry(f"crowd{n}", "x", [0.2], flags=Flag.DATED) for n in range(15)]
+    good = [entry("best", "dentist", [0.7], **fields), entry("second", "dentist x", [0.55], axis=2, **fields)]
+
+    assert set(refs(ranked([*good, *crowd], "dentist"))[:2]) == {"best", "second"}
 
 
 def test_the_turn_that_answers_a_matching_question_gains_from_it():

@@ -28,9 +28,11 @@ _GAPS = {
 }
 
 
-def note_gaps(degraded: list[str]) -> None:
+def note_gaps(degraded: list[str], hint: str | None = None) -> None:
     for gap in degraded:
         note(f"Incomplete: {_GAPS.get(gap, gap)}.")
+    if hint:
+        note(hint)
 
 
 def said(memory: "Memory") -> str:
@@ -113,7 +115,7 @@ def query(client: "Client", text: str, space: str, as_json: bool, **options: Any
     result = client.query(space, text, **options)
     if as_json:
         return print_json(result)
-    note_gaps(result.degraded)
+    note_gaps(result.degraded, result.hint)
     if not result.hits:
         return note(f"Nothing found in the space {space}.")
     if result.prompt is not None:

@@ -40,7 +40,7 @@ def recall(
     result = client.recall(space, text, gate=not no_gate if gate is None else gate, **options)
     if as_json:
         return print_json(result)
-    note_gaps(result.degraded)
+    note_gaps(result.degraded, result.hint)
     if not result.prompt:
         return note(f"Nothing in the space {space} is about that, within {options['budget_tokens']:,} tokens.")
     if explain:

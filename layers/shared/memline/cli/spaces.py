@@ -23,11 +23,13 @@ def stats(client: "Client", space: str | None, as_json: bool) -> None:
     if as_json:
         print_json(counts[space] if space else {"spaces": [{"name": n, **c.model_dump()} for n, c in counts.items()]})
     elif counts:
-        columns = ["memories", "pending", "failed"]
-        if any(count.facts_pending is not None for count in counts.values()):
-            columns += ["facts_pending", "facts_failed"]
-        rows = [(name, *(getattr(count, column) or 0 for column in columns)) for name, count in counts.items()]
-        print_table(("space", *(column.replace("_", " ") for column in columns)), rows)
+        columns = ["space", "memories", "pending", "failed"]
+        rows = [[name, count.memories, count.pending, count.failed] for name, count in counts.items()]
+        facts = [client.facts.status(name) for name in counts]
+        if any(status.enabled or status.failed for status in facts):
+            columns += ["facts pending", "facts failed"]
+            rows = [[*row, status.pending, status.failed] for row, status in zip(rows, facts, strict=True)]
+        print_table(columns, rows)
     else:
         note("There are no spaces yet.")
 

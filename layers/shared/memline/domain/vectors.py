@@ -12,7 +12,8 @@ Vectors = NDArray[np.float32]
 """One vector, or one row for each passage of a text."""
 
 _MOST_NUMBERS = 250_000
-_WIDTH = struct.Struct("<I")
+_NUMBER = struct.Struct("<I")
+_HAS_WORD_VECTORS = 1 << 31
 
 
 def check_vector(values: Sequence[float] | Vectors) -> Vectors:
@@ -51,11 +52,21 @@ def as_numbers(passages: Vectors) -> list[float]:
     return [float(digits) for digits in vector.astype(str)]
 
 
-def pack(passages: Vectors) -> bytes:
-    """Return the vectors as they are stored: their width, and then their numbers as little-endian float32."""
-    return _WIDTH.pack(passages.shape[1]) + passages.astype("<f4").tobytes()
+def pack(passages: Vectors, word_vectors: bytes | None = None) -> bytes:
+    """Return the vectors as they are stored: their width, and then their numbers as little-endian float32.
+
+    Word vectors come between the two, after their size, and set the width's highest bit.
+    """
+    header = _NUMBER.pack(passages.shape[1])
+    if word_vectors is not None:
+        header = _NUMBER.pack(passages.shape[1] | _HAS_WORD_VECTORS) + _NUMBER.pack(len(word_vectors)) + word_vectors
+    return header + passages.astype("<f4").tobytes()
 
 
-def unpack(data: bytes, offset: int = 0) -> Vectors:
-    (width,) = _WIDTH.unpack_from(data, offset)
-    return np.frombuffer(data, dtype="<f4", offset=offset + _WIDTH.size).reshape(-1, width)
+def unpack(data: bytes, offset: int = 0) -> tuple[Vectors, bytes | None]:
+    (width,), offset, word_vectors = _NUMBER.unpack_from(data, offset), offset + _NUMBER.size, None
+    if width & _HAS_WORD_VECTORS:
+        start = offset + _NUMBER.size
+        width, offset = width ^ _HAS_WORD_VECTORS, start + _NUMBER.unpack_from(data, offset)[0]
+        word_vectors = data[start:offset]
+    return np.frombuffer(data, dtype="<f4", offset=offset).reshape(-1, width), word_vectors

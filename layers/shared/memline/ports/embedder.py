@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import Literal, Protocol
 
 from memline.domain.errors import InvalidInputError, UnavailableError
+from memline.domain.ranking.word_vectors import WordVectors
 from memline.domain.vectors import Vectors
 
 Purpose = Literal["passage", "query"]
@@ -62,7 +63,10 @@ class Embedder(Protocol):
         """Return passages that each fit the model."""
 
     def readable_share(self, text: str) -> float:
-        """Return the share of the text's characters that the model has tokens for, or 1 where that cannot be known."""
+        """Return the share of the text that the model can read, or 1 where that cannot be known."""
 
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
         """Return a row for each passage. A row does not depend on the others."""
+
+    def word_vectors(self, passage: str, purpose: Purpose) -> WordVectors | None:
+        """Return the vectors of a passage's words, if the model shows them. Just after `embed`, this costs little."""

@@ -11,7 +11,7 @@ from memline.domain.ranking.keywords import Statistics
 from memline.domain.ranking.parsed_query import ParsedQuery
 
 BY_DATE = 20
-"""How many extra candidates a query gets from the periods of time that it names."""
+"""How many extra candidates a query gets from the periods of time that it names, by vector and by keyword."""
 
 BY_STATEMENT = 40
 """How many memories a query gets for their statements, if it looks for those."""
@@ -51,7 +51,7 @@ class IndexResult:
     incomplete: bool = False
     """Whether an approximate search returned fewer entries than it should have."""
     by_statement: list[IndexEntry] = field(default_factory=list)
-    """With a `statement_vector`, the entries whose statements are nearest. They are no candidates for the ranking."""
+    """With a `statement_vector`, the entries whose statements are nearest."""
 
 
 class Index(Protocol):
@@ -71,7 +71,7 @@ class Index(Protocol):
         """Return the best `limit` by vector and the best by keyword, among entries that may match the filter.
 
         An index that only estimates keyword scores returns up to twice as many by keyword.
-        If the query names periods, the `BY_DATE` nearest entries from within each, or a few days after, are added.
+        If the query names periods, the `BY_DATE` best of either kind from within them, or a few days after, are added.
         If it has a `statement_vector`, `by_statement` gets the `BY_STATEMENT` entries whose statements are nearest.
         None means that the index has never been written to, or is lost and not yet rebuilt.
         """
@@ -79,7 +79,10 @@ class Index(Protocol):
     def around(
         self, partition: IndexPartition, entries: Sequence[IndexEntry], reach: int, filter: Filter | None
     ) -> list[IndexEntry]:
-        """Return the `reach` turns before and after each entry, among those of its thread that may match the filter."""
+        """Return the `reach` turns before and after each entry, among those of its thread that may match the filter.
+
+        For a dated note, which has no thread, these are the dated notes within `NOTES_APART`.
+        """
 
     def purge(self, partition: IndexPartition) -> None:
         """Remove every entry."""

@@ -7,7 +7,6 @@ from memline.ports import Ports
 from memline.ports.store import Store
 from memline.service.access import Access
 from memline.service.cursors import from_cursor, to_cursor
-from memline.service.storage.facts import load_fact_settings
 from memline.service.storage.keys import Prefix, partition
 from memline.service.storage.spaces import Space
 from memline.wire.spaces import SpaceInfo, SpacePage, Stats
@@ -34,12 +33,8 @@ def space_stats(ports: Ports, space: Space) -> Stats:
     scope, store = space.scope, ports.store
     # Count the outbox first: a memory stops being pending only after it is known to have failed.
     pending = store.count(scope.partition(Prefix.OUTBOX))
-    stats = Stats(
+    return Stats(
         memories=store.count(scope.partition(Prefix.BY_TIME), exclude_due_by=ports.clock.now()),
         pending=pending,
         failed=store.count(scope.partition(Prefix.FAILURE)),
     )
-    if load_fact_settings(store, scope).revision:
-        stats.facts_pending = store.count(scope.partition(Prefix.UNREAD_TURN))
-        stats.facts_failed = store.count(scope.partition(Prefix.FACT_FAILURE))
-    return stats

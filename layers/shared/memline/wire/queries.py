@@ -85,4 +85,5 @@ class QueryResult(Answer):
     hits: list[Hit]
     pending: int = Field(description="Writes that the index does not show yet.")
     degraded: list[str] = Field(description="What the answer had to do without; empty when it is whole.")
+    hint: str | None = when_set("For a person: a setting that would give better answers to such a text.")
     prompt: str | None = when_set("With `budget_tokens`: the hits that fit, quoted for a prompt. Empty if none does.")

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, StrictBool
 
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
+from memline.domain.optional_fields import when_set
 from memline.domain.recall.block import Why
 from memline.wire.fields import Answer, Content, Cosine, FilterSource, LocalTime, Name, Request
 from memline.wire.queries import Hit
@@ -62,6 +63,7 @@ class RecallResult(Answer):
     tokens: int = Field(description="The estimated size of `prompt`.")
     hits: list[RecallHit] = Field(description="One for each line of the block, in its order.")
     degraded: list[str] = Field(description="What the answer had to do without; empty when it is whole.")
+    hint: str | None = when_set("For a person: a setting that would give better answers to such a text.")
 
 
 class Fact(Answer):

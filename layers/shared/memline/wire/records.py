@@ -97,6 +97,7 @@ class ExportedMemory(NewMemory):
     citation: Annotated[Citation, AfterValidator(_within_limits)] | None = None
     read_for_facts: bool | None = Field(None, description="True if a chat model has read it, and need not again.")
     embedding_base64: Bytes | None = Field(None, description="A vector for each passage, as little-endian float32.")
+    word_vectors_base64: Bytes | None = Field(None, description="With that: the signs of its first words' vectors.")
 
 
 class MemoryRecord(ExportedMemory, ExportRecord):

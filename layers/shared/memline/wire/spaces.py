@@ -4,7 +4,6 @@ from datetime import datetime
 
 from pydantic import Field
 
-from memline.domain.optional_fields import when_set
 from memline.wire.fields import Answer
 
 
@@ -12,8 +11,6 @@ class Stats(Answer):
     memories: int
     pending: int = Field(description="Writes that the index does not show yet.")
     failed: int = Field(description="Memories that could not be embedded.")
-    facts_pending: int | None = when_set("Turns that wait for the chat model, if facts were ever switched on.")
-    facts_failed: int | None = when_set("Turns on which the chat model gave no usable answer.")
 
 
 class SpaceInfo(Answer):

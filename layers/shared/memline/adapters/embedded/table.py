@@ -15,6 +15,7 @@ from memline.domain.filters.conditions import Filter
 from memline.domain.ranking.index_entry import Flag, IndexEntry
 from memline.domain.ranking.keywords import Scores, Statistics
 from memline.domain.ranking.parsed_query import ParsedQuery
+from memline.domain.ranking.turns import NOTES_APART
 from memline.domain.statements.finding import searched_vectors
 from memline.domain.vectors import Vectors
 from memline.ports.index import BY_DATE, BY_STATEMENT, IndexResult
@@ -78,7 +79,7 @@ class Table:
         """For each term, pairs of a slot and how often the term occurs there, in one flat array."""
         self._times = np.zeros(0, np.int64)
         self._threads: dict[int, list[tuple[int, int, int]]] = {}
-        """For each thread, the time, arrival and slot of its live turns, in order."""
+        """For each thread, the time, arrival and slot of its live turns, in order. Dated notes are under 0."""
         self._columns = Columns()
 
     @property
@@ -87,7 +88,7 @@ class Table:
 
     def put(self, seq: int, ref: str, entry: IndexEntry | None) -> None:
         if (slot := self._slots.pop(ref, None)) is not None:
-            if (old := self._entries[slot]) and (features := old.features).thread:
+            if (old := self._entries[slot]) and ((features := old.features).thread or old.is_dated_note):
                 turns = self._threads[features.thread]
                 del turns[bisect_left(turns, (features.time, features.arrival, slot))]
             self._entries[slot], self._alive[slot] = None, False
@@ -104,7 +105,7 @@ class Table:
         self._length += len(entry.terms)
         features, self._times = entry.features, _with_room(self._times, slot + 1)
         self._times[slot] = features.time if features.flags & Flag.DATED.value else _UNDATED
-        if features.thread:
+        if features.thread or entry.is_dated_note:
             insort(self._threads.setdefault(features.thread, []), (features.time, features.arrival, slot))
         self._passages.append(entry.vectors, slot)
         if entry.statements:
@@ -114,7 +115,7 @@ class Table:
                 postings = self._postings[term] = array("I")
             postings.extend((slot, count))
         arrays = entry.vectors.nbytes + entry.terms.nbytes + entry.variants.nbytes
-        self.size += 2 * arrays + 5 * len(entry.statements) + _BYTES_PER_ENTRY
+        self.size += 2 * arrays + 5 * len(entry.statements) + len(entry.word_vectors) + _BYTES_PER_ENTRY
 
     def search(self, parsed_query: ParsedQuery, filter: Filter | None, limit: int, read: FieldReader) -> IndexResult:
         eligible = self._eligible(filter, read)
@@ -131,7 +132,8 @@ class Table:
             if parsed_query.periods:
                 times = self._times[: len(eligible)]
                 within = [(times >= period.start) & (times < period.told_by) for period in parsed_query.periods]
-                by_date = _best(similarity, eligible & np.logical_or.reduce(within), BY_DATE)
+                eligible &= np.logical_or.reduce(within)
+                by_date = _best(similarity, eligible, BY_DATE) + _best(keyword, eligible & (keyword > 0), BY_DATE)
         entries = self._in_slots({*by_keyword, *by_vector, *by_date})
         exhausted = max(len(by_keyword), len(by_vector)) < limit
         return IndexResult(entries, statistics, exhausted, by_statement=by_statement)
@@ -148,6 +150,8 @@ class Table:
             for side in (range(start - 1, -1, -1), range(end, len(turns))):
                 wanted = reach
                 for place in side:
+                    if not thread and abs(turns[place][0] - time) > NOTES_APART:
+                        break
                     if eligible[slot := turns[place][2]]:
                         slots.add(slot)
                         if not (wanted := wanted - 1):

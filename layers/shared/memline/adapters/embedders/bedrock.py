@@ -47,6 +47,9 @@ class BedrockEmbedder:
     def readable_share(self, text: str) -> float:
         return 1.0
 
+    def word_vectors(self, passage: str, purpose: Purpose) -> None:
+        return None
+
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
         with translated("Bedrock", "embedder_unavailable"):
             try:

@@ -35,7 +35,7 @@ class CachingRetryingEmbedder:
             model.batch,
             model.inline_budget,
         )
-        self.split, self.readable_share = model.split, model.readable_share
+        self.split, self.readable_share, self.word_vectors = model.split, model.readable_share, model.word_vectors
         self._model, self._sleep = model, sleep
         self._cache: LRUCache[str, Vectors] = LRUCache(max(cache_bytes // (4 * model.width), 1))
         """By the text's hash, so that no forgotten text stays in memory."""

@@ -33,6 +33,9 @@ class HashingEmbedder:
     def readable_share(self, text: str) -> float:
         return 1.0
 
+    def word_vectors(self, passage: str, purpose: Purpose) -> None:
+        return None
+
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
         return np.array([self._vector(passage) for passage in passages], np.float32)
 

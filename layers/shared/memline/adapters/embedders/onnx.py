@@ -5,17 +5,22 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import regex
+from cachetools import LRUCache
 
 from memline.adapters.embedders.caching import EmbedderSetupError
 from memline.adapters.embedders.model_files import file_hash, model_file
 from memline.domain.digest import digest
+from memline.domain.limits import KIB, MIB
+from memline.domain.ranking.word_vectors import WordVectors
+from memline.domain.text.languages import ENGLISH, languages_of
 from memline.domain.text.passages import split_passages
 from memline.domain.vectors import Vectors, unit
 from memline.forking import ForkAware, delay_forks
@@ -32,6 +37,12 @@ _SPARE_TOKENS = 8
 
 _SECONDS_BETWEEN_LOADS = 30
 _UNKNOWN_TOKENS = ("[UNK]", "<unk>")
+_WORD_VECTOR_BYTES = 32 * MIB
+"""Enough for what the indexer embeds at once."""
+
+_OTHER_SCRIPT = regex.compile(r"(?V1)[\p{L}--\p{Latin}]")
+_READ_OF_OTHER_LANGUAGES = 0.75
+"""An English model has tokens for Spanish or German, and knows their names and borrowed words."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,7 @@ class InputOptions:
     pooling: str = "mean"
     query_prefix: str = ""
     passage_prefix: str = ""
+    english_only: bool = False
 
 
 def load_onnx(model: Path, tokenizer_file: Path, threads: int) -> tuple[Any, Any]:
@@ -112,6 +124,9 @@ class OnnxEmbedder:
     ) -> None:
         self.name, self.width, self.inline_budget = name, width, inline_budget
         self._model, self._input_options = LazyModel(files, threads), input_options
+        self._word_vectors: LRUCache[str, WordVectors | None] = LRUCache(_WORD_VECTOR_BYTES, _size)
+        """Those of the latest passages, by the text's hash."""
+        self._lock = threading.Lock()
 
     @cached_property
     def _inputs(self) -> list[str]:
@@ -131,32 +146,60 @@ class OnnxEmbedder:
             return split_passages(text, tokenizer.encode(text, add_special_tokens=False).offsets, room)
 
     def readable_share(self, text: str) -> float:
+        share = 1.0 if text.isascii() else 1 - self._unread_characters(text) / max(len("".join(text.split())), 1)
+        if self._input_options.english_only and languages_of(text) not in ((), (ENGLISH,)):
+            share *= _READ_OF_OTHER_LANGUAGES
+        return max(share, 0.0)
+
+    def _unread_characters(self, text: str) -> int:
+        """Count those of unknown tokens and, for an English model, those of scripts that it can only spell out."""
         with self._model.in_use() as (_, tokenizer):
             encoded = tokenizer.encode(text, add_special_tokens=False)
             unknown = {tokenizer.token_to_id(name) for name in _UNKNOWN_TOKENS}
-        unread = (
-            text[start:end]
-            for token, (start, end) in zip(encoded.ids, encoded.offsets, strict=True)
-            if token in unknown
-        )
-        return max(1 - len("".join(unread)) / max(len("".join(text.split())), 1), 0.0)
+        spans = zip(encoded.ids, encoded.offsets, strict=True)
+        unread = {place for token, (start, end) in spans if token in unknown for place in range(start, end)}
+        if self._input_options.english_only:
+            unread.update(found.start() for found in _OTHER_SCRIPT.finditer(text))
+        return len(unread)
 
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
-        prefix = self._input_options.query_prefix if purpose == "query" else self._input_options.passage_prefix
-        with self._model.in_use() as model:
-            return np.array([self._vector(*model, prefix + passage) for passage in passages], np.float32)
+        with self._model.in_use() as (session, tokenizer):
+            return np.array([self._run(session, tokenizer, passage, purpose)[0] for passage in passages], np.float32)
 
-    def _vector(self, session: Any, tokenizer: Any, text: str) -> Vectors:
-        tokens = tokenizer.encode(text).ids
-        ids = np.array([tokens[:-1][: self._input_options.tokens - 1] + tokens[-1:]], np.int64)
+    def word_vectors(self, passage: str, purpose: Purpose) -> WordVectors | None:
+        with self._lock, suppress(KeyError):
+            return self._word_vectors[digest(purpose, passage)]
+        with self._model.in_use() as (session, tokenizer):
+            return self._run(session, tokenizer, passage, purpose)[1]
+
+    def _run(self, session: Any, tokenizer: Any, passage: str, purpose: Purpose) -> tuple[Vectors, WordVectors | None]:
+        options = self._input_options
+        prefix = options.query_prefix if purpose == "query" else options.passage_prefix
+        encoded = tokenizer.encode(prefix + passage)
+        tokens = encoded.ids
+        ids = np.array([tokens[:-1][: options.tokens - 1] + tokens[-1:]], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         try:
             output = session.run(None, {name: inputs[name] for name in self._inputs})[0][0]
         except Exception as error:
             raise EmbedderSetupError(f"{self.name} did not run ({type(error).__name__}); check its `tokens`") from error
-        if output.ndim == 2:
-            output = output[0] if self._input_options.pooling == "cls" else output.mean(axis=0)
-        return unit(output)
+        by_word = None
+        if output.ndim == 2 and options.pooling == "cls":
+            output = output[0]
+        elif output.ndim == 2:  # Only under mean pooling is a token's vector in the same space as a passage's.
+            unknown = {tokenizer.token_to_id(name) for name in _UNKNOWN_TOKENS}
+            spans = [
+                (0, 0) if token in unknown else (max(start - len(prefix), 0), max(end - len(prefix), 0))
+                for token, (start, end) in zip(tokens[: len(output) - 1], encoded.offsets, strict=False)
+            ]
+            by_word, output = WordVectors.of(passage, spans, output), output.mean(axis=0)
+        with self._lock:
+            self._word_vectors[digest(purpose, passage)] = by_word
+        return unit(output), by_word
+
+
+def _size(word_vectors: WordVectors | None) -> int:
+    return min(KIB + (word_vectors.vectors.nbytes if word_vectors else 0), _WORD_VECTOR_BYTES)
 
 
 def default_embedder(folder: str | None, threads: int) -> OnnxEmbedder:
@@ -164,7 +207,7 @@ def default_embedder(folder: str | None, threads: int) -> OnnxEmbedder:
         source = str(Path(folder).expanduser().absolute()) if folder else DEFAULT_REPOSITORY
         return [model_file(source, name, sha256) for name, sha256 in DEFAULT_FILES.items()]
 
-    return OnnxEmbedder("all-MiniLM-L6-v2-int8", 384, files, InputOptions(), threads)
+    return OnnxEmbedder("all-MiniLM-L6-v2-int8", 384, files, InputOptions(english_only=True), threads)
 
 
 def other_embedder(

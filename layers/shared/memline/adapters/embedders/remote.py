@@ -53,6 +53,9 @@ class RemoteEmbedder:
     def readable_share(self, text: str) -> float:
         return 1.0
 
+    def word_vectors(self, passage: str, purpose: Purpose) -> None:
+        return None
+
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:
         return self._embed(passages, time.monotonic() + self._limits.query_timeout, purpose)
 

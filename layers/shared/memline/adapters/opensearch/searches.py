@@ -9,9 +9,10 @@ import numpy as np
 from memline.adapters.opensearch.filter_tokens import Query, compile_filter
 from memline.adapters.opensearch.mapping import padded, space_term
 from memline.domain.filters.conditions import Filter
-from memline.domain.ranking.index_entry import IndexEntry
+from memline.domain.ranking.index_entry import Features, IndexEntry
 from memline.domain.ranking.keywords import Statistics
 from memline.domain.ranking.parsed_query import ParsedQuery
+from memline.domain.ranking.turns import NOTES_APART
 from memline.domain.vectors import Vectors
 from memline.ports.index import BY_DATE, BY_STATEMENT, IndexPartition, IndexResult
 
@@ -34,13 +35,14 @@ def candidate_searches(
         periods = [{"range": {"time": {"gte": period.start, "lt": period.told_by}}} for period in parsed_query.periods]
         dated = [*eligible, {"term": {"dated": True}}, {"bool": {"should": periods, "minimum_should_match": 1}}]
         searches["date"] = _entries_search(_nearest(parsed_query.vector, dated, BY_DATE), BY_DATE)
+        if terms:
+            searches["date and keyword"] = _entries_search(_with_any(_boosted(terms, parsed_query), dated), BY_DATE)
     if parsed_query.statement_vector is not None:
         nearest = _nearest(parsed_query.statement_vector, eligible, BY_STATEMENT, among="statements")
         searches["statement"] = _entries_search(nearest, BY_STATEMENT)
     if terms:
         # Twice as many, because this order only approximates the core's.
-        keywords = {"bool": {"filter": eligible, "should": _boosted(terms, parsed_query), "minimum_should_match": 1}}
-        searches["keyword"] = _entries_search(keywords, 2 * limit)
+        searches["keyword"] = _entries_search(_with_any(_boosted(terms, parsed_query), eligible), 2 * limit)
     return searches
 
 
@@ -63,7 +65,7 @@ def neighbour_searches(
     """Return the searches for the turns before and after each of these."""
     eligible = _eligible(partition, filter)
     return [
-        _entries_search({"bool": {"filter": [*eligible, {"term": {"thread": f"{features.thread:x}"}}]}}, reach)
+        _entries_search({"bool": {"filter": [*eligible, *_neighbours_of(features)]}}, reach)
         | {"sort": [{"time": order}, {"arrival": order}], "search_after": [features.time, features.arrival]}
         for features in (turn.features for turn in turns)
         for order in ("desc", "asc")
@@ -90,6 +92,18 @@ def _boosted(terms: list[Query], parsed_query: ParsedQuery) -> list[Query]:
         {"term": {"terms": {"value": clause["term"]["terms"], "boost": boost}}}
         for clause, boost in zip(terms, boosts, strict=True)
     ]
+
+
+def _neighbours_of(features: Features) -> list[Query]:
+    same_thread: Query = {"term": {"thread": f"{features.thread:x}"}}
+    if features.thread:
+        return [same_thread]
+    near = {"range": {"time": {"gte": features.time - NOTES_APART, "lte": features.time + NOTES_APART}}}
+    return [same_thread, {"term": {"dated": True}}, near]
+
+
+def _with_any(terms: list[Query], eligible: list[Query]) -> Query:
+    return {"bool": {"filter": eligible, "should": terms, "minimum_should_match": 1}}
 
 
 def _nearest(vector: Vectors, eligible: list[Query], limit: int, among: str = "passages") -> Query:

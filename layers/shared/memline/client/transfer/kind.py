@@ -46,7 +46,7 @@ class Export:
         page = yield from ask(RecordPage, "GET", path, cursor=cursor, vectors=self.vectors or None)
         for record in page.records:
             if page.embedder not in (None, self.space.embedder):  # It has changed since the space's line was written.
-                for field_name in ("vector", "embedding_base64"):
+                for field_name in ("vector", "embedding_base64", "word_vectors_base64"):
                     (record.get("memory") or record).pop(field_name, None)
             self.write(record)
         return page

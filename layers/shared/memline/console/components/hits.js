@@ -10,19 +10,24 @@ const FAMILIES = { meaning: "Meaning", words: "Words", who: "Who and when", talk
 const SIGNALS = {
   similarity: ["meaning", "Has a passage close to the query in meaning"],
   first_passage: ["meaning", "Is close from its start"],
+  word_match: ["meaning", "Has words that mean much the same as the query's"],
+  statement: ["meaning", "Has a statement about its author that is closer than the whole text"],
+  standing_need: ["meaning", "States a need or a taste that bears on the advice asked for"],
   distinctness: ["meaning", "Is unlike the other candidates"],
   keywords: ["words", "Has the query's words"],
   nearby_keywords: ["words", "Its neighbouring turns have the query's other words"],
   author: ["who", "Was written by someone whom the query names"],
   date: ["who", "Occurred in a period that the query names"],
-  tells_time: ["who", "Mentions a time, and the query asks when"],
-  role: ["who", "Its speaker's role suits the query"],
-  role_similarity: ["who", "Its speaker's role, weighed by closeness in meaning"],
+  occasion: ["who", "Occurred at about the time of the best notes"],
+  tells_time: ["who", "Mentions a time or is a dated note, and the query asks when"],
+  role: ["who", "Is a person's own turn, and has to do with the query"],
   thread: ["talk", "Another turn of its thread matches better"],
   answers_question: ["talk", "Follows a question that matches"],
-  opens_thread: ["talk", "Comes early in its thread"],
-  first_person: ["talk", "Speaks of its author"],
   length: ["talk", "Is longer than its rivals"],
+  no_author: ["other", "Has no author, and is given what its rivals with one got on average"],
+  no_date: ["other", "Has no date, and is given what its rivals with one got on average"],
+  no_thread: ["other", "Has no thread, and is given what its rivals in one got on average"],
+  no_occasion: ["other", "Is no dated note, and is given what those got on average"],
   importance: ["other", "Its importance, by the weight that you gave"],
   recency: ["other", "How recent it is, by the weight that you gave"],
 };
@@ -101,5 +106,7 @@ export function legend(hits) {
   );
 }
 
-export const degradedNotice = ({ degraded }) =>
-  degraded.length > 0 && notice("warn", `This answer may be incomplete. It had to do without: ${degraded.join(", ")}.`);
+export const degradedNotice = ({ degraded, hint }) => [
+  degraded.length > 0 && notice("warn", `This answer may be incomplete. It had to do without: ${degraded.join(", ")}.`),
+  hint && notice("warn", hint.replaceAll("`", "")),
+];

@@ -11,7 +11,7 @@ from memline.domain.ranking.weights import RERANK_WEIGHTS
 RERANKED = 50
 """The most hits that a reranker reads."""
 
-_OWN_TEXT = ("similarity", "distinctness", "keywords")
+_OWN_TEXT = ("similarity", "distinctness", "keywords", "word_match")
 """The signals that a reranker also judges, and of whose weight it therefore takes over a part."""
 
 

@@ -13,7 +13,8 @@ from memline.domain.vectors import Vectors
 
 _FORMAT = 3
 _SIZE = struct.Struct("<I")
-"""Leads the statements, which follow the vectors from format 2 on, and the variants after those from format 3 on."""
+_PARTS_BY_FORMAT = {1: 0, 2: 1, 3: 3}
+"""How many of the statements, the variants and the word vectors follow the vectors, each after its size."""
 _HEADER = struct.Struct("<IIIIq")
 _FEATURES = struct.Struct("<QqqfHH")
 
@@ -67,10 +68,18 @@ class IndexEntry:
     """The packed rows of its statements."""
     variants: Terms = field(default_factory=lambda: _NO_TERMS)
     """Stems and identifiers by which it is found as well. They add nothing to its length."""
+    word_vectors: bytes = b""
+    """From `packed_words`. Only a model that runs in this process gives them."""
 
     @property
     def features(self) -> Features:
         return Features._make(_FEATURES.unpack(self.packed_features))
+
+    @property
+    def is_dated_note(self) -> bool:
+        """Whether it has a date and no thread, so that its neighbours are those in time."""
+        features = self.features
+        return not features.thread and bool(features.flags & Flag.DATED.value)
 
     @property
     def searched_terms(self) -> list[int]:
@@ -82,7 +91,7 @@ class IndexEntry:
             _HEADER.pack(_FORMAT, len(self.terms), *self.vectors.shape, self.sequence_number) + self.packed_features
         )
         arrays = self.terms.astype("<u8").tobytes() + self.vectors.astype("<f4").tobytes()
-        later = (self.statements, self.variants.astype("<u8").tobytes())
+        later = (self.statements, self.variants.astype("<u8").tobytes(), self.word_vectors)
         return header + arrays + b"".join(_SIZE.pack(len(part)) + part for part in later) + self.ref.encode()
 
     @classmethod
@@ -93,13 +102,14 @@ class IndexEntry:
         start = _HEADER.size + _FEATURES.size
         terms = np.frombuffer(data, "<u8", length, start)
         vectors = np.ndarray((passages, width), np.float32, data, start + terms.nbytes)
-        end, later = start + terms.nbytes + vectors.nbytes, [b"", b""]
-        for part in range(version - 1):
+        end, later = start + terms.nbytes + vectors.nbytes, [b"", b"", b""]
+        for part in range(_PARTS_BY_FORMAT[version]):
             first = end + _SIZE.size
             end = first + _SIZE.unpack_from(data, end)[0]
             later[part] = data[first:end]
         variants = np.frombuffer(later[1], "<u8") if later[1] else _NO_TERMS
-        return cls(data[end:].decode(), sequence_number, terms, vectors, data[_HEADER.size : start], later[0], variants)
+        features = data[_HEADER.size : start]
+        return cls(data[end:].decode(), sequence_number, terms, vectors, features, later[0], variants, later[2])
 
 
 def pack_features(features: Features) -> bytes:

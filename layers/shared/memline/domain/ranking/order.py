@@ -1,28 +1,21 @@
 """Puts candidates in order. Pure, and the same for both back ends."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from memline.domain.ranking.candidates import Candidates
+from memline.domain.ranking.candidates import Candidates, Mask
 from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Scores
 from memline.domain.ranking.parsed_query import ParsedQuery
-from memline.domain.ranking.signals import MAX_ANCHORS, closeness_in_time, signals
+from memline.domain.ranking.signals import MAX_ANCHORS, MAX_NOTE_ANCHORS, Pool, closeness_in_time, signals
 from memline.domain.ranking.weights import WEIGHTS
 from memline.domain.time import DAY
 
 Mode = Literal["hybrid", "vector", "keyword"]
-
-
-class Pool(NamedTuple):
-    """The candidates to rank. Anchors are the promising turns whose neighbours were fetched too."""
-
-    candidates: Candidates
-    anchors: Collection[str]
-    """The refs of those whose neighbouring turns are all among the candidates."""
 
 
 @dataclass(frozen=True)
@@ -44,31 +37,32 @@ class Ranked(NamedTuple):
     row: int
     parts: Mapping[str, Scores]
     """What each signal adds to the score of the candidate in each row."""
+    lacking: Mapping[str, tuple[str, Mask]]
+    """As in `Signals`."""
     later: tuple[tuple[str, float], ...] = ()
 
     def plus(self, signal: str, part: float) -> "Ranked":
         return self._replace(score=round(self.score + part, 6), later=(*self.later, (signal, part)))
 
     def explained(self) -> dict[str, float]:
-        parts = [*((name, float(values[self.row])) for name, values in self.parts.items()), *self.later]
-        return {name: rounded for name, part in parts if (rounded := round(part, 6))}
-
-
-def rough_score(candidates: Candidates) -> Scores:
-    """Return a first score, from the cosine and the keyword match alone."""
-    scores: Scores = np.nan_to_num(candidates.similarity) + 1.5 * candidates.matches.sum(axis=1)
-    return scores
+        """Return the parts of the score. What it was only given, for lack of an author, say, is named `no_author`."""
+        parts: dict[str, float] = defaultdict(float, self.later)
+        for name, values in self.parts.items():
+            needed, lacks = self.lacking.get(name, ("", None))
+            parts[f"no_{needed}" if lacks is not None and lacks[self.row] else name] += values.item(self.row)
+        return {name: rounded for name, part in parts.items() if (rounded := round(part, 6))}
 
 
 def choose_anchors(candidates: Candidates, parsed_query: ParsedQuery) -> list[IndexEntry]:
-    """Return the turns that look best on their own, and so are worth seeing with their neighbours."""
-    (turns,) = candidates.features["thread"].nonzero()
-    if not len(turns):
-        return []
-    scores = rough_score(candidates) + 0.1 * candidates.author_named
+    """Return the turns and dated notes that look best on their own, and so are worth seeing with their neighbours."""
+    scores = parsed_query.trust * np.nan_to_num(candidates.similarity) + 1.5 * candidates.matches.sum(axis=1)
+    scores += 0.1 * candidates.author_named
+    notes = candidates.dated_notes()
     if parsed_query.periods:
-        scores += 0.2 * closeness_in_time(candidates, parsed_query)
-    return [candidates.entries[row] for row in turns[(-scores[turns]).argsort(kind="stable")[:MAX_ANCHORS]].tolist()]
+        scores += np.where(notes, 0.4, 0.2) * closeness_in_time(candidates, parsed_query)
+    order = (-scores).argsort(kind="stable")
+    turns = order[candidates.features["thread"][order] != 0][:MAX_ANCHORS]
+    return [candidates.entries[row] for row in (*turns.tolist(), *order[notes[order]][:MAX_NOTE_ANCHORS].tolist())]
 
 
 def rank(pool: Pool, parsed_query: ParsedQuery, mode: Mode, preferences: Preferences) -> Iterator[Ranked]:
@@ -77,14 +71,14 @@ def rank(pool: Pool, parsed_query: ParsedQuery, mode: Mode, preferences: Prefere
     if not candidates.entries:
         return
     embedded, keywords = ~np.isnan(candidates.similarity), candidates.matches.sum(axis=1)
+    lacking: dict[str, tuple[str, Mask]] = {}
     if mode == "vector":
         parts, is_match = {"similarity": candidates.similarity}, embedded
     elif mode == "keyword":
         parts, is_match = {"keywords": keywords}, keywords > 0
     else:
-        parts = {
-            name: WEIGHTS[name] * values for name, values in signals(candidates, pool.anchors, parsed_query).items()
-        }
+        found, lacking = signals(pool, parsed_query)
+        parts = {name: WEIGHTS[name] * values for name, values in found.items()}
         is_match = embedded | (keywords > 0)
     parts |= _preferred(candidates, preferences)
     scores = np.add.reduce(list(parts.values())).round(6)
@@ -92,7 +86,7 @@ def rank(pool: Pool, parsed_query: ParsedQuery, mode: Mode, preferences: Prefere
     order = np.lexsort(([-entry.sequence_number for entry in entries], -scores))
     for row in order[is_match[order]].tolist():
         similarity = candidates.similarity.item(row) if embedded[row] else None
-        yield Ranked(entries[row], scores.item(row), similarity, row, parts)
+        yield Ranked(entries[row], scores.item(row), similarity, row, parts, lacking)
 
 
 def _preferred(candidates: Candidates, preferences: Preferences) -> dict[str, Scores]:

@@ -7,6 +7,8 @@ import numpy as np
 
 from memline.domain.ranking.cues import asks_assistant, asks_when
 from memline.domain.ranking.index_entry import Terms
+from memline.domain.ranking.word_vectors import WordVectors
+from memline.domain.statements.intent import Intent
 from memline.domain.text.dates import Period, named_periods
 from memline.domain.text.query_keywords import Keyword, query_keywords
 from memline.domain.vectors import Vectors
@@ -31,6 +33,12 @@ class ParsedQuery:
     """Where to look for statements, if they are wanted too."""
     keywords: tuple[Keyword, ...] = ()
     """How `terms` are grouped and weighed, in their order. With none, each term is a keyword of weight 1."""
+    intent: Intent | None = None
+    word_vectors: WordVectors | None = None
+    trust: float = 1
+    """How much its vector counts, which is little if the model cannot read the text."""
+    unread: bool = False
+    """Whether another model would read it better."""
 
     @classmethod
     def by_vector(cls, vector: Vectors) -> "ParsedQuery":

@@ -4,61 +4,92 @@ If a signal needs a thread, author, role or date, a memory without one gets the 
 """
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
 from memline.domain.ranking.candidates import Candidates, Mask
 from memline.domain.ranking.index_entry import Flag
 from memline.domain.ranking.keywords import Scores
+from memline.domain.ranking.meaning import meaning
 from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.ranking.turns import Turns
-from memline.domain.time import DAY
-
-CANDIDATES_PER_SEARCH = 50
-"""How many candidates are asked of the index by vector, and again by keyword.
-
-The same number of nearest candidates sets the scale for similarity.
-"""
+from memline.domain.time import DAY, HOUR
 
 MAX_ANCHORS = 20
 """How many of the best turns by the rough score are anchors, whose neighbours join the candidates."""
 
-_USUAL_COSINE = 0.4
-"""The typical cosine between two candidates, with the default model."""
+MAX_NOTE_ANCHORS = 10
+"""The same for memories that have a date and no thread."""
+
+_FIRST_SCORE = {"similarity": 1, "distinctness": 0.6, "word_match": 0.5, "keywords": 1.3, "date": 0.5}
+"""The weights by which the best notes are chosen, for `occasion`."""
+
+_BEHIND_THE_BEST = 0.15
+"""A note that matches this much worse than the best candidate says e times less about when things happened."""
+
+_FEW_AT_ONE_INSTANT = 3
+
+_RELEVANT_FOR_ROLE, _RELEVANT_FOR_OCCASION = (0.2, 0.6), (0.1, 0.4)
+"""Shares of the best match. Below the first, a candidate gains nothing by that signal; from the second, all."""
 
 
-def signals(candidates: Candidates, anchors: Collection[str], parsed_query: ParsedQuery) -> dict[str, Scores]:
-    """Return each signal's value for every candidate. One that is left out is the same for all."""
-    found, floor = _meaning(candidates)
+class Pool(NamedTuple):
+    """The candidates to rank. Anchors are the promising ones whose neighbours were fetched too."""
+
+    candidates: Candidates
+    anchors: Collection[str]
+    """The refs of those whose neighbours are all among the candidates."""
+    shares: Scores
+    """Each term's share of the query's rarity."""
+
+
+class Signals(NamedTuple):
+    values: dict[str, Scores]
+    """For every candidate. A signal that is left out is the same for all."""
+    lacking: dict[str, tuple[str, Mask]]
+    """For a signal whose value some candidates were only given: what they lack, and which they are."""
+
+
+def signals(pool: Pool, parsed_query: ParsedQuery) -> Signals:
+    candidates = pool.candidates
     keywords = candidates.matches.sum(axis=1)
     # Between BM25 as it is, which says how much of the query was found, and BM25 as a share of the best.
     keyword_scale = 1 / max(float(keywords.max()), 1e-9) ** 0.5
-    found["keywords"] = keywords * keyword_scale
+    found, floor = meaning(candidates, parsed_query, pool.shares, keywords * keyword_scale)
+    found["keywords"] = keywords * keyword_scale + _identifiers_found(pool, parsed_query) / 2
     match = np.maximum(found["similarity"], 0) + keywords
-    known = _MissingValues(match)
+    known, relevance = _MissingValues(match), _share_of_the_best(candidates, parsed_query, keywords)
 
     if candidates.author_named.any():
-        found["author"] = known.only(candidates.features["author_terms"] > 0, candidates.author_named)
-    if parsed_query.periods and (dated := candidates.flagged(Flag.DATED)).any():
-        found["date"] = known.only(dated, closeness_in_time(candidates, parsed_query))
+        found |= known.only("author", candidates.features["author_terms"] > 0, author=candidates.author_named)
+    dated = candidates.flagged(Flag.DATED)
+    if parsed_query.periods and dated.any():
+        found |= known.only("date", dated, date=closeness_in_time(candidates, parsed_query))
+    notes = candidates.dated_notes()
     if parsed_query.asks_when:
-        found["tells_time"] = candidates.flagged(Flag.TELLS_TIME).astype(np.float64)
+        found["tells_time"] = (candidates.flagged(Flag.TELLS_TIME) | notes).astype(np.float64)
     if not parsed_query.asks_assistant and (answers := candidates.flagged(Flag.BY_MACHINE)).any():
-        found["role"] = -answers.astype(np.float64)
-        found["role_similarity"] = ~answers * found["similarity"]
-    if anchors:
-        turns = Turns(candidates, anchors)
+        found["role"] = ~answers * np.interp(relevance, _RELEVANT_FOR_ROLE, (0, 1))
+    if np.count_nonzero(notes) > 1:
+        first_score = np.add.reduce([weight * found[name] for name, weight in _FIRST_SCORE.items() if name in found])
+        standing = np.exp((first_score - first_score.max()) / _BEHIND_THE_BEST)
+        occasion = known.only("occasion", notes, occasion=_same_occasion(candidates, notes, standing))["occasion"]
+        occasion *= np.interp(relevance, _RELEVANT_FOR_OCCASION, (0, 1))
+        # The best candidate gets the highest value wherever it lies, so that a crowd of worse ones cannot overtake it.
+        found["occasion"] = np.maximum(occasion, occasion.max() * standing)
+    if pool.anchors and candidates.features["thread"].any():
+        turns = Turns(candidates, pool.anchors)
         found["thread"] = turns.best_of_thread(match) - match
-        in_threads = {
-            "nearby_keywords": (_window(turns, candidates.matches) - keywords) * keyword_scale,
-            "answers_question": turns.shifted(match * candidates.flagged(Flag.ASKS), -1)[0],
-            "opens_thread": turns.opens_thread(),
-            "first_person": candidates.flagged(Flag.FIRST_PERSON),
-            "length": _relative_length(candidates.lengths, known.good),
-        }
-        found |= {name: known.only(turns.threaded, values) for name, values in in_threads.items()}
+        found |= known.only(
+            "thread",
+            turns.threaded,
+            nearby_keywords=(_window(turns, candidates.matches) - keywords) * keyword_scale,
+            answers_question=turns.shifted(match * candidates.flagged(Flag.ASKS), -1)[0],
+            length=_relative_length(candidates.lengths, known.good),
+        )
     # The same for all, so it changes no order. Without it, a lone memory would score 0.
-    return found | {"similarity": found["similarity"] + floor}
+    return Signals(found | {"similarity": found["similarity"] + floor}, known.lacking)
 
 
 def closeness_in_time(candidates: Candidates, parsed_query: ParsedQuery) -> Scores:
@@ -77,40 +108,41 @@ class _MissingValues:
     def __init__(self, match: Scores) -> None:
         self.good: Mask = np.zeros(len(match), np.bool_)
         self.good[(-match).argsort()[:MAX_ANCHORS]] = True
+        self.lacking: dict[str, tuple[str, Mask]] = {}
 
-    def only(self, has: Mask, values: Scores | Mask) -> Scores:
-        """Replace the values of the candidates that lack what a signal needs."""
+    def only(self, needed: str, has: Mask, **signals: Scores | Mask) -> dict[str, Scores]:
+        """Replace the values of the candidates that lack what these signals need."""
         if has.all():
-            return values.astype(np.float64)
-        typical = has & self.good
-        return np.where(has, values, values[typical if typical.any() else has].mean())
+            return {name: values.astype(np.float64) for name, values in signals.items()}
+        self.lacking |= dict.fromkeys(signals, (needed, ~has))
+        typical = has & self.good if (has & self.good).any() else has
+        return {name: np.where(has, values, values[typical].mean()) for name, values in signals.items()}
 
 
-def _meaning(candidates: Candidates) -> tuple[dict[str, Scores], float]:
-    """Return the vector signals, and the floor from which similarity is counted: that of the last of the nearest."""
-    similarity = candidates.similarity
-    missing = np.isnan(similarity)
-    nearest = (-similarity).argsort()[: min(CANDIDATES_PER_SEARCH, len(similarity) - int(missing.sum()))]
-    if not (count := len(nearest)):
-        return {"similarity": np.zeros(len(similarity))}, 0
-    total = candidates.vectors[nearest].sum(axis=0)
-    usual = (float(total @ total) - count + _USUAL_COSINE * CANDIDATES_PER_SEARCH) / (
-        count * (count - 1) + CANDIDATES_PER_SEARCH
-    )
-    # Some models put every text close to every other, and their small differences count for as much as large ones.
-    scale = (1 - _USUAL_COSINE) / max(1 - usual, 0.15)
-    own = np.zeros(len(similarity))
-    own[nearest] = 1
-    found = {
-        "similarity": similarity - similarity[nearest[-1]],
-        "first_passage": candidates.first_passage - similarity,
-        # Among few memories this fades, as being unlike the others says nothing there.
-        "distinctness": (usual * (count - own) - (candidates.vectors @ total - own)) / CANDIDATES_PER_SEARCH,
-    }
-    if missing.any():
-        for values in found.values():
-            values[missing] = np.median(values[nearest])
-    return {name: values * scale for name, values in found.items()}, float(similarity[nearest[-1]]) * scale
+def _share_of_the_best(candidates: Candidates, parsed_query: ParsedQuery, keywords: Scores) -> Scores:
+    """Return about 0 for what has nothing to do with the query, however few the candidates are, and 1 for the best."""
+    match: Scores = parsed_query.trust * np.nan_to_num(candidates.similarity) + keywords
+    return match / max(float(match.max()), 1e-9)
+
+
+def _identifiers_found(pool: Pool, parsed_query: ParsedQuery) -> Scores:
+    """Return the share of the query that is identifiers which each has whole. A model sees only their parts."""
+    is_identifier = [keyword.is_identifier for keyword in parsed_query.keywords for _ in keyword.terms]
+    columns = np.flatnonzero(is_identifier)
+    shares: Scores = np.vecdot(pool.candidates.matches[:, columns] > 0, pool.shares[columns])
+    return shares
+
+
+def _same_occasion(candidates: Candidates, notes: Mask, standing: Scores) -> Scores:
+    """Return how close in time each is to the notes among the best candidates: by days, and more so by hours."""
+    best = (-standing).argsort(kind="stable")[:MAX_NOTE_ANCHORS]
+    times = candidates.features["time"]
+    apart = np.abs(times[:, None] - times[best])
+    closeness = (2 * np.exp(-apart / (3 * DAY)) + np.exp(-apart / HOUR)) / 3
+    # An instant that many notes share is when they were filed, and says little about any of them.
+    telling = notes[best] / np.maximum(np.count_nonzero(apart[notes] == 0, axis=0) / _FEW_AT_ONE_INSTANT, 1)
+    weighted: Scores = np.vecdot(closeness, telling * standing[best] / standing[best].sum())
+    return weighted
 
 
 def _window(turns: Turns, matches: Scores) -> Scores:

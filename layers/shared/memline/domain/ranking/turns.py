@@ -7,9 +7,13 @@ from numpy.typing import NDArray
 
 from memline.domain.ranking.candidates import Candidates, Mask
 from memline.domain.ranking.keywords import Scores
+from memline.domain.time import DAY
 
 REACH = 2
 """How many turns on each side of an anchor are fetched as candidates."""
+
+NOTES_APART = 7 * DAY
+"""Memories with a date and no thread are neighbours only within this time."""
 
 Rows = NDArray[np.intp]
 
@@ -25,8 +29,7 @@ class Turns:
         same = (thread[1:] == thread[:-1]) & self.threaded[order[1:]]
         self._starts = np.concatenate(([True], ~same)).nonzero()[0]
         self._group = np.concatenate(([0], (~same).cumsum()))
-        self.anchored: Mask = np.array([entry.ref in anchors for entry in candidates.entries]) & self.threaded
-        anchored = self.anchored[order]
+        anchored = (np.array([entry.ref in anchors for entry in candidates.entries]) & self.threaded)[order]
         touching = same & (anchored[1:] | anchored[:-1])
         linked = same & (np.convolve(touching, (1, 1, 1))[1:-1] > 0) if count > 1 else same
         # One row more than there are candidates stands for "none", and leads to itself.
@@ -46,10 +49,3 @@ class Turns:
         best = np.empty(len(values))
         best[self._order] = np.maximum.reduceat(values[self._order], self._starts)[self._group]
         return best
-
-    def opens_thread(self) -> Mask:
-        """Return which are known to be among the first turns of their thread."""
-        early = np.empty(len(self._order), np.bool_)
-        early[self._order] = np.arange(len(early)) - self._starts[self._group] < REACH
-        # An anchor that early has fewer turns before it than were asked for, so the thread starts there.
-        return early & (self.best_of_thread((early & self.anchored).astype(np.float64)) > 0)

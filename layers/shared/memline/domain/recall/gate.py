@@ -22,6 +22,8 @@ _MOST_MEMORIES = 2000
 """A right answer comes no closer in a larger space, so the gate rises no further."""
 
 _ENOUGH_KEYWORDS = 0.85
+_LEAST_TRUST = 0.5
+"""Below this the model cannot read the request, and keywords alone decide."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def is_open(evidence: Evidence, asked: ParsedRequest, gate: bool | float) -> boo
         return True
     if gate is True and is_pleasantry(asked.text):
         return False
-    if evidence.similarity is None:
+    if evidence.similarity is None or (gate is True and asked.query.trust < _LEAST_TRUST):
         return evidence.keywords > 0
     if gate is not True:
         return evidence.similarity >= gate

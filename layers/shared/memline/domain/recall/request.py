@@ -47,7 +47,7 @@ class ParsedRequest:
 
     def above_baseline(self, cosine: Cosines) -> Cosines:
         """Return a cosine about as the default embedder would give it, for which unrelated texts have 0."""
-        return (cosine - self.baseline) / (1 - self.baseline)
+        return (cosine - self.baseline) * (self.query.trust / (1 - self.baseline))
 
 
 def baseline(vector: Vectors, unrelated: Vectors) -> float:

@@ -36,6 +36,7 @@ class Keyword(NamedTuple):
     """The terms of the identifier that it is a part of."""
     weight_as_part: float = 1
     """Its weight if some memory has one of those."""
+    is_identifier: bool = False
 
 
 def query_keywords(text: str) -> list[Keyword]:
@@ -100,7 +101,7 @@ def _with_identifiers(keywords: list[Keyword], text: str) -> list[Keyword]:
         if identifier.is_plain:
             added += [Keyword((found,), _PLAIN_COMPOUND / len(joints), optional=True) for found in (whole, *joints)]
         else:
-            added.append(Keyword((whole,), _WHOLE_IDENTIFIER, optional=True))
+            added.append(Keyword((whole,), _WHOLE_IDENTIFIER, optional=True, is_identifier=True))
             share = _PARTS_TOGETHER / len(joints)
             added += [Keyword((joint,), _WHOLE_IDENTIFIER / len(joints), True, (whole,), share) for joint in joints]
             # One joint of several, such as example.com in an address, does not show that the identifier is there.

@@ -1,6 +1,7 @@
 """Embeds memories and queries, in such a way that one bad text does not fail the rest of its batch."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from memline.domain.errors import InvalidInputError, UnavailableError
 from memline.domain.memory import Memory, searchable_text
 from memline.domain.ranking.parsed_query import readable
+from memline.domain.ranking.word_vectors import packed_words
 from memline.domain.vectors import Vectors, as_numbers, unit
 from memline.ports import Ports
 from memline.ports.embedder import Embedder, EmbeddingRefusedError, OutOfTimeError, background_work
@@ -20,6 +22,8 @@ EmbeddingOutcome = Vectors | EmbeddingRefusedError | UnavailableError
 _FAILURES_OF_AN_OUTAGE = 2
 _LONGEST_PASSAGE = 2000
 """Roughly, in characters. It saves tokenizing a text that is plainly over the budget."""
+_PASSAGES_FOR_WORDS = 3
+_CHARACTERS_FOR_WORDS = (_PASSAGES_FOR_WORDS + 1) * _LONGEST_PASSAGE
 
 
 def embed_each(embedder: Embedder, texts: Sequence[list[str]]) -> list[EmbeddingOutcome]:
@@ -43,11 +47,32 @@ def embed_each(embedder: Embedder, texts: Sequence[list[str]]) -> list[Embedding
     return [first_error if is_outage and isinstance(outcome, OutOfTimeError) else outcome for outcome in outcomes]
 
 
-def embed_query(embedder: Embedder, text: str) -> tuple[Vectors, bool]:
-    """Return the unit vector of as much of the text as the model takes, and whether some was left out."""
+def query_passage(embedder: Embedder, text: str) -> tuple[str, bool]:
+    """Return as much of a query's text as the model takes, and whether some was left out."""
     read = readable(text) or text
     first, *rest = embedder.split(read)
-    return unit(embedder.embed([first], "query")[0]), bool(rest) or len(read) < len(text.strip())
+    return first, bool(rest) or len(read) < len(text.strip())
+
+
+def embed_query(embedder: Embedder, text: str) -> tuple[Vectors, bool]:
+    """Return the unit vector of `query_passage`, and whether some of the text was left out."""
+    passage, cut = query_passage(embedder, text)
+    return unit(embedder.embed([passage], "query")[0]), cut
+
+
+def add_word_vectors(embedder: Embedder, item: Embedded, passages: Sequence[str] = ()) -> bool:
+    """Give word vectors to an item that has this embedder's vectors and lacks them. Return whether it got any."""
+    memory = item.record.memory
+    if memory is None or item.vectors is None or item.word_vectors is not None:
+        return False
+    if item.is_supplied or item.space.embedder != embedder.name:
+        return False
+    passages = passages or embedder.split(searchable_text(memory)[:_CHARACTERS_FOR_WORDS])
+    found = (embedder.word_vectors(passage, "passage") for passage in passages[:_PASSAGES_FOR_WORDS])
+    if (first := next(found, None)) is None:
+        return False
+    item.word_vectors = packed_words(chain([first], filter(None, found)))
+    return True
 
 
 def embed_text(embedder: Embedder, text: str) -> Embedding:
@@ -80,7 +105,7 @@ class InlineEmbedding:
                 chosen.append((item, passages))
             else:
                 waiting.append(item)
-        for (item, _), outcome in zip(chosen, embed_each(self._embedder, [p for _, p in chosen]), strict=True):
+        for (item, passages), outcome in zip(chosen, embed_each(self._embedder, [p for _, p in chosen]), strict=True):
             if isinstance(outcome, OutOfTimeError):
                 self._budget = 0
                 waiting.append(item)
@@ -89,6 +114,7 @@ class InlineEmbedding:
                 waiting.append(item)
             elif not isinstance(outcome, EmbeddingRefusedError):
                 item.vectors = outcome
+                add_word_vectors(self._embedder, item, passages)
         return waiting
 
     def spend(self, passages: int) -> bool:

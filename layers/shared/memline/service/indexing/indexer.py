@@ -16,11 +16,16 @@ from memline.domain.time import MINUTE, SECOND
 from memline.ports import Ports
 from memline.ports.embedder import OutOfTimeError, in_background
 from memline.ports.store import ABSENT, MAX_WRITES, Check, ContentionError, Delete, Item, Key, Put, Write
-from memline.service.indexing.embedding import embed_each, lacks_vectors
+from memline.service.indexing.embedding import add_word_vectors, embed_each, lacks_vectors
 from memline.service.indexing.fact_sources import follow_writes
 from memline.service.indexing.index_changes import changes_of, clear_late_writes
 from memline.service.indexing.reembedding import outdated_setting, with_current_embedder
-from memline.service.indexing.statements import find_statements, load_statements, save_statements, sentences_to_judge
+from memline.service.indexing.statements import (
+    find_statements,
+    load_with_statements,
+    save_statements,
+    sentences_to_judge,
+)
 from memline.service.reporting import log_failure
 from memline.service.storage.jobs import announce
 from memline.service.storage.keys import Prefix, Scope, prefix_of
@@ -28,7 +33,7 @@ from memline.service.storage.memories import StoredRecord
 from memline.service.storage.outbox import OutboxEntry, outbox_ref, written_at
 from memline.service.storage.spaces import Space, current_spaces
 from memline.service.storage.transactions import chunks
-from memline.service.storage.vectors import Embedded, load_embedded, put_vectors
+from memline.service.storage.vectors import Embedded, put_vectors
 
 MAX_ATTEMPTS = 10
 """After this many, a text that a working model still cannot embed counts as failed. An outage is waited out."""
@@ -97,7 +102,8 @@ def _index(ports: Ports, outbox_items: dict[Key, Item], should_stop: Callable[[]
         _leave_to_other_embedder(ports, tasks)
         with in_background(should_stop):
             _embed(ports, tasks)
-            _find_statements(ports, tasks)
+            _add_word_vectors(ports, tasks)
+        _find_statements(ports, tasks)
         _update_index(ports, tasks)
         tasks = _not_overtaken(ports, tasks)
         _note_failures(ports, tasks)
@@ -123,7 +129,7 @@ def _tasks(ports: Ports, outbox_items: Iterable[Item]) -> Iterator[_Task]:
         (any_entry, _), *_ = next(iter(by_ref.values()))
         space = with_current_embedder(ports, spaces[scope]) if scope in spaces else _erased(scope, any_entry.width)
         failed = {key.sort for key in ports.store.get(scope.key(Prefix.FAILURE, ref) for ref in by_ref)}
-        for found, loaded in zip(by_ref.values(), load_embedded(ports.store, space, by_ref), strict=True):
+        for found, loaded in zip(by_ref.values(), load_with_statements(ports.store, space, by_ref), strict=True):
             yield _Task(
                 found[-1][0],
                 [item for _, item in found][:_OUTBOX_ENTRIES_PER_MEMORY],
@@ -186,6 +192,16 @@ def _embed(ports: Ports, tasks: Sequence[_Task]) -> None:
             task.refusal = str(outcome)
 
 
+def _add_word_vectors(ports: Ports, tasks: Sequence[_Task]) -> None:
+    """Also for vectors that were imported, or that an earlier release saved."""
+    for task in tasks:
+        try:
+            if add_word_vectors(ports.embedder, task.loaded):
+                task.embedded_now = True
+        except UnavailableError as outage:
+            _wait_out(ports, task, outage)
+
+
 def _wait_out(ports: Ports, task: _Task, outage: UnavailableError) -> bool:
     """Have the task tried again, unless the embedder works and keeps failing on it. Return whether it will be."""
     task.out_of_time = isinstance(outage, OutOfTimeError)
@@ -195,7 +211,6 @@ def _wait_out(ports: Ports, task: _Task, outage: UnavailableError) -> bool:
 
 
 def _find_statements(ports: Ports, tasks: Sequence[_Task]) -> None:
-    load_statements(ports.store, [task.loaded for task in tasks])
     work = [(task, found) for task in tasks if not task.retry_reason and (found := sentences_to_judge(task.loaded))]
     for scope, space in {task.latest_entry.scope: task.loaded.space for task, _ in work}.items():
         own = [(task, sentences) for task, sentences in work if task.latest_entry.scope == scope]
@@ -240,7 +255,7 @@ def _writes_for(task: _Task, now: int) -> list[Write]:
     scope, loaded, ref = task.latest_entry.scope, task.loaded, task.loaded.record.ref
     derived: list[Write] = []
     if task.embedded_now and loaded.vectors is not None:
-        derived.append(put_vectors(loaded.space, loaded.record, loaded.vectors, loaded.saved))
+        derived.append(put_vectors(loaded.space, loaded.record, loaded.vectors, loaded.saved, loaded.word_vectors))
     elif loaded.vectors is None and loaded.saved:
         derived.append(Delete(loaded.saved.key, loaded.saved.revision))
     if loaded.lacks_supplied_vectors and not loaded.saved:

@@ -14,16 +14,21 @@ from memline.domain.text.variants import TERMS_VERSION
 from memline.ports import Ports
 from memline.ports.store import MAX_WRITES, Check, ContentionError, Delete, Key, Put, Store, get_one
 from memline.service.deployment import lacks_statements, lacks_terms, note_rebuilt
-from memline.service.indexing.embedding import lacks_vectors
+from memline.service.indexing.embedding import add_word_vectors, lacks_vectors
 from memline.service.indexing.index_changes import changes_of, clear_late_writes
-from memline.service.indexing.statements import find_statements, load_statements, save_statements, sentences_to_judge
+from memline.service.indexing.statements import (
+    find_statements,
+    load_with_statements,
+    save_statements,
+    sentences_to_judge,
+)
 from memline.service.storage.codec import StoredWithRevision
 from memline.service.storage.keys import Prefix, partition
 from memline.service.storage.memories import walk
 from memline.service.storage.outbox import put_outbox_entry
 from memline.service.storage.spaces import Space, every_space
 from memline.service.storage.transactions import chunks, retry_on_conflict
-from memline.service.storage.vectors import Embedded, load_embedded
+from memline.service.storage.vectors import Embedded, put_vectors
 
 _KEY = Key(partition(Prefix.DEPLOYMENT), "rebuild")
 _PAGE = 100
@@ -125,10 +130,10 @@ def _copy(ports: Ports, handle: int, space: Space, refs: list[str]) -> None:
     def failed(among: set[str]) -> set[str]:
         return {key.sort for key in store.get(scope.key(Prefix.FAILURE, ref) for ref in among)} if among else set()
 
-    items = [item for item in load_embedded(store, space, dict.fromkeys(refs)) if item.record.memory]
+    items = [item for item in load_with_statements(store, space, dict.fromkeys(refs)) if item.record.memory]
     unsettled = {item.record.ref for item in items if lacks_vectors(item)}
     pending = unsettled - failed(unsettled)
-    unsettled |= _with_statements(ports, space, [item for item in items if item.record.ref not in pending])
+    unsettled |= _complete(ports, space, [item for item in items if item.record.ref not in pending])
     changes = [
         change
         for item in items
@@ -152,18 +157,26 @@ def _copy(ports: Ports, handle: int, space: Space, refs: list[str]) -> None:
     return None
 
 
-def _with_statements(ports: Ports, space: Space, items: list[Embedded]) -> set[str]:
-    """Give the items their statements, finding and saving those that are missing.
-
-    Return the refs left to the indexer.
-    """
-    load_statements(ports.store, items)
+def _complete(ports: Ports, space: Space, items: list[Embedded]) -> set[str]:
+    """Find and save the statements and word vectors that the items lack. Return the refs left to the indexer."""
     work = [(item, sentences) for item in items if (sentences := sentences_to_judge(item))]
     left = set(find_statements(ports.embedder, space, work))
-    for batch in chunks([item for item in items if save_statements(item)], MAX_WRITES // 2):
-        unchanged = [Check(space.scope.key(Prefix.MEMORY, item.record.ref), item.record.revision) for item in batch]
+    writes = {item.record.ref: save_statements(item) for item in items}
+    if ports.embedder is None:  # An operator's command has none, and leaves an earlier release's to the indexer.
+        if not space.supplied and lacks_terms(ports.store):
+            left |= {item.record.ref for item in items if item.vectors is not None and item.word_vectors is None}
+    else:
+        for item in items:
+            record = item.record
+            try:
+                if add_word_vectors(ports.embedder, item) and item.vectors is not None:
+                    writes[record.ref].append(put_vectors(space, record, item.vectors, item.saved, item.word_vectors))
+            except UnavailableError:
+                left.add(record.ref)
+    for batch in chunks([item.record for item in items if writes[item.record.ref]], MAX_WRITES // 3):
+        unchanged = [Check(space.scope.key(Prefix.MEMORY, record.ref), record.revision) for record in batch]
         try:
-            ports.store.commit([*unchanged, *(write for item in batch for write in save_statements(item))])
+            ports.store.commit([*unchanged, *(write for record in batch for write in writes[record.ref])])
         except ContentionError:
-            left |= {item.record.ref for item in batch}
+            left |= {record.ref for record in batch}
     return left

@@ -1,7 +1,7 @@
 """Finds, saves and loads the statements of memories. They are derived, like vectors, and saved beside the record."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memline.domain.digest import digest
@@ -24,7 +24,7 @@ from memline.service.indexing.embedding import InlineEmbedding, embed_each
 from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import StoredRecord
 from memline.service.storage.spaces import Space
-from memline.service.storage.vectors import Embedded
+from memline.service.storage.vectors import Embedded, load_embedded
 
 _HEADER = struct.Struct("<32sqq")
 _EPOCH = struct.Struct("<cI")
@@ -71,14 +71,13 @@ class SavedStatements(NamedTuple):
         return self._replace(rows=rows, epoch=space.epoch)
 
 
-def load_statements(store: Store, items: Sequence[Embedded]) -> None:
-    """Give the items their saved statements, where those are still right."""
-    keys = [item.scope.key(Prefix.STATEMENTS, item.record.ref) for item in items]
-    found = store.get(keys) if keys else {}
-    for item, key in zip(items, keys, strict=True):
-        item.saved_statements = found.get(key)
-        if key in found and (saved := SavedStatements.unpack(found[key].body)).describes(item):
+def load_with_statements(store: Store, space: Space, refs: Iterable[str]) -> list[Embedded]:
+    """Return the records with their vectors, and with their saved statements where those are still right."""
+    items = load_embedded(store, space, refs, with_statements=True)
+    for item in items:
+        if item.saved_statements and (saved := SavedStatements.unpack(item.saved_statements.body)).describes(item):
             item.statements = saved.rows
+    return items
 
 
 def sentences_to_judge(item: Embedded) -> list[Sentence]:

@@ -16,6 +16,7 @@ from memline.ports.embedder import EmbeddingRefusedError
 from memline.service.indexing.embedding import attach_vectors, embed_query
 from memline.service.indexing.reembedding import ReembeddingError, check_comparable
 from memline.service.queries.answers import prompt_for, trim_to_response_limit
+from memline.service.queries.reading import UNREAD_HINT, with_meaning
 from memline.service.queries.rerank import best_passage, rerank_odds
 from memline.service.queries.search import SearchOptions, SpaceSearch, current
 from memline.service.storage.spaces import Space, with_other_spaces
@@ -64,6 +65,8 @@ def answer_query(ports: Ports, space: Space, request: QueryRequest) -> Answered:
     if search.outages and not hits:
         raise search.nothing_found()
     result = QueryResult(hits=hits, pending=search.pending, degraded=[*search.outages, *sorted(search.gaps | gaps)])
+    if options.parsed_query.unread:
+        result.hint = UNREAD_HINT
     excerpts = [
         best_passage(ports.embedder, search.memory(hit.entry), hit.entry, vector) if request.budget_tokens else None
         for hit in ranked
@@ -111,6 +114,8 @@ def _search_options(ports: Ports, request: QueryRequest, vector: Vectors | None)
         mode, parsed_query = "vector", ParsedQuery.by_vector(vector)
     else:
         parsed_query = ParsedQuery.by_text(request.text or "", vector, request.as_of or from_micros(now))
+        if mode == "hybrid" and not request.vector:
+            parsed_query = with_meaning(parsed_query, request.text or "", ports.embedder)
     count = max(request.k, request.mmr.fetch_k if request.mmr else 0, RERANKED if request.rerank else 0)
     filter = parse_filter(request.filter)
     preferences = Preferences(**vars(request.weights), now=now) if request.weights else Preferences()

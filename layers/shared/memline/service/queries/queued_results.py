@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from memline.domain.memory import Memory
+from memline.domain.optional_fields import when_set
 from memline.domain.time import to_micros
 from memline.ports import Ports
 from memline.service.access import Access
@@ -44,6 +45,7 @@ class _Kept(Stored):
     other_spaces: list[str]
     include_vectors: bool
     budget_tokens: int | None
+    hint: str | None = when_set()
 
 
 def query_to_keep(ports: Ports, space: Space, request: QueryRequest) -> dict[str, Any]:
@@ -53,6 +55,7 @@ def query_to_keep(ports: Ports, space: Space, request: QueryRequest) -> dict[str
         hits=[_without_text(*found) for found in zip(result.hits, hit_spaces, excerpts, strict=True)],
         pending=result.pending,
         degraded=result.degraded,
+        hint=result.hint,
         other_spaces=request.other_spaces,
         include_vectors=request.include_vectors,
         budget_tokens=request.budget_tokens,
@@ -88,7 +91,7 @@ def read_result(ports: Ports, access: Access, space: Space, stored: dict[str, An
     for home in spaces if kept.include_vectors else ():
         own = [hit for hit, source in zip(hits, standing, strict=True) if source.space == home.name]
         attach_vectors(ports, home, own, InlineEmbedding(ports.embedder))
-    result = QueryResult(hits=hits, pending=kept.pending, degraded=kept.degraded)
+    result = QueryResult(hits=hits, pending=kept.pending, degraded=kept.degraded, hint=kept.hint)
     if kept.budget_tokens:
         result.prompt = prompt_for(hits, kept.budget_tokens, list(map(_excerpt, standing, hits)))
     return trim_to_response_limit(result)

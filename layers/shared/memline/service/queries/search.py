@@ -17,9 +17,10 @@ from memline.domain.memory import Memory
 from memline.domain.ranking.candidates import Candidates
 from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Statistics
-from memline.domain.ranking.order import Mode, Pool, Preferences, Ranked, choose_anchors, rank
+from memline.domain.ranking.meaning import CANDIDATES_PER_SEARCH
+from memline.domain.ranking.order import Mode, Preferences, Ranked, choose_anchors, rank
 from memline.domain.ranking.parsed_query import ParsedQuery
-from memline.domain.ranking.signals import CANDIDATES_PER_SEARCH
+from memline.domain.ranking.signals import Pool
 from memline.domain.ranking.turns import REACH
 from memline.ports import Ports
 from memline.ports.index import IndexResult
@@ -53,12 +54,14 @@ class SpaceSearch:
     """One request's search of one or more spaces, whose vectors must be comparable."""
 
     def __init__(
-        self, ports: Ports, spaces: Sequence[Space], *, with_vectors: bool, with_statements: bool = False
+        self, ports: Ports, spaces: Sequence[Space], *, with_vectors: bool, needs_statements: bool = False
     ) -> None:
         self._now = ports.clock.now()
         self.inline = InlineEmbedding(ports.embedder)
         inline = self.inline if with_vectors else None
-        self._views = [SpaceView(ports, space, inline, self._now, with_statements=with_statements) for space in spaces]
+        self._views = [
+            SpaceView(ports, space, inline, self._now, needs_statements=needs_statements) for space in spaces
+        ]
         self._index_results: dict[SpaceView, IndexResult] = {}
         self._measured: tuple[Candidates, Statistics] | None = None
         self._views_by_ref: dict[str, SpaceView] = {}
@@ -190,7 +193,7 @@ class SpaceSearch:
         if near:
             candidates += Candidates.measure(list(near.values()), parsed_query, statistics)
         self._index_results, self._measured = results_by_view, (candidates, statistics)
-        return Pool(candidates, {anchor.ref for anchor in anchors})
+        return Pool(candidates, {anchor.ref for anchor in anchors}, statistics.shares(parsed_query.keywords))
 
     def _rank(self, options: SearchOptions, pool: Pool) -> tuple[Iterator[Ranked], int]:
         """Return the candidates in order, and how many were dropped that a wider search might replace."""

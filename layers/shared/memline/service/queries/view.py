@@ -13,7 +13,7 @@ from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.ports import Ports
 from memline.ports.index import IndexResult
 from memline.service.indexing.embedding import InlineEmbedding
-from memline.service.indexing.statements import find_inline, load_statements
+from memline.service.indexing.statements import find_inline, load_with_statements
 from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import StoredRecord, load_records, walk
 from memline.service.storage.outbox import outbox_key, outbox_ref
@@ -33,14 +33,15 @@ _CHARACTERS_READ = 8_000_000
 
 class SpaceView:
     def __init__(
-        self, ports: Ports, space: Space, inline: InlineEmbedding | None, now: int, *, with_statements: bool = False
+        self, ports: Ports, space: Space, inline: InlineEmbedding | None, now: int, *, needs_statements: bool = False
     ) -> None:
         """Read the outbox, and the records of its newest entries.
 
-        With `inline`, those are embedded as far as its budget allows, and given statements if wanted.
+        With `inline`, those are embedded and given statements, as far as its budget allows. Statements that do not fit
+        it are a gap only for a caller that `needs_statements`.
         """
         self.space = space
-        self._with_statements = with_statements
+        self._needs_statements = needs_statements
         self._ports, self._scope, self._inline, self._now = ports, space.scope, inline, now
         self.records: dict[str, StoredRecord] = {}
         self._overrides: dict[str, IndexEntry | None] = {}
@@ -66,16 +67,17 @@ class SpaceView:
         self, index_result: IndexResult, parsed_query: ParsedQuery, filter: Filter | None
     ) -> tuple[list[IndexEntry], Statistics]:
         """Return the index's entries and statistics, with recent writes in place of what the index has for them."""
+        entries = list({entry.ref: entry for entry in index_result.entries + index_result.by_statement}.values())
         if not self._overrides:
-            return index_result.entries, index_result.statistics
-        overridden = [entry for entry in index_result.entries if entry.ref in self._overrides]
+            return entries, index_result.statistics
+        overridden = [entry for entry in entries if entry.ref in self._overrides]
         overrides = [entry for entry in self._overrides.values() if entry]
         statistics = (
             index_result.statistics
             + Statistics.of(overrides, parsed_query.terms)
             - Statistics.of(overridden, parsed_query.terms)
         )
-        return self._without_overridden(index_result.entries) + self._matching(overrides, filter), statistics
+        return self._without_overridden(entries) + self._matching(overrides, filter), statistics
 
     def around(self, entries: Sequence[IndexEntry], reach: int, filter: Filter | None) -> list[IndexEntry]:
         """Return what the index has within reach of the entries in their threads."""
@@ -133,9 +135,9 @@ class SpaceView:
             self._inline and self._inline.fill([item for item in items if item.record.alive(self._now)])
         ) or not complete:
             self.gaps.add("backlog")
-        if self._with_statements and self._inline:
+        if self._inline:
             alive = [item for item in items if item.record.alive(self._now)]
-            if not find_inline(self._ports.embedder, self._inline, self.space, alive):
+            if not find_inline(self._ports.embedder, self._inline, self.space, alive) and self._needs_statements:
                 self.gaps.add("backlog")
         for item in items:
             self.records[item.record.ref] = item.record
@@ -163,11 +165,9 @@ class SpaceView:
         """Load as many as one request can afford to read, and say whether that was all of them."""
         items: list[Embedded] = []
         characters = alive = 0
+        load = load_with_statements if self._inline else load_embedded
         for chunk in chunks(refs, LOADED_AT_ONCE):
-            loaded = load_embedded(self._ports.store, self.space, chunk)
-            if self._with_statements:
-                load_statements(self._ports.store, loaded)
-            for item in loaded:
+            for item in load(self._ports.store, self.space, chunk):
                 if characters > _CHARACTERS_READ or alive == _SCANNED or len(items) - alive == _DEAD_SKIPPED:
                     return items, False
                 items.append(item)

@@ -63,7 +63,7 @@ class ProfileReader:
     def __init__(self, ports: Ports, space: Space) -> None:
         self._ports, self._space, self._now = ports, space, ports.clock.now()
         self._inline = InlineEmbedding(ports.embedder)
-        self._view = SpaceView(ports, space, self._inline, self._now, with_statements=True)
+        self._view = SpaceView(ports, space, self._inline, self._now, needs_statements=True)
 
     @property
     def degraded(self) -> list[str]:

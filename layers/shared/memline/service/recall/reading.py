@@ -1,7 +1,6 @@
 """Turns a recall's text into what the search and the rules work with."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from memline.domain.errors import InvalidInputError, UnavailableError
 from memline.domain.ranking.parsed_query import ParsedQuery, readable
@@ -14,6 +13,7 @@ from memline.ports import Ports
 from memline.ports.embedder import Embedder, EmbeddingRefusedError
 from memline.service.indexing.embedding import embed_query
 from memline.service.indexing.reembedding import check_comparable
+from memline.service.queries.reading import with_meaning
 from memline.service.storage.spaces import Space
 from memline.wire.recall import RecallRequest
 
@@ -35,10 +35,10 @@ def read_request(
         except UnavailableError as error:
             outage = error
     text = readable(request.text)
-    intent = read_intent(text, vector, ports.embedder.name)
     query = ParsedQuery.by_text(request.text, vector, request.as_of or from_micros(ports.clock.now()))
     if vector is not None:
-        query = replace(query, statement_vector=intent.statement_vector(vector))
+        query = with_meaning(query, request.text, ports.embedder)
+    intent = query.intent or read_intent(text, None, ports.embedder.name)
     return ParsedRequest(text, query, intent, base), cut or query.cut, outage
 
 

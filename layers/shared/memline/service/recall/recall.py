@@ -50,7 +50,9 @@ def recall(ports: Ports, space: Space, request: RecallRequest, in_view: InView |
         return result
     block, search = PromptBlock(request.budget_tokens, request.k), RecallSearch(ports, spaces, request, filter, is_new)
     search.fill(block)
-    return _result(block, [_hit(line, *search.source(line)) for line in block.lines()], search.degraded)
+    result = _result(block, [_hit(line, *search.source(line)) for line in block.lines()], search.degraded)
+    result.hint = search.hint
+    return result
 
 
 def recall_for_chat(ports: Ports, space: Space, request: RecallRequest, in_view: InView) -> RecallResult:

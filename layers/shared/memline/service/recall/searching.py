@@ -19,6 +19,7 @@ from memline.domain.recall.standing import Statements
 from memline.domain.statements.sentences import CharacterSpan
 from memline.ports import Ports
 from memline.service.queries.answers import quote_of
+from memline.service.queries.reading import UNREAD_HINT
 from memline.service.queries.rerank import best_passage
 from memline.service.queries.search import SearchOptions, SpaceSearch
 from memline.service.recall.facts import FactPreference
@@ -47,7 +48,7 @@ class RecallSearch:
         self._asked, self._cut, outage = read_request(ports, spaces, request)
         self._vector = self._asked.query.vector
         embedded = self._vector is not None
-        self._search = SpaceSearch(ports, spaces, with_vectors=embedded, with_statements=embedded)
+        self._search = SpaceSearch(ports, spaces, with_vectors=embedded, needs_statements=embedded)
         self._search.inline.outage = self._search.inline.outage or outage
         self._entries: dict[str, IndexEntry] = {}
         self._quotes: dict[str, Quote] = {}
@@ -56,6 +57,10 @@ class RecallSearch:
     def degraded(self) -> list[str]:
         gaps = self._search.gaps | ({"query_length"} if self._cut else set())
         return [*self._search.outages, *sorted(gaps)]
+
+    @property
+    def hint(self) -> str | None:
+        return UNREAD_HINT if self._asked.query.unread else None
 
     def fill(self, block: PromptBlock) -> None:
         choices = self._choices(self._matches())

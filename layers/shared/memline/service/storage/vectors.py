@@ -34,6 +34,8 @@ class Embedded:
     vectors: Vectors | None
     saved: Item | None
     """The stored item of vectors, which may belong to an earlier version of the text."""
+    word_vectors: bytes | None = None
+    """None until an embedder that gives them has been asked."""
     statements: bytes = b""
     """The packed rows of its statements, once they are loaded or found."""
     saved_statements: Item | None = None
@@ -66,6 +68,7 @@ class Embedded:
             pack_features(features),
             self.statements,
             np.array(variants(searchable_text(record.memory)), np.uint64),
+            self.word_vectors or b"",
         )
 
 
@@ -80,33 +83,42 @@ def _features(scope: Scope, memory: Memory, arrival: int, text: list[str]) -> Fe
     return Features(thread, time, arrival, memory.importance, len(words(memory.author or "")), flags)
 
 
-def load_embedded(store: Store, space: Space, refs: Iterable[str], *, of_messages: bool = False) -> list[Embedded]:
-    """Return each record with its vectors. With `of_messages`, a missing record is read again, as it must exist."""
+def load_embedded(
+    store: Store, space: Space, refs: Iterable[str], *, of_messages: bool = False, with_statements: bool = False
+) -> list[Embedded]:
+    """Return each record with its vectors, and if wanted with its item of statements.
+
+    With `of_messages`, a missing record is read again, as it must exist.
+    """
     wanted = list(refs)
 
     def is_complete(items: list[Embedded]) -> bool:
         missing = of_messages and any(item.record.revision == ABSENT for item in items)
         return not missing and not any(item.lacks_supplied_vectors for item in items)
 
-    return read_until_complete(lambda: _read_embedded(store, space, wanted), is_complete)
+    return read_until_complete(lambda: _read_embedded(store, space, wanted, with_statements), is_complete)
 
 
-def _read_embedded(store: Store, space: Space, refs: Iterable[str]) -> list[Embedded]:
+def _read_embedded(store: Store, space: Space, refs: list[str], with_statements: bool) -> list[Embedded]:
     scope = space.scope
     pairs = [(scope.key(Prefix.MEMORY, ref), scope.key(Prefix.VECTORS, ref)) for ref in refs]
-    items = store.get([*(key for pair in pairs for key in pair), *holder_keys(scope, (key.sort for key, _ in pairs))])
+    statement_keys = [scope.key(Prefix.STATEMENTS, ref) for ref in refs] if with_statements else []
+    items = store.get([*(key for pair in pairs for key in pair), *holder_keys(scope, refs), *statement_keys])
     holders, loaded = Holders(scope, items), []
     for record_key, vectors_key in pairs:
         record, saved = decode_record(record_key.sort, items.get(record_key), holders), items.get(vectors_key)
         current = saved and record.memory and saved.body[:_TAG_BYTES] == _tag(space, record)
-        vectors = packing.unpack(saved.body, _TAG_BYTES) if saved and current else None
-        loaded.append(Embedded(space, record, vectors, saved))
+        vectors, word_vectors = packing.unpack(saved.body, _TAG_BYTES) if saved and current else (None, None)
+        statements = items.get(scope.key(Prefix.STATEMENTS, record.ref)) if with_statements else None
+        loaded.append(Embedded(space, record, vectors, saved, word_vectors, saved_statements=statements))
     hide_unsupported_facts(store, scope, (item.record for item in loaded))
     return loaded
 
 
-def put_vectors(space: Space, record: StoredRecord, vectors: Vectors, over: Item | None) -> Put:
-    body = _tag(space, record) + packing.pack(vectors)
+def put_vectors(
+    space: Space, record: StoredRecord, vectors: Vectors, over: Item | None, word_vectors: bytes | None = None
+) -> Put:
+    body = _tag(space, record) + packing.pack(vectors, word_vectors)
     return Put(space.scope.key(Prefix.VECTORS, record.ref), body, revision_of(over))
 
 

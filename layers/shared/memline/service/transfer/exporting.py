@@ -44,6 +44,8 @@ def exported_fields(item: Embedded, vectors: bool) -> dict[str, Any]:
         fields["vector"] = as_numbers(item.vectors)
     elif item.vectors is not None and vectors and item.vectors.nbytes <= _EMBEDDING_BYTES:
         fields["embedding_base64"] = item.vectors.astype("<f4").tobytes()
+        if item.word_vectors:
+            fields["word_vectors_base64"] = item.word_vectors
     return fields
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from memline.domain.errors import InvalidInputError
 from memline.domain.facts.sources import sentence_hashes
 from memline.domain.memory import DEFAULT_IMPORTANCE, Memory
+from memline.domain.ranking.word_vectors import is_packed_words
 from memline.domain.time import Clock, from_micros, to_micros
 from memline.domain.vectors import check_vector
 from memline.ports import Ports
@@ -104,7 +105,10 @@ def restoring(
         if len(given.embedding_base64) % (4 * space.width):
             raise InvalidInputError(f"must hold vectors of {space.width} numbers", field="embedding_base64")
         rows = np.frombuffer(given.embedding_base64, "<f4").reshape(-1, space.width)
-        writes.append(put_vectors(space, new, np.array(list(map(check_vector, rows))), old.saved))
+        if given.word_vectors_base64 and not is_packed_words(given.word_vectors_base64, space.width):
+            raise InvalidInputError(f"is not from a model that is {space.width} wide", field="word_vectors_base64")
+        vectors = np.array(list(map(check_vector, rows)))
+        writes.append(put_vectors(space, new, vectors, old.saved, given.word_vectors_base64))
     return [*writes, *rewrite(space, old.record, new, now)]
 
 

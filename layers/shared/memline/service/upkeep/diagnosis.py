@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from memline.domain.errors import ConfigurationError, MemlineError
 from memline.domain.ranking.parsed_query import ParsedQuery
+from memline.domain.text.languages import ENGLISH, languages_of
 from memline.domain.time import MINUTE
 from memline.ports.dead_letters import DeadLetters
 from memline.ports.embedder import Embedder
@@ -17,6 +18,7 @@ from memline.ports.store import Store
 from memline.service.deployment import pinned_embedder
 from memline.service.indexing.rebuild import current_rebuild
 from memline.service.indexing.reembedding import current_reembedding
+from memline.service.queries.reading import is_unread
 from memline.service.storage.facts import ExtractionJob, extraction_key
 from memline.service.storage.keys import Prefix
 from memline.service.storage.memories import load_records, walk
@@ -25,8 +27,6 @@ from memline.service.storage.spaces import Space
 
 _PENDING_AT_MOST = 15 * MINUTE
 _MEMORIES_SAMPLED, _CHARACTERS_SAMPLED = 50, 500
-_READ = 0.8
-"""The share of a text's letters from which the model counts as reading it."""
 _MANY = 0.2
 
 
@@ -94,15 +94,16 @@ def check_languages(store: Store, build: Callable[[], Embedder | None], spaces: 
     """Look at each space's newest memories. `build` gives the embedder, and is called only if a text needs it."""
     embedder = cache(build)
 
-    def is_unread(text: str) -> bool:
-        letters = "".join(character if character.isalpha() else " " for character in text[:_CHARACTERS_SAMPLED])
-        return not letters.isascii() and (model := embedder()) is not None and model.readable_share(letters) < _READ
+    def cannot_read(text: str) -> bool:
+        sample = text[:_CHARACTERS_SAMPLED]
+        is_foreign = not sample.isascii() or languages_of(sample) not in ((), (ENGLISH,))
+        return is_foreign and (model := embedder()) is not None and is_unread(model, sample)
 
     def has_many_unread(space: Space) -> bool:
         newest = islice(walk(store, space.scope, "-created_at", None, _MEMORIES_SAMPLED), _MEMORIES_SAMPLED)
         records = load_records(store, space.scope, [ref for _, ref in newest])
         texts = [record.memory.content for record in records if record.memory]
-        return len(list(filter(is_unread, texts))) > _MANY * len(texts)
+        return len(list(filter(cannot_read, texts))) > _MANY * len(texts)
 
     if unread := [space for space in spaces if not space.supplied and has_many_unread(space)]:
         raise ConfigurationError(
