@@ -4,11 +4,24 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from infra.stack.processes import OFFLINE, ROOT, CannotStartError, free_port, serving
+from memline.adapters.aws.clients import aws_client
 
 PROGRAM = ROOT / ".tools/ministack/bin/ministack"
+
+
+def shared_client(service: str) -> Any:
+    """Return a client for the stack's own calls. Making one takes longer than most tests do."""
+    return _client(service, os.environ.get("AWS_ENDPOINT_URL"))
+
+
+@cache
+def _client(service: str, _endpoint: str | None) -> Any:
+    return aws_client(service)
 
 
 @contextmanager

@@ -104,6 +104,8 @@ def local_node(folder: Path, port: int) -> Iterator[str]:
     environment = {
         "PATH": os.defpath,
         "OPENSEARCH_JAVA_HOME": str(_prefix() / "lib/jvm"),
+        # The optimising compiler would take more processor time than it saves in so short a life.
+        "OPENSEARCH_JAVA_OPTS": "-XX:TieredStopAtLevel=1",
         "OPENSEARCH_PATH_CONF": str(config),
         "OPENSEARCH_TMPDIR": str(folder / "tmp"),
     }

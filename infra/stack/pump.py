@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from memline.adapters.aws.clients import aws_client
+from infra.stack.emulator import shared_client
 
 Handler = Callable[[dict[str, Any], Any], Any]
 Record = dict[str, Any]
@@ -64,7 +64,7 @@ class QueuePump:
 
     def __init__(self, function: Function, handler: Handler, *, retry_seconds: int | None = None) -> None:
         """`retry_seconds` overrides that wait, for a test that cannot sit through it."""
-        self._sqs, self._function, self._handler = aws_client("sqs"), function, handler
+        self._sqs, self._function, self._handler = shared_client("sqs"), function, handler
         self._retry_seconds = retry_seconds
         self._url = _queue_url(self._sqs, function.mapping["Queue"])
 
@@ -101,7 +101,7 @@ class QueuePump:
 class StreamPump:
     def __init__(self, function: Function, handler: Handler) -> None:
         self._function, self._handler, self._mapping = function, handler, function.mapping
-        self._streams, self._sqs = aws_client("dynamodbstreams"), aws_client("sqs")
+        self._streams, self._sqs = shared_client("dynamodbstreams"), shared_client("sqs")
         self._patterns = [json.loads(found["Pattern"]) for found in self._mapping["FilterCriteria"]["Filters"]]
         stream = {"StreamArn": self._mapping["Stream"]}
         self._iterators = [

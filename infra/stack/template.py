@@ -8,9 +8,9 @@ from typing import Any
 
 from cfnlint.decode import cfn_yaml
 
+from infra.stack.emulator import shared_client
 from infra.stack.processes import ROOT
 from infra.stack.pump import Function
-from memline.adapters.aws.clients import aws_client
 
 
 @cache
@@ -60,7 +60,7 @@ def resolve(value: Any, values: dict[str, str], document: Any) -> Any:
 
 class Deployment:
     def __init__(self, name: str, opensearch_url: str, **parameters: str) -> None:
-        self.dynamodb, self.s3, self.sqs = aws_client("dynamodb"), aws_client("s3"), aws_client("sqs")
+        self.dynamodb, self.s3, self.sqs = shared_client("dynamodb"), shared_client("s3"), shared_client("sqs")
         defaults = {key: str(parameter["Default"]) for key, parameter in template()["Parameters"].items()}
         self.values: dict[str, str] = {**defaults, **parameters, "AWS::StackName": name}
         """What `Ref` and `GetAtt` give."""
@@ -98,7 +98,7 @@ class Deployment:
         self.values |= {"Table": name, "Table.StreamArn": created["LatestStreamArn"]}
 
     def _watch_inbox(self, name: str) -> None:
-        events, rule = aws_client("events"), self.resolve(resources_of("AWS::Events::Rule")["InboxRule"])
+        events, rule = shared_client("events"), self.resolve(resources_of("AWS::Events::Rule")["InboxRule"])
         events.put_rule(Name=name, EventPattern=json.dumps(rule["EventPattern"]))
         events.put_targets(Rule=name, Targets=rule["Targets"])
         self.s3.put_bucket_notification_configuration(
