@@ -8,10 +8,11 @@ from benchmarks.backends import fresh_client
 from benchmarks.datasets import Conversation
 from benchmarks.report import table
 from benchmarks.timing import medians, milliseconds
+from memline.adapters.embedders.onnx import default_embedder
 from memline.domain.memory import with_author
 from memline.ports.embedder import Embedder
 from memline.settings import Settings
-from memline.wiring.embedders import build_embedder
+from memline.wiring.embedders import DEFAULT, build_embedder, model_threads
 
 _TURNS_AT_ONCE = 200
 _TIMED_QUESTIONS = 200
@@ -48,7 +49,8 @@ def request_times(client: memline.Client, space: Conversation) -> dict[str, floa
 
 
 def report(spaces: Mapping[str, Conversation], setting: str) -> None:
-    embedder, rows = build_embedder(setting, Settings()), []
+    bare = default_embedder(None, model_threads(Settings()), word_vectors=False)
+    embedder, rows = bare if setting == DEFAULT else build_embedder(setting, Settings()), []
     with fresh_client("embedded", None, setting) as (client, _):
         embedder.embed(["Loads the model."], "passage")
         client.embed("Loads the model.")

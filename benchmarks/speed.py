@@ -93,7 +93,7 @@ def main(locomo: Path, threads: int) -> None:
     os.environ.update(MEMLINE_THREADS=str(threads), ANONYMIZED_TELEMETRY="False", HF_HUB_OFFLINE="1")
     click.echo(", ".join(f"{name} {version(name)}" for name in ("mem0ai", "chromadb", "onnxruntime")))
     *others, conversation = sorted(read_locomo(locomo), key=lambda found: len(found.questions))
-    embedder = default_embedder(None, threads)
+    embedder = default_embedder(None, threads, word_vectors=False)  # Those are Memline's cost, not the peers'.
     with (
         tempfile.TemporaryDirectory() as folder,
         memline.connect(Path(folder, "memline"), embedder="default") as client,

@@ -54,6 +54,7 @@ class InputOptions:
     query_prefix: str = ""
     passage_prefix: str = ""
     english_only: bool = False
+    word_vectors: bool = True
 
 
 def load_onnx(model: Path, tokenizer_file: Path, threads: int) -> tuple[Any, Any]:
@@ -184,15 +185,16 @@ class OnnxEmbedder:
         except Exception as error:
             raise EmbedderSetupError(f"{self.name} did not run ({type(error).__name__}); check its `tokens`") from error
         by_word = None
-        if output.ndim == 2 and options.pooling == "cls":
-            output = output[0]
-        elif output.ndim == 2:  # Only under mean pooling is a token's vector in the same space as a passage's.
+        # Only under mean pooling is a token's vector in the same space as a passage's.
+        if options.word_vectors and output.ndim == 2 and options.pooling != "cls":
             unknown = {tokenizer.token_to_id(name) for name in _UNKNOWN_TOKENS}
             spans = [
                 (0, 0) if token in unknown else (max(start - len(prefix), 0), max(end - len(prefix), 0))
                 for token, (start, end) in zip(tokens[: len(output) - 1], encoded.offsets, strict=False)
             ]
-            by_word, output = WordVectors.of(passage, spans, output), output.mean(axis=0)
+            by_word = WordVectors.of(passage, spans, output)
+        if output.ndim == 2:
+            output = output[0] if options.pooling == "cls" else output.mean(axis=0)
         with self._lock:
             self._word_vectors[digest(purpose, passage)] = by_word
         return unit(output), by_word
@@ -202,12 +204,13 @@ def _size(word_vectors: WordVectors | None) -> int:
     return min(KIB + (word_vectors.vectors.nbytes if word_vectors else 0), _WORD_VECTOR_BYTES)
 
 
-def default_embedder(folder: str | None, threads: int) -> OnnxEmbedder:
+def default_embedder(folder: str | None, threads: int, *, word_vectors: bool = True) -> OnnxEmbedder:
     def files() -> list[Path]:
         source = str(Path(folder).expanduser().absolute()) if folder else DEFAULT_REPOSITORY
         return [model_file(source, name, sha256) for name, sha256 in DEFAULT_FILES.items()]
 
-    return OnnxEmbedder("all-MiniLM-L6-v2-int8", 384, files, InputOptions(english_only=True), threads)
+    options = InputOptions(english_only=True, word_vectors=word_vectors)
+    return OnnxEmbedder("all-MiniLM-L6-v2-int8", 384, files, options, threads)
 
 
 def other_embedder(

@@ -23,6 +23,8 @@ class Candidates:
     features: NDArray[Any]
     similarity: Scores
     """The cosine of the best passage, or NaN where there is none."""
+    first_passage: Scores
+    """The cosine of the first passage."""
     vectors: Vectors
     """The vector of the first passage, or zeros."""
     matches: Scores
@@ -52,18 +54,19 @@ class Candidates:
         return mask
 
 
-def compare(entries: Sequence[IndexEntry], vector: Vectors | None) -> tuple[Scores, Vectors]:
-    """Return the cosine of each entry's best passage, and its first passage."""
-    best = np.full(len(entries), np.nan)
+def compare(entries: Sequence[IndexEntry], vector: Vectors | None) -> tuple[Scores, Scores, Vectors]:
+    """Return the cosines of each entry's best and first passage, and that first passage."""
+    best, first_passage = np.full((2, len(entries)), np.nan)
     if vector is None or not entries:
-        return best, np.zeros((len(entries), 0 if vector is None else len(vector)), np.float32)
+        return best, first_passage, np.zeros((len(entries), 0 if vector is None else len(vector)), np.float32)
     texts = [entry.vectors for entry in entries]
     passages = np.fromiter(map(len, texts), np.intp, len(texts))
     rows, embedded = np.concatenate(texts), passages > 0
     found, starts = cosines(rows, vector), (passages.cumsum() - passages)[embedded]
     if len(rows) == len(starts) == len(entries):
-        return found, rows
+        return found, found, rows
     firsts = np.zeros((len(entries), len(vector)), np.float32)
     if len(rows):
-        best[embedded], firsts[embedded] = np.maximum.reduceat(found, starts), rows[starts]
-    return best, firsts
+        best[embedded], first_passage[embedded] = np.maximum.reduceat(found, starts), found[starts]
+        firsts[embedded] = rows[starts]
+    return best, first_passage, firsts

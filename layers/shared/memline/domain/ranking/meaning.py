@@ -8,7 +8,7 @@ from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.ranking.word_vectors import word_match
 from memline.domain.statements.classifiers import classifiers
 from memline.domain.statements.finding import statement_vectors, unpack_statements
-from memline.domain.vectors import Vectors, cosines
+from memline.domain.vectors import Vectors
 
 CANDIDATES_PER_SEARCH = 50
 """How many candidates are asked of the index by vector, and again by keyword.
@@ -34,7 +34,7 @@ def meaning(
     similarity = candidates.similarity
     missing = np.isnan(similarity)
     nearest = (-similarity).argsort()[: min(CANDIDATES_PER_SEARCH, len(similarity) - int(missing.sum()))]
-    if parsed_query.vector is None or not (count := len(nearest)):
+    if not (count := len(nearest)):
         return {"similarity": np.zeros(len(similarity))}, 0
     total = candidates.vectors[nearest].sum(axis=0)
     pairs = count * (count - 1) + CANDIDATES_PER_SEARCH
@@ -47,7 +47,7 @@ def meaning(
     own[nearest] = 1
     found = {
         "similarity": similarity - similarity[nearest[-1]],
-        "first_passage": cosines(candidates.vectors, parsed_query.vector) - similarity,
+        "first_passage": candidates.first_passage - similarity,
         # Among few memories this fades, as being unlike the others says nothing there.
         "distinctness": (usual * (count - own) - (candidates.vectors @ total - own)) / CANDIDATES_PER_SEARCH,
     }
@@ -76,9 +76,11 @@ def _telling_words(candidates: Candidates, parsed_query: ParsedQuery, shares: Sc
         return np.zeros((0, 0), np.float32), np.zeros(0)
     share_of = dict(zip(parsed_query.terms.tolist(), shares.tolist(), strict=True))
     (rows,) = candidates.author_named.nonzero()
-    for row, length in zip(rows.tolist(), candidates.features["author_terms"][rows].tolist(), strict=True):
-        for name in candidates.entries[row].terms[:length].tolist():
-            share_of[name] = 0
+    lengths = candidates.features["author_terms"][rows].tolist()
+    names = {
+        candidates.entries[row].terms[:length].tobytes() for row, length in zip(rows.tolist(), lengths, strict=True)
+    }
+    share_of |= dict.fromkeys(np.frombuffer(b"".join(names), np.uint64).tolist(), 0)
     weights = np.array([share_of.get(word, 0.0) for word in parsed_query.word_vectors.terms.tolist()])
     rarest = (-weights).argsort(kind="stable")[: min(_MOST_QUERY_WORDS, np.count_nonzero(weights))]
     return parsed_query.word_vectors.vectors[rarest], weights[rarest] / max(weights[rarest].sum(), 1e-9)

@@ -39,13 +39,14 @@ class WordVectors(NamedTuple):
         idle = function_words(text)
         tokens_by_term: dict[int, list[int]] = {}
         for start, end, tokens in _words(text, spans):
-            word = max(words(text[start:end]), key=len, default=None)
+            piece = text[start:end]
+            word = piece.lower() if piece.isascii() and piece.isalpha() else max(words(piece), key=len, default=None)
             if word and word not in idle:
                 tokens_by_term.setdefault(term(word), []).extend(tokens)
-        sums = np.zeros((len(tokens_by_term), token_vectors.shape[1]), np.float32)
-        for row, tokens in zip(sums, tokens_by_term.values(), strict=True):
-            for token in tokens:
-                row += token_vectors[token]
+        sums = token_vectors[[tokens[0] for tokens in tokens_by_term.values()]].astype(np.float32, copy=False)
+        for row, (_, *more) in enumerate(tokens_by_term.values()):
+            for token in more:
+                sums[row] += token_vectors[token]
         return cls(np.fromiter(tokens_by_term, np.uint64), sums)
 
 

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, partial
 
 from memline.domain.text import function_words as lists
 from memline.domain.text.normal_forms import normalised
 from memline.domain.text.terms import without_accents
+from memline.domain.text.word_cache import cached_by_hash
 
 ENGLISH = "english"
 
@@ -58,6 +59,7 @@ def evidence(text: str) -> dict[str, float]:
     return found
 
 
+@partial(cached_by_hash, longest=_READ)
 def languages_of(text: str) -> tuple[str, ...]:
     """Return the text's language, or the few that are about as likely, or none if it cannot be told."""
     found = evidence(text)

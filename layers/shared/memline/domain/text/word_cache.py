@@ -9,7 +9,7 @@ _MOST_WORDS = 65536
 _LONGEST_WORD = 32
 
 
-def cached_by_hash(compute: Callable[[str], T]) -> Callable[[str], T]:
+def cached_by_hash(compute: Callable[[str], T], longest: int = _LONGEST_WORD) -> Callable[[str], T]:
     """Keep results under the word's 64-bit hash, so that no forgotten text stays. It needs no lock."""
     results: dict[int, T] = {}
 
@@ -18,7 +18,7 @@ def cached_by_hash(compute: Callable[[str], T]) -> Callable[[str], T]:
             result = compute(word)
             if len(results) >= _MOST_WORDS:
                 results.clear()
-            if len(word) <= _LONGEST_WORD:
+            if len(word) <= longest:
                 results[hash(word)] = result
         return result
 
