@@ -30,6 +30,9 @@ _BEHIND_THE_BEST = 0.15
 
 _FEW_AT_ONE_INSTANT = 3
 
+_EVERY_WORD = 0.99
+"""The shares of all of a query's words add up to 1, but for rounding."""
+
 _RELEVANT_FOR_ROLE, _RELEVANT_FOR_OCCASION = (0.2, 0.6), (0.1, 0.4)
 """Shares of the best match. Below the first, a candidate gains nothing by that signal; from the second, all."""
 
@@ -59,7 +62,7 @@ def signals(pool: Pool, parsed_query: ParsedQuery) -> Signals:
     found, floor = meaning(candidates, parsed_query, pool.shares, keywords * keyword_scale)
     found["keywords"] = keywords * keyword_scale + _identifiers_found(pool, parsed_query) / 2
     match = np.maximum(found["similarity"], 0) + keywords
-    known, relevance = _MissingValues(match), _share_of_the_best(candidates, parsed_query, keywords)
+    known, relevance = _MissingValues(match), _relevance(pool, parsed_query, keywords)
 
     if candidates.author_named.any():
         found |= known.only("author", candidates.features["author_terms"] > 0, author=candidates.author_named)
@@ -119,10 +122,15 @@ class _MissingValues:
         return {name: np.where(has, values, values[typical].mean()) for name, values in signals.items()}
 
 
-def _share_of_the_best(candidates: Candidates, parsed_query: ParsedQuery, keywords: Scores) -> Scores:
-    """Return about 0 for what has nothing to do with the query, however few the candidates are, and 1 for the best."""
-    match: Scores = parsed_query.trust * np.nan_to_num(candidates.similarity) + keywords
-    return match / max(float(match.max()), 1e-9)
+def _relevance(pool: Pool, parsed_query: ParsedQuery, keywords: Scores) -> Scores:
+    """Return about 0 for what has nothing to do with the query, however few the candidates are, and 1 for the best.
+
+    One that has all of the query's words gets 1 too, although a long text may score little for them.
+    """
+    match = parsed_query.trust * np.nan_to_num(pool.candidates.similarity) + keywords
+    has_every_word = np.vecdot(pool.candidates.matches > 0, pool.shares) > _EVERY_WORD
+    relevance: Scores = np.maximum(match / max(float(match.max()), 1e-9), has_every_word)
+    return relevance
 
 
 def _identifiers_found(pool: Pool, parsed_query: ParsedQuery) -> Scores:

@@ -38,7 +38,7 @@ def relevant(
 ) -> list[Ranked]:
     """Leave out those far behind the best, and those with nothing of the request in them or in the question before.
 
-    With the gate off none is left out, and a cosine that opens the gate is never too low.
+    With the gate off none is left out, nor is one whose cosine opens the gate.
     """
     if gate is False:
         return list(hits)
@@ -51,7 +51,11 @@ def relevant(
         answers = hit.parts["answers_question"][hit.row] if "answers_question" in hit.parts else 0
         least = max(least, min(_SHARE_OF_THE_CLOSEST * closest, _LEAST_SIMILARITY))
         close = asked.above_baseline(hit.similarity or 0.0) >= least and not statements.only_gives_contact(hit.entry)
-        opens = gate is not True and hit.similarity is not None and hit.similarity >= gate
-        return bool(close or opens or keywords[hit.row] > 0 or answers >= _LEAST_AS_AN_ANSWER)
+        return bool(close or keywords[hit.row] > 0 or answers >= _LEAST_AS_AN_ANSWER)
 
-    return [hit for hit in hits if hit.score >= hits[0].score - _BEHIND_THE_BEST and is_related(hit)]
+    def opens_gate(hit: Ranked) -> bool:
+        return gate is not True and hit.similarity is not None and hit.similarity >= gate
+
+    return [
+        hit for hit in hits if opens_gate(hit) or (hit.score >= hits[0].score - _BEHIND_THE_BEST and is_related(hit))
+    ]
