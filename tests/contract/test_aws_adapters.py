@@ -84,10 +84,10 @@ def test_unprocessed_keys_are_asked_for_again(aws):
 
 
 def test_a_newer_item_is_refused(aws):
-    row = {"pk": {"S": "t|1"}, "sk": {"S": "a"}, "rev": {"S": "1"}, "format": {"N": "2"}, "body": {"B": b"x"}}
+    row = {"pk": {"S": "t|1"}, "sk": {"S": "a"}, "rev": {"S": "1"}, "format": {"N": "99"}, "body": {"B": b"x"}}
     aws.deployment.dynamodb.put_item(TableName=aws.deployment.values["Table"], Item=row)
 
-    with pytest.raises(ConfigurationError, match=r"format 2.*upgrade"):
+    with pytest.raises(ConfigurationError, match=r"format 99.*upgrade"):
         aws.store.get([KEY])
 
 

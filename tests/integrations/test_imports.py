@@ -24,7 +24,7 @@ FRAMEWORKS = {
 
 def test_memline_its_command_and_its_server_import_no_framework():
     code = """
-import sys, memline.cli, memline.integrations.agentmemory, memline.integrations.mcp_endpoint
+import sys, memline.cli, memline.integrations.agentmemory, memline.app
 from memline import *
 print(*sys.modules)
 """
