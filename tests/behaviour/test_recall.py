@@ -113,6 +113,20 @@ def test_a_later_statement_comes_along_only_from_the_same_author(backend, client
     assert why == {"old": "match", "Ana": "later"}
 
 
+@pytest.mark.parametrize("request_", ["Suggest a restaurant for Friday.", "What should I cook tonight?"])
+def test_unrelated_news_neither_keeps_a_need_out_of_two_lines_nor_takes_one(backend, client, request_):
+    turns = {
+        "dinner": "Six friends are coming for dinner on Saturday. Any ideas?",
+        "allergy": "I'm badly allergic to peanuts, and shellfish makes me ill too.",
+        "talk": "My talk on tidal energy was accepted, so I'm off to Tallinn in September.",
+        "seat": "I always want an aisle seat, near the front if possible.",
+    }
+    client.add("s", [{"id": name, "content": text} for name, text in turns.items()])
+    backend.settle()
+
+    assert ids(client.recall("s", request_, k=2)) == ["dinner", "allergy"]
+
+
 @pytest.mark.parametrize("indexed", [True, False])
 def test_a_need_said_in_passing_is_quoted_alone(backend, client, indexed):
     client.add("s", small_talk(20))

@@ -138,18 +138,28 @@ def _match(hit: Ranked, statements: Sequence[Statement]) -> Choice:
 
 
 def _add(block: PromptBlock, line: BlockLine, choice: Choice, texts: Texts) -> bool:
-    """Add a line with its later statements, or at least with the likeliest. Alone, it might pass for the latest."""
+    """Add a line with its later statements, or at least with a likely one. Alone, it might pass for the latest.
+
+    A later statement that is only a guess neither keeps the line out nor takes one of very few lines.
+    """
     own = max((found.bearing for found in choice.statements), default=0)
-    later = [
-        _line(found.entry, [found.span], "later" if found.bearing < own else "standing", found.bearing, texts)
-        for found in choice.later[: block.most_lines and max(block.most_lines // _LINES_PER_LATER_ONE, 1)]
-    ]
-    return block.add([line, *later]) or (len(later) > 1 and block.add([line, later[0]]))
+    likely = [found for found in choice.later if found.likely_sequel][:1]
+    wanted = choice.later[: block.most_lines and block.most_lines // _LINES_PER_LATER_ONE] or likely
+
+    def add_with(statements: Sequence[Statement]) -> bool:
+        later = [
+            _line(found.entry, [found.span], "later" if found.bearing < own else "standing", found.bearing, texts)
+            for found in statements
+        ]
+        return block.add([line, *later])
+
+    return add_with(wanted) or (len(wanted) > len(likely) and add_with(likely))
 
 
 def _latest_word(choice: Choice) -> Choice:
     """Where only one line fits, give it to the later statement if that bears on the request at least as much."""
-    if choice.later and (later := choice.later[0]).bearing >= max(own.bearing for own in choice.statements):
+    later = next((found for found in choice.later if found.likely_sequel), None)
+    if later and later.bearing >= max(own.bearing for own in choice.statements):
         return Choice(later.entry, "standing", later.bearing, [later])
     return choice
 

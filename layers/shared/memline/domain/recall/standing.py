@@ -30,6 +30,7 @@ _DOUBT_OF_A_CHANGE = 0.4
 _REQUEST_WEIGHT = 0.4
 _LEAST_LINK = 0.28
 _BEHIND_THE_BEST_LINK = 0.45
+_LIKELY_LINK = 0.5
 _CLEAR_LINK = 0.7
 
 _CONTACT = "contact"
@@ -46,6 +47,8 @@ class Statement(NamedTuple):
     bearing: float
     """How much it bears on the request: its cosine, plus a part for its subject, less a part for doubt."""
     row: int
+    likely_sequel: bool = False
+    """Whether it probably follows up the earlier statement that it was found for, and is not merely the best guess."""
 
 
 class Statements:
@@ -116,9 +119,10 @@ class Statements:
         for statement, own in zip(statements, links, strict=True):
             if statement.bearing >= least_bearing:
                 least = max(own.max() - _BEHIND_THE_BEST_LINK, _LEAST_LINK)
-                found.append(self._best(own, own >= least, _MOST_LATER))
+                best = self._best(own, own >= least, _MOST_LATER)
             else:
-                found.append(self._best(own, own >= _CLEAR_LINK, 1))
+                best = self._best(own, own >= _CLEAR_LINK, 1)
+            found.append([one._replace(likely_sequel=own.item(one.row) >= _LIKELY_LINK) for one in best])
         return found
 
     def _note_sources(self, name_lengths: list[int]) -> None:
