@@ -411,7 +411,7 @@ def test_a_lost_answer_is_shown_and_the_retry_acts_once(client, console, enter):
     console.press("Add")
     console.shows("cannot be reached", "dialog")
 
-    page.route("**/memories?*", lambda route: route.abort(), times=1)
+    page.route("**/memories/list", lambda route: route.abort(), times=1)
     console.press("Add")
     console.shows("cannot be reached")
     assert "Nothing is remembered" not in page.locator("main").inner_text()

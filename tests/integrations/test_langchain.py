@@ -33,6 +33,7 @@ def test_langchains_own_suite_passes(backend, tmp_path):
     with serving_app(backend.app) as url:
         environment = os.environ | {"MEMLINE_URL": url, "MEMLINE_API_KEY": backend.key()}
         environment |= {"PYTHONPATH": str(ROOT / "layers/shared"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        environment.pop("PYTEST_ADDOPTS", None)
         suite = Path(__file__).with_name("langchain_suite.py")
         printed = run([python, "-m", "pytest", *options, "--import-mode=importlib", suite], env=environment)
 

@@ -52,7 +52,8 @@ def imported(function):
 async def over_mcp(stack, mode):
     async with connected(f"{stack.url}/mcp/s", stack.key, mode=mode) as session:
         assert "unknown field" in await use(session, "remember", text=SECRET, secret=SECRET)
-        return [memory["id"] for memory in (await use(session, "recall", query=SECRET))["memories"]]
+        assert (await use(session, "recall", query=SECRET))["memories"] == []
+        return [memory["id"] for memory in (await use(session, "recall", query="When is the rent due?"))["memories"]]
 
 
 def test_the_built_functions_add_index_query_forget_and_erase(
