@@ -28,6 +28,12 @@ F = TypeVar("F", bound=Callable[..., BaseModel | EventStream])
 
 SPACE = "/v1/spaces/<space>"
 
+_STREAMED_EVENT = {
+    "description": "One event of the stream.",
+    "type": "object",
+    "properties": {"event": {"type": "string"}, "data": {"type": "string"}},
+    "required": ["data"],
+}
 _PROBLEMS = (400, 401, 403, 404, 409, 413, 422, 429, 503)
 _SMALL_ANSWER = 400_000
 
@@ -105,7 +111,7 @@ class Routes:
             returned = inspect.signature(route.function).return_annotation
             answer, *streams = get_args(returned) or [returned]
             content: dict[str, Any] = {"application/json": {"model": answer}}
-            content |= {sse.CONTENT_TYPE: {"schema": {"type": "string"}}} if streams else {}
+            content |= {sse.CONTENT_TYPE: {"schema": _STREAMED_EVENT}} if streams else {}
             responses: dict[Any, Any] = {
                 route.status: {"description": "Success", "content": content},
                 **{
