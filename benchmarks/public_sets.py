@@ -12,6 +12,9 @@ from benchmarks.prefeval import read_prefeval
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+IN_CHINESE = "LifeBench in Chinese"
+"""The one set that the local reranker cannot read."""
+
 _HELP = {
     "locomo": "locomo10.json or its folder.",
     "beam": "The folder of BEAM's numbered chats.",
@@ -34,6 +37,6 @@ def read_sets(
         ("BEAM", read_beam, beam),
         ("PrefEval", read_prefeval, prefeval),
         ("LifeBench", read_lifebench, lifebench and lifebench / "data_en"),
-        ("LifeBench in Chinese", read_lifebench, lifebench and lifebench / "data"),
+        (IN_CHINESE, read_lifebench, lifebench and lifebench / "data"),
     )
     return {name: read(path) for name, read, path in given if path}

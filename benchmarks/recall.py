@@ -14,7 +14,7 @@ import memline
 from benchmarks import fitting
 from benchmarks.backends import fresh_client, load
 from benchmarks.datasets import Conversation, Question
-from benchmarks.public_sets import read_sets, set_options
+from benchmarks.public_sets import IN_CHINESE, read_sets, set_options
 from benchmarks.report import table
 from memline.domain.ranking import weights
 
@@ -100,8 +100,10 @@ def _report_fit(
     if write:
         fitting.adopt(cases, weights.WEIGHTS)
     if rerank:
-        cases = fitting.collect(folder, datasets, fitting.rerank_stage)
-        rows.append(("rerank", *fitting.cross_validated(cases).values()))
+        in_english = {name: found for name, found in datasets.items() if name != IN_CHINESE}
+        cases = fitting.collect(folder, in_english, fitting.rerank_stage)
+        recalls = fitting.cross_validated(cases)
+        rows.append(("rerank", *(recalls.get(name, "") for name in datasets)))
         if write:
             fitting.adopt(cases, weights.RERANK_WEIGHTS)
     table(f"Fitted again, and cross-validated by conversation in {fitting.FOLDS} folds", ("ranking", *datasets), rows)
@@ -111,7 +113,7 @@ def _report_fit(
 @set_options
 @click.option("--backend", type=click.Choice(["embedded", "stack"]), default="embedded")
 @click.option("--conversations", type=click.IntRange(1), help="Only the first few of each set.")
-@click.option("--rerank", is_flag=True, help="Also measure with the reranker, which is slow.")
+@click.option("--rerank", is_flag=True, help="Also measure with the reranker, in English. It is slow.")
 @click.option("--ablations/--no-ablations", default=True, help="Also measure without each part, on embedded.")
 @click.option("--keep", type=click.Path(path_type=Path), help="Use this data folder, and load only what it lacks.")
 @click.option("--write-weights", is_flag=True, help="Fit the weights on all sets, and write them to the package.")
@@ -133,7 +135,8 @@ def main(
         raise click.UsageError("give the path of a set; a fit needs the whole of all four, in a folder, by default")
     with fresh_client(backend, keep, embedder) as (client, folder):
         for name, found in datasets.items():
-            rows = measure(client, found, by_queue=not embedded, rerank=rerank, ablations=ablations and embedded)
+            reranked = rerank and name != IN_CHINESE
+            rows = measure(client, found, by_queue=not embedded, rerank=reranked, ablations=ablations and embedded)
             cells = [(row, len(shares), mean(shares)) for row, shares in sorted(rows.items())]
             table(f"{name} on {backend}", ("ranking", "questions", "recall@10"), cells)
         if folder and can_fit:

@@ -34,6 +34,26 @@ def test_a_folder_reranks_with_the_real_model_whatever_the_texts_length(tmp_path
     assert max(result.hits, key=lambda hit: hit.signals.get("rerank", 0)).content.startswith("The spare key")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("question", "notes", "degraded"),
+    [
+        ("备用钥匙在哪里", ["备用钥匙在蓝色花盆下面", "我喜欢喝茶"], ["reranker"]),
+        ("Wo ist der Schlüssel für die Tür?", ["The spare key is under the pot", "I like tea"], ["reranker"]),
+        ("Where is the spare key?", ["备用钥匙在蓝色花盆下面", "我喜欢喝茶", "Keys get lost"], ["reranker"]),
+        ("Where did 李明 leave the spare key?", ["李明 left the spare key under the pot", "I like tea"], []),
+    ],
+)
+def test_the_english_model_leaves_the_order_of_other_languages_alone(tmp_path, question, notes, degraded):
+    with memline.connect(tmp_path) as client:
+        client.add("s", notes, wait=True)
+
+        first, reranked = client.query("s", question), client.query("s", question, rerank=True)
+
+    assert reranked.degraded == degraded
+    assert (reranked.hits == first.hits) == bool(degraded)
+
+
 @pytest.fixture
 def bedrock():
     client = boto3.client("bedrock-agent-runtime", region_name="us-west-2")

@@ -23,7 +23,7 @@ _GAPS = {
     "reembedding": "the embedder is being changed, so only keywords were compared",
     "partial": "only part of the space was searched",
     "query_length": "only the start of the query was read",
-    "reranker": "the reranker did not answer, so the first order stands",
+    "reranker": "the reranker did not answer or cannot read the language, so the first order stands",
     "answer_size": "the last hits did not fit the answer",
 }
 

@@ -40,7 +40,9 @@ _UNKNOWN_TOKENS = ("[UNK]", "<unk>")
 _WORD_VECTOR_BYTES = 32 * MIB
 """Enough for what the indexer embeds at once."""
 
-_OTHER_SCRIPT = regex.compile(r"(?V1)[\p{L}--\p{Latin}]")
+NOT_LATIN = regex.compile(r"(?V1)[\p{L}--\p{Latin}]")
+"""A letter of another script than the Latin one."""
+
 _READ_OF_OTHER_LANGUAGES = 0.75
 """An English model has tokens for Spanish or German, and knows their names and borrowed words."""
 
@@ -160,7 +162,7 @@ class OnnxEmbedder:
         spans = zip(encoded.ids, encoded.offsets, strict=True)
         unread = {place for token, (start, end) in spans if token in unknown for place in range(start, end)}
         if self._input_options.english_only:
-            unread.update(found.start() for found in _OTHER_SCRIPT.finditer(text))
+            unread.update(found.start() for found in NOT_LATIN.finditer(text))
         return len(unread)
 
     def embed(self, passages: Sequence[str], purpose: Purpose) -> Vectors:

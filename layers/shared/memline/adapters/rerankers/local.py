@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from memline.adapters.embedders.model_files import converted_model, model_file
-from memline.adapters.embedders.onnx import LazyModel
+from memline.adapters.embedders.onnx import NOT_LATIN, LazyModel
 from memline.domain.errors import UnavailableError
+from memline.domain.text.languages import ENGLISH, languages_of
 
 _REPOSITORY = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
@@ -18,6 +19,8 @@ _FILES = {
 }
 _QUERY_TOKENS = 64
 _TEXT_TOKENS = 256
+_MOST_NOT_LATIN = 0.2
+"""The share of an English text's letters that may be in another script, such as those of a name."""
 
 
 class LocalReranker:
@@ -26,12 +29,20 @@ class LocalReranker:
         self._model = LazyModel(lambda: (_converted_model(source), _file(source, "tokenizer.json")), threads)
 
     def judge(self, query: str, texts: Sequence[str]) -> list[float]:
+        """Decline other languages than English, in which the model's opinion makes the order worse."""
+        if _is_other_language(query) or sum(map(_is_other_language, texts)) > len(texts) / 2:
+            raise UnavailableError("the local reranker reads only English; see MEMLINE_RERANKER")
         with self._model.in_use() as (session, tokenizer):
             *asked, separator = tokenizer.encode(query).ids
             asked = [*asked[:_QUERY_TOKENS], separator]
             read = (tokenizer.encode(text, add_special_tokens=False).ids[:_TEXT_TOKENS] for text in texts)
             # One at a time: a quantized model scales a batch as a whole, so a score would depend on its neighbours.
             return [_odds(session, asked, [*tokens, separator]) for tokens in read]
+
+
+def _is_other_language(text: str) -> bool:
+    other_script = len(NOT_LATIN.findall(text)) > _MOST_NOT_LATIN * sum(map(str.isalpha, text))
+    return other_script or languages_of(text) not in ((), (ENGLISH,))
 
 
 def _odds(session: Any, query: list[int], text: list[int]) -> float:
