@@ -20,7 +20,7 @@ from memline.adapters.embedders.model_files import file_hash, model_file
 from memline.domain.digest import digest
 from memline.domain.limits import KIB, MIB
 from memline.domain.ranking.word_vectors import WordVectors
-from memline.domain.text.languages import ENGLISH, languages_of
+from memline.domain.text.languages import is_other_than_english
 from memline.domain.text.passages import split_passages
 from memline.domain.vectors import Vectors, unit
 from memline.forking import ForkAware, delay_forks
@@ -150,7 +150,7 @@ class OnnxEmbedder:
 
     def readable_share(self, text: str) -> float:
         share = 1.0 if text.isascii() else 1 - self._unread_characters(text) / max(len("".join(text.split())), 1)
-        if self._input_options.english_only and languages_of(text) not in ((), (ENGLISH,)):
+        if self._input_options.english_only and is_other_than_english(text):
             share *= _READ_OF_OTHER_LANGUAGES
         return max(share, 0.0)
 

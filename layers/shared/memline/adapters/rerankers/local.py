@@ -9,7 +9,7 @@ import numpy as np
 from memline.adapters.embedders.model_files import converted_model, model_file
 from memline.adapters.embedders.onnx import NOT_LATIN, LazyModel
 from memline.domain.errors import UnavailableError
-from memline.domain.text.languages import ENGLISH, languages_of
+from memline.domain.text.languages import is_other_than_english
 
 _REPOSITORY = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
@@ -30,7 +30,7 @@ class LocalReranker:
 
     def judge(self, query: str, texts: Sequence[str]) -> list[float]:
         """Decline other languages than English, in which the model's opinion makes the order worse."""
-        if _is_other_language(query) or sum(map(_is_other_language, texts)) > len(texts) / 2:
+        if _is_unreadable(query) or sum(map(_is_unreadable, texts)) > len(texts) / 2:
             raise UnavailableError("the local reranker reads only English; see MEMLINE_RERANKER")
         with self._model.in_use() as (session, tokenizer):
             *asked, separator = tokenizer.encode(query).ids
@@ -40,9 +40,9 @@ class LocalReranker:
             return [_odds(session, asked, [*tokens, separator]) for tokens in read]
 
 
-def _is_other_language(text: str) -> bool:
+def _is_unreadable(text: str) -> bool:
     other_script = len(NOT_LATIN.findall(text)) > _MOST_NOT_LATIN * sum(map(str.isalpha, text))
-    return other_script or languages_of(text) not in ((), (ENGLISH,))
+    return other_script or is_other_than_english(text)
 
 
 def _odds(session: Any, query: list[int], text: list[int]) -> float:

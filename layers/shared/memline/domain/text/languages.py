@@ -72,6 +72,11 @@ def languages_of(text: str) -> tuple[str, ...]:
     return tuple(sorted(sorted(close, key=lambda name: (-found[name], name))[:_MOST_LANGUAGES]))
 
 
+def is_other_than_english(text: str) -> bool:
+    """Whether the text's language can be told, and is not English."""
+    return languages_of(text) not in ((), (ENGLISH,))
+
+
 @cache
 def function_words_of(languages: tuple[str, ...]) -> frozenset[str]:
     """Return the languages' function words, or those of English for none, with those of the unspaced scripts."""

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from memline.domain.errors import ConfigurationError, MemlineError
 from memline.domain.ranking.parsed_query import ParsedQuery
-from memline.domain.text.languages import ENGLISH, languages_of
+from memline.domain.text.languages import is_other_than_english
 from memline.domain.time import MINUTE
 from memline.ports.dead_letters import DeadLetters
 from memline.ports.embedder import Embedder
@@ -96,7 +96,7 @@ def check_languages(store: Store, build: Callable[[], Embedder | None], spaces: 
 
     def cannot_read(text: str) -> bool:
         sample = text[:_CHARACTERS_SAMPLED]
-        is_foreign = not sample.isascii() or languages_of(sample) not in ((), (ENGLISH,))
+        is_foreign = not sample.isascii() or is_other_than_english(sample)
         return is_foreign and (model := embedder()) is not None and is_unread(model, sample)
 
     def has_many_unread(space: Space) -> bool:
