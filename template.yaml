@@ -11,8 +11,10 @@ Parameters:
   OpenSearch:
     Type: String
     Default: small
-    AllowedValues: [small, production, existing]
-    Description: One small node, three large ones in three zones, or the domain at OpenSearchUrl.
+    AllowedValues: [none, small, medium, production, existing]
+    Description: >-
+      No domain, so that nothing runs while idle; one small node; one large one; three large ones in three zones;
+      or the domain at OpenSearchUrl. A change to or from none moves the index.
   OpenSearchVersion:
     Type: String
     Default: OpenSearch_3.5
@@ -79,6 +81,16 @@ Parameters:
     Default: 4
     MinValue: 0
     Description: The most indexers that run at once. 0 sets no cap and reserves nothing.
+  Alarms:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Whether CloudWatch has alarms for the stack.
+  Dashboard:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Whether CloudWatch has a dashboard for the stack.
   AlarmEmail:
     Type: String
     Default: ""
@@ -96,8 +108,14 @@ Rules:
     Assertions:
       - Assert: !Equals [!Ref OpenSearchUrl, ""]
         AssertDescription: OpenSearchUrl is used only when OpenSearch is existing.
+  AlarmsToSend:
+    RuleCondition: !Equals [!Ref Alarms, "false"]
+    Assertions:
+      - Assert: !Equals [!Ref AlarmEmail, ""]
+        AssertDescription: AlarmEmail is used only when Alarms is true.
 
 Conditions:
+  PublishesMetrics: !Or [!Equals [!Ref Alarms, "true"], !Equals [!Ref Dashboard, "true"]]
   HasEmbedderKey: !Not [!Equals [!Ref EmbedderKeySecret, ""]]
   HasChatKey: !Not [!Equals [!Ref ChatKeySecret, ""]]
   Reranks: !Not [!Equals [!Ref Reranker, none]]
@@ -130,6 +148,7 @@ Globals:
         MEMLINE_REQUIRE_SPACE: !Ref RequireSpace
         MEMLINE_MODEL_DIR: /opt/model
         MEMLINE_THREADS: "1" # This much memory buys one core, however many the function sees.
+        POWERTOOLS_METRICS_DISABLED: !If [PublishesMetrics, !Ref AWS::NoValue, "true"]
         POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName
 
 Resources:
@@ -322,6 +341,8 @@ Resources:
       TemplateURL: infra/templates/monitoring.yaml
       Parameters:
         Stack: !Ref AWS::StackName
+        WithAlarms: !Ref Alarms
+        WithDashboard: !Ref Dashboard
         Email: !Ref AlarmEmail
         HttpApi: !Ref HttpApi
         Table: !Ref Table

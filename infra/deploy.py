@@ -17,13 +17,21 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from infra.build.package import BUILD, SAM
 from infra.preflight import Findings, Preflight
+from infra.prices import DASHBOARD, DOMAINS, alarms_a_month
 from infra.stack.processes import ROOT
 from infra.stack.template import template
+from memline.cli.upkeep import reindex
 from memline.domain.errors import MemlineError
 from memline.wiring.admin import prepare_stack, store_model
 from memline.wiring.aws import stack_settings
 
 _OVERRIDES = "--parameter-overrides"
+_SHAPES = {
+    "none": "No server. Any number of spaces, each of up to about 100,000 memories.",
+    "small": "One node, for about 450,000 memories in all.",
+    "medium": "One larger node, for about 2 million.",
+    "production": "Three nodes in three zones, for about 8 million.",
+}
 _NEXT = """
 Memline is at {url}
 
@@ -55,13 +63,31 @@ def _ask(known: Mapping[str, Any], parameters: Mapping[str, Any], chosen: Mappin
     answers = {"stack_name": click.prompt("Stack name", "memline")}
     usual_region = known.get("region") or boto3.Session(profile_name=known.get("profile")).region_name
     answers["region"] = click.prompt("AWS region", usual_region or "us-east-1")
-    values = {}
+    values: dict[str, str] = {}
     for name, parameter in parameters.items():
+        if values.get("OpenSearch") == "none" and name.startswith("OpenSearch"):
+            continue
+        if name == "AlarmEmail" and values["Alarms"] == "false":
+            continue
+        if advice := _priced_choices(name, values):
+            click.echo(advice)
         allowed = [str(value) for value in parameter.get("AllowedValues", ())]
         default = chosen.get(name, str(parameter["Default"]))
         values[name] = click.prompt(name, default, type=click.Choice(allowed) if allowed else str)
     answers["parameter_overrides"] = " ".join(_as_override(name, value) for name, value in values.items())
     return answers | ({"profile": known["profile"]} if "profile" in known else {})
+
+
+def _priced_choices(parameter: str, answered: Mapping[str, str]) -> str | None:
+    match parameter:
+        case "OpenSearch":
+            lines = (f"  {size:<11}${DOMAINS[size]:>4.0f}  {suits}" for size, suits in _SHAPES.items())
+            return "\n".join(["\nThe index, a month in us-east-1. You can change it later; see docs/cost.md.", *lines])
+        case "Alarms":
+            return f"\nAlarms cost ${alarms_a_month(answered['OpenSearch']):.2f} a month."
+        case "Dashboard":
+            return f"The dashboard costs ${DASHBOARD:.2f} a month."
+    return None
 
 
 def _as_override(name: str, value: str) -> str:
@@ -128,6 +154,9 @@ def main(config_file: Path, config_env: str, template_file: Path, others: Sequen
         defaults = {name: str(parameter["Default"]) for name, parameter in parameters.items()}
         findings = Preflight(session.client, settings["stack_name"], defaults, read_overrides(overrides)).run()
         prepare(findings, session.client("cloudformation"), settings["stack_name"])
+        if findings.leaves_opensearch:
+            click.echo("Moving the index out of OpenSearch, before the domain goes. The stack answers meanwhile.")
+            click.get_current_context().invoke(reindex, stack=settings["stack_name"], leave_opensearch=True)
         if findings.new_embedder:
             prepare_stack(stack_settings(settings["stack_name"]), findings.new_embedder)
     except (BotoCoreError, ClientError, MemlineError) as error:

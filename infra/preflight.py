@@ -30,6 +30,8 @@ class Findings:
     """Whether the stack is the empty shell of a failed first deployment, which CloudFormation cannot update."""
     new_embedder: str | None = None
     """The embedder that an existing stack is to change to."""
+    leaves_opensearch: bool = False
+    """Whether an existing stack is to lose its domain, so that its index must move first."""
 
 
 class Preflight:
@@ -79,6 +81,18 @@ class Preflight:
             self._deployed = {p["ParameterKey"]: p["ParameterValue"] for p in stack.get("Parameters", ())}
             if self._deployed.get("Embedder") not in (None, self._value("Embedder")):
                 self._findings.new_embedder = self._value("Embedder")
+            if self._value("OpenSearch") == "none" and self._deployed.get("OpenSearch") not in (None, "none"):
+                self._check_leaving_opensearch()
+
+    def _check_leaving_opensearch(self) -> None:
+        if "Alarms" not in self._deployed:  # The release that has this parameter is the first that can move its index.
+            self._findings.problems.append(
+                f"The stack {self._stack} runs an earlier release. Deploy this one with OpenSearch as it is, "
+                "and then again with OpenSearch=none."
+            )
+        elif self._value("OpenSearchUrl"):
+            self._findings.problems.append('OpenSearch=none needs OpenSearchUrl="" too.')
+        self._findings.leaves_opensearch = True
 
     def _check_concurrency(self) -> None:
         wanted = self._value("IndexerConcurrency")
@@ -99,7 +113,7 @@ class Preflight:
 
     def _check_opensearch(self) -> None:
         version = self._value("OpenSearchVersion")
-        if self._value("OpenSearch") == "existing":
+        if self._value("OpenSearch") in ("none", "existing"):
             return
         client = self._client("opensearch")
         page = client.list_versions()

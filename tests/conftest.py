@@ -11,6 +11,7 @@ from infra.stack.processes import OFFLINE, CannotStartError
 from infra.stack.recorder import Recorder
 from infra.stack.template import Deployment
 from memline.adapters.opensearch.index import opensearch_client
+from memline.wiring.indexes import NO_OPENSEARCH
 from tests.support.backends import AwsBackend, EmbeddedBackend
 from tests.support.roles import Roles
 
@@ -27,7 +28,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-BACKENDS = {"embedded": "embedded", "aws": pytest.param("aws", marks=pytest.mark.aws)}
+BACKENDS = {"embedded": "embedded"} | {
+    name: pytest.param(name, marks=pytest.mark.aws) for name in ("aws", "serverless")
+}
 
 
 def pytest_generate_tests(metafunc):
@@ -80,11 +83,21 @@ def embedded(tmp_path):
         yield backend
 
 
-@pytest.fixture
-def aws(deployment):
+def within_its_roles(deployment):
     with Recorder().open() as recorder, AwsBackend(deployment, recorder) as backend:
         yield backend
     assert Roles(deployment).refused(recorder.requests) == set(), "infra/templates/roles.yaml does not allow these"
+
+
+@pytest.fixture
+def aws(deployment):
+    yield from within_its_roles(deployment)
+
+
+@pytest.fixture
+def serverless(aws_endpoint):
+    """A stack with `OpenSearch=none`."""
+    yield from within_its_roles(Deployment(f"memline-{secrets.token_hex(6)}", NO_OPENSEARCH, Embedder="hashing"))
 
 
 @pytest.fixture

@@ -1,27 +1,28 @@
-"""The two back ends as the run sees them: processes to kill, a store, and what the index holds."""
+"""The back ends as the run sees them: processes to kill, a store, and what the index holds."""
 
 import os
 import secrets
-import sqlite3
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from infra.chaos.clock import SharedClock
 from infra.chaos.node import Node
+from infra.chaos.segments import all_segment_entries
 from infra.stack.emulator import ministack
 from infra.stack.opensearch import local_node
 from infra.stack.processes import OFFLINE, ROOT, free_port
 from infra.stack.template import Deployment
-from memline.adapters.embedded.database import FILE_NAME
 from memline.adapters.opensearch.index import opensearch_client
 from memline.ports import Ports
 from memline.settings import Settings
 from memline.wiring.aws import aws_ports
 from memline.wiring.embedded import open_folder
+from memline.wiring.indexes import NO_OPENSEARCH
 
 _QUEUES = ("EventsQueue", "JobsQueue", "DocumentsQueue", "AgentsQueue")
 
@@ -30,7 +31,7 @@ _QUEUES = ("EventsQueue", "JobsQueue", "DocumentsQueue", "AgentsQueue")
 class Target:
     ports: Ports
     indexed: Callable[[], dict[str, int]]
-    """Returns the sequence number of every entry by its ref, read past Memline's own adapter."""
+    """Returns the sequence number of every entry by its ref, read past Memline's own search."""
     stored_bytes: Callable[[], bytes]
     """Returns every file of the folder, or every item of the table and object of the bucket."""
     environment: dict[str, str] = field(default_factory=dict)
@@ -62,10 +63,6 @@ class Process:
 
 @contextmanager
 def embedded(folder: Path, clock: SharedClock) -> Iterator[Target]:
-    def indexed() -> dict[str, int]:
-        with closing(sqlite3.connect(folder / "data" / FILE_NAME)) as connection:
-            return dict(connection.execute("SELECT ref, serial FROM entries WHERE entry IS NOT NULL"))
-
     def stored_bytes() -> bytes:
         # In another process, because closing a file would drop the locks that SQLite holds on it in this one.
         files = [path for path in (folder / "data").rglob("*") if path.is_file()]
@@ -73,11 +70,11 @@ def embedded(folder: Path, clock: SharedClock) -> Iterator[Target]:
 
     opened = open_folder(folder / "data", clock=clock.for_memline())
     with closing(opened.database):
-        yield Target(opened.ports, indexed, stored_bytes)
+        yield Target(opened.ports, partial(all_segment_entries, opened.store), stored_bytes)
 
 
 @contextmanager
-def aws(folder: Path, clock: SharedClock) -> Iterator[Target]:
+def aws(folder: Path, clock: SharedClock, *, with_opensearch: bool = True) -> Iterator[Target]:
     """A server at OPENSEARCH_URL is someone else's, and is not restarted."""
     with ExitStack() as stack:
         os.environ.update(OFFLINE)
@@ -94,7 +91,8 @@ def aws(folder: Path, clock: SharedClock) -> Iterator[Target]:
         def restart() -> None:
             start_opensearch()
 
-        url, name = given or start_opensearch(), f"memline-chaos-{secrets.token_hex(4)}"
+        url = (given or start_opensearch()) if with_opensearch else NO_OPENSEARCH
+        name = f"memline-chaos-{secrets.token_hex(4)}"
         deployment = Deployment(name, url)
         for queue in _QUEUES:  # How long a killed worker's messages stay away.
             deployment.sqs.set_queue_attributes(
@@ -118,14 +116,19 @@ def aws(folder: Path, clock: SharedClock) -> Iterator[Target]:
             return b"\n".join([repr(rows).encode(), *bodies])
 
         timing = {"MEMLINE_INDEX_REFRESH": "200ms"}
+        ports = aws_ports(Settings(deployment.environment | timing), clock=clock.for_memline())
         yield Target(
-            aws_ports(Settings(deployment.environment | timing), clock=clock.for_memline()),
-            indexed,
+            ports,
+            indexed if with_opensearch else partial(all_segment_entries, ports.store),
             stored_bytes,
             deployment.environment | timing | {"POWERTOOLS_METRICS_DISABLED": "true", "AWS_ENDPOINT_URL": endpoint},
             [asdict(function) for function in deployment.functions()],
-            None if given else restart,
+            restart if with_opensearch and not given else None,
         )
 
 
-TARGETS = {"embedded": embedded, "aws": aws}
+TARGETS: dict[str, Callable[[Path, SharedClock], AbstractContextManager[Target]]] = {
+    "embedded": embedded,
+    "aws": aws,
+    "serverless": partial(aws, with_opensearch=False),
+}

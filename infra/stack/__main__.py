@@ -14,13 +14,21 @@ from memline.domain.errors import MemlineError
 @click.command()
 @click.option("--port", default=8421, show_default=True)
 @click.option("--embedder", default="default", show_default=True)
-def main(port: int, embedder: str) -> None:
+@click.option(
+    "--opensearch",
+    type=click.Choice(["local", "none"]),
+    default="local",
+    show_default=True,
+    help="With none, the index is kept in the table and the bucket, and no Java is needed.",
+)
+def main(port: int, embedder: str, opensearch: str) -> None:
     """Run the Lambda handlers against emulated AWS and a real OpenSearch. The data goes when it stops."""
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
-    click.echo("Starting the emulator and OpenSearch. The first start also downloads OpenSearch.", err=True)
+    also = "" if opensearch == "none" else " and OpenSearch. The first start also downloads OpenSearch"
+    click.echo(f"Starting the emulator{also}.", err=True)
     try:
-        with running_stack(port, embedder=embedder) as stack:
+        with running_stack(port, embedder=embedder, with_opensearch=opensearch != "none") as stack:
             values = stack.deployment.values
             click.echo(f"export MEMLINE_URL={stack.url}\nexport MEMLINE_API_KEY={stack.key}")
             click.echo(f"# Events queue: {values['EventsQueue']}\n# Ready. Ctrl-C stops it.")

@@ -20,6 +20,7 @@ from memline.service.access import DEFAULT_TENANT, create_key
 from memline.settings import Settings
 from memline.wiring.admin import store_model
 from memline.wiring.aws import aws_store
+from memline.wiring.indexes import NO_OPENSEARCH
 
 _IDLE_SECONDS = 0.1
 _SCHEDULE_SECONDS = 60
@@ -43,13 +44,16 @@ def in_process(name: str, variables: dict[str, str]) -> AbstractContextManager[H
 
 
 @contextmanager
-def running_stack(port: int = 0, *, embedder: str = "default", load: Loader = in_process) -> Iterator[Stack]:
+def running_stack(
+    port: int = 0, *, embedder: str = "default", with_opensearch: bool = True, load: Loader = in_process
+) -> Iterator[Stack]:
     """Start everything that AWS_ENDPOINT_URL and OPENSEARCH_URL do not name. This sets the process's environment."""
     with ExitStack() as stack:
         listener = stack.enter_context(listen("127.0.0.1", port))
         os.environ.update(OFFLINE, POWERTOOLS_METRICS_DISABLED="true")
         os.environ["AWS_ENDPOINT_URL"] = os.environ.get("AWS_ENDPOINT_URL") or stack.enter_context(ministack())
-        deployment = Deployment(f"memline-{secrets.token_hex(4)}", stack.enter_context(opensearch()), Embedder=embedder)
+        url = stack.enter_context(opensearch()) if with_opensearch else NO_OPENSEARCH
+        deployment = Deployment(f"memline-{secrets.token_hex(4)}", url, Embedder=embedder)
         store_model(Settings(deployment.environment), embedder)
         handlers = {}
         for function in deployment.functions():

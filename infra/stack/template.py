@@ -43,6 +43,8 @@ def resolve(value: Any, values: dict[str, str], document: Any) -> Any:
             return inner(yes if inner(document["Conditions"][condition]) else no)
         case {"Fn::Equals": [left, right]}:
             return inner(left) == inner(right)
+        case {"Fn::Or": conditions}:
+            return any(inner(conditions))
         case {"Fn::Not": [condition]}:
             return not inner(condition)
         case {"Fn::Split": [separator, text]}:
@@ -60,6 +62,7 @@ def resolve(value: Any, values: dict[str, str], document: Any) -> Any:
 
 class Deployment:
     def __init__(self, name: str, opensearch_url: str, **parameters: str) -> None:
+        """`opensearch_url` is "none" for a stack without OpenSearch."""
         self.dynamodb, self.s3, self.sqs = shared_client("dynamodb"), shared_client("s3"), shared_client("sqs")
         defaults = {key: str(parameter["Default"]) for key, parameter in template()["Parameters"].items()}
         self.values: dict[str, str] = {**defaults, **parameters, "AWS::StackName": name}

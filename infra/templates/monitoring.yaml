@@ -3,6 +3,8 @@ Description: Memline's alarms and dashboard
 
 Parameters:
   Stack: { Type: String }
+  WithAlarms: { Type: String }
+  WithDashboard: { Type: String }
   Email: { Type: String }
   HttpApi: { Type: String }
   Table: { Type: String }
@@ -19,7 +21,9 @@ Parameters:
 
 Conditions:
   HasEmail: !Not [!Equals [!Ref Email, ""]]
-  Managed: !Not [!Equals [!Ref Domain, "-"]]
+  HasAlarms: !Equals [!Ref WithAlarms, "true"]
+  HasDomainAlarms: !And [!Condition HasAlarms, !Not [!Equals [!Ref Domain, "-"]]]
+  HasDashboard: !Equals [!Ref WithDashboard, "true"]
 
 Resources:
   # Not encrypted: CloudWatch cannot publish under AWS's key for SNS, and an alarm holds no data.
@@ -33,6 +37,7 @@ Resources:
 
   DeadLettersAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
     Properties:
       AlarmName: !Sub ${Stack}-dead-letters
       AlarmDescription: Messages wait in the dead-letter queue. See docs/runbook.md#dead-letters
@@ -49,6 +54,7 @@ Resources:
 
   OldestPendingAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
     Properties:
       AlarmName: !Sub ${Stack}-oldest-pending
       AlarmDescription: A write has waited 15 minutes for the index, or the sweeper is silent. See docs/runbook.md#oldest-pending
@@ -65,6 +71,7 @@ Resources:
 
   IndexRebuildAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
     Properties:
       AlarmName: !Sub ${Stack}-index-rebuild
       AlarmDescription: The index is lost or outdated, and is being rebuilt. See docs/runbook.md#index-rebuild
@@ -81,6 +88,7 @@ Resources:
 
   QueueAgeAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
     Properties:
       AlarmName: !Sub ${Stack}-queue-age
       AlarmDescription: An event has waited 15 minutes. See docs/runbook.md#queue-age
@@ -97,6 +105,7 @@ Resources:
 
   ApiErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
     Properties:
       AlarmName: !Sub ${Stack}-api-errors
       AlarmDescription: Over 1% of requests got a 5xx, for ten minutes. See docs/runbook.md#api-errors
@@ -113,6 +122,7 @@ Resources:
 
   ApiFunctionAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
     Properties:
       AlarmName: !Sub ${Stack}-function-errors-api
       AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
@@ -129,6 +139,7 @@ Resources:
 
   IngestFunctionAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
     Properties:
       AlarmName: !Sub ${Stack}-function-errors-ingest
       AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
@@ -145,6 +156,7 @@ Resources:
 
   IndexerFunctionAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
     Properties:
       AlarmName: !Sub ${Stack}-function-errors-indexer
       AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
@@ -161,6 +173,7 @@ Resources:
 
   JobsFunctionAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
     Properties:
       AlarmName: !Sub ${Stack}-function-errors-jobs
       AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
@@ -177,6 +190,7 @@ Resources:
 
   ParserFunctionAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
     Properties:
       AlarmName: !Sub ${Stack}-function-errors-parser
       AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
@@ -193,6 +207,7 @@ Resources:
 
   AgentsFunctionAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
     Properties:
       AlarmName: !Sub ${Stack}-function-errors-agents
       AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
@@ -209,6 +224,7 @@ Resources:
 
   SweeperFunctionAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasAlarms
     Properties:
       AlarmName: !Sub ${Stack}-function-errors-sweeper
       AlarmDescription: The function crashed or timed out. See docs/runbook.md#function-errors
@@ -225,7 +241,7 @@ Resources:
 
   SearchRedAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: Managed
+    Condition: HasDomainAlarms
     Properties:
       AlarmName: !Sub ${Stack}-search-red
       AlarmDescription: Part of the index is not available. See docs/runbook.md#search-red
@@ -242,7 +258,7 @@ Resources:
 
   SearchDiskAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: Managed
+    Condition: HasDomainAlarms
     Properties:
       AlarmName: !Sub ${Stack}-search-disk
       AlarmDescription: A node has under 4 GB free. See docs/runbook.md#search-disk
@@ -259,6 +275,7 @@ Resources:
 
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
+    Condition: HasDashboard
     Properties:
       DashboardName: !Sub ${Stack}-${AWS::Region}
       DashboardBody: !Sub |

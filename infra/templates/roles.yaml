@@ -11,7 +11,7 @@ Parameters:
   AgentsQueue: { Type: String }
   DeadLetters: { Type: String }
   StreamDeadLetters: { Type: String }
-  Domain: { Type: String }
+  Domain: { Type: String, Description: "Its ARN, or none." }
   IndexPrefix: { Type: String }
   Embedder: { Type: String, Description: The id or ARN of a Bedrock model. }
   EmbedderForm: { Type: String, Description: "arn, if it is one." }
@@ -22,6 +22,7 @@ Parameters:
   ChatModelKind: { Type: String }
 
 Conditions:
+  HasDomain: !Not [!Equals [!Ref Domain, none]]
   Bedrock: !Equals [!Ref EmbedderKind, bedrock]
   Multilingual: !Equals [!Ref EmbedderKind, multilingual]
   Chats: !Equals [!Ref ChatModelKind, bedrock]
@@ -50,6 +51,7 @@ Resources:
 
   WriteIndex:
     Type: AWS::IAM::ManagedPolicy
+    Condition: HasDomain
     Properties:
       PolicyDocument:
         Version: "2012-10-17"
@@ -149,7 +151,7 @@ Resources:
             Statement:
               - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
-              - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
+              - !If [HasDomain, { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }, !Ref AWS::NoValue]
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref EventsQueue, !Ref JobsQueue, !Ref DocumentsQueue] }
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
@@ -173,7 +175,7 @@ Resources:
             Statement:
               - { Effect: Allow, Action: dynamodb:Query, Resource: !Ref Table }
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
-              - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
+              - !If [HasDomain, { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }, !Ref AWS::NoValue]
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref JobsQueue, !Ref DocumentsQueue, !Ref DeadLetters] }
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
@@ -190,7 +192,7 @@ Resources:
         Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
       ManagedPolicyArns:
         - !Ref Store
-        - !Ref WriteIndex
+        - !If [HasDomain, !Ref WriteIndex, !Ref AWS::NoValue]
         - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
         - !If [Multilingual, !Ref ReadModel, !Ref AWS::NoValue]
       Policies:
@@ -223,7 +225,7 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
-              - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/${IndexPrefix}-*" }
+              - !If [HasDomain, { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/${IndexPrefix}-*" }, !Ref AWS::NoValue]
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref JobsQueue, !Ref DeadLetters] }
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
@@ -275,7 +277,7 @@ Resources:
             Statement:
               - { Effect: Allow, Action: dynamodb:Query, Resource: !Ref Table }
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
-              - { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }
+              - !If [HasDomain, { Effect: Allow, Action: es:ESHttpPost, Resource: !Sub "${Domain}/_msearch" }, !Ref AWS::NoValue]
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref DeadLetters] }
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
@@ -292,7 +294,7 @@ Resources:
         Statement: [{ Effect: Allow, Action: sts:AssumeRole, Principal: { Service: lambda.amazonaws.com } }]
       ManagedPolicyArns:
         - !Ref Store
-        - !Ref WriteIndex
+        - !If [HasDomain, !Ref WriteIndex, !Ref AWS::NoValue]
         - !If [Bedrock, !Ref Embed, !Ref AWS::NoValue]
         - !If [Multilingual, !Ref ReadModel, !Ref AWS::NoValue]
       Policies:
@@ -302,12 +304,15 @@ Resources:
             Statement:
               - { Effect: Allow, Action: [dynamodb:Query, dynamodb:ConditionCheckItem], Resource: !Ref Table }
               - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${Table}/index/due" }
-              - Effect: Allow
-                Action: es:ESHttpPost
-                Resource:
-                  - !Sub ${Domain}/${IndexPrefix}-*/_refresh
-                  - !Sub ${Domain}/${IndexPrefix}-*/_delete_by_query
-                  - !Sub ${Domain}/_aliases
+              - !If
+                - HasDomain
+                - Effect: Allow
+                  Action: es:ESHttpPost
+                  Resource:
+                    - !Sub ${Domain}/${IndexPrefix}-*/_refresh
+                    - !Sub ${Domain}/${IndexPrefix}-*/_delete_by_query
+                    - !Sub ${Domain}/_aliases
+                - !Ref AWS::NoValue
               - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Bucket}/bodies/*" }
               - { Effect: Allow, Action: sqs:SendMessage, Resource: [!Ref AgentsQueue, !Ref EventsQueue, !Ref JobsQueue, !Ref DocumentsQueue] }
               - Effect: Allow

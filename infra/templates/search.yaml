@@ -1,5 +1,5 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Description: Memline's OpenSearch domain, or the way to an existing one
+Description: Memline's OpenSearch domain, if it has one, or the way to an existing one
 
 Parameters:
   Size: { Type: String }
@@ -8,7 +8,9 @@ Parameters:
   ExistingArn: { Type: String }
 
 Conditions:
-  Managed: !Not [!Equals [!Ref Size, existing]]
+  Existing: !Equals [!Ref Size, existing]
+  Managed: !Not [!Or [!Condition Existing, !Equals [!Ref Size, none]]]
+  Medium: !Equals [!Ref Size, medium]
   Production: !Equals [!Ref Size, production]
 
 Resources:
@@ -31,18 +33,18 @@ Resources:
           DedicatedMasterEnabled: true
           DedicatedMasterType: m7g.large.search
           DedicatedMasterCount: 3
-        - InstanceType: t3.small.search
+        - InstanceType: !If [Medium, r7g.large.search, t3.small.search]
           InstanceCount: 1
           ZoneAwarenessEnabled: false
           DedicatedMasterEnabled: false
-      EBSOptions: { EBSEnabled: true, VolumeType: gp3, VolumeSize: !If [Production, 200, 20] }
+      EBSOptions: { EBSEnabled: true, VolumeType: gp3, VolumeSize: !If [Production, 200, !If [Medium, 100, 20]] }
       EncryptionAtRestOptions: { Enabled: true }
       NodeToNodeEncryptionOptions: { Enabled: true }
       DomainEndpointOptions: { EnforceHTTPS: true, TLSSecurityPolicy: Policy-Min-TLS-1-2-2019-07 }
 
 Outputs:
-  Url: { Value: !If [Managed, !Sub "https://${Domain.DomainEndpoint}", !Ref ExistingUrl] }
-  Arn: { Value: !If [Managed, !GetAtt Domain.Arn, !Ref ExistingArn] }
+  Url: { Value: !If [Managed, !Sub "https://${Domain.DomainEndpoint}", !If [Existing, !Ref ExistingUrl, none]] }
+  Arn: { Value: !If [Managed, !GetAtt Domain.Arn, !If [Existing, !Ref ExistingArn, none]] }
   Name: { Value: !If [Managed, !Ref Domain, "-"] }
   Shards: { Value: !If [Production, "6", "1"] }
   IndexPrefix:

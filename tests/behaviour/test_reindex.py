@@ -14,7 +14,7 @@ from memline.service.storage.spaces import every_space, find_space
 from memline.service.storage.vectors import load_embedded
 from memline.service.upkeep.diagnosis import check_index
 from memline.settings import Settings
-from memline.wiring.aws import aws_index
+from memline.wiring.indexes import stack_index
 from tests.support.shorthand import ids, notes
 
 HAS_STATEMENTS = {"nested": {"path": "statements", "query": {"match_all": {}}}}
@@ -188,7 +188,9 @@ def test_the_sweeper_migrates_an_older_format_and_another_number_of_shards_but_n
     set_format(FORMAT - 1)
     aws.run_sweeper()
     assert described()[1] == (FORMAT, "1")
-    aws.index.real = aws_index(Settings(aws.deployment.environment | {"MEMLINE_INDEX_SHARDS": "2"}), aws.store)
+    aws.index.real = stack_index(
+        aws.store, aws.clock, Settings(aws.deployment.environment | {"MEMLINE_INDEX_SHARDS": "2"})
+    )
     aws.run_sweeper()
     assert (described()[1], found(client)) == ((FORMAT, "2"), ({"a"}, []))
 

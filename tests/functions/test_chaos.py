@@ -16,8 +16,9 @@ EXAMINED = {
 
 
 def test_the_promises_hold_while_parts_fail(request, backend_name, monkeypatch):
-    if backend_name == "aws":
+    if backend_name != "embedded":
         request.getfixturevalue("aws_endpoint")
+    if backend_name == "aws":
         monkeypatch.setenv("OPENSEARCH_URL", request.getfixturevalue("opensearch_url"))
 
     verdict, faults = run(Plan(backend_name, operations=400))
@@ -25,7 +26,7 @@ def test_the_promises_hold_while_parts_fail(request, backend_name, monkeypatch):
     assert {count: found for count, found in verdict.findings.items() if found} == {}
     assert (verdict.operations.total(), verdict.compared > 50) == (400, True)
     assert faults.keys() >= {"server killed", "workers killed", "answer lost", "index rebuilt"}
-    assert backend_name == "aws" or faults.keys() >= {"program forked", "clock set back", "clock set forward"}
+    assert backend_name != "embedded" or faults.keys() >= {"program forked", "clock set back", "clock set forward"}
     assert verdict.examined.keys() >= EXAMINED
 
 

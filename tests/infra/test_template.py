@@ -47,7 +47,9 @@ def test_every_alarm_leads_to_its_section_of_the_runbook_and_every_function_has_
 def test_a_function_may_loop_if_and_only_if_it_queues_work_for_itself():
     def queues(role, action):
         statements = role["Policies"][0]["PolicyDocument"]["Statement"]
-        return set(re.findall(r"\w+Queue", json.dumps([s["Resource"] for s in statements if action in s["Action"]])))
+        return set(
+            re.findall(r"\w+Queue", json.dumps([s["Resource"] for s in statements if action in s.get("Action", ())]))
+        )
 
     roles = resources_of("AWS::IAM::Role", nested("Roles"))
     looping = {n for n, role in roles.items() if queues(role, "sqs:SendMessage") & queues(role, "sqs:ReceiveMessage")}

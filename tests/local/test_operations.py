@@ -16,6 +16,9 @@ from memline.cli import memline as command
 from memline.domain.errors import ConfigurationError
 from memline.domain.time import MINUTE, Clock
 from memline.local.transport import InProcessTransport
+from memline.ports.index import Change
+from memline.service.storage.memories import load_records
+from memline.service.storage.spaces import find_space
 from tests.support.backends import EmbeddedBackend
 from tests.support.servers import scripted_server
 from tests.support.shorthand import ids, notes
@@ -66,8 +69,9 @@ def test_doctor_names_each_thing_that_is_wrong(folder, run):
 def test_reindex_mends_what_doctor_finds_and_needs_no_embedder(folder, run):
     folder.client().add("s", notes("a", "b"))
     folder.settle()
-    with folder.folder.database.transaction() as connection:
-        connection.execute("DELETE FROM entries WHERE seq = 1")
+    space = find_space(folder.store, folder.tenant, "s")
+    (lost,) = load_records(folder.store, space.scope, [space.scope.ref("a")])
+    folder.index.apply([Change(space.index_partition, lost.ref, lost.sequence_number)])
     assert problems(run("doctor", status=1)).keys() == {"index"}
 
     assert run("reindex", MEMLINE_EMBEDDER="not one") == {"memories": 2}

@@ -10,6 +10,7 @@ from functools import partial
 
 import httpx
 
+from infra.chaos.segments import segment_entries
 from infra.stack.pump import Context, QueuePump, StreamPump
 from infra.stack.recorder import Recorder
 from memline import Client
@@ -27,6 +28,7 @@ from memline.service.storage.queue_messages import group_id
 from memline.settings import Settings
 from memline.wiring.aws import aws_inbox, aws_ports
 from memline.wiring.embedded import open_folder
+from memline.wiring.indexes import NO_OPENSEARCH
 from memline.workers import functions
 from tests.support.faults import FaultyEmbedder, FaultyIndex, FaultyQueue, FaultyStore, MovableClock
 from tests.support.webhooks import Outside
@@ -71,6 +73,9 @@ class Backend:
 
     def scope(self, space, generation=0):
         return Scope(self.tenant, space, generation)
+
+    def indexed(self, scope):
+        return len(segment_entries(self.store.real, scope.id))
 
     def send(self, message, space="s"):
         """Put a message on the queue, as a producer that bypasses the API would."""
@@ -147,11 +152,6 @@ class EmbeddedBackend(Backend):
     def everything_stored(self):
         return b"".join(path.read_bytes() for path in self.path.rglob("*") if path.is_file())
 
-    def indexed(self, scope):
-        with self.folder.database.connection() as connection:
-            query = "SELECT count(*) FROM entries WHERE scope = ? AND entry IS NOT NULL"
-            return connection.execute(query, (scope.id,)).fetchone()[0]
-
     def dead_letters(self):
         with self.folder.database.connection() as connection:
             return connection.execute("SELECT body, reason FROM messages WHERE lane = 'dead' ORDER BY id").fetchall()
@@ -161,7 +161,8 @@ class AwsBackend(Backend):
     def __init__(self, deployment, recorder=None):
         self.deployment, self.recorder = deployment, recorder or Recorder()
         self._wrap(aws_ports(Settings(deployment.environment), FaultyEmbedder(), clock=MovableClock()))
-        self.opensearch = opensearch_client(deployment.environment["MEMLINE_OPENSEARCH_URL"])
+        url = deployment.environment["MEMLINE_OPENSEARCH_URL"]
+        self.opensearch = None if url == NO_OPENSEARCH else opensearch_client(url)
         self._indexes = deployment.environment["MEMLINE_INDEX_PREFIX"] + "-*"
         declared = {function.name: function for function in deployment.functions()}
         handlers = {
@@ -225,7 +226,7 @@ class AwsBackend(Backend):
         return self.opensearch.count(index=self._indexes, body={"query": query})["count"]
 
     def indexed(self, scope):
-        return self._count({"term": {"scope": scope.id}})
+        return self._count({"term": {"scope": scope.id}}) if self.opensearch else super().indexed(scope)
 
     def documents_holding(self, text):
         """Facts are the only place where a document holds text."""

@@ -20,7 +20,7 @@ class Roles:
         values |= {
             "Table.Arn": f"table/{values['Table']}",
             "Bucket.Arn": f"bucket/{values['Bucket']}",
-            "Search.Outputs.Arn": DOMAIN,
+            "Search.Outputs.Arn": "none" if values["Search.Outputs.Url"] == "none" else DOMAIN,
             "Search.Outputs.IndexPrefix": deployment.environment["MEMLINE_INDEX_PREFIX"],
         }
         self._document = nested("Roles")

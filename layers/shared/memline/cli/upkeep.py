@@ -61,8 +61,11 @@ def doctor(data: Path | None, stack: str | None, as_json: bool) -> None:
 @click.command()
 @data_option
 @stack_option
+@click.option(
+    "--leave-opensearch", is_flag=True, help="Move a stack's index into its table, before deploying OpenSearch=none."
+)
 @json_option
-def reindex(data: Path | None, stack: str | None, as_json: bool) -> None:
+def reindex(data: Path | None, stack: str | None, leave_opensearch: bool, as_json: bool) -> None:
     """Rebuild the index from the store and its saved vectors. Queries and writes go on meanwhile.
 
     If it is interrupted, the next run carries on. On a stack, so does the sweeper.
@@ -75,6 +78,8 @@ def reindex(data: Path | None, stack: str | None, as_json: bool) -> None:
         ProgressBar("memories") as progress,
     ):
         total = stored_memories(handle.store, counting)
+        if leave_opensearch:
+            handle.leave_opensearch()
         if copied := start_rebuild(handle.ports).copied:
             note(f"Carrying on with a rebuild that has copied {copied:,} memories.")
         continue_rebuild(handle.ports, progress=lambda done: progress(done, total))

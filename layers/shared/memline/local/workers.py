@@ -18,7 +18,7 @@ from memline.service.agents.loop import NoModelHereError
 from memline.service.dispatch.clock_steps import bring_work_forward
 from memline.service.dispatch.consume import consume_event, consume_job
 from memline.service.dispatch.sweep import sweep
-from memline.service.indexing.indexer import index_removals
+from memline.service.indexing.indexer import clean_index, index_removals
 from memline.service.indexing.rebuild import continue_rebuild, watch_index
 from memline.service.indexing.reembedding import advance_reembedding
 from memline.service.reporting import log_failure
@@ -54,7 +54,7 @@ class Workers(ForkAware):
         self._stopping = threading.Event()
         self._next_tidy = self._next_scrub = 0.0
         self._clock_behind = 0
-        self._upgraded = False
+        self._next_look_at_index = 0.0
         folder.queue.waiting["jobs"] = folder.store.work_waiting
         self._loops = {
             "events": (self.handle_events, folder.queue.waiting["events"]),
@@ -129,6 +129,7 @@ class Workers(ForkAware):
                 pass
             index_removals(ports)
             index_removals(ports)  # Of the facts whose sources the first pass has met.
+            clean_index(ports)
             ports.store.tidy(ports.clock.now())
 
     def handle_events(self) -> bool:
@@ -180,17 +181,19 @@ class Workers(ForkAware):
         worked |= Prefix.OUTBOX in swept
         if not self._stopping.is_set():
             self._tidy_if_due()
-            worked |= self._upgrade_a_little()
+            worked |= self._rebuild_a_little()
             worked |= advance_reembedding(ports)
         return worked
 
-    def _upgrade_a_little(self) -> bool:
-        """Take one step of the rebuild that brings an earlier release's index up to date, if that is due."""
-        ports = self._folder.ports
-        self._upgraded = self._upgraded or not watch_index(ports)
-        if not self._upgraded:
-            continue_rebuild(ports, should_stop=lambda: True)  # It stops after one batch.
-        return not self._upgraded
+    def _rebuild_a_little(self) -> bool:
+        """Take one step of the rebuild that an earlier release's index or a damaged one needs, if there is one."""
+        if time.monotonic() < self._next_look_at_index:
+            return False
+        if needed := watch_index(self._folder.ports):
+            continue_rebuild(self._folder.ports, should_stop=lambda: True)  # It stops after one batch.
+        else:
+            self._next_look_at_index = time.monotonic() + _TIDY_SECONDS
+        return needed
 
     def _notice_clock_steps(self) -> None:
         ports = self._folder.ports
@@ -235,6 +238,7 @@ class Workers(ForkAware):
             worked = False
             try:
                 if name == "upkeep":
+                    self._folder.index.cache.drop_unused()
                     self._folder.follow_embedder()
                 with lock.acquire(blocking=False):
                     worked = handle()

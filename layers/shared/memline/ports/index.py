@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from memline.domain.errors import MemlineError
+from memline.domain.errors import MemlineError, UnavailableError
 from memline.domain.filters.conditions import Fields, Filter
 from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Statistics
 from memline.domain.ranking.parsed_query import ParsedQuery
+from memline.ports.store import Item
 
 BY_DATE = 20
 """How many extra candidates a query gets from the periods of time that it names, by vector and by keyword."""
@@ -38,6 +39,8 @@ class Change:
     """None removes the memory."""
     fields: Fields | None = None
     """The values that filters test."""
+    replaces: bool = False
+    """Whether the index may have an earlier entry of the memory, of which it should then keep no trace."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +55,36 @@ class IndexResult:
     """Whether an approximate search returned fewer entries than it should have."""
     by_statement: list[IndexEntry] = field(default_factory=list)
     """With a `statement_vector`, the entries whose statements are nearest."""
+    fullness: float = 0
+    """The partition's size, as a share of the most that this index is meant to hold of one."""
+
+
+class IndexLostError(UnavailableError):
+    """The index knows that it has lost entries of this partition. Its `rebuild_reason` says so too."""
+
+    default_code = "index_unavailable"
+
+
+class IndexMovingError(UnavailableError):
+    """The deployment has left one index, and the other is still being filled."""
+
+    default_code = "index_unavailable"
+
+
+class PartitionTooLargeError(UnavailableError):
+    """The partition is so far past the index's limit that it is not searched."""
+
+    default_code = "index_unavailable"
+
+
+class RebuildAbandonedError(Exception):
+    """The rebuild was begun for another index than the one in use now, and must start again."""
 
 
 class Index(Protocol):
-    max_limit: int
-    """The highest `limit` that is worth asking of `search`."""
+    @property
+    def max_limit(self) -> int:
+        """The highest `limit` that is worth asking of `search`."""
 
     def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
         """Apply the changes, and return once searches show them.
@@ -73,7 +101,9 @@ class Index(Protocol):
         An index that only estimates keyword scores returns up to twice as many by keyword.
         If the query names periods, the `BY_DATE` best of either kind from within them, or a few days after, are added.
         If it has a `statement_vector`, `by_statement` gets the `BY_STATEMENT` entries whose statements are nearest.
-        None means that the index has never been written to, or is lost and not yet rebuilt.
+        Of entries with equal scores, an exact index takes those with the lowest refs.
+
+        None means that the index has no record of the partition. One that it knows to be lost is an `IndexLostError`.
         """
 
     def around(
@@ -82,7 +112,17 @@ class Index(Protocol):
         """Return the `reach` turns before and after each entry, among those of its thread that may match the filter.
 
         For a dated note, which has no thread, these are the dated notes within `NOTES_APART`.
+        The answer may be as old as this process's latest search of the partition.
         """
+
+    def matching(self, partition: IndexPartition, filter: Filter, limit: int) -> set[str] | None:
+        """Return the refs of all entries that may match the filter.
+
+        None means that there are more than `limit`, or that the index has no record of the partition.
+        """
+
+    def clean(self, item: Item) -> None:
+        """Rid the index of removed entries, when an item that it keeps in the store reaches its scheduled time."""
 
     def purge(self, partition: IndexPartition) -> None:
         """Remove every entry."""
@@ -100,4 +140,7 @@ class Index(Protocol):
         """Like `apply`, for the replacement, and without waiting for searches."""
 
     def finish_rebuild(self, rebuild: int) -> None:
-        """Put the replacement in place at once, and drop whatever it was not given. A repeated call is harmless."""
+        """Put the replacement in place, and drop whatever it was not given. A repeated call is harmless.
+
+        This and `refill` raise `RebuildAbandonedError` for a rebuild that they cannot go on with.
+        """

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final, NamedTuple, Protocol
 
+from memline.domain.errors import UnavailableError
+
 MAX_WRITES = 100
 """In one transaction, on both back ends."""
 
@@ -69,6 +71,12 @@ Write = Put | Delete | Check
 
 class ContentionError(Exception):
     """An item was not as expected, and nothing was written. Read again and decide again."""
+
+
+class MissingBodyError(UnavailableError):
+    """An item exists, and its body is lost. Reading it again will not help."""
+
+    default_code = "store_unavailable"
 
 
 def revision_of(item: Item | None) -> str:

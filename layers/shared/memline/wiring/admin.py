@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import cast
 
 from memline.adapters.parsers import FileParser
+from memline.domain.errors import ConfigurationError
 from memline.domain.time import Clock
 from memline.ports import Ports
 from memline.ports.dead_letters import DeadLetters
@@ -18,10 +19,11 @@ from memline.ports.store import Store
 from memline.service.deployment import announce_embedder, check_embedder, pinned_embedder, try_out
 from memline.service.dispatch.registry import REGISTRY
 from memline.service.indexing.reembedding import start_reembedding
-from memline.service.storage.spaces import Space
-from memline.service.upkeep.diagnosis import check_languages
+from memline.service.storage.spaces import Space, every_space
+from memline.service.upkeep.diagnosis import check_languages, check_spaces_fit
 from memline.settings import Settings
 from memline.wiring.embedders import DEFAULT, bucket_model, build_embedder, is_multilingual
+from memline.wiring.indexes import SPACE_BYTES_ON_LAMBDA, stack_index
 from memline.wiring.webhooks import build_webhook_sender
 
 HealthCheck = tuple[str, Callable[[], str]]
@@ -41,6 +43,15 @@ class AdminHandle:
 
     def check_languages(self, spaces: Sequence[Space]) -> str:
         return check_languages(self.store, partial(_own_embedder, self.store), spaces)
+
+    def leave_opensearch(self) -> None:
+        """Have the next rebuild move a stack's index to segments, unless a space would be too large there."""
+        from memline.adapters.aws.index import StackIndex
+
+        if not isinstance(self.index, StackIndex):
+            raise ConfigurationError("only a stack has OpenSearch; name one with --stack")
+        check_spaces_fit(self.store, list(every_space(self.store)), SPACE_BYTES_ON_LAMBDA)
+        self.index.leave_opensearch()
 
     @property
     def ports(self) -> Ports:
@@ -77,9 +88,9 @@ def folder_handle(path: Path) -> Iterator[AdminHandle]:
     from memline.adapters.embedded import health
     from memline.adapters.embedded.database import Database
     from memline.adapters.embedded.dead_letters import SqliteDeadLetters
-    from memline.adapters.embedded.index import SqliteIndex
     from memline.adapters.embedded.queue import SqliteQueue
     from memline.adapters.embedded.store import SqliteStore
+    from memline.wiring.embedded import folder_index
 
     with closing(Database(path.expanduser())) as database:
         store = SqliteStore(database)
@@ -89,9 +100,8 @@ def folder_handle(path: Path) -> Iterator[AdminHandle]:
             ("clock", lambda: health.check_clock(database.clock)),
             ("embedder", lambda: _embedder_check(store, Settings().optional("MEMLINE_EMBEDDER"), tries=True)),
         ]
-        yield AdminHandle(
-            store, SqliteIndex(database), SqliteQueue(database, database.clock), SqliteDeadLetters(database), checks
-        )
+        index, queue = folder_index(database, store, Settings()), SqliteQueue(database, database.clock)
+        yield AdminHandle(store, index, queue, SqliteDeadLetters(database), checks)
 
 
 def _model_check(settings: Settings) -> str:
@@ -124,7 +134,7 @@ def stack_handle(stack: str) -> AdminHandle:
     from memline.adapters.aws import health
     from memline.adapters.aws.clients import aws_client
     from memline.adapters.aws.dead_letters import SqsDeadLetters
-    from memline.wiring.aws import aws_index, aws_queue, aws_store, stack_settings
+    from memline.wiring.aws import aws_queue, aws_store, stack_settings
 
     settings = stack_settings(stack)
     store, setting = aws_store(settings, Clock()), settings.required("MEMLINE_EMBEDDER")
@@ -138,4 +148,4 @@ def stack_handle(stack: str) -> AdminHandle:
     if is_multilingual(setting):
         checks.append(("model", lambda: _model_check(settings)))
     letters = SqsDeadLetters(aws_client("sqs"), settings.required("MEMLINE_DEAD_LETTERS"))
-    return AdminHandle(store, aws_index(settings, store), aws_queue(settings), letters, checks)
+    return AdminHandle(store, stack_index(store, Clock(), settings), aws_queue(settings), letters, checks)

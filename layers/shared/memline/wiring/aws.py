@@ -1,7 +1,6 @@
 """The ports over the resources that template.yaml creates."""
 
-from functools import cached_property
-from typing import Any, cast, get_args
+from typing import get_args
 
 from memline.adapters.aws.bodies import S3Bodies
 from memline.adapters.aws.clients import aws_client, error_code, translated
@@ -14,14 +13,13 @@ from memline.domain.errors import ConfigurationError
 from memline.domain.time import Clock
 from memline.ports import Ports
 from memline.ports.embedder import Embedder
-from memline.ports.index import Index
 from memline.ports.queue import QueueName
-from memline.ports.store import Store
 from memline.service.deployment import pin_embedder
 from memline.service.dispatch.registry import REGISTRY
 from memline.settings import Settings
 from memline.wiring.chat import build_chat_model
 from memline.wiring.embedders import DEFAULT, build_embedder
+from memline.wiring.indexes import stack_index
 from memline.wiring.rerankers import NONE, build_reranker
 from memline.wiring.webhooks import build_webhook_sender
 
@@ -70,10 +68,6 @@ def aws_inbox(settings: Settings) -> S3Inbox:
     return S3Inbox(aws_client("s3"), settings.required("MEMLINE_BUCKET"))
 
 
-def aws_index(settings: Settings, store: Store) -> Index:
-    return cast(Index, _IndexOnDemand(settings, store))
-
-
 def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Clock | None = None) -> Ports:
     clock = clock or Clock()
     store, queue = aws_store(settings, clock), aws_queue(settings)
@@ -82,7 +76,7 @@ def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Cl
     pin_embedder(store, embedder, setting, rolling=True)
     reranker, chat = build_reranker(settings, default=NONE), build_chat_model(settings)
     index, webhook_sender, required = (
-        aws_index(settings, store),
+        stack_index(store, clock, settings),
         build_webhook_sender(settings),
         settings.flag("MEMLINE_REQUIRE_SPACE"),
     )
@@ -99,29 +93,3 @@ def aws_ports(settings: Settings, embedder: Embedder | None = None, *, clock: Cl
         chat,
         require_space=required,
     )
-
-
-class _IndexOnDemand:
-    """Builds the index on first use, because opensearch-py is slow to import and a write never needs it."""
-
-    def __init__(self, settings: Settings, store: Store) -> None:
-        self._settings, self._store = settings, store
-        self._url = settings.required("MEMLINE_OPENSEARCH_URL")
-
-    @cached_property
-    def _index(self) -> Index:
-        from memline.adapters.opensearch.catalogue import Catalogue
-        from memline.adapters.opensearch.index import OpenSearchIndex, opensearch_client
-
-        client = opensearch_client(self._url)
-        catalogue = Catalogue(
-            client,
-            (self._settings.optional("MEMLINE_INDEX_PREFIX") or "memline").lower(),
-            self._store,
-            shards=self._settings.count("MEMLINE_INDEX_SHARDS", 1),
-            refresh=self._settings.optional("MEMLINE_INDEX_REFRESH") or "1s",
-        )
-        return OpenSearchIndex(client, catalogue)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._index, name)

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memline.adapters.embedded.database import Database
-from memline.adapters.embedded.index import SqliteIndex
+from memline.adapters.embedded.old_index import move_old_index
 from memline.adapters.embedded.queue import SqliteQueue
 from memline.adapters.embedded.store import SqliteStore
 from memline.adapters.parsers import FileParser
+from memline.adapters.segments.index import SegmentIndex
 from memline.domain.time import Clock
 from memline.ports import Ports
 from memline.ports.embedder import Embedder
@@ -18,6 +19,7 @@ from memline.service.dispatch.registry import REGISTRY
 from memline.settings import Settings
 from memline.wiring.chat import build_chat_model
 from memline.wiring.embedders import DEFAULT, build_embedder
+from memline.wiring.indexes import segment_index
 from memline.wiring.rerankers import LOCAL, build_reranker
 from memline.wiring.webhooks import build_webhook_sender
 
@@ -30,6 +32,7 @@ class Folder:
     database: Database
     store: SqliteStore
     queue: SqliteQueue
+    index: SegmentIndex
     settings: Settings | None = None
     """What its embedder was built with, unless it was given one ready made."""
     _last_tried: str | None = None
@@ -48,6 +51,12 @@ def open_store(path: Path) -> Iterator[SqliteStore]:
     """Open a folder's store alone, which leaves the choice of its embedder open."""
     with closing(Database(path.expanduser())) as database:
         yield SqliteStore(database)
+
+
+def folder_index(database: Database, store: SqliteStore, settings: Settings) -> SegmentIndex:
+    index = segment_index(store, database.clock, settings)
+    move_old_index(database, index)
+    return index
 
 
 def open_folder(
@@ -72,12 +81,13 @@ def open_folder(
         chat, webhook_sender = build_chat_model(settings, chat_model), build_webhook_sender(settings)
         require_space = settings.flag("MEMLINE_REQUIRE_SPACE")
         pin_embedder(store, model, embedder if isinstance(embedder, str) else model.name)
+        index = folder_index(database, store, settings)
     except BaseException:
         database.close()
         raise
     ports = Ports(
         store,
-        SqliteIndex(database),
+        index,
         queue,
         model,
         webhook_sender,
@@ -88,4 +98,4 @@ def open_folder(
         chat,
         require_space=require_space,
     )
-    return Folder(ports, database, store, queue, settings if isinstance(embedder, str) else None)
+    return Folder(ports, database, store, queue, index, settings if isinstance(embedder, str) else None)

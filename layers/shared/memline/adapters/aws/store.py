@@ -21,7 +21,7 @@ from memline.adapters.aws.table import (
 from memline.domain.errors import UnavailableError, newer_format
 from memline.domain.limits import KIB
 from memline.domain.time import MINUTE, SECOND, Clock
-from memline.ports.store import ABSENT, ANY, ContentionError, Delete, Item, Key, Put, Write
+from memline.ports.store import ABSENT, ANY, ContentionError, Delete, Item, Key, MissingBodyError, Put, Write
 
 FORMAT = 2
 """Items of format 1 are read as they are. They only lack references, facts and what a replace or a redaction notes."""
@@ -57,7 +57,7 @@ class DynamoStore:
             return Item(key, body, revision, int(row["due"]["N"]) if "due" in row else None)
         for current in self._table.get([key]):  # A writer has replaced the item and removed its old body.
             if current["rev"]["S"] == revision:
-                raise UnavailableError("an item's body is missing from the S3 bucket", code="store_unavailable")
+                raise MissingBodyError("an item's body is missing from the S3 bucket")
             return self._item(current)
         return None
 

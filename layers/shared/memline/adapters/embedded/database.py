@@ -68,26 +68,22 @@ class Database:
         yield
         time.sleep(time.monotonic() - started)
 
-    def purge(self, table: str, owner: tuple[str, str], size: str, limit: int) -> int:
-        """Delete up to `limit` rows whose owner column has a value, in short transactions, and return how many.
-
-        `size` is the SQL expression for a row's length in bytes.
-        """
-        column, value = owner
+    def purge(self, partition: str, limit: int) -> int:
+        """Delete up to `limit` items of a partition, in short transactions, and return how many."""
         with self.connection() as connection:
-            query = f"SELECT rowid, {size} FROM {table} WHERE {column} = ? LIMIT ?"
-            rows = connection.execute(query, (value, limit)).fetchall()
+            query = "SELECT rowid, length(body) FROM items WHERE partition = ? LIMIT ?"
+            rows = connection.execute(query, (partition, limit)).fetchall()
         batches: list[list[tuple[int, str]]] = []
         room = 0
         for rowid, length in rows:
             if room <= 0:
                 batches.append([])
                 room = _BYTES_DELETED_AT_ONCE
-            batches[-1].append((rowid, value))
+            batches[-1].append((rowid, partition))
             room -= length
         for batch in batches:
             with self.giving_way(), self.transaction() as connection:
-                connection.executemany(f"DELETE FROM {table} WHERE rowid = ? AND {column} = ?", batch)
+                connection.executemany("DELETE FROM items WHERE rowid = ? AND partition = ?", batch)
                 connection.execute(WANT_SCRUB)
         return len(rows)
 

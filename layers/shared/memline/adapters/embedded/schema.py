@@ -9,7 +9,7 @@ from filelock import FileLock
 from memline.domain.errors import ConfigurationError, newer_format
 from memline.forking import delay_forks
 
-FORMAT = 2
+FORMAT = 3
 
 _APPLICATION_ID = 0x4D4C494E
 
@@ -50,7 +50,10 @@ UPDATE upkeep SET latest_stamp = max(
 )
 """
 
-_MIGRATIONS = (_FIRST_FORMAT, _SECOND_FORMAT)
+# Format 3 keeps the index as items. `old_index.py` moves the rows of `entries` there, and then drops that table.
+_THIRD_FORMAT = "DROP INDEX entries_feed"
+
+_MIGRATIONS = (_FIRST_FORMAT, _SECOND_FORMAT, _THIRD_FORMAT)
 """Each script migrates from the format before it. A new file runs them all."""
 
 
@@ -74,6 +77,7 @@ def _create(path: Path) -> None:
         connection.execute("BEGIN")
         connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         migrate(connection, 0)
+        connection.execute("DROP TABLE entries")
         connection.execute("COMMIT")
         connection.execute("PRAGMA journal_mode = WAL")
     unfinished.rename(path)

@@ -107,7 +107,7 @@ class SqliteStore:
             return [Key(*row) for row in rows]
 
     def purge(self, partition: str, limit: int) -> int:
-        return self._database.purge("items", ("partition", partition), "length(body)", limit)
+        return self._database.purge(partition, limit)
 
     def tidy(self, now: int) -> None:
         outlived = "SELECT rowid FROM items WHERE keep_until <= ? LIMIT ?"

@@ -11,11 +11,11 @@ from typing import Any
 
 from opensearchpy import OpenSearch, TransportError
 
-from memline.adapters.opensearch.mapping import FORMAT, WIDTHS, index_definition
+from memline.adapters.opensearch import widths as noted_widths
+from memline.adapters.opensearch.mapping import FORMAT, index_definition
 from memline.domain.errors import newer_format
-from memline.ports.store import Key, Put, Store
+from memline.ports.store import Store
 
-_NOTES = "n|indexes"
 _DESCRIBED = "*.aliases,*.mappings._meta,*.settings.index.number_of_shards"
 _LOOK_UP_SECONDS = 5
 
@@ -59,8 +59,8 @@ class Catalogue:
             for width in missing - self._ever_indexed():
                 self._create(width, f"{self.searched(width)}-v{FORMAT}", self.searched(width))
             listed = self._list()
-        if not widths <= self._noted and (new := widths - self._ever_indexed()):
-            self._store.commit([Put(Key(_NOTES, str(width)), b"") for width in new])
+        if not widths <= self._noted:
+            noted_widths.note(self._store, widths)
         self._noted |= widths
         return {width: self._aliases(width, listed[width]) for width in widths}
 
@@ -98,6 +98,14 @@ class Catalogue:
                 actions.append({"add": {"index": new.name, "alias": self.searched(width)}})
                 self._client.indices.update_aliases(body={"actions": actions})
 
+    def is_lost(self, width: int) -> bool:
+        """Whether the searched index of this width, which a search has not found, should exist."""
+        return width in self._ever_indexed()
+
+    def drop_all(self) -> None:
+        if actions := [{"remove_index": {"index": index.name}} for found in self._list().values() for index in found]:
+            self._client.indices.update_aliases(body={"actions": actions})
+
     def _aliases(self, width: int, found: list[ListedIndex]) -> dict[str, int]:
         searched, replacing = self.searched(width), self.replacement(width, 0).removesuffix("0")
         return {
@@ -107,7 +115,7 @@ class Catalogue:
         }
 
     def _ever_indexed(self) -> set[int]:
-        return {int(key.sort) for key in self._store.get(Key(_NOTES, str(width)) for width in WIDTHS)}
+        return noted_widths.noted(self._store)
 
     def _list(self) -> dict[int, list[ListedIndex]]:
         """Return our indexes by width.

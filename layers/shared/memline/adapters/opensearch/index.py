@@ -19,7 +19,8 @@ from memline.domain.limits import MIB
 from memline.domain.ranking.index_entry import Flag, IndexEntry
 from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.statements.finding import searched_vectors
-from memline.ports.index import Change, IndexPartition, IndexResult
+from memline.ports.index import Change, IndexLostError, IndexPartition, IndexResult
+from memline.ports.store import Item
 
 _SEARCH_SECONDS = 5
 _WRITE_SECONDS = 60
@@ -117,8 +118,7 @@ class OpenSearchIndex:
 
     def _lines(self, change: Change, alias: str, format: int) -> bytes:
         partition, entry = change.partition, change.entry
-        document_id = f"{change.ref}-{partition.epoch}" if partition.epoch else change.ref
-        target = {"_index": alias, "_id": document_id, "routing": partition.scope}
+        target = {"_index": alias, "_id": change.ref + _id_suffix(partition), "routing": partition.scope}
         target |= {"version": change.sequence_number, "version_type": "external_gte"}  # type: ignore[dict-item]
         if entry is None:
             return json.dumps({"delete": target}).encode() + b"\n"
@@ -148,7 +148,9 @@ class OpenSearchIndex:
     ) -> IndexResult | None:
         asked = searches.candidate_searches(partition, parsed_query, filter, limit)
         responses = self._ask(partition, list(asked.values()))
-        return None if responses is None else searches.index_result(dict(zip(asked, responses, strict=True)), limit)
+        found = responses and searches.index_result(dict(zip(asked, responses, strict=True)), limit)
+        # OpenSearch keeps no record of a partition besides its entries.
+        return found if found and found.statistics.memories else None
 
     def around(
         self, partition: IndexPartition, entries: Sequence[IndexEntry], reach: int, filter: Filter | None
@@ -156,6 +158,14 @@ class OpenSearchIndex:
         return searches.entries(
             *self._ask(partition, searches.neighbour_searches(partition, entries, reach, filter)) or ()
         )
+
+    def matching(self, partition: IndexPartition, filter: Filter, limit: int) -> set[str] | None:
+        responses = self._ask(partition, searches.matching_searches(partition, filter, limit))
+        ids = None if responses is None else searches.matching_ids(responses, limit)
+        return ids and {document_id.removesuffix(_id_suffix(partition)) for document_id in ids}
+
+    def clean(self, item: Item) -> None:
+        """Do nothing: OpenSearch keeps no item in the store, and drops removed entries when it merges."""
 
     def _ask(self, partition: IndexPartition, asked: list[Query]) -> list[dict[str, Any]] | None:
         header = {
@@ -170,8 +180,14 @@ class OpenSearchIndex:
             if not (failed := [r for r in responses if "error" in r or r["timed_out"] or r["_shards"]["failed"]]):
                 return responses
         if (kind := failed[0].get("error", {}).get("type", "some shards did not answer")) == _MISSING:
+            if self._catalogue.is_lost(index_width(partition.width)):
+                raise IndexLostError("OpenSearch has lost the index, which waits for its rebuild")
             return None
         raise _unavailable(kind)
+
+    def purge_all(self) -> None:
+        with _translated():
+            self._catalogue.drop_all()
 
     def purge(self, partition: IndexPartition) -> None:
         target = {"index": self._catalogue.every(index_width(partition.width)), "ignore_unavailable": True}
@@ -184,6 +200,10 @@ class OpenSearchIndex:
                     raise _unavailable("some entries could not be deleted")
                 if not answer["total"]:
                     return
+
+
+def _id_suffix(partition: IndexPartition) -> str:
+    return f"-{partition.epoch}" if partition.epoch else ""
 
 
 def _bulks(lines: Iterable[bytes]) -> Iterator[list[bytes]]:

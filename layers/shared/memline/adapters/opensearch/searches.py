@@ -72,9 +72,25 @@ def neighbour_searches(
     ]
 
 
+def matching_searches(partition: IndexPartition, filter: Filter, limit: int) -> list[Query]:
+    """Return a search that shows whether the partition has any entry, and one for the ids of those that may match."""
+    return [
+        {"query": _eligible(partition, None)[0], "size": 0, "track_total_hits": 1},
+        {"query": {"bool": {"filter": _eligible(partition, filter)}}, "size": limit + 1, "track_total_hits": False},
+    ]
+
+
+def matching_ids(responses: Sequence[Response], limit: int) -> set[str] | None:
+    everything, matches = (response["hits"] for response in responses)
+    if not everything["total"]["value"] or len(matches["hits"]) > limit:
+        return None
+    return {hit["_id"] for hit in matches["hits"]}
+
+
 def entries(*responses: Response) -> list[IndexEntry]:
     packed = dict.fromkeys(hit["fields"]["entry"][0] for response in responses for hit in response["hits"]["hits"])
-    return list({entry.ref: entry for entry in map(IndexEntry.unpack, map(base64.b64decode, packed))}.values())
+    by_ref = {entry.ref: entry for entry in map(IndexEntry.unpack, map(base64.b64decode, packed))}
+    return [by_ref[ref] for ref in sorted(by_ref)]
 
 
 def _eligible(partition: IndexPartition, filter: Filter | None) -> list[Query]:

@@ -66,7 +66,10 @@ def choose_anchors(candidates: Candidates, parsed_query: ParsedQuery) -> list[In
 
 
 def rank(pool: Pool, parsed_query: ParsedQuery, mode: Mode, preferences: Preferences) -> Iterator[Ranked]:
-    """Yield the candidates that match the query at all, best first. Of two with equal scores, the newer comes first."""
+    """Yield the candidates that match the query at all, best first.
+
+    Of two with equal scores the newer comes first, and of two that are as new, the one with the lower ref.
+    """
     candidates = pool.candidates
     if not candidates.entries:
         return
@@ -83,7 +86,7 @@ def rank(pool: Pool, parsed_query: ParsedQuery, mode: Mode, preferences: Prefere
     parts |= _preferred(candidates, preferences)
     scores = np.add.reduce(list(parts.values())).round(6)
     entries = candidates.entries
-    order = np.lexsort(([-entry.sequence_number for entry in entries], -scores))
+    order = np.lexsort(([entry.ref for entry in entries], [-entry.sequence_number for entry in entries], -scores))
     for row in order[is_match[order]].tolist():
         similarity = candidates.similarity.item(row) if embedded[row] else None
         yield Ranked(entries[row], scores.item(row), similarity, row, parts, lacking)

@@ -91,10 +91,15 @@ def statement_vectors(rows: StatementRows) -> Vectors:
     return vectors
 
 
+def is_searched(rows: StatementRows) -> NDArray[np.bool_]:
+    """Return which statements an index should find a memory by. Doubtful ones would crowd out the real ones."""
+    searched: NDArray[np.bool_] = (rows["scale"] > 0) & (rows["confidence"] >= _SEARCHED)
+    return searched
+
+
 def searched_vectors(packed: bytes, width: int) -> Vectors:
-    """Return the vectors that an index should find a memory by. Doubtful statements would crowd out the real ones."""
     rows = unpack_statements(packed, width)
-    return statement_vectors(rows[(rows["scale"] > 0) & (rows["confidence"] >= _SEARCHED)])
+    return statement_vectors(rows[is_searched(rows)])
 
 
 def clear_subjects(rows: StatementRows, embedder: str | None) -> list[int | None]:

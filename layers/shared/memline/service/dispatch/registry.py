@@ -31,6 +31,7 @@ REGISTRY = Registry(
     RecordKind(Prefix.BY_ID),
     RecordKind(Prefix.VECTORS),
     RecordKind(Prefix.STATEMENTS),
+    RecordKind(Prefix.INDEX, when_scheduled=lambda ports, item: ports.index.clean(item)),
     RecordKind(Prefix.OUTBOX),
     RecordKind(Prefix.FAILURE),
     # Facts.

@@ -24,6 +24,7 @@ def changes_of(item: Embedded) -> list[Change]:
             record.sequence_number,
             (item if written.epoch == item.space.epoch else bare).entry(written.width),
             fields_of(record.memory),
+            replaces=record.version > 1 or record.superseded_at is not None,
         )
         for written in item.space.index_partitions
     ]

@@ -80,17 +80,24 @@ def process_outbox(ports: Ports, keys: Iterable[Key], should_stop: Callable[[], 
 
 def index_removals(ports: Ports) -> None:
     """Process only the outbox entries of forgotten memories, which needs no embedder."""
-    outbox_keys = [
-        key
-        for key in ports.store.scheduled_by(ports.clock.stamp() + _LONGEST_PAUSE, 2**31)
-        if prefix_of(key) == Prefix.OUTBOX
-    ]
-    for keys in chunks(outbox_keys, MAX_WRITES):
+    for keys in chunks(_scheduled_soon(ports, Prefix.OUTBOX), MAX_WRITES):
         tasks = _tasks(ports, ports.store.get(keys).values())
         process_outbox(
             ports,
             [item.key for task in tasks if task.loaded.record.memory is None for item in task.outbox_items],
         )
+
+
+def clean_index(ports: Ports) -> None:
+    """Have the index drop now what was removed or replaced, without waiting for the sweeper."""
+    for key in _scheduled_soon(ports, Prefix.INDEX):
+        for item in ports.store.get([key]).values():
+            ports.index.clean(item)
+
+
+def _scheduled_soon(ports: Ports, prefix: Prefix) -> list[Key]:
+    keys = ports.store.scheduled_by(ports.clock.stamp() + _LONGEST_PAUSE, 2**31)
+    return [key for key in keys if prefix_of(key) == prefix]
 
 
 def _index(ports: Ports, outbox_items: dict[Key, Item], should_stop: Callable[[], bool]) -> set[Key]:

@@ -12,7 +12,8 @@ from memline.domain.errors import UnavailableError
 from memline.domain.statements.finding import RULES_VERSION
 from memline.domain.text.variants import TERMS_VERSION
 from memline.ports import Ports
-from memline.ports.store import MAX_WRITES, Check, ContentionError, Delete, Key, Put, Store, get_one
+from memline.ports.index import RebuildAbandonedError
+from memline.ports.store import ABSENT, MAX_WRITES, Check, ContentionError, Delete, Key, Put, Store, get_one
 from memline.service.deployment import lacks_statements, lacks_terms, note_rebuilt
 from memline.service.indexing.embedding import add_word_vectors, lacks_vectors
 from memline.service.indexing.index_changes import changes_of, clear_late_writes
@@ -72,15 +73,22 @@ def start_rebuild(ports: Ports) -> Rebuild:
     """Return the rebuild that is under way, or else a new one."""
 
     def attempt() -> Rebuild:
-        if (rebuild := current_rebuild(ports.store)) is None:
-            rebuild = Rebuild(started_at=ports.clock.stamp(), statement_rules=RULES_VERSION, term_rules=TERMS_VERSION)
-            rebuild.save(ports.store)  # First, or a crash would leave a replacement that nobody knows of.
+        # It is stored first, or a crash would leave a replacement that nobody knows of.
+        rebuild = current_rebuild(ports.store) or _new_rebuild(ports, ABSENT)
         if rebuild.handle is None:
             rebuild.handle = ports.index.begin_rebuild(rebuild.started_at)
             rebuild.save(ports.store)
         return rebuild
 
     return retry_on_conflict(attempt)
+
+
+def _new_rebuild(ports: Ports, over: str) -> Rebuild:
+    rebuild = Rebuild(
+        started_at=ports.clock.stamp(), statement_rules=RULES_VERSION, term_rules=TERMS_VERSION, revision=over
+    )
+    rebuild.save(ports.store)
+    return rebuild
 
 
 def watch_index(ports: Ports) -> bool:
@@ -102,10 +110,13 @@ def continue_rebuild(
     """Work on the rebuild, if there is one, and return whether none is left."""
     while rebuild := current_rebuild(ports.store):
         with suppress(ContentionError):  # Someone else has got further, so go on from there.
-            for copied in _steps(ports, start_rebuild(ports) if rebuild.handle is None else rebuild):
-                progress(copied)
-                if should_stop():
-                    return False
+            try:
+                for copied in _steps(ports, start_rebuild(ports) if rebuild.handle is None else rebuild):
+                    progress(copied)
+                    if should_stop():
+                        return False
+            except RebuildAbandonedError:
+                _new_rebuild(ports, rebuild.revision)
     return True
 
 

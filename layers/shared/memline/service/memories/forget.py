@@ -1,4 +1,4 @@
-"""Forgetting memories. Every selector reads the store, never the index, so nothing that matches is missed."""
+"""Forgetting memories. The store decides what a selector matches."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
@@ -12,9 +12,10 @@ from memline.ports.store import Delete, Item
 from memline.service.cursors import from_cursor, to_cursor
 from memline.service.indexing.embedding import InlineEmbedding, embed_query, lacks_vectors
 from memline.service.indexing.reembedding import check_comparable, with_current_embedder
+from memline.service.memories.listing import FilteredListing
 from memline.service.storage.idempotency import STEP_WRITES, Checkpoint, Idempotency, Step
 from memline.service.storage.keys import Prefix
-from memline.service.storage.memories import SCOPE_JSON, StoredRecord, listed_ref, load_records, rewrite, walk
+from memline.service.storage.memories import SCOPE_JSON, StoredRecord, listed_ref, load_records, rewrite
 from memline.service.storage.spaces import Space, current_spaces
 from memline.service.storage.transactions import chunks
 from memline.service.storage.vectors import Embedded, load_embedded
@@ -75,6 +76,8 @@ class _Forgetter:
             drain,
         )
         self._start = from_cursor("forget", request.cursor)
+        self._filter = parse_filter(request.filter)
+        self._listing = FilteredListing(ports, space, self._filter, "created_at", _EXAMINED_PER_STEP)
         self._judge: Judge | None = None
         self._redactor = Redactor(ports, space.scope)
         self.spared: list[str] = []
@@ -93,8 +96,7 @@ class _Forgetter:
         if progress and (progress["position"] is None or (not self._drain and progress["steps"] >= _STEPS_PER_CALL)):
             return None
         position = progress.get("position", self._start)
-        listing = walk(self._ports.store, self._space.scope, "created_at", position, _EXAMINED_PER_STEP + 1)
-        listed = list(islice(listing, _EXAMINED_PER_STEP + 1))
+        listed = list(islice(self._listing.after(position), _EXAMINED_PER_STEP + 1))
         to_delete: list[StoredRecord] = []
         examined = unknown = 0
         for record, selected in self._verdicts([ref for _, ref in listed[:_EXAMINED_PER_STEP]]):
@@ -129,9 +131,8 @@ class _Forgetter:
         if self._request.similar_to:
             self._judge = self._judge or _similarity_judge(self._ports, self._space, self._request.similar_to)
             return self._judge(refs)
-        selection, now = parse_filter(self._request.filter), self._ports.clock.now()
-        records = load_records(self._ports.store, self._space.scope, refs)
-        return [(record, record.matching(selection, now) is not None) for record in records]
+        now, records = self._ports.clock.now(), load_records(self._ports.store, self._space.scope, refs)
+        return [(record, record.matching(self._filter, now) is not None) for record in records]
 
     def _tombstone(
         self, records: Sequence[StoredRecord], progress: Checkpoint, skipped: int, **reached: object

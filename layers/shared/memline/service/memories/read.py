@@ -1,11 +1,12 @@
-"""Getting and listing memories, straight from the store."""
+"""Getting and listing memories. What is returned comes from the store."""
 
 from memline.domain.filters.syntax import parse_filter
 from memline.domain.memory import Memory
 from memline.ports import Ports
 from memline.service.cursors import AnswerBudget, from_cursor, to_cursor
 from memline.service.indexing.embedding import InlineEmbedding, attach_vectors
-from memline.service.storage.memories import load_matching, load_records, walk
+from memline.service.memories.listing import FilteredListing
+from memline.service.storage.memories import load_matching, load_records
 from memline.service.storage.spaces import Space
 from memline.service.storage.transactions import chunks
 from memline.wire.memories import Found, GetRequest, ListRequest, MemoryPage
@@ -31,7 +32,8 @@ def list_memories(ports: Ports, space: Space, request: ListRequest) -> MemoryPag
     position = from_cursor(request.order, request.cursor)
     budget, inline = AnswerBudget(), InlineEmbedding(ports.embedder)
     memories: list[Memory] = []
-    for number, chunk in enumerate(chunks(walk(ports.store, space.scope, request.order, position, size), size)):
+    listing = FilteredListing(ports, space, selection, request.order, size)
+    for number, chunk in enumerate(chunks(listing.after(position), size)):
         if number * size >= _EXAMINED_PER_PAGE:
             return MemoryPage(memories=memories, next=to_cursor(request.order, position))
         refs = [ref for _, ref in chunk]

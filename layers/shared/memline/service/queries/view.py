@@ -11,7 +11,7 @@ from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.keywords import Statistics
 from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.ports import Ports
-from memline.ports.index import IndexResult
+from memline.ports.index import IndexLostError, IndexMovingError, IndexResult, PartitionTooLargeError
 from memline.service.indexing.embedding import InlineEmbedding
 from memline.service.indexing.statements import find_inline, load_with_statements
 from memline.service.storage.keys import Prefix
@@ -48,6 +48,8 @@ class SpaceView:
         """Entries made from the store, which override the index's."""
         self._scanned: list[IndexEntry] = []
         self.index_failed = False
+        self._index_is_absent: UnavailableError | None = None
+        """Why the index has nothing to search, if it has said so: it is lost, or is being moved."""
         self.gaps: set[str] = set()
         """Reasons why the answer may be incomplete. They go into its `degraded`."""
         # Read the outbox before the index: a write whose entry is deleted after this read is in the index by then.
@@ -59,7 +61,9 @@ class SpaceView:
         """
         most = self._ports.index.max_limit
         index_result = self._search_index(parsed_query, filter, min(limit, most) + len(self._overrides))
-        if index_result and index_result.statistics.memories and not index_result.incomplete and limit <= most:
+        if index_result and index_result.fullness > 1:
+            self.gaps.add("space_size")
+        if index_result and not index_result.incomplete and limit <= most:
             return index_result
         return self._scan(parsed_query, filter, index_result)
 
@@ -81,7 +85,7 @@ class SpaceView:
 
     def around(self, entries: Sequence[IndexEntry], reach: int, filter: Filter | None) -> list[IndexEntry]:
         """Return what the index has within reach of the entries in their threads."""
-        if self.index_failed or not entries:
+        if self.index_failed or self._index_is_absent or not entries:
             return []
         try:
             return self._without_overridden(
@@ -178,13 +182,17 @@ class SpaceView:
         return items, True
 
     def _search_index(self, parsed_query: ParsedQuery, filter: Filter | None, limit: int) -> IndexResult | None:
-        if self.index_failed:
+        if self.index_failed or self._index_is_absent:
             return None
         try:
             return self._ports.index.search(self.space.index_partition, parsed_query, filter, limit)
-        except UnavailableError:
+        except (IndexLostError, IndexMovingError) as absence:
+            self._index_is_absent = absence
+        except UnavailableError as error:
             self.index_failed = True
-            return None
+            if isinstance(error, PartitionTooLargeError):
+                self.gaps.add("space_size")
+        return None
 
     def _scan(self, parsed_query: ParsedQuery, filter: Filter | None, index_result: IndexResult | None) -> IndexResult:
         """Make candidates of the newest memories in the store, in place of the index.
@@ -199,16 +207,17 @@ class SpaceView:
         self.records |= {item.record.ref: item.record for item in items}
         self._scanned = [item.entry(self.space.width) for item in items]
         entries = self._matching(self._scanned, filter)
-        if index_result and index_result.statistics.memories:
+        if index_result:
             merged = {entry.ref: entry for entry in index_result.entries + entries}
             return replace(index_result, entries=list(merged.values()), exhausted=True, incomplete=False)
-        if items and not self.index_failed:
-            self.index_failed = self._index_has_lost(items[-1].record, parsed_query)
+        if items and self._index_has_lost(items[-1].record, parsed_query):
+            self.index_failed = True
         return IndexResult(entries, Statistics.of(self._scanned, parsed_query.terms), exhausted=True)
 
     def _index_has_lost(self, record: StoredRecord, parsed_query: ParsedQuery) -> bool:
-        """Whether the index has lost this space: it holds none of it, though this record has left the outbox."""
+        """Whether the index has lost this space: it says so, or has no record of it though this memory was indexed."""
+        if self._index_is_absent or self.index_failed:
+            return isinstance(self._index_is_absent, IndexLostError)
         if self._ports.store.get([outbox_key(self._scope, record.ref, record.sequence_number)]):
             return False
-        index_result = self._search_index(parsed_query, None, 1)
-        return not (index_result and index_result.statistics.memories)
+        return self._search_index(parsed_query, None, 1) is None and not self._index_is_absent

@@ -27,6 +27,8 @@ class Prefix(StrEnum):
     BY_ID = "i"
     VECTORS = "v"
     STATEMENTS = "T"
+    INDEX = "N"
+    """The segment index's manifest and segments."""
     OUTBOX = "p"
     FAILURE = "f"
     RESULT = "r"

@@ -258,12 +258,20 @@ def _listings(scope: Scope, record: StoredRecord) -> dict[Key, Put]:
     """Return the items by which a memory is listed in order of time and of id."""
     if record.memory is None:
         return {}
-    position = f"{sortable(to_micros(record.memory.created_at))}{sortable(record.arrival)}:{record.ref}"
-    by_time, by_id = scope.key(Prefix.BY_TIME, position), scope.key(Prefix.BY_ID, record.memory.id)
+    by_time = scope.key(Prefix.BY_TIME, position_of(record, "created_at"))
+    by_id = scope.key(Prefix.BY_ID, position_of(record, "id"))
     # The listing is scheduled for the memory's expiry, and its body tells the sweeper which space it is in.
     expires = to_micros(record.memory.expires_at) if record.memory.expires_at else None
     owner = b"" if expires is None else SCOPE_JSON.dump_json(scope)
     return {by_time: Put(by_time, owner, scheduled_at=expires), by_id: Put(by_id, b"")}
+
+
+def position_of(record: StoredRecord, order: Order) -> str:
+    """Return the sort key of the memory's listing item for an order."""
+    assert record.memory
+    if order.endswith("id"):
+        return record.memory.id
+    return f"{sortable(to_micros(record.memory.created_at))}{sortable(record.arrival)}:{record.ref}"
 
 
 def listed_ref(by_time: Key) -> str:

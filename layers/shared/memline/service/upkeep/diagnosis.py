@@ -13,14 +13,14 @@ from memline.domain.text.languages import is_other_than_english
 from memline.domain.time import MINUTE
 from memline.ports.dead_letters import DeadLetters
 from memline.ports.embedder import Embedder
-from memline.ports.index import Index
+from memline.ports.index import Index, PartitionTooLargeError
 from memline.ports.store import Store
 from memline.service.deployment import pinned_embedder
 from memline.service.indexing.rebuild import current_rebuild
 from memline.service.indexing.reembedding import current_reembedding
 from memline.service.queries.reading import is_unread
 from memline.service.storage.facts import ExtractionJob, extraction_key
-from memline.service.storage.keys import Prefix
+from memline.service.storage.keys import Prefix, Scope
 from memline.service.storage.memories import load_records, walk
 from memline.service.storage.outbox import written_at
 from memline.service.storage.spaces import Space
@@ -28,6 +28,8 @@ from memline.service.storage.spaces import Space
 _PENDING_AT_MOST = 15 * MINUTE
 _MEMORIES_SAMPLED, _CHARACTERS_SAMPLED = 50, 500
 _MANY = 0.2
+_NEARLY_FULL = 0.8
+_BYTES_BESIDE_A_VECTOR = 1100
 
 
 class Finding(BaseModel):
@@ -60,12 +62,20 @@ def check_pending(store: Store, spaces: Sequence[Space], now: int) -> str:
 
 
 def check_index(store: Store, index: Index, spaces: Sequence[Space]) -> str:
+    large: dict[Scope, Space] = {}
+
     def is_out_of_step(space: Space) -> bool:
         def count(kind: Prefix) -> int:
             return store.count(space.scope.partition(kind))
 
         before, pending = count(Prefix.BY_TIME), count(Prefix.OUTBOX)
-        found = index.search(space.index_partition, ParsedQuery(np.empty(0, np.uint64), None), None, 1)
+        try:
+            found = index.search(space.index_partition, ParsedQuery(np.empty(0, np.uint64), None), None, 1)
+        except PartitionTooLargeError:
+            large[space.scope] = space
+            return False
+        if found and found.fullness > _NEARLY_FULL:
+            large[space.scope] = space
         indexed, pending = found.statistics.memories if found else 0, pending + count(Prefix.OUTBOX)
         fewest, most = sorted((before, count(Prefix.BY_TIME)))
         return not fewest - pending - count(Prefix.FAILURE) <= indexed <= most + pending
@@ -77,7 +87,23 @@ def check_index(store: Store, index: Index, spaces: Sequence[Space]) -> str:
     # Twice, because the counts are not of one moment.
     if wrong := [space for space in spaces if space.width and is_out_of_step(space) and is_out_of_step(space)]:
         raise ConfigurationError(f"it does not hold the memories of {_some(wrong)}; run `memline reindex`")
+    if large:
+        raise ConfigurationError(
+            f"these spaces are at over {_NEARLY_FULL:.0%} of the size that works without OpenSearch: "
+            f"{_some(list(large.values()))}; split them, or deploy with OpenSearch=small"
+        )
     return "it has as many memories as the store, in every space" + (f"; {under_way}" if under_way else "")
+
+
+def check_spaces_fit(store: Store, spaces: Sequence[Space], most_bytes: int) -> None:
+    """Refuse spaces whose segments would be larger than this. It is an estimate, for memories of a few sentences."""
+
+    def is_too_large(space: Space) -> bool:
+        most = most_bytes // (4 * space.width + _BYTES_BESIDE_A_VECTOR)
+        return store.count(space.scope.partition(Prefix.BY_TIME), at_most=most + 1) > most
+
+    if large := list(filter(is_too_large, spaces)):
+        raise ConfigurationError(f"these spaces are too large to do without OpenSearch: {_some(large)}")
 
 
 def check_vectors(store: Store, spaces: Sequence[Space]) -> str:

@@ -1,0 +1,1 @@
+"""The segment index: each space as immutable columnar segments in the store, searched exactly in this process."""
