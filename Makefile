@@ -13,6 +13,8 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 export ORT_DISABLE_TELEMETRY := 1
 export SAM_CLI_TELEMETRY := 0
 export UV_COMPILE_BYTECODE := 1
+# The tests start many processes, and each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help demo serve stack test test-fast check format generate pin model reranker multilingual clean
 

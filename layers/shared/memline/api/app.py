@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any, NoReturn
 
 from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
-from aws_lambda_powertools.event_handler.openapi.models import HTTPBearer
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from memline._version import __version__
@@ -77,6 +76,8 @@ def problem_response(error: Exception, *, for_openai: bool = False) -> dict[str,
 
 @cache
 def openapi() -> str:
+    from aws_lambda_powertools.event_handler.openapi.models import HTTPBearer  # Slow to import, and needed only here.
+
     schema = _resolver().get_openapi_schema(
         title="Memline",
         version=__version__,

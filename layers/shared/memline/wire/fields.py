@@ -20,6 +20,7 @@ from pydantic import (
 from memline.domain import limits
 from memline.domain.errors import InvalidInputError
 from memline.domain.filters.syntax import parse_filter
+from memline.domain.lazy_models import BUILD_LATE
 from memline.domain.time import parse_local_time, parse_time
 from memline.domain.values import check_json, check_text
 from memline.domain.vectors import check_vector
@@ -33,7 +34,9 @@ _KEYS_CHECKED = 64
 class Request(BaseModel):
     """Refuses unknown fields and converts no types."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, serialize_by_alias=True)
+    model_config = ConfigDict(
+        extra="forbid", strict=True, allow_inf_nan=False, serialize_by_alias=True, defer_build=BUILD_LATE
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -50,7 +53,7 @@ class Request(BaseModel):
 class Answer(BaseModel):
     """Ignores unknown fields, so that a client can read a newer service's answers."""
 
-    model_config = ConfigDict(json_schema_serialization_defaults_required=False)
+    model_config = ConfigDict(json_schema_serialization_defaults_required=False, defer_build=BUILD_LATE)
 
 
 def is_name(text: str) -> bool:

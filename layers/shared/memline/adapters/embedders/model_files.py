@@ -6,6 +6,7 @@ import hashlib
 import logging
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from memline.adapters.embedders.caching import EmbedderSetupError
@@ -59,12 +60,23 @@ def _in_folder(folder: Path, name: str) -> Path:
     raise EmbedderSetupError(f"the model folder {folder} has no {name}")
 
 
+def _in_hub_cache(repository: str, name: str) -> Path | None:
+    """Follow the cache's documented layout. The hub's own function takes a tenth of a second to import."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    folder = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    with suppress(OSError):
+        if (path := folder / "snapshots" / (folder / "refs/main").read_text() / name).is_file():
+            return path
+    return None
+
+
 def _from_hub(repository: str, name: str, offline: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    if cached := _in_hub_cache(repository, name):
+        return cached
+    from huggingface_hub import hf_hub_download
 
     try:
-        if isinstance(cached := try_to_load_from_cache(repository, name), str):
-            return Path(cached)
         logger.info("Downloading %s of %s, once", name, repository)
         return Path(hf_hub_download(repository, name))
     except Exception as error:  # The hub's client raises its HTTP library's errors too, and that library varies.

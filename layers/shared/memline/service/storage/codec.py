@@ -9,6 +9,7 @@ from typing import ClassVar, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from memline.domain.errors import newer_format
+from memline.domain.lazy_models import BUILD_LATE
 from memline.ports.store import ABSENT, Item, revision_of
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -23,7 +24,7 @@ class _FormatOnly(BaseModel):
 class Stored(BaseModel):
     """The base of every stored type. Fields that it does not know are kept, and written back after an update."""
 
-    model_config = ConfigDict(extra="allow", validate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(extra="allow", validate_by_name=True, serialize_by_alias=True, defer_build=BUILD_LATE)
 
     FORMAT: ClassVar[int] = 1
     """The format's version. Raise it when an older Memline would misread the type.
