@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -83,11 +84,14 @@ class Scan:
 
     def _keyword_scores(self, segments: Sequence[Segment], parsed_query: ParsedQuery) -> tuple[Statistics, Scores]:
         snapshot, count = self._snapshot, len(parsed_query.terms)
-        lists = [postings for segment in segments for postings in segment.postings(parsed_query.terms)]
-        sizes = np.fromiter(map(len, lists), np.intp, len(lists))
-        rows, counts = np.concatenate([np.zeros((0, 2), np.intp), *lists]).T
-        rows += snapshot.first_rows[:-1].repeat(count).repeat(sizes)
-        terms = np.tile(np.arange(count), len(segments)).repeat(sizes)
+        wanted, lists, origins = parsed_query.terms.tolist(), [np.zeros((0, 2), np.intp)], [(0, 0)]
+        for segment, first_row in zip(segments, snapshot.first_rows, strict=False):
+            for term, postings in segment.postings(wanted):
+                lists.append(postings)
+                origins.append((first_row, term))
+        first_rows, terms = np.array(origins).repeat(list(map(len, lists)), axis=0).T
+        rows, counts = np.concatenate(lists).T
+        rows += first_rows
         frequencies = np.bincount(terms, snapshot.alive[rows], count).astype(np.float64, copy=False)
         statistics = Statistics(snapshot.memories, snapshot.length, frequencies)
         worth, firsts = statistics.worth(parsed_query.keywords)
@@ -100,8 +104,10 @@ class Scan:
         return statistics, np.bincount(rows, weights, len(snapshot.alive)).astype(np.float64, copy=False)
 
     def _statement_cosines(self, segments: Sequence[Segment], vector: Vectors) -> Vectors:
-        cosines = joined([np.vecdot(s.statements["vector"], vector) * s.statements["scale"] for s in segments])
-        return self._best_of_each_row(self._snapshot.statement_rows, cosines[self._snapshot.searched_statements])
+        snapshot = self._snapshot
+        unscaled = joined([np.vecdot(segment.statement_vectors, vector) for segment in segments])
+        cosines = unscaled[snapshot.searched_statements] * snapshot.statement_scales
+        return self._best_of_each_row(snapshot.statement_rows, cosines)
 
     def _best_of_each_row(self, rows: NDArray[np.intp], cosines: Vectors) -> Vectors:
         """Return minus infinity for a row that has no vector."""
@@ -160,7 +166,7 @@ class Scan:
 
     def _by_segment(self, rows: Iterable[int]) -> Iterator[tuple[Segment, int, list[int]]]:
         """Yield each segment that holds some of the rows, with the number of its first row, and those rows."""
-        ordered, firsts = sorted(rows), self._snapshot.first_rows.tolist()
+        ordered, firsts = sorted(rows), self._snapshot.first_rows
         spans = pairwise(bisect_left(ordered, first) for first in firsts)
         owned = {place: ordered[start:end] for place, (start, end) in enumerate(spans) if start < end}
         segments = self._loader.segments([self._snapshot.segment_ids[place] for place in owned])
@@ -169,7 +175,7 @@ class Scan:
 
 
 def _by_ref(entries: Iterable[IndexEntry]) -> list[IndexEntry]:
-    return sorted(entries, key=lambda entry: entry.ref)
+    return sorted(entries, key=attrgetter("ref"))
 
 
 def _conditions(filter: Filter) -> Iterator[Condition]:

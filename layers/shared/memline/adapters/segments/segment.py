@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+from bisect import bisect_left
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memline.domain.errors import newer_format
-from memline.domain.ranking.index_entry import FEATURES, IndexEntry, Terms
+from memline.domain.ranking.index_entry import FEATURES, IndexEntry
 from memline.domain.statements.finding import row_type
 
 FORMAT = 1
@@ -138,6 +139,7 @@ class Segment:
         self._posting_starts, self._postings = array(), array().reshape(-1, 2)
         self.vectors, statements, self._words = array("<f4").reshape(-1, width), array(), array().data
         self.statements, self._packed_statements = statements.view(row_type(width)), statements.data
+        self.statement_vectors = self.statements["vector"]
         self._packed_features = self.features.view(np.uint8).data
         self._entries: dict[int, IndexEntry] | None = {} if len(self) <= _SMALL else None
         self.size = body.nbytes + _BYTES_PER_ENTRY * (1 + (len(self) if self._entries is not None else 0))
@@ -152,11 +154,13 @@ class Segment:
     def statements_per_row(self) -> NDArray[Any]:
         return np.diff(self._starts[:, _STATEMENTS]) // self.statements.itemsize
 
-    def postings(self, terms: Terms) -> list[NDArray[Any]]:
-        """Return, for each term, pairs of a row and how often the term occurs in it."""
-        places = self._dictionary.searchsorted(terms)
-        starts, ends = self._posting_starts[places], self._posting_starts[places + (self._dictionary[places] == terms)]
-        return [self._postings[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+    def postings(self, terms: Sequence[int]) -> list[tuple[int, NDArray[Any]]]:
+        """Return the place among `terms` of each that it has, with pairs of a row and how often the term is in it."""
+        found, dictionary, starts = [], self._dictionary.data, self._posting_starts.data
+        for column, term in enumerate(terms):
+            if dictionary[place := bisect_left(dictionary, term)] == term:
+                found.append((column, self._postings[starts[place] : starts[place + 1]]))
+        return found
 
     def ref(self, row: int) -> str:
         return str(self._refs[self._starts.item(row, _REF) : self._starts.item(row + 1, _REF)], "utf-8")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ class Snapshot:
             return joined([segment.features[name] for segment in segments])
 
         self.manifest, self.segment_ids = manifest, [listed.id for listed in manifest.searched]
-        self.first_rows = np.cumsum([0, *map(len, segments)])
+        self.first_rows = list(accumulate(map(len, segments), initial=0))
         """The number of each segment's first row, and then the number of rows."""
         states = head("state")
         self.alive: RowMask = latest_rows([segment.heads for segment in segments])[0] & (states != State.REMOVED)
@@ -44,6 +45,7 @@ class Snapshot:
         self.searched_statements = np.flatnonzero(joined([is_searched(segment.statements) for segment in segments]))
         statement_rows = rows.repeat(joined([segment.statements_per_row() for segment in segments]))
         self.statement_rows = statement_rows[self.searched_statements]
+        self.statement_scales = joined([segment.statements["scale"] for segment in segments])[self.searched_statements]
         self.size = _BYTES_BESIDES + _BYTES_PER_ROW * len(rows)
         self.latest_filter: tuple[Filter, RowMask] | None = None
         """A filter, and the live rows that match it. One request asks with the same filter several times."""

@@ -44,6 +44,9 @@ class Candidates:
         arrays = (np.concatenate((getattr(self, f.name), getattr(other, f.name))) for f in fields(self)[1:])
         return Candidates(self.entries + other.entries, *arrays)
 
+    def similarity_or_zero(self) -> Scores:
+        return np.where(np.isnan(self.similarity), 0, self.similarity)
+
     def flagged(self, flag: Flag) -> Mask:
         mask: Mask = self.features["flags"] & flag.value > 0
         return mask

@@ -14,6 +14,7 @@ Scores = NDArray[np.float64]
 
 _K1 = 1.2
 _B = 0.5
+_ENDINGS = 2**12
 _OTHER_FORM = 0.9
 """What a word is worth if only its stem matches."""
 
@@ -106,9 +107,14 @@ def occurrences(entries: Sequence[IndexEntry], terms: Terms) -> tuple[Scores, Sc
     arrays = [array for entry in entries for array in (entry.terms, entry.variants)]
     sizes = lengths + np.fromiter(map(len, arrays[1::2]), np.intp, len(texts))
     flat, order, ends = np.concatenate(arrays), terms.argsort(), sizes.cumsum()
-    columns = order.take(terms[order].searchsorted(flat), mode="clip")
-    (places,) = (terms[columns] == flat).nonzero()
+    # Terms are hashes, so their last bits rule out most of those that the query lacks, and quicker than a search.
+    wanted_ending = np.zeros(_ENDINGS, np.bool_)
+    wanted_ending[terms.view(np.int64) & (_ENDINGS - 1)] = True
+    (places,) = wanted_ending.take(flat.view(np.int64) & (_ENDINGS - 1)).nonzero()
+    columns = order.take(terms[order].searchsorted(flat[places]), mode="clip")
+    is_wanted = terms[columns] == flat[places]
+    places, columns = places[is_wanted], columns[is_wanted]
     rows = ends.searchsorted(places, side="right")
     np.minimum.at(first, rows, places - (ends - sizes)[rows])
-    counts = np.bincount(rows * len(terms) + columns[places], minlength=len(texts) * len(terms))
+    counts = np.bincount(rows * len(terms) + columns, minlength=len(texts) * len(terms))
     return counts.reshape(len(texts), -1).astype(np.float64), first, lengths.astype(np.float64)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ class Ranked(NamedTuple):
 
 def choose_anchors(candidates: Candidates, parsed_query: ParsedQuery) -> list[IndexEntry]:
     """Return the turns and dated notes that look best on their own, and so are worth seeing with their neighbours."""
-    scores = parsed_query.trust * np.nan_to_num(candidates.similarity) + 1.5 * candidates.matches.sum(axis=1)
+    scores = parsed_query.trust * candidates.similarity_or_zero() + 1.5 * candidates.matches.sum(axis=1)
     scores += 0.1 * candidates.author_named
     notes = candidates.dated_notes()
     if parsed_query.periods:
@@ -86,10 +87,11 @@ def rank(pool: Pool, parsed_query: ParsedQuery, mode: Mode, preferences: Prefere
     parts |= _preferred(candidates, preferences)
     scores = np.add.reduce(list(parts.values())).round(6)
     entries = candidates.entries
-    order = np.lexsort(([entry.ref for entry in entries], [-entry.sequence_number for entry in entries], -scores))
-    for row in order[is_match[order]].tolist():
-        similarity = candidates.similarity.item(row) if embedded[row] else None
-        yield Ranked(entries[row], scores.item(row), similarity, row, parts, lacking)
+    order = (-scores).argsort()
+    for score, equal in groupby(order[is_match[order]].tolist(), scores.item):
+        for row in sorted(equal, key=lambda row: (-entries[row].sequence_number, entries[row].ref)):
+            similarity = candidates.similarity.item(row) if embedded[row] else None
+            yield Ranked(entries[row], score, similarity, row, parts, lacking)
 
 
 def _preferred(candidates: Candidates, preferences: Preferences) -> dict[str, Scores]:

@@ -127,7 +127,7 @@ def _relevance(pool: Pool, parsed_query: ParsedQuery, keywords: Scores) -> Score
 
     One that has all of the query's words gets 1 too, although a long text may score little for them.
     """
-    match = parsed_query.trust * np.nan_to_num(pool.candidates.similarity) + keywords
+    match = parsed_query.trust * pool.candidates.similarity_or_zero() + keywords
     has_every_word = np.vecdot(pool.candidates.matches > 0, pool.shares) > _EVERY_WORD
     relevance: Scores = np.maximum(match / max(float(match.max()), 1e-9), has_every_word)
     return relevance

@@ -43,6 +43,7 @@ class SpaceView:
         self.space = space
         self._needs_statements = needs_statements
         self._ports, self._scope, self._inline, self._now = ports, space.scope, inline, now
+        self._index_partition = space.index_partition
         self.records: dict[str, StoredRecord] = {}
         self._overrides: dict[str, IndexEntry | None] = {}
         """Entries made from the store, which override the index's."""
@@ -88,9 +89,7 @@ class SpaceView:
         if self.index_failed or self._index_is_absent or not entries:
             return []
         try:
-            return self._without_overridden(
-                self._ports.index.around(self.space.index_partition, entries, reach, filter)
-            )
+            return self._without_overridden(self._ports.index.around(self._index_partition, entries, reach, filter))
         except UnavailableError:
             self.index_failed = True
             return []
@@ -185,7 +184,7 @@ class SpaceView:
         if self.index_failed or self._index_is_absent:
             return None
         try:
-            return self._ports.index.search(self.space.index_partition, parsed_query, filter, limit)
+            return self._ports.index.search(self._index_partition, parsed_query, filter, limit)
         except (IndexLostError, IndexMovingError) as absence:
             self._index_is_absent = absence
         except UnavailableError as error:
