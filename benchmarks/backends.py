@@ -26,7 +26,7 @@ def fresh_client(
     else:
         from infra.stack.running import running_stack
 
-        with running_stack() as stack, memline.Client(stack.url, stack.key) as client:
+        with running_stack(with_opensearch=backend == "stack") as stack, memline.Client(stack.url, stack.key) as client:
             yield client, None
 
 

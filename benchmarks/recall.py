@@ -111,7 +111,7 @@ def _report_fit(
 
 @click.command()
 @set_options
-@click.option("--backend", type=click.Choice(["embedded", "stack"]), default="embedded")
+@click.option("--backend", type=click.Choice(["embedded", "stack", "serverless"]), default="embedded")
 @click.option("--conversations", type=click.IntRange(1), help="Only the first few of each set.")
 @click.option("--rerank", is_flag=True, help="Also measure with the reranker, in English. It is slow.")
 @click.option("--ablations/--no-ablations", default=True, help="Also measure without each part, on embedded.")

@@ -12,9 +12,11 @@ from typing import Any
 import click
 
 import memline
+from benchmarks.command_start import command_start
 from benchmarks.datasets import Conversation, read_locomo
 from benchmarks.peers import Chroma, Mem0
 from benchmarks.report import table
+from benchmarks.stages import profile
 from benchmarks.timing import medians, milliseconds
 from memline.adapters.embedders.onnx import default_embedder
 from memline.domain.memory import with_author
@@ -70,6 +72,7 @@ def compare(folder: Path, client: memline.Client, embedder: Embedder, conversati
     title = f"{conversation.name}: {len(conversation.memories)} turns, {len(texts)} questions"
     table(title, ("", "recall@10", "query p50 ms", "/ Memline", "add p50 ms", "/ Memline"), rows)
     click.echo(f"Each query includes {queries['embedder']:.2f} ms of embedding.")
+    profile(finders["Memline"], [f"{text}?" for text in texts])
 
 
 def bulk_rates(client: memline.Client, embedder: Embedder, conversations: list[Conversation]) -> None:
@@ -100,6 +103,7 @@ def main(locomo: Path, threads: int) -> None:
     ):
         compare(Path(folder), client, embedder, conversation)
         bulk_rates(client, embedder, others)
+    command_start()
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ SETS += $(if $(PREFEVAL),--prefeval "$(PREFEVAL)") $(if $(LIFEBENCH),--lifebench
 
 .PHONY: bench-context bench-erase bench-recall bench-speed bench-scale bench-knn bench-threads bench-transfer bench-prompt fit fit-recall
 
-bench-recall: model $(if $(filter stack,$(BACKEND)),.tools/ministack/ready) ## Recall@10: LOCOMO=path BEAM=path PREFEVAL=path LIFEBENCH=path [BACKEND=stack]
+bench-recall: model $(if $(filter stack serverless,$(BACKEND)),.tools/ministack/ready) ## Recall@10: LOCOMO=path BEAM=path PREFEVAL=path LIFEBENCH=path [BACKEND=stack|serverless]
 	$(BIN)/python -m benchmarks.recall $(SETS) --backend $(BACKEND) $(ARGS)
 
 bench-prompt: model ## What reaches a model's prompt: [LOCOMO=path] [BEAM=path] [PREFEVAL=path], or [CHAT_MODEL=setting]

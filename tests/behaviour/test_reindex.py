@@ -8,13 +8,16 @@ import pytest
 from memline import ConfigurationError, UnavailableError
 from memline.adapters.opensearch.mapping import FORMAT, index_definition
 from memline.ports.index import Change
+from memline.ports.store import Delete
 from memline.service.indexing.index_changes import changes_of
 from memline.service.indexing.rebuild import continue_rebuild, current_rebuild, start_rebuild
+from memline.service.storage.keys import Prefix
 from memline.service.storage.spaces import every_space, find_space
 from memline.service.storage.vectors import load_embedded
 from memline.service.upkeep.diagnosis import check_index
 from memline.settings import Settings
 from memline.wiring.indexes import stack_index
+from tests.support.backends import AwsBackend
 from tests.support.shorthand import ids, notes
 
 HAS_STATEMENTS = {"nested": {"path": "statements", "query": {"match_all": {}}}}
@@ -139,6 +142,27 @@ def test_an_outage_stops_a_rebuild_before_it_replaces_anything(backend, client):
         rebuild(backend)
 
     assert (found(client), current_rebuild(backend.store).copied) == (({"a"}, []), 0)
+
+
+@pytest.mark.backends("embedded", "serverless")
+def test_a_lost_segment_is_reported_and_then_rebuilt_with_no_command(backend, client):
+    client.add("s", notes(*map(str, range(30))))
+    backend.settle()
+    if isinstance(backend, AwsBackend):
+        body = max(backend.objects().items(), key=lambda pair: len(pair[1]))[0]
+        backend.deployment.s3.delete_object(Bucket=backend.deployment.values["Bucket"], Key=body)
+    else:
+        _, segment, _ = backend.store.scan(backend.scope("s").partition(Prefix.INDEX))
+        backend.store.commit([Delete(segment.key)])
+
+    assert found(client) == (set(map(str, range(30))), ["index"])
+    with pytest.raises(ConfigurationError, match="is lost"):
+        diagnosis(backend)
+    backend.clock.advance(60)
+    backend.run_sweeper() if isinstance(backend, AwsBackend) else backend.settle()
+
+    assert found(client) == (set(map(str, range(30))), [])
+    assert "as many memories as the store" in diagnosis(backend)
 
 
 def indexes(aws):

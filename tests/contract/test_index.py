@@ -1,4 +1,4 @@
-"""The index port, on SQLite and on OpenSearch."""
+"""The index port, on segments in SQLite and in DynamoDB with S3, and on OpenSearch."""
 
 import secrets
 from dataclasses import replace
@@ -181,6 +181,18 @@ def test_a_named_period_adds_its_best_by_keyword(index, index_partition):
     index.apply([put(index_partition, "dated", "the old boiler was mended at last", [0.1], **march)])
 
     assert "dated" in names(index.search(index_partition, asking("boiler in March 2025"), None, 1).entries)
+
+
+def test_matching_gives_every_entry_that_passes_a_filter_or_says_that_it_cannot(index, index_partition):
+    second_epoch = index_partition._replace(scope=secrets.token_hex(16), epoch=1)
+    index.apply([put(second_epoch, str(n), "x", fields={"metadata": {"n": n}}) for n in range(30)])
+    index.apply([removal(second_epoch, "29", 2)])
+
+    def matching(least, limit, partition=second_epoch):
+        return index.matching(partition, parse_filter({"metadata.n": {"$gte": least}}), limit)
+
+    assert matching(10, 19) == {ref(second_epoch, n) for n in range(10, 29)}
+    assert (matching(99, 19), matching(10, 18), matching(10, 19, index_partition)) == (set(), None, None)
 
 
 def test_a_purge_empties_one_space_only(index, index_partition):

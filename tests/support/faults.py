@@ -76,6 +76,10 @@ class FaultyIndex(Wrapper):
         self.searches += 1
         return self.real.search(*arguments)
 
+    def matching(self, *arguments):
+        self._check()
+        return self.real.matching(*arguments)
+
     def purge(self, index_partition):
         self._check()
         self.real.purge(index_partition)

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from memline.adapters.embedded.scrub import scrubs_wanted
 from memline.domain.errors import MemlineError
-from memline.domain.time import SECOND
+from memline.domain.time import MINUTE, SECOND
 from memline.forking import ForkAware, watch_forks
 from memline.ports.queue import QueueMessage, QueueName
 from memline.service.agents.loop import NoModelHereError
@@ -54,7 +54,7 @@ class Workers(ForkAware):
         self._stopping = threading.Event()
         self._next_tidy = self._next_scrub = 0.0
         self._clock_behind = 0
-        self._next_look_at_index = 0.0
+        self._looked_at_index = 0
         folder.queue.waiting["jobs"] = folder.store.work_waiting
         self._loops = {
             "events": (self.handle_events, folder.queue.waiting["events"]),
@@ -187,12 +187,13 @@ class Workers(ForkAware):
 
     def _rebuild_a_little(self) -> bool:
         """Take one step of the rebuild that an earlier release's index or a damaged one needs, if there is one."""
-        if time.monotonic() < self._next_look_at_index:
+        ports = self._folder.ports
+        if abs(ports.clock.now() - self._looked_at_index) < MINUTE:
             return False
-        if needed := watch_index(self._folder.ports):
-            continue_rebuild(self._folder.ports, should_stop=lambda: True)  # It stops after one batch.
+        if needed := watch_index(ports):
+            continue_rebuild(ports, should_stop=lambda: True)  # It stops after one batch.
         else:
-            self._next_look_at_index = time.monotonic() + _TIDY_SECONDS
+            self._looked_at_index = ports.clock.now()
         return needed
 
     def _notice_clock_steps(self) -> None:

@@ -73,13 +73,13 @@ class StackIndex:
 
     def apply(self, changes: Sequence[Change]) -> dict[int, MemlineError]:
         placement = self._stored_placement()  # After the changes were read. A move that begins later reads them itself.
-        kinds = {placement.searched, placement.filling} - {None}
+        kinds = placement.in_use
         if placement.leaving == "opensearch" and self._url:  # Other processes search it until it is emptied.
             kinds.add("opensearch")
         errors = {n: error for index in list(map(self._index, kinds)) for n, error in index.apply(changes).items()}
-        if placement.filling and "segments" not in ((now := self._placement()).searched, now.filling):
-            for partition in {change.partition for change in changes}:  # They may have been emptied before this write.
-                self.segments.purge(partition)
+        if placement.filling and "segments" in kinds - self._placement().in_use:
+            # The move has ended meanwhile, and may have emptied the segments just before this write.
+            self.segments.apply([Change(change.partition, change.ref, change.sequence_number) for change in changes])
         return errors
 
     def clean(self, item: Item) -> None:
@@ -123,7 +123,8 @@ class StackIndex:
         placement = self._placement()
         self._index(kind := self._rebuilt(placement, rebuild)).finish_rebuild(rebuild)
         if placement.filling:
-            placement.searched, placement.filling, placement.leaving = kind, None, placement.searched
+            placement.searched, placement.filling = kind, None
+            placement.leaving = "segments" if kind == "opensearch" else "opensearch"
             placement.revision = self._store.commit([placement.put()])[PLACEMENT]
         if placement.leaving:
             if placement.leaving == "segments":
@@ -164,7 +165,7 @@ class StackIndex:
         if kind == "segments":
             return self.segments
         if kind is None or self._url is None:
-            raise IndexMovingError("the index is moving from OpenSearch to segments")
+            raise IndexMovingError("the index is moving to or from OpenSearch, which this function has no address of")
         return self._opensearch
 
     def _wanted(self, placement: Placement) -> IndexKind:

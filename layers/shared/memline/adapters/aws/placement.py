@@ -18,10 +18,15 @@ class Placement(StoredWithRevision):
     """The index that a rebuild is filling, to move there."""
     rebuild: int | None = None
     leaving: IndexKind | None = None
-    """The index that was searched before, until it has been emptied."""
+    """The index that a move has left or given up, until it has been emptied."""
     left_domain: str | None = None
     left_until: int = 0
     """Until then, functions that still have the domain with that hash do without it, as it is about to be deleted."""
+
+    @property
+    def in_use(self) -> set[IndexKind]:
+        """The indexes that must get every write."""
+        return {kind for kind in (self.searched, self.filling) if kind}
 
     def put(self) -> Put:
         return Put(PLACEMENT, self.encode(), self.revision)

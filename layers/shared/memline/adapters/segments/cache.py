@@ -42,7 +42,6 @@ class SegmentCache:
         self.size = 0
 
     def use(self, scope: str) -> CachedPartition:
-        self.drop_unused()
         with self._lock:
             cached = self._partitions.get(scope) or self._partitions.setdefault(scope, CachedPartition())
             cached.used_at = self._clock.now()

@@ -149,6 +149,7 @@ class SegmentIndex:
         """Call the function with the partition's manifest as it is now, if there is one."""
 
         def attempt() -> T | None:
+            self.cache.drop_unused()
             if (item := get_one(self._store, manifest_key(scope))) is None:
                 self.cache.drop(scope)
                 return None
