@@ -49,7 +49,7 @@ def write(place, key, writer, together):
 
 
 def test_writers_in_several_processes_lose_and_reorder_nothing(backend, backend_name, client):
-    place = backend.deployment.environment if backend_name == "aws" else backend.path
+    place = backend.deployment.environment if backend_name != "embedded" else backend.path
     context = multiprocessing.get_context("spawn")
 
     with context.Manager() as manager, ProcessPoolExecutor(len(WRITERS), context) as pool:

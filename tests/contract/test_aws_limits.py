@@ -109,7 +109,7 @@ def test_a_domain_with_standby_gets_a_copy_of_the_index_for_each_zone(aws):
         f"{awareness}.attributes": "zone",
         f"{awareness}.force.zone.values": "a,b,c",
     }
-    catalogue = aws.index.real._catalogue
+    catalogue = aws.index.real._opensearch._catalogue
     aws.opensearch.cluster.put_settings(body={"transient": standby})
     try:
         # A node with no zone takes no shards, so the index is not waited for.

@@ -50,7 +50,7 @@ def queue(backend):
 
 @pytest.fixture
 def reader(backend, backend_name):
-    return (SqsReader if backend_name == "aws" else FolderReader)(backend)
+    return (FolderReader if backend_name == "embedded" else SqsReader)(backend)
 
 
 def send(queue, *bodies, queue_name="events", group="g"):

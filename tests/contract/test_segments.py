@@ -38,6 +38,12 @@ FILTERS = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def as_if_large(monkeypatch):
+    """The behaviour tests have small spaces, which a write cleans itself. Here that is left to the sweeper."""
+    monkeypatch.setattr("memline.adapters.segments.index._CLEANED_AT_ONCE", 0)
+
+
 def new_index(backend, store=None, cache_bytes=64 * MIB, limit=None):
     """Each stands for another process."""
     return SegmentIndex(store or backend.store.real, backend.clock, cache_bytes, limit)

@@ -15,6 +15,7 @@ from memline.adapters.segments.scan import Scan
 from memline.adapters.segments.writing import append
 from memline.domain.errors import MemlineError, UnavailableError
 from memline.domain.filters.conditions import Filter
+from memline.domain.limits import MIB
 from memline.domain.ranking.index_entry import IndexEntry
 from memline.domain.ranking.parsed_query import ParsedQuery
 from memline.domain.time import MINUTE, Clock
@@ -33,6 +34,8 @@ T = TypeVar("T")
 
 _REFUSED_AT = 3
 """A partition that is this many times its limit is not loaded, because the function would run out of memory or time."""
+_CLEANED_AT_ONCE = 4 * MIB
+"""A larger partition waits for the sweeper, so that a run of forgets shares one reading of it."""
 _PURGED_AT_ONCE = 1000
 
 logger = logging.getLogger(__name__)
@@ -135,15 +138,21 @@ class SegmentIndex:
 
     def _append(self, changes: Sequence[Change], *, searched: bool) -> dict[int, MemlineError]:
         for appended in append(self._store, changes, self._clock.now(), searched=searched):
-            manifest = appended
             try:
-                manifest = rewriting.merge(self._store, appended)
+                self._follow_up(appended)
             except SegmentGoneError:
-                pass  # Another writer has merged it, or else a search will find it lost.
+                pass  # Another writer has replaced it, or else a search will find it lost.
             except UnavailableError as error:
-                logger.warning("A merge of the index waits for the next write: %s", error)
-            self.cache.keep_only(manifest.scope, {listed.id for listed in manifest.segments})
+                logger.warning("The upkeep of the index waits for the next write or the sweeper: %s", error)
+            self._forget_unlisted(appended.scope)
         return {}
+
+    def _follow_up(self, manifest: Manifest) -> None:
+        """Merge after a write. If it removed something from a small partition, that is cleaned without waiting."""
+        manifest, now = rewriting.merge(self._store, manifest), self._clock.now()
+        is_small = sum(listed.size for listed in manifest.segments) <= _CLEANED_AT_ONCE
+        if is_small and manifest.clean_at is not None and manifest.clean_at <= now and not manifest.damaged:
+            rewriting.clean(self._store, self.cache, manifest, now)
 
     def _with_manifest(self, scope: str, use: Callable[[Manifest], T]) -> T | None:
         """Call the function with the partition's manifest as it is now, if there is one."""
@@ -169,6 +178,7 @@ class SegmentIndex:
         return sum(listed.size for listed in manifest.searched) / (self._partition_limit or float("inf"))
 
     def _forget_unlisted(self, scope: str) -> None:
+        """Drop from this process's cache what the partition no longer has."""
         if self.cache.holds(scope):
             self._with_manifest(scope, lambda m: self.cache.keep_only(scope, {listed.id for listed in m.segments}))
 
