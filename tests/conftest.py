@@ -33,10 +33,23 @@ BACKENDS = {"embedded": "embedded"} | {
 }
 
 
+ABOUT_THE_INDEX = {
+    *("add_and_read", "chaos", "filtered_listing", "filters", "forget", "forgetting_everywhere", "index", "indexing"),
+    *("profile", "query", "recall", "reembed", "reindex", "several_spaces", "supersedes"),
+}
+"""Only these files run on a stack without OpenSearch too, unless `--every-shape` is given. All would take too long."""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every-shape", action="store_true", help="run every behaviour test without OpenSearch too")
+
+
 def pytest_generate_tests(metafunc):
     if "backend_name" in metafunc.fixturenames:
+        subject = metafunc.definition.path.stem.removeprefix("test_")
+        usual = BACKENDS if subject in ABOUT_THE_INDEX or metafunc.config.option.every_shape else ("embedded", "aws")
         chosen = metafunc.definition.get_closest_marker("backends")
-        metafunc.parametrize("backend_name", [BACKENDS[name] for name in (chosen.args if chosen else BACKENDS)])
+        metafunc.parametrize("backend_name", [BACKENDS[name] for name in (chosen.args if chosen else usual)])
 
 
 def started(stack, server):

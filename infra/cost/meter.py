@@ -68,7 +68,7 @@ class Meter:
     def _count_s3(self, request: Request) -> None:
         self.used[_S3[request.operation]] += 1
         if request.operation == "PutObject":
-            self._objects[request.parameters["Key"]] = len(request.parameters["Body"])
+            self._objects[request.parameters["Key"]] = len(request.parameters["Body"].getvalue())
         elif request.operation == "DeleteObject":
             self._objects.pop(request.parameters["Key"], None)
         elif request.operation == "GetObject":

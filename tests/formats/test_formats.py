@@ -2,13 +2,18 @@
 
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 import memline
+from memline.adapters.embedded import old_index
+from memline.adapters.segments.index import SegmentIndex
 from memline.domain.time import MINUTE, parse_time, to_micros
 from memline.service.indexing.rebuild import watch_index
+from memline.service.storage.spaces import every_space
+from memline.service.upkeep.diagnosis import check_index
 from tests.support.backends import EmbeddedBackend
 from tests.support.chat import scripted_model
 from tests.support.facts import all_facts, current_facts
@@ -70,6 +75,31 @@ def test_a_folder_opens(version, tmp_path):
         assert client.webhooks.list()[0].topics == ["agent.message"]
         if version.name != "v1":
             check_derived(client)
+
+
+def test_a_folders_index_answers_without_a_rebuild_even_if_its_first_opening_was_cut_short(
+    version, tmp_path, monkeypatch
+):
+    folder, applied = shutil.copytree(version / "folder", tmp_path / "data"), []
+
+    def apply_twice(*arguments, apply=SegmentIndex.apply):
+        applied.append(apply(*arguments))
+        if len(applied) == 2:
+            raise KeyboardInterrupt
+        return applied[-1]
+
+    monkeypatch.setattr(old_index, "_MOVED_AT_ONCE", 3)
+    monkeypatch.setattr(SegmentIndex, "apply", apply_twice)
+    with suppress(KeyboardInterrupt), EmbeddedBackend(folder):
+        assert version.name not in ("v1", "v2")
+
+    with EmbeddedBackend(folder) as backend:
+        backend.tenant = "default"
+        found = backend.client().query("s", "allergic to peanuts", k=1, filter={"author": "Noor"})
+        assert (ids(found), found.degraded, backend.index.searches) == (["diet"], [], 1)
+        assert "as many memories" in check_index(backend.store, backend.index, list(every_space(backend.store)))
+        with backend.folder.database.connection() as connection:
+            assert ("entries",) not in connection.execute("SELECT name FROM sqlite_master").fetchall()
 
 
 def test_a_folders_unfinished_work_is_done(version, tmp_path):

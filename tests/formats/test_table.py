@@ -19,22 +19,23 @@ from tests.support.shorthand import ids, said, texts
 TABLES = sorted(Path(__file__).parent.glob("v*/table"))
 KINDS_OF_V1 = "xksyejnWmoivpfrdtubzhgcqBHSARIKD"
 
-pytestmark = [pytest.mark.aws, pytest.mark.own_indexes]
+# Each table also opens on a stack of the other shape, which moves its index.
+pytestmark = [pytest.mark.aws, pytest.mark.own_indexes, pytest.mark.backends("aws", "serverless")]
 
 
 def items_of(folder):
     return [json.loads(line) for line in (folder / "items.jsonl").read_text().splitlines()]
 
 
-def load(aws, folder, about):
-    """Put everything back, on a stack whose clock says that a minute has passed. Its index is then lost."""
-    deployment, values = aws.deployment, aws.deployment.values
-    aws.tenant, aws.clock.offset = "default", about["written_at"] + MINUTE - time.time_ns() // 1000
+def load(backend, folder, about):
+    """Put everything back, on a stack whose clock has moved on by a minute. An index in OpenSearch is then lost."""
+    deployment, values = backend.deployment, backend.deployment.values
+    backend.tenant, backend.clock.offset = "default", about["written_at"] + MINUTE - time.time_ns() // 1000
     for item in items_of(folder):
         if "body" in item:
             item["body"]["B"] = base64.b64decode(item["body"]["B"])
         if "expires" in item:  # The emulator drops items by the real time.
-            item["expires"]["N"] = str(int(item["expires"]["N"]) - aws.clock.offset // SECOND)
+            item["expires"]["N"] = str(int(item["expires"]["N"]) - backend.clock.offset // SECOND)
         deployment.dynamodb.put_item(TableName=values["Table"], Item=item)
     for body in filter(Path.is_file, (folder / "bodies").rglob("*")):
         deployment.s3.put_object(
@@ -51,12 +52,12 @@ def table(request):
 
 
 @pytest.fixture
-def client(table, aws):
+def client(table, backend):
     about = json.loads((table / "stack.json").read_text())
-    load(aws, table, about)
+    load(backend, table, about)
     with scripted_model() as model:
-        aws.plug(chat=model.adapter())
-        yield memline.Client("http://test", about["api_key"], transport=InProcessTransport(aws.app), retries=0)
+        backend.plug(chat=model.adapter())
+        yield memline.Client("http://test", about["api_key"], transport=InProcessTransport(backend.app), retries=0)
 
 
 def test_the_first_table_has_every_kind_of_item_and_bodies_in_s3():
@@ -66,7 +67,7 @@ def test_the_first_table_has_every_kind_of_item_and_bodies_in_s3():
     assert {item["pk"]["S"][0] for item in items if "body" not in item} >= {"m", "c"}
 
 
-def test_a_table_opens(aws, table, client):
+def test_a_table_opens(backend, table, client):
     check_all(client)
 
     assert ids(client.query("s", "swims", k=1)) == ["pending"]
@@ -82,26 +83,26 @@ def test_a_table_opens(aws, table, client):
 
     # The proxy finds the conversation by its bookmark, and adds only what is new.
     messages = [*said("I sail"), {"role": "assistant", "content": "Noted."}, *said("And row")]
-    aws.http().post("/v1/chat/completions", json={"model": "m", "user": "proxied", "messages": messages})
+    backend.http().post("/v1/chat/completions", json={"model": "m", "user": "proxied", "messages": messages})
     (thread,) = client.threads.list("proxied")
     assert texts(client.threads.read("proxied", thread.name)) == ["I sail", "Noted.", "And row", "Noted."]
 
 
-def test_a_tables_unfinished_work_is_done(aws, client):
+def test_a_tables_unfinished_work_is_done(backend, client):
     late = client.submit("add", "s", memories=[{"id": "gone", "content": "A secret"}], sent_at="2020-01-01")
     (wanted,) = client.agents.get("s", "a").waiting_for
     client.agents.answer("s", "a", {wanted.id: "Rain"}, wait=0)
     client.retry_event("parked")
 
     for _ in range(3):  # The rebuild that was under way, then that of the lost index, then what waited for them.
-        aws.settle()
-        aws.clock.advance(11 * 60)
-        aws.run_sweeper()
-    aws.settle()
+        backend.settle()
+        backend.clock.advance(11 * 60)
+        backend.run_sweeper()
+    backend.settle()
 
     found = client.query("s", "cello", k=1)
     assert (ids(found), found.degraded, client.stats("s").pending) == (["queued"], [], 0)
-    assert aws.indexed(aws.scope("s")) == client.stats("s").memories
+    assert backend.indexed(backend.scope("s")) == client.stats("s").memories
     assert texts(client.threads.read("s", "agent:a", last=4)) == ["Rain", "Noted.", "And tomorrow?", "Noted."]
     assert client.event(late).result["results"][0]["skipped"] == "stale"
     assert client.webhooks.deliveries("s")[0].payload["data"]["text"] == "Lovely"
@@ -109,7 +110,7 @@ def test_a_tables_unfinished_work_is_done(aws, client):
     assert client.query("more", "oil the hinges", k=1).hits[0].citation.document == "unread"
     assert client.threads.get_summary("more", "long").last_seq > 0
     assert "bergen" in ids(client.query("s", "Was ist mit dem Berg?", mode="keyword"))
-    assert not watch_index(aws.ports)
-    assert b"Soon erased" not in aws.everything_stored()
-    assert len(aws.objects()) == sum("body" not in row for row in aws.rows())
+    assert not watch_index(backend.ports)
+    assert b"Soon erased" not in backend.everything_stored()
+    assert len(backend.objects()) == sum("body" not in row for row in backend.rows())
     check_all(client)

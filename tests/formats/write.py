@@ -1,4 +1,4 @@
-"""Writes a data folder, a snapshot and an export: `python -m tests.formats.write tests/formats/v2`.
+"""Writes a data folder, a snapshot and an export: `python -m tests.formats.write tests/formats/v3`.
 
 Run it once for each new format version. What it has written is never changed, because users have such files.
 """

@@ -1,4 +1,4 @@
-"""Writes what a stack holds: `python -m tests.formats.write_table tests/formats/v2/table`.
+"""Writes what a stack holds: `python -m tests.formats.write_table tests/formats/v3/table`.
 
 That is the table's items, the bucket's bodies and the messages that wait. What it has written is never changed.
 """
@@ -12,10 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from infra.stack.emulator import ministack
-from infra.stack.opensearch import opensearch
 from infra.stack.processes import OFFLINE
 from infra.stack.template import Deployment
 from memline.service.indexing.rebuild import start_rebuild
+from memline.wiring.indexes import NO_OPENSEARCH
 from tests.formats.write import fill
 from tests.support.backends import AwsBackend
 from tests.support.chat import scripted_model
@@ -84,10 +84,10 @@ def save(backend, key, target):
 def main(target):
     target.mkdir()
     os.environ.update(OFFLINE, POWERTOOLS_METRICS_DISABLED="true")
-    with ministack() as endpoint, opensearch() as url, scripted_model() as model:
+    with ministack() as endpoint, scripted_model() as model:
         os.environ["AWS_ENDPOINT_URL"] = endpoint
         name = f"memline-{secrets.token_hex(6)}"
-        backend = AwsBackend(Deployment(name, url, Embedder="hashing"))
+        backend = AwsBackend(Deployment(name, NO_OPENSEARCH, Embedder="hashing"))
         backend.tenant, backend.outside.status = "default", 410
         backend.plug(chat=model.adapter())
         client = backend.client()
@@ -95,7 +95,6 @@ def main(target):
         fill(backend, client, model)
         leave_unfinished(backend, client)
         save(backend, backend.key(), target)
-        backend.opensearch.indices.delete(index=f"{name}-*")
 
 
 if __name__ == "__main__":

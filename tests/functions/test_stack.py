@@ -56,6 +56,19 @@ def test_the_stack_answers_as_a_folder_does(remote, tmp_path):
     assert (hits[0][0], rest) == ("pet", [{"forgotten": 1, "next": None}, ["pet", "rent"], 2])
 
 
+def test_without_opensearch_the_stack_starts_with_no_java_and_ranks_the_same(remote):
+    nothing_to_run = {"PATH": "", "JAVA_HOME": "", "OPENSEARCH_URL": "http://127.0.0.1:1"}
+    with (
+        printing_server(["infra.stack", "--port", "0", "--opensearch", "none"], "Ready", **nothing_to_run) as started,
+        memline.Client(*url_and_key(started[1])) as serverless,
+    ):
+        assert all(client.add("same", FACTS, wait=True).indexed for client in (remote, serverless))
+        first, second = (client.query("same", "Which pets live here?") for client in (remote, serverless))
+
+    assert [(hit.id, hit.score) for hit in second.hits] == [(hit.id, hit.score) for hit in first.hits]
+    assert (ids(second)[0], second.pending, second.degraded) == ("pet", 0, [])
+
+
 def test_a_producer_sends_straight_to_sqs_as_the_docs_say(remote, printed):
     body = json.dumps({"tenant": "default", "type": "add", "space": "direct", "event_id": "e1", "memories": FACTS})
 

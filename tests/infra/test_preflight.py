@@ -1,13 +1,15 @@
 """`make deploy` looks at the account first. The clients are real, so botocore checks requests and stubs."""
 
+import re
 from datetime import UTC, datetime
 from functools import cache
 
 import click
 import pytest
 from botocore.stub import Stubber
+from click.testing import CliRunner
 
-from infra.deploy import prepare, read_overrides, split_overrides
+from infra.deploy import _ask, prepare, read_overrides, split_overrides
 from infra.preflight import Preflight
 from infra.stack.template import template
 from memline.adapters.aws.clients import aws_client
@@ -69,6 +71,36 @@ def test_a_new_account_deploys_without_the_default_reservation(unreserved):
 )
 def test_only_a_stack_that_has_another_embedder_is_to_change_it(status, chosen, expected):
     assert Account(status, {"Embedder": "hashing"}).check(**chosen).new_embedder == expected
+
+
+@pytest.mark.parametrize(
+    ("deployed", "leaves", "problem"),
+    [
+        ({"OpenSearch": "none", "Alarms": "true"}, False, None),
+        ({"OpenSearch": "small", "Alarms": "true"}, True, None),
+        ({"OpenSearch": "small"}, True, "runs an earlier release"),
+        ({"OpenSearch": "existing", "OpenSearchUrl": "https://d", "Alarms": "true"}, True, 'OpenSearchUrl=""'),
+    ],
+)
+def test_a_stack_that_is_to_lose_its_domain_must_move_its_index_first(deployed, leaves, problem):
+    findings = Account("UPDATE_COMPLETE", deployed).check(OpenSearch="none", OpenSearchVersion="OpenSearch_9.9")
+
+    assert findings.leaves_opensearch == leaves
+    assert [problem in found for found in findings.problems] == ([True] if problem else [])
+
+
+def test_the_questions_give_prices_and_leave_out_what_does_not_apply():
+    @click.command()
+    def ask():
+        click.echo(_ask({"region": "eu-west-1"}, template()["Parameters"], {"OpenSearch": "none", "Alarms": "false"}))
+
+    printed = CliRunner().invoke(ask, input="\n" * 30, catch_exceptions=False).output
+
+    assert re.findall(r"^  (\w+) +\$ *(\d+)", printed, re.MULTILINE) == [
+        *(("none", "0"), ("small", "29"), ("medium", "142"), ("production", "759"))
+    ]
+    assert ("Alarms cost $2.70 a month" in printed, 'OpenSearch="none"' in printed) == (True, True)
+    assert ("OpenSearchUrl" in printed, "AlarmEmail" in printed) == (False, False)
 
 
 def test_what_a_stack_has_reserved_already_is_not_asked_for_again():

@@ -159,6 +159,14 @@ def test_every_grant_is_used_and_every_call_is_granted(aws):
         assert roles.unused(function.name, requests) == done_by_lambda(roles, aws.deployment, function), function.name
 
 
+def test_without_opensearch_every_call_is_granted_and_no_role_may_reach_a_domain(serverless):
+    do_everything(serverless)
+
+    roles = Roles(serverless.deployment)
+    assert roles.refused(serverless.recorder.requests) == set()
+    assert [action for name in FUNCTIONS for action, _ in roles.grants(name) if action.startswith("es:")] == []
+
+
 def test_a_call_beyond_a_role_is_noticed(aws):
     aws.recorder.as_function("api", create_key)(aws.store, 0, "intruder")
     aws.recorder.as_function("indexer", aws.store.count)(aws.scope("s").partition(Prefix.OUTBOX))

@@ -172,7 +172,10 @@ def test_a_functions_own_dependencies_ship_with_it_less_those_of_the_layers(tmp_
 
 @pytest.fixture
 def deployed(built, opensearch_url, tmp_path):
-    """On an emulator of its own, whose functions stop with it. Yields its environment and what the command printed."""
+    """On an emulator of its own, whose functions stop with it.
+
+    Yields its environment, what the command printed, and a function that deploys again with further options.
+    """
     chosen = {
         "OpenSearch": "existing",
         "OpenSearchUrl": opensearch_url,
@@ -184,11 +187,12 @@ def deployed(built, opensearch_url, tmp_path):
     with ministack() as endpoint:
         environment = os.environ | {"AWS_ENDPOINT_URL": endpoint}
         command = [sys.executable, "-m", "infra.deploy", *where, "--no-progressbar"]
-        yield environment, run(command, input="\n".join(answers) + "\n" * 10, env=environment, cwd=ROOT)
+        printed = run(command, input="\n".join(answers) + "\n" * 10, env=environment, cwd=ROOT)
+        yield environment, printed, lambda *options: run([*command, *options], env=environment, cwd=ROOT)
 
 
 def test_a_deployed_stack_takes_an_add_an_event_and_a_thread_and_is_reindexed_and_examined(deployed):
-    environment, printed = deployed
+    environment, printed, deploy_again = deployed
 
     def command(*arguments):
         return run([sys.executable, "-m", "memline", *arguments], env=environment)
@@ -216,6 +220,12 @@ def test_a_deployed_stack_takes_an_add_an_event_and_a_thread_and_is_reindexed_an
         assert json.loads(command("reindex", *where)) == {"memories": 2}
         found = client.query("s", "red bicycle")
         assert (ids(found), found.degraded) == (["bike", "tea"], [])
+
+        moved = deploy_again("--parameter-overrides", "OpenSearch=none", 'OpenSearchUrl=""', "Dashboard=false")
+        found = client.query("s", "red bicycle")
+        assert ("Rebuilt the index of 2 memories" in moved, ids(found), found.degraded) == (True, ["bike", "tea"], [])
+        assert client.add("s", {"id": "bell", "content": "A bell"}, wait=True).indexed
+        client.forget("s", "bell")
 
     assert json.loads(command("reembed", "hashing?width=64", *where)) == {
         "embedder": "hashing-64",

@@ -24,6 +24,7 @@ _GAPS = {
     "partial": "only part of the space was searched",
     "query_length": "only the start of the query was read",
     "reranker": "the reranker did not answer or cannot read the language, so the first order stands",
+    "space_size": "the space is larger than a stack without OpenSearch is meant for",
     "answer_size": "the last hits did not fit the answer",
 }
 
