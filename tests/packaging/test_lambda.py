@@ -221,7 +221,8 @@ def test_a_deployed_stack_takes_an_add_an_event_and_a_thread_and_is_reindexed_an
         found = client.query("s", "red bicycle")
         assert (ids(found), found.degraded) == (["bike", "tea"], [])
 
-        moved = deploy_again("--parameter-overrides", "OpenSearch=none", 'OpenSearchUrl=""', "Dashboard=false")
+        # The emulator cannot update the roles, so this stops after the move that comes first.
+        moved = deploy_again("--no-execute-changeset", "--parameter-overrides", "OpenSearch=none", 'OpenSearchUrl=""')
         found = client.query("s", "red bicycle")
         assert ("Rebuilt the index of 2 memories" in moved, ids(found), found.degraded) == (True, ["bike", "tea"], [])
         assert client.add("s", {"id": "bell", "content": "A bell"}, wait=True).indexed
