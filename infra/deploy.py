@@ -27,7 +27,7 @@ from memline.wiring.aws import stack_settings
 
 _OVERRIDES = "--parameter-overrides"
 _SHAPES = {
-    "none": "No server. Any number of spaces, each of up to about 100,000 memories.",
+    "none": "No server. Any number of spaces, each of up to about 90,000 memories.",
     "small": "One node, for about 450,000 memories in all.",
     "medium": "One larger node, for about 2 million.",
     "production": "Three nodes in three zones, for about 8 million.",
