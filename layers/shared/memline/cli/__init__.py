@@ -1,5 +1,7 @@
 """The `memline` command."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -88,6 +90,10 @@ def memline() -> None:
 def main() -> None:
     """Run the command. Whatever goes wrong is one line on standard error."""
     _log_to_stderr()
+    # A command imports much, which makes many objects and no garbage. The collector would go through them again and
+    # again, and once more at the exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(memline.main(prog_name="memline", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
