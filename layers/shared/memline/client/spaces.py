@@ -4,17 +4,13 @@ import time
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import TypeAdapter
-
 from memline.client.calls import Pause, Plan, ask, drain, given, space_path, write_key
 from memline.domain.errors import UnavailableError
 from memline.wire.access import AccessInfo
-from memline.wire.events import Accepted, AnyEvent, Event, EventPage, EventStatus
+from memline.wire.events import Accepted, EventPage, EventStatus, event_adapter
 from memline.wire.fields import check_name
 from memline.wire.problems import validate
 from memline.wire.spaces import SpaceInfo, SpacePage, Stats
-
-_EVENT: TypeAdapter[AnyEvent] = TypeAdapter(Event)
 
 
 def spaces() -> Plan[list[SpaceInfo]]:
@@ -50,7 +46,7 @@ def submit(
     **body: Any,
 ) -> Plan[str]:
     """Queue an event and return its id. The other arguments are the fields of the same call's HTTP body."""
-    request = validate(_EVENT, given(type=type, space=space, event_id=event_id, sent_at=sent_at, **body))
+    request = validate(event_adapter(), given(type=type, space=space, event_id=event_id, sent_at=sent_at, **body))
     return (yield from ask(Accepted, "POST", "/v1/events", request, once=write_key(None))).event_id
 
 

@@ -1,8 +1,9 @@
 """Queued work and its status."""
 
+from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from memline.wire.agents import AgentInput
 from memline.wire.documents import DocumentRequest
@@ -42,6 +43,12 @@ class AgentEvent(Envelope):
 
 AnyEvent = AddEvent | QueryEvent | ForgetEvent | DocumentEvent | AgentEvent
 Event = Annotated[AnyEvent, Field(discriminator="type")]
+
+
+@cache
+def event_adapter() -> TypeAdapter[AnyEvent]:
+    """Built on first use, because it builds the models of every kind of event."""
+    return TypeAdapter(Event)
 
 
 class Accepted(Answer):

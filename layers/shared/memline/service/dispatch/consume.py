@@ -6,8 +6,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from memline.domain.errors import ConflictError, InvalidInputError, MemlineError, NotFoundError, UnavailableError
 from memline.domain.values import dump_json, load_json
 from memline.ports import Ports
@@ -31,11 +29,10 @@ from memline.service.storage.keys import Prefix
 from memline.service.storage.spaces import Space, find_space, open_space
 from memline.service.storage.transactions import retry_on_conflict
 from memline.service.storage.webhooks import announce_deliveries
-from memline.wire.events import AddEvent, AgentEvent, AnyEvent, DocumentEvent, Event, QueryEvent
+from memline.wire.events import AddEvent, AgentEvent, AnyEvent, DocumentEvent, QueryEvent, event_adapter
 from memline.wire.fields import check_name
 from memline.wire.problems import to_problem, validate
 
-_EVENT: TypeAdapter[AnyEvent] = TypeAdapter(Event)
 _JOB_KEY = re.compile(r"\w\|[0-9a-f]{32} [0-9a-f-]{1,32}")
 
 logger = logging.getLogger(__name__)
@@ -67,7 +64,7 @@ def read_event(message: Any) -> tuple[str, AnyEvent]:
     if not isinstance(message, dict):
         raise InvalidInputError("must be an object", field="body")
     tenant = check_name(message.get("tenant"), "tenant")
-    return tenant, validate(_EVENT, {name: value for name, value in message.items() if name != "tenant"})
+    return tenant, validate(event_adapter(), {name: value for name, value in message.items() if name != "tenant"})
 
 
 def is_internal(message: Any) -> bool:
