@@ -30,7 +30,7 @@ def check_vector(values: Sequence[float] | Vectors) -> Vectors:
 def unit(vectors: Sequence[float] | Vectors) -> Vectors:
     """Return the vectors scaled to length 1."""
     wide = np.asarray(vectors, dtype=np.float64)  # The square of a large float32 overflows.
-    scaled: Vectors = (wide / np.sqrt((wide * wide).sum(axis=-1, keepdims=True))).astype(np.float32)
+    scaled: Vectors = (wide / np.linalg.norm(wide, axis=-1, keepdims=True)).astype(np.float32)
     return scaled
 
 

@@ -2,13 +2,14 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memline.adapters.segments.fields import Column
+from memline.adapters.segments.manifest import Manifest
 from memline.adapters.segments.segment import Segment
 from memline.adapters.segments.snapshot import Snapshot
 from memline.domain.filters.conditions import Path
@@ -69,10 +70,11 @@ class SegmentCache:
                 self._measure(cached)
                 self._evict()
 
-    def keep_only(self, scope: str, segment_ids: Collection[str]) -> None:
+    def drop_unlisted(self, manifest: Manifest) -> None:
         """Drop what the partition's manifest no longer lists, and the snapshot of the earlier manifest."""
+        segment_ids = {listed.id for listed in manifest.segments}
         with self._lock:
-            if cached := self._partitions.get(scope):
+            if cached := self._partitions.get(manifest.scope):
                 cached.parts = {key: part for key, part in cached.parts.items() if key[0] in segment_ids}
                 cached.snapshot = None
                 self._measure(cached)

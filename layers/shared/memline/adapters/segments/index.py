@@ -180,7 +180,7 @@ class SegmentIndex:
     def _forget_unlisted(self, scope: str) -> None:
         """Drop from this process's cache what the partition no longer has."""
         if self.cache.holds(scope):
-            self._with_manifest(scope, lambda m: self.cache.keep_only(scope, {listed.id for listed in m.segments}))
+            self._with_manifest(scope, self.cache.drop_unlisted)
 
     def _postpone_cleaning(self, manifest: Manifest) -> None:
         self._store.commit([manifest.model_copy(update={"clean_at": self._clock.now() + MINUTE}).put()])

@@ -1,6 +1,5 @@
 """Reads the segments that a manifest lists, from the cache or else the store, and notices when one is lost."""
 
-import time
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar, cast
 
@@ -16,7 +15,7 @@ from memline.domain.errors import UnavailableError
 from memline.domain.filters.conditions import Path
 from memline.ports.index import IndexLostError
 from memline.ports.store import ContentionError, Item, Key, MissingBodyError, Store, get_one, revision_of
-from memline.service.storage.transactions import REREAD_PAUSES, chunks
+from memline.service.storage.transactions import chunks, read_until_complete
 
 T = TypeVar("T")
 
@@ -63,16 +62,18 @@ def _is_lost(store: Store, manifest: Manifest, keys: Sequence[Key]) -> bool:
 
     A commit that is still landing can show its manifest without its segments, or the other way round.
     """
-    key = manifest_key(manifest.scope)
-    for pause in (0, *REREAD_PAUSES):
-        time.sleep(pause)
-        if revision_of(get_one(store, key)) != manifest.revision:
-            return False
+
+    def has_changed() -> bool:
+        if revision_of(get_one(store, manifest_key(manifest.scope))) != manifest.revision:
+            return True
         try:
             read_items(store, manifest, keys)
-            return False
         except SegmentGoneError:
-            continue
+            return False
+        return True
+
+    if read_until_complete(has_changed, is_complete=bool):
+        return False
     try:
         store.commit([mark_damaged(manifest.scope), manifest.model_copy(update={"damaged": True}).put()])
     except ContentionError:
@@ -99,7 +100,7 @@ class Loader:
                 return known
             is_latest = known is None or known.manifest.last_commit <= manifest.last_commit
             if is_latest:
-                self._cache.keep_only(manifest.scope, {listed.id for listed in manifest.segments})
+                self._cache.drop_unlisted(manifest)
             snapshot = Snapshot(manifest, self.segments([listed.id for listed in manifest.searched]))
             if is_latest:
                 self._cache.add(manifest.scope, {}, snapshot)

@@ -12,7 +12,7 @@ from memline.ports.store import ContentionError
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 15
-REREAD_PAUSES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
+_REREAD_PAUSES = (0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
 
 
 def retry_on_conflict(attempt: Callable[[], T]) -> T:
@@ -35,7 +35,7 @@ def read_until_complete(read: Callable[[], T], is_complete: Callable[[T], bool])
     A commit lands within milliseconds, so what is still missing after half a second is taken to be gone.
     """
     found = read()
-    for pause in REREAD_PAUSES:
+    for pause in _REREAD_PAUSES:
         if is_complete(found):
             break
         time.sleep(pause)
